@@ -1,0 +1,1 @@
+"""Steps for light curves and oscillation spectra."""

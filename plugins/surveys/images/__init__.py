@@ -1,0 +1,1 @@
+"""Image surveys and local images."""

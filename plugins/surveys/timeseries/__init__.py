@@ -1,0 +1,1 @@
+"""Light curves and spectra, from archives and local files."""

@@ -1,0 +1,107 @@
+"""The interface of model families."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+
+class Classifier(ClassifierMixin, BaseEstimator, ABC):
+    """A scikit-learn classifier of named arrays, which saves without pickle.
+
+    ``X`` is a structured array with a row for each example and a field for each named
+    array, so ``X["image"]`` has shape (n, height, width, bands); see `stack_arrays`.
+    A classifier of several views gets fields such as ``"wise.image"``, which are NaN
+    where a source lacks that view.
+
+    As in scikit-learn, the constructor only stores its arguments, and what is learned
+    ends in an underscore. A ``random_state`` parameter receives the training seed.
+    """
+
+    classes_: np.ndarray
+
+    @abstractmethod
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        """Learn from examples and their labels, and set ``classes_``.
+
+        Training passes two more keywords to a ``fit`` that names them: ``groups``,
+        equal for examples of one object, and ``checkpoint``, a folder (or `None`) in
+        which to leave progress and from which to resume.
+        """
+
+    @abstractmethod
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        """Return probabilities, shape (n, classes), in the order of ``classes_``.
+
+        A row's result must not depend on the other rows.
+        """
+
+    @abstractmethod
+    def get_state(self) -> dict[str, np.ndarray]:
+        """Return what `fit` learned, apart from ``classes_``, as numeric arrays."""
+
+    @abstractmethod
+    def set_state(self, state: Mapping[str, np.ndarray]) -> None:
+        """Restore what `get_state` returned. ``classes_`` is already set."""
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        """Return the likeliest class of each example."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def encode(self, X: np.ndarray) -> np.ndarray:
+        """Do the costly work that needs no training, such as a frozen backbone's.
+
+        Each example is encoded once, however many folds and epochs use it. The result
+        is a structured array that `fit`, `predict_proba` and `screen` must accept in
+        place of ``X``. Classifiers with equal `encoding` share it.
+        """
+        return X
+
+    @property
+    def encoding(self) -> str:
+        """Text that is equal for classifiers whose `encode` gives the same result."""
+        return repr((type(self).__qualname__, self.get_params()))
+
+    def screen(self, X: np.ndarray) -> list[str]:
+        """Return, for each example, why it cannot be judged, or ``""`` if it can."""
+        return [""] * len(X)
+
+    def explain(self, X: np.ndarray) -> dict[str, np.ndarray]:
+        """Return maps of what led to each example's class, by field of ``X``.
+
+        A map is non-negative, with shape (n, height, width) for images and (n, bins)
+        for one-dimensional input, at any resolution. The default is to give none.
+        """
+        return {}
+
+
+def stack_arrays(examples: Sequence[Mapping[str, Any]]) -> np.ndarray:
+    """Stack named arrays into the structured array that a `Classifier` takes.
+
+    Parameters
+    ----------
+    examples : sequence of dict
+        The result of `Resource.arrays` for each example. An array that an example
+        lacks is filled with NaN.
+
+    Examples
+    --------
+    >>> X = stack_arrays([{"fold": [0, 1, 0], "dnu": 4.1}, {"fold": [1, 0, 0], "dnu": 9}])
+    >>> X["fold"].shape, X["dnu"].shape
+    ((2, 3), (2,))
+    """
+    shapes = {key: np.shape(item) for one in examples for key, item in one.items()}
+    dtype = [(key, np.float32, shapes[key]) for key in shapes]
+    stacked = np.full(len(examples), np.nan, dtype)
+    for index, example in enumerate(examples):
+        for key, item in example.items():
+            if np.shape(item) != shapes[key]:
+                raise ValueError(
+                    f"'{key}' has shape {np.shape(item)} for one source and "
+                    f"{shapes[key]} for another; end the view with a step that fixes it."
+                )
+            stacked[key][index] = item
+    return stacked

@@ -1,0 +1,69 @@
+"""The hooks through which plugins offer what they have.
+
+Each hook returns a dictionary by name. A class or function may be given as a
+``"module:name"`` string, so that its module is imported only when it is used.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pluggy
+
+hookspec = pluggy.HookspecMarker("astrosift")
+hookimpl = pluggy.HookimplMarker("astrosift")
+"""Decorator that marks a plugin's function as a hook."""
+
+# Specifications have no bodies.
+# mypy: disable-error-code="empty-body"
+
+
+@hookspec
+def astrosift_surveys() -> Mapping[str, Any]:
+    """Offer `~astrosift.Survey` subclasses."""
+
+
+@hookspec
+def astrosift_steps() -> Mapping[str, Any]:
+    """Offer `~astrosift.Step` and `~astrosift.Augmentation` subclasses."""
+
+
+@hookspec
+def astrosift_classifiers() -> Mapping[str, Any]:
+    """Offer `~astrosift.Classifier` subclasses."""
+
+
+@hookspec
+def astrosift_recipes() -> Mapping[str, Path]:
+    """Offer recipe files."""
+
+
+@hookspec
+def astrosift_models() -> Mapping[str, Path]:
+    """Offer trained model files."""
+
+
+@hookspec
+def astrosift_catalogs() -> Mapping[str, Any]:
+    """Offer catalogues, as functions without arguments that return a table."""
+
+
+@hookspec
+def astrosift_plots() -> Mapping[str, Any]:
+    """Offer plots for reports, as functions that draw on a matplotlib figure.
+
+    A recipe's ``source_plot`` is called as ``plot(figure, resources, row)``, with
+    every resource made for one source, in order, and its result as a dictionary. Each
+    of its ``evaluation_plots`` is called as ``plot(figure, results)``, with the results
+    table, which then also has ``true_label`` and the catalogue's other columns. A plot
+    with nothing to show leaves the figure empty.
+    """
+
+
+@hookspec
+def astrosift_demos() -> Mapping[str, Any]:
+    """Offer simulated sources for ``astrosift demo``, by the name of a model.
+
+    Each is a function that takes a `numpy.random.Generator` and returns a few
+    `~astrosift.Source` objects with their ``data`` and true ``label``.
+    """

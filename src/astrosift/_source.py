@@ -1,0 +1,69 @@
+"""The object to classify."""
+
+from __future__ import annotations
+
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from astropy.coordinates import SkyCoord
+    from astropy.units import Quantity
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Source:
+    """An object to classify.
+
+    Parameters
+    ----------
+    name : str
+        What to call it. With no position and no data, surveys look the name up.
+    coord : `~astropy.coordinates.SkyCoord`, optional
+        Its position.
+    size : `~astropy.units.Quantity`, optional
+        Its angular diameter.
+    label : str, optional
+        Its true class, for training and evaluation.
+    files : sequence of path-like, optional
+        Local files that hold its data.
+    data : object, optional
+        Its data in memory: a `Resource`, a table, a lightkurve object or an HDU.
+    meta : dict, optional
+        Other catalogue columns, such as ``numax`` or ``group``.
+
+    Examples
+    --------
+    >>> Source("KIC 1995859", files=["star.txt"], meta={"numax": 46.1, "dnu": 4.78})
+    Source('KIC 1995859', files=['star.txt'], meta={'numax': 46.1, 'dnu': 4.78})
+    """
+
+    name: str
+    _: KW_ONLY
+    coord: SkyCoord | None = None
+    size: Quantity | None = None
+    label: str | None = None
+    files: tuple[Path, ...] = ()
+    data: Any = None
+    meta: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        files = [self.files] if isinstance(self.files, str | Path) else self.files
+        object.__setattr__(self, "files", tuple(map(Path, files)))
+
+    @property
+    def has_data(self) -> bool:
+        """Whether the user supplied its data, so that no archive need be asked."""
+        return bool(self.files) or self.data is not None
+
+    def __repr__(self) -> str:
+        shown = {
+            "coord": None if self.coord is None else self.coord.icrs.to_string(),
+            "size": None if self.size is None else str(self.size),
+            "label": self.label,
+            "files": [str(path) for path in self.files],
+            "data": None if self.data is None else type(self.data).__name__,
+            "meta": self.meta,
+        }
+        details = "".join(f", {key}={value!r}" for key, value in shown.items() if value)
+        return f"Source({self.name!r}{details})"
