@@ -1,0 +1,153 @@
+"""Grids of pixels on the sky."""
+
+from __future__ import annotations
+
+import warnings
+from typing import TYPE_CHECKING
+
+import astropy.units as u
+import numpy as np
+from astropy.wcs import WCS, NoConvergence, Sip
+
+from ._exceptions import NoDataError, SourceError
+
+if TYPE_CHECKING:
+    from astropy.coordinates import SkyCoord
+
+    from ._image import ImageResource
+
+Shape = tuple[int, int]
+
+
+def sky_grid(centre: SkyCoord, pixel_scale: u.Quantity, shape: Shape) -> WCS:
+    """Return a tangent-plane WCS with north up and east to the left.
+
+    Parameters
+    ----------
+    centre : `~astropy.coordinates.SkyCoord`
+        The position of the middle of the image.
+    pixel_scale : `~astropy.units.Quantity`
+        The angular width of a pixel.
+    shape : tuple of int
+        Height and width, in pixels.
+    """
+    icrs, step = centre.icrs, pixel_scale.to_value(u.deg)
+    wcs = WCS(naxis=2)
+    wcs.wcs.ctype = "RA---TAN", "DEC--TAN"
+    wcs.wcs.radesys = "ICRS"
+    wcs.wcs.crval = icrs.ra.deg, icrs.dec.deg
+    wcs.wcs.crpix = (shape[1] + 1) / 2, (shape[0] + 1) / 2
+    wcs.wcs.cdelt = -step, step
+    wcs.array_shape = shape
+    wcs.wcs.set()
+    return wcs
+
+
+def locate(coord: SkyCoord, wcs: WCS, shape: Shape) -> tuple[float, float]:
+    """Return the pixel at a position, or raise `NoDataError` if it is off the image."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of distortions far outside
+            x, y = map(float, wcs.world_to_pixel(coord))
+    except NoConvergence:
+        x = y = np.nan
+    inside = -0.5 <= x <= shape[1] - 0.5 and -0.5 <= y <= shape[0] - 0.5
+    # Some projections fold the far side of the sky onto the image.
+    if not inside or wcs.pixel_to_world(x, y).icrs.separation(coord.icrs) > 1 * u.deg:
+        distance = _middle(wcs, shape).separation(coord.icrs).deg
+        raise NoDataError(
+            f"no overlap: the target is off the image, {distance:.3g} degrees from "
+            "its middle"
+        )
+    return x, y
+
+
+def same_grid(first: ImageResource, second: ImageResource) -> bool:
+    """Return whether the pixels of two images coincide, as far as can be told."""
+    if first.shape != second.shape:
+        return False
+    if first.wcs is None or second.wcs is None:
+        return first.wcs is second.wcs
+    x, y = np.array([[0, 0, 1], [0, 1, 0]]) * np.array(first.shape[::-1])[:, None]
+    corners = [image.wcs.pixel_to_world(x, y).icrs for image in (first, second)]
+    return bool(np.all(corners[0].separation(corners[1]) < 0.02 * first.pixel_scale))
+
+
+def is_north_up(image: ImageResource) -> bool:
+    """Return whether the pixels are square, with north up and east to the left."""
+    return np.allclose(_orientation(image), np.eye(2), atol=np.radians(1))
+
+
+def north_up_grid(image: ImageResource) -> tuple[WCS, Shape]:
+    """Return the north-up grid, of the same scale, that just holds the image."""
+    extent = np.abs(_orientation(image)) @ image.shape[::-1]
+    width, height = np.round(extent).astype(int).tolist()
+    if width * height > 4 * np.prod(image.shape):
+        raise SourceError("the image is too narrow or too skewed to turn north up")
+    middle = _middle(image.wcs, image.shape)
+    return sky_grid(middle, image.pixel_scale, (height, width)), (height, width)
+
+
+def resample(image: ImageResource, wcs: WCS, shape: Shape) -> np.ndarray:
+    """Interpolate every band onto a grid."""
+    from reproject import reproject_interp
+
+    if image.wcs is None:
+        raise SourceError("the image has no sky coordinates (WCS)")
+    # Bilinear, because higher orders spread one NaN over the whole image.
+    return reproject_interp(
+        (image.data, image.wcs),
+        wcs,
+        shape_out=(len(image.bands), *shape),
+        order="bilinear",
+        output_array=np.empty((len(image.bands), *shape), np.float32),
+        roundtrip_coords=False,
+        return_footprint=False,
+        block_size=(512, 512) if np.prod(shape) > 2**20 else None,
+    )
+
+
+def shifted(wcs: WCS, left: int, bottom: int, pixels: int) -> WCS:
+    """Return the WCS of a square whose first pixel is (left, bottom)."""
+    result = wcs.deepcopy()
+    result.wcs.crpix -= left, bottom
+    result.array_shape = pixels, pixels
+    if (sip := wcs.sip) is not None:
+        result.sip = Sip(sip.a, sip.b, sip.ap, sip.bp, result.wcs.crpix)
+    return result
+
+
+def rescaled(wcs: WCS, old: Shape, new: Shape) -> WCS:
+    """Return the WCS of the same field with another number of pixels."""
+    step = np.divide(old, new)[::-1]
+    result = wcs.deepcopy()
+    result.wcs.crpix = (wcs.wcs.crpix - 0.5) / step + 0.5
+    if wcs.wcs.has_cd() and not wcs.wcs.has_pc():
+        result.wcs.cd = wcs.wcs.cd * step
+    else:
+        result.wcs.pc = wcs.wcs.get_pc() * step
+    result.array_shape = new
+    if (sip := wcs.sip) is not None:
+
+        def scaled(terms: np.ndarray | None, axis: int) -> np.ndarray | None:
+            if terms is None:
+                return None
+            p, q = np.indices(terms.shape)
+            return terms * step[0] ** p * step[1] ** q / step[axis]
+
+        terms = map(scaled, (sip.a, sip.b, sip.ap, sip.bp), (0, 1, 0, 1))
+        result.sip = Sip(*terms, result.wcs.crpix)
+    return result
+
+
+def _middle(wcs: WCS, shape: Shape) -> SkyCoord:
+    return wcs.pixel_to_world((shape[1] - 1) / 2, (shape[0] - 1) / 2).icrs
+
+
+def _orientation(image: ImageResource) -> np.ndarray:
+    """Return the steps west and north, in pixels, made by a step in x and in y."""
+    assert image.wcs is not None
+    x, y = (image.shape[1] - 1) / 2, (image.shape[0] - 1) / 2
+    points = image.wcs.pixel_to_world([x, x + 1, x], [y, y, y + 1]).icrs
+    angle = points[0].position_angle(points[1:]).rad
+    length = (points[0].separation(points[1:]) / image.pixel_scale).to_value(u.one)
+    return length * np.array([-np.sin(angle), np.cos(angle)])
