@@ -1,0 +1,1 @@
+from ._giant import SimulatedGiant as SimulatedGiant

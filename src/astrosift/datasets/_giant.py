@@ -1,0 +1,166 @@
+"""A simulated oscillating red giant."""
+
+from __future__ import annotations
+
+import astropy.units as u
+import numpy as np
+from astropy.units import cds
+
+from .._series import LightCurveResource, SpectrumResource
+from ._giant_modes import mode_density
+
+KEPLER_CADENCE = 1765.46 * u.s
+KEPLER_DURATION = 1470 * u.day
+KEPLER_START = 2454953.5 * u.day
+
+Seed = int | np.random.Generator | None
+
+
+class SimulatedGiant:
+    """A red giant whose oscillations follow the scaling relations of its state.
+
+    Its radial modes lie on the universal pattern, its dipole modes are mixed, and its
+    granulation follows Kallinger et al. (2014). It does not rotate.
+
+    Parameters
+    ----------
+    state : {"RGB", "HeB"}
+        On the red giant branch, or burning helium. An HeB star with ``numax`` above
+        about 55 µHz belongs to the secondary clump.
+    numax : `~astropy.units.Quantity` or float, optional
+        The frequency of maximum power, in µHz if plain. RGB stars lie between about 4
+        and 250 µHz (default 80), HeB stars between 25 and 110 µHz (default 35).
+    dnu : `~astropy.units.Quantity` or float, optional
+        The large separation. By default, typical for the state and ``numax``.
+    white_noise : float, optional
+        The instrument's noise, in ppm²/µHz. The default suits Kepler at magnitude 12.
+
+    Attributes
+    ----------
+    epsilon : float
+        The phase of the radial modes nearest ``numax``.
+    period_spacing : `~astropy.units.Quantity`
+        The asymptotic period spacing of the dipole gravity modes.
+
+    Examples
+    --------
+    >>> star = SimulatedGiant("HeB", numax=35)
+    >>> star.dnu.round(2)
+    <Quantity 4.13 uHz>
+    >>> star.light_curve(duration=82, seed=1)
+    <LightCurveResource 4013 points over 82.0 d>
+    """
+
+    def __init__(
+        self,
+        state: str,
+        *,
+        numax: u.Quantity | float | None = None,
+        dnu: u.Quantity | float | None = None,
+        white_noise: float = 15.0,
+    ) -> None:
+        if state not in ("RGB", "HeB"):
+            raise ValueError(f"The state must be 'RGB' or 'HeB', not {state!r}.")
+        burning = state == "HeB"
+        self.state = state
+        self.white_noise = white_noise
+        usual_numax = 35 if burning else 80
+        self.numax = u.Quantity(usual_numax if numax is None else numax, u.uHz)
+
+        # Helium-burning stars of higher numax are more massive, which lowers dnu.
+        peak = self.numax.value
+        ratio = np.interp(peak, [28, 42, 55], [3.25, 3.72, 3.95]) if burning else 3.62
+        self.dnu = u.Quantity(peak**0.75 / ratio if dnu is None else dnu, u.uHz)
+
+        spacing = self.dnu.value
+        self.epsilon = 0.61 + 0.62 * np.log10(spacing)
+        if burning:
+            self.epsilon -= np.interp(spacing, [4, 7], [0.2, 0.13])
+            self.period_spacing = np.interp(spacing, [4.6, 8], [310, 220]) * u.s
+            self._coupling = np.interp(spacing, [4.6, 8], [0.32, 0.23])
+            self._linewidth = np.interp(spacing, [4, 8], [0.17, 0.3])
+        else:
+            self.period_spacing = (53 + 2.3 * spacing) * u.s
+            self._coupling = np.interp(spacing, [3, 12], [0.05, 0.15])
+            self._linewidth = np.interp(spacing, [1, 6], [0.05, 0.11])
+
+    def __repr__(self) -> str:
+        return (
+            f"SimulatedGiant({self.state!r}, numax={self.numax.value:.4g}, "
+            f"dnu={self.dnu.value:.4g})"
+        )
+
+    def spectrum(
+        self,
+        *,
+        duration: u.Quantity | float = KEPLER_DURATION,
+        cadence: u.Quantity | float = KEPLER_CADENCE,
+        seed: Seed = None,
+    ) -> SpectrumResource:
+        """Observe the star and return its power density, background included.
+
+        The parameters are those of `light_curve`.
+        """
+        curve = self.light_curve(duration=duration, cadence=cadence, seed=seed)
+        size = curve.flux.size
+        frequency = np.fft.rfftfreq(size, u.Quantity(cadence, u.s))[1:].to(u.uHz)
+        amplitude = np.fft.rfft(curve.flux.value * 1e6, norm="forward")[1:] * cds.ppm
+        power = 2 * np.abs(amplitude) ** 2 / frequency[0]
+        return SpectrumResource(frequency, power, **curve.context)
+
+    def light_curve(
+        self,
+        *,
+        duration: u.Quantity | float = KEPLER_DURATION,
+        cadence: u.Quantity | float = KEPLER_CADENCE,
+        seed: Seed = None,
+    ) -> LightCurveResource:
+        """Observe the star and return its relative flux, without gaps.
+
+        Parameters
+        ----------
+        duration : `~astropy.units.Quantity` or float, optional
+            How long to observe, in days if plain. The default is Kepler's four years.
+        cadence : `~astropy.units.Quantity` or float, optional
+            The exposure, in seconds if plain. The default is Kepler's long cadence.
+        seed : int or `numpy.random.Generator`, optional
+            The same seed gives the same data.
+        """
+        rng = np.random.default_rng(seed)
+        exposure = u.Quantity(cadence, u.s)
+        size = int((u.Quantity(duration, u.day) / exposure).to_value(u.one))
+        # Cutting from a longer series keeps the light curve from being periodic.
+        frequency = np.fft.rfftfreq(2 * size, exposure.to_value(1 / u.uHz))[1:]
+        variance = self._mean_density(frequency) * frequency[0]
+        amplitude = np.sqrt(variance) / 2 * ([1, 1j] @ rng.normal(size=(2, size)))
+        ppm = np.fft.irfft(np.append(0, amplitude), norm="forward")[:size]
+        return LightCurveResource(
+            KEPLER_START + np.arange(size) * exposure,
+            1 + 1e-6 * ppm,
+            notes=("Simulated data.",),
+            provenance=(repr(self),),
+        )
+
+    def _mean_density(self, frequency: np.ndarray) -> np.ndarray:
+        """Return the expected power density on a grid that ends at Nyquist."""
+        numax = self.numax.value
+        knees = np.array([[0.317 * numax**0.970], [0.948 * numax**0.992]])
+        heights = 2 * np.sqrt(2) / np.pi * (3382 * numax**-0.609) ** 2 / knees
+        granulation = (heights / (1 + (frequency / knees) ** 4)).sum(axis=0)
+
+        burning = self.state == "HeB"
+        modes = mode_density(
+            frequency,
+            numax=numax,
+            dnu=self.dnu.value,
+            epsilon=self.epsilon,
+            envelope_width=(0.3 if burning else 0.25) * numax**0.88,
+            period_spacing=self.period_spacing.to_value(1 / u.uHz),
+            coupling=self._coupling,
+            linewidth=self._linewidth,
+        )
+        excess = (2.8 if burning else 3.5) * (
+            heights / (1 + (numax / knees) ** 4)
+        ).sum()
+        damping = np.sinc(frequency / (2 * frequency[-1])) ** 2
+        return damping * (granulation + excess * modes) + self.white_noise
