@@ -8,6 +8,8 @@ from ._exceptions import OutOfRangeError as OutOfRangeError
 from ._exceptions import SourceError as SourceError
 from ._hookspecs import hookimpl as hookimpl
 from ._image import ImageResource as ImageResource
+from ._keras import load_keras as load_keras
+from ._progress import progress as progress
 from ._resource import ArrayResource as ArrayResource
 from ._resource import Resource as Resource
 from ._series import LightCurveResource as LightCurveResource
@@ -16,3 +18,4 @@ from ._source import Source as Source
 from ._stages import Augmentation as Augmentation
 from ._stages import Step as Step
 from ._stages import Survey as Survey
+from ._version import __version__ as __version__

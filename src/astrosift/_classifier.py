@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -21,6 +21,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     """
 
     classes_: np.ndarray
+
+    rows_per_batch: ClassVar[int] = 16
+    """Rows predicted at once. Short batches are padded, so that rounding never depends
+    on how a run was divided; a network that is costly for each row should set 1."""
 
     @abstractmethod
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
