@@ -1,0 +1,15 @@
+from ._cutouts import CutoutSurvey as CutoutSurvey
+from ._hash_catalog import hash_catalog as hash_catalog
+from ._hash_catalog import resolved_hash_catalog as resolved_hash_catalog
+from ._hash_catalog import select_sample as select_sample
+from ._hash_pictures import HashPictures as HashPictures
+from ._hips import DSS2 as DSS2
+from ._hips import IPHAS as IPHAS
+from ._hips import VPHAS as VPHAS
+from ._hips import WISE as WISE
+from ._hips import HipsSurvey as HipsSurvey
+from ._local import ImageFile as ImageFile
+from ._local import read_image as read_image
+from ._panstarrs import PanSTARRS as PanSTARRS
+from ._sesame import resolve_name as resolve_name
+from ._shs import SHS as SHS

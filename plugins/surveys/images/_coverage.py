@@ -1,0 +1,42 @@
+"""Whether an image shows its target."""
+
+import numpy as np
+from scipy import ndimage
+
+from astrosift import ImageResource, NoDataError, Source
+
+
+def about_target(image: ImageResource, source: Source, survey: str) -> ImageResource:
+    """Record the target and the survey, or raise if the target is not in the image."""
+    known = {"coord": source.coord, "size": source.size}
+    target = {k: image.meta.get(k) if v is None else v for k, v in known.items()}
+    image = image.with_meta(survey=survey, **target)
+    blank = [name for name, band in image.bands.items() if is_blank(band)]
+    # A picture in one colour has empty channels.
+    if len(blank) == len(image.bands) or (blank and not image.is_picture):
+        where = "" if len(blank) == len(image.bands) else f" in {', '.join(blank)}"
+        raise NoDataError(f"the {survey} image is blank or constant{where}")
+    x, y = np.clip(np.round(image.centre), 0, np.array(image.shape[::-1]) - 1)
+    if image.coverage[int(y), int(x)]:
+        return image
+    if reaching_edge(~image.coverage)[int(y), int(x)]:
+        raise NoDataError(f"the {survey} image has no data at the target")
+    return image.with_note(f"the target's centre is saturated or masked in {survey}")
+
+
+def is_blank(band: np.ndarray) -> bool:
+    """Return whether no two measured pixels differ."""
+    return not np.fmin.reduce(band, axis=None) < np.fmax.reduce(band, axis=None)
+
+
+def reaching_edge(region: np.ndarray) -> np.ndarray:
+    """Return the parts of a region that touch the edge of the image."""
+    labels, _ = ndimage.label(region)
+    edge = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
+    return np.isin(labels, edge[edge > 0])
+
+
+def mark_padding(band: np.ndarray) -> np.ndarray:
+    """Mark as missing the zeros with which an archive fills what it lacks."""
+    padding = reaching_edge(ndimage.binary_opening(band == 0, np.ones((2, 2))))
+    return np.where(padding, np.nan, band)

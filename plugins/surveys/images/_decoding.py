@@ -1,0 +1,132 @@
+"""FITS, PNG and JPEG bytes as images, within a limit on their size."""
+
+import bz2
+import gzip
+import io
+import math
+import threading
+import warnings
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+import astropy.units as u
+import numpy as np
+from astropy.io import fits
+from PIL import Image, ImageOps
+
+from astrosift import ImageResource, SourceError
+
+MAX_PIXELS = 50_000_000
+"""For one source, over all its bands and files."""
+MAX_BYTES = 256 * 2**20
+"""For one file, once unzipped."""
+MAX_HDUS = 100
+
+_DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open}
+_WARNING_FILTERS = threading.RLock()
+
+
+def decode(stream: BinaryIO, max_pixels: int = MAX_PIXELS) -> list[ImageResource]:
+    """Return the images in a file, each on its own grid, or raise `ValueError`."""
+    magic = stream.read(2)
+    stream.seek(0)
+    with _as_value_error():
+        if magic in _DECOMPRESSORS:
+            stream = _DECOMPRESSORS[magic](stream)
+        content = stream.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise ValueError(f"it is over the limit of {MAX_BYTES // 2**20} MiB")
+        if content.startswith(b"SIMPLE"):
+            return _decode_fits(content, max_pixels)
+        if content.startswith((b"\x89PNG", b"\xff\xd8")):
+            return [_decode_picture(content, max_pixels)]
+    raise ValueError("it is not FITS, PNG or JPEG" if magic else "it is empty")
+
+
+def from_hdus(hdus: Any) -> list[ImageResource]:
+    """Return the images in HDUs, with what particular surveys' files imply."""
+    images = ImageResource.each_from_hdus(hdus)
+    hdus = hdus if isinstance(hdus, list | tuple) else [hdus]
+    if len(images) > 1:
+        return images
+    [image], hdu = images, next(hdu for hdu in hdus if hdu.is_image and hdu.size)
+    if "FPA.ZP" in hdu.header and hdu.header.get("EXPTIME", 0) > 0:
+        # Pan-STARRS stacks hold counts over an exposure that differs by band.
+        rates = image.data / hdu.header["EXPTIME"]
+        return [image.with_data(rates).replace(unit=u.count / u.s)]
+    if hdu.data.dtype == np.uint8 and "plane3" in image and "plane5" not in image:
+        return [image.replace(bands=_colours(image.data / 255))]
+    return images
+
+
+def count_pixels(images: list[ImageResource]) -> int:
+    """Return how much of `MAX_PIXELS` the images use."""
+    return sum(band.size for image in images for band in image.bands.values())
+
+
+def check_pixels(count: int, allowed: int = MAX_PIXELS) -> None:
+    """Raise `ValueError` if there are too many pixels."""
+    if count > allowed:
+        raise ValueError(
+            f"it takes the source over the limit of {MAX_PIXELS:,} pixels in all "
+            "bands; cut out the target first"
+        )
+
+
+@contextmanager
+def _as_value_error() -> Iterator[None]:
+    """Silence the decoders, and give their many kinds of complaint one type."""
+    complaints = OSError, EOFError, zlib.error, SyntaxError, fits.VerifyError
+    bad_headers = KeyError, TypeError, IndexError, AttributeError
+    with _WARNING_FILTERS, warnings.catch_warnings(action="ignore"):
+        try:
+            yield
+        except SourceError as error:
+            raise ValueError(str(error)) from error
+        except Image.DecompressionBombError:
+            check_pixels(MAX_PIXELS + 1)
+        except (*complaints, *bad_headers) as error:
+            raise ValueError(f"it is damaged or truncated ({error})") from error
+
+
+def _decode_fits(content: bytes, max_pixels: int) -> list[ImageResource]:
+    with fits.open(io.BytesIO(content)) as hdus:
+        pixels = 0
+        for number, hdu in enumerate(hdus):
+            if number == MAX_HDUS:
+                raise ValueError(f"it is over the limit of {MAX_HDUS} extensions")
+            if hdu.is_image and hdu.shape:
+                pixels += math.prod(hdu.shape)
+                check_pixels(pixels, max_pixels)
+        last = hdus.fileinfo(len(hdus) - 1)
+        rest = content[last["datLoc"] + last["datSpan"] :][:8]
+        # Only the padding after the last pixel may be absent.
+        if (
+            last["datLoc"] + last["datSpan"] - 2880 >= len(content)
+            or rest == b"XTENSION"
+        ):
+            raise ValueError("it is truncated")
+        return from_hdus(hdus)
+
+
+def _decode_picture(content: bytes, max_pixels: int) -> ImageResource:
+    with Image.open(io.BytesIO(content), formats=["PNG", "JPEG"]) as picture:
+        grey = Image.getmodebase(picture.mode) == "L"
+        check_pixels(picture.width * picture.height * (1 if grey else 3), max_pixels)
+        ImageOps.exif_transpose(picture, in_place=True)
+        if picture.mode.startswith("I"):
+            planes = np.asarray(picture)[None] / np.float32(65535)
+        else:
+            values = np.asarray(picture.convert("LA" if grey else "RGBA"))
+            planes = np.moveaxis(values, -1, 0) / np.float32(255)
+    return ImageResource(_colours(planes[:, ::-1]))
+
+
+def _colours(planes: np.ndarray) -> dict[str, np.ndarray]:
+    """Name the planes of a picture. Where an alpha plane is clear, they are missing."""
+    names = ["red", "green", "blue"] if len(planes) > 2 else ["grey"]
+    if len(planes) > len(names):
+        planes = np.where(planes[-1] < 0.5, np.float32("nan"), planes[:-1])
+    return dict(zip(names, planes, strict=True))

@@ -1,0 +1,196 @@
+"""The user's own images."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import astropy.units as u
+import numpy as np
+from astropy.nddata import NDData
+
+from astrosift import ImageResource, NoDataError, Source, SourceError, Survey
+
+from . import _decoding, _names
+from ._coverage import about_target
+from ._frames import without_margins
+
+Images = list[ImageResource]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageFile(Survey):
+    """Images in the user's FITS, PNG or JPEG files, or in memory.
+
+    Bands are named by their headers, or else by their files, and are aligned north up
+    and east left. In memory, an image is an `~astrosift.ImageResource`,
+    `~astropy.nddata.CCDData`, an HDU or a list of HDUs.
+
+    Parameters
+    ----------
+    bands : list of lists of str, optional
+        Sets of bands, of which the first that is complete is used. By default, every
+        band is.
+    pictures : bool, optional
+        Whether a picture, whose bands are unknown, may stand in for ``bands``.
+    assumed_field : float or `~astropy.units.Quantity`, optional
+        The width to assume for an image without sky coordinates, in arcseconds if a
+        number. Of an oblong image, it is the shorter side.
+    """
+
+    bands: Sequence[Sequence[str]] = ()
+    pictures: bool = False
+    assumed_field: float | u.Quantity | None = None
+
+    def __post_init__(self) -> None:
+        if any(isinstance(wanted, str) for wanted in self.bands):
+            raise ValueError('bands must be a list of lists, such as [["Ha", "r"]].')
+
+    def serves(self, source: Source) -> bool:
+        return source.has_data
+
+    def group_files(self, paths: Sequence[Path]) -> list[Source]:
+        return _names.group_files(paths)
+
+    def fetch(self, source: Source) -> ImageResource:
+        if source.data is not None:
+            families = [_from_memory(source.data)]
+        else:
+            files = _names.files_of(source)
+            if self.bands:  # their names say what they show, for HashPictures to read
+                files = [path for path in files if not _names.is_hash_picture(path)]
+            if not files:
+                raise NoDataError("the HASH pictures given are of other views")
+            families = _read_families(files)
+        image = ImageResource.combine(self._choose(families)).north_up()
+        image = about_target(image, source, image.meta.get("survey", "local"))
+        if image.pixel_scale is not None:
+            return image
+        note = "no sky coordinates: the target is taken to be at the centre"
+        if self.assumed_field is None:
+            return image.with_note(note)
+        field = u.Quantity(self.assumed_field, u.arcsec)
+        note += f" and the field to be {field.to_value(u.arcmin):.3g} arcmin wide"
+        return image.with_meta(pixel_scale=field / min(image.shape)).with_note(note)
+
+    def _choose(self, families: list[Images]) -> Images:
+        """Return the bands to use, one an image, from like-named files if possible."""
+        everything = [image for family in families for image in family]
+        pictures = [image for image in everything if image.is_picture]
+        planes = _planes(everything)
+        for wanted in self.bands:
+            for candidates in *map(_planes, families), planes:
+                if chosen := _take(candidates, wanted):
+                    return chosen
+        if planes and not self.bands:
+            return _take(planes, _by_wavelength(planes))
+        if pictures and (self.pictures or not self.bands):
+            if len(pictures) > 1:
+                raise SourceError(f"there are {len(pictures)} pictures; give one")
+            note = "a picture of unknown bands is taken to be of the view's own"
+            return [pictures[0].with_note(note)] if self.bands else pictures
+        needed = " or ".join(", ".join(wanted) for wanted in self.bands)
+        present = ", ".join(_by_wavelength(planes)) or "a picture"
+        raise NoDataError(f"needs the bands {needed}, but was given {present}")
+
+
+def read_image(*paths: str | PathLike) -> ImageResource:
+    """Read one source's FITS, PNG or JPEG files, or its folder, as `ImageFile` does."""
+    return ImageFile().fetch(Source("image", files=tuple(map(Path, paths))))
+
+
+def read_file(path: Path, max_pixels: int = _decoding.MAX_PIXELS) -> Images:
+    """Return the images in a file, with the usual names for their bands."""
+    try:
+        with path.open("rb") as stream:
+            images = _decoding.decode(stream, max_pixels)
+    except OSError as error:
+        raise SourceError(f"cannot read {path}: {error.strerror}") from error
+    except ValueError as error:
+        raise SourceError(f"cannot read {path.name}: {error}") from error
+    alone = len(images) == 1 and len(images[0].bands) == 1
+    named_band = _names.split_band(path)[1] if alone else None
+    images = [_with_usual_names(image, named_band) for image in images]
+    return [
+        (
+            without_margins(image) if image.is_picture and not image.wcs else image
+        ).replace(provenance=(path.name,))
+        for image in images
+    ]
+
+
+def _read_families(files: list[Path]) -> list[Images]:
+    """Read files, keeping together those whose names differ only in the band."""
+    families, allowed = defaultdict(list), _decoding.MAX_PIXELS
+    for path in dict.fromkeys(files):
+        images = read_file(path, allowed)
+        allowed -= _decoding.count_pixels(images)
+        families[path.parent, _names.split_band(path)[0]].extend(images)
+    return list(families.values())
+
+
+def _from_memory(data: Any) -> Images:
+    if isinstance(data, ImageResource):
+        images = [data]
+    elif isinstance(data, NDData):
+        images = [ImageResource.from_ccddata(data)]
+    elif all(
+        hasattr(h, "is_image") for h in (data if isinstance(data, list) else [data])
+    ):
+        images = _decoding.from_hdus(data)
+    else:
+        raise SourceError(
+            f"a {type(data).__name__} is not an image; give an ImageResource, CCDData "
+            "or FITS HDUs"
+        )
+    return [_with_usual_names(image) for image in images]
+
+
+def _with_usual_names(image: ImageResource, named: str | None = None) -> ImageResource:
+    """Respell the bands. ``named`` is what the file's name says of its one band."""
+    if image.is_picture:
+        if max(map(np.nanmax, image.filled().bands.values())) <= 1.001:
+            return image
+        raise SourceError("the values of a picture must lie between 0 and 1")
+    if list(image.bands) == [f"plane{number}" for number in range(1, 6)]:
+        image = image.with_note("five unnamed planes are taken to be g, r, i, z and y")
+        return image.replace(bands=dict(zip("grizy", image.data, strict=True)))
+    names = [_names.band_of_filter(name) or named or name for name in image.bands]
+    # The headers of SHS plates name the glass, which for short red is the R band's.
+    names = ["SR"] if named == "SR" else names
+    if len(set(names)) < len(names):
+        return image
+    return image.replace(bands=dict(zip(names, image.bands.values(), strict=True)))
+
+
+def _planes(images: Images) -> Images:
+    return [
+        image.select(band)
+        for image in images
+        if not image.is_picture
+        for band in image.bands
+    ]
+
+
+def _by_wavelength(planes: Images) -> list[str]:
+    names = list(dict.fromkeys(name for plane in planes for name in plane.bands))
+    if names == ["plane1", "plane2", "plane3"]:  # a colour cube starts with red
+        return names[::-1]
+    order = {band: place for place, band in enumerate(_names.BANDS)}
+    return sorted(names, key=lambda name: order.get(name, len(order)))
+
+
+def _take(planes: Images, wanted: Sequence[str]) -> Images:
+    """Return the plane of each band, or nothing if one is absent."""
+    matches = {band: [plane for plane in planes if band in plane] for band in wanted}
+    if not all(matches.values()):
+        return []
+    for band, found in matches.items():
+        if len(found) > 1:
+            origins = ", ".join(name for plane in found for name in plane.provenance)
+            raise SourceError(
+                f"several images are of band {band} ({origins}); give one"
+            )
+    return [found[0].select(band) for band, found in matches.items()]

@@ -1,0 +1,121 @@
+"""What the names of files and filters say about their bands and sources."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from astrosift import NoDataError, Source
+
+FITS_SUFFIX = re.compile(r"\.(fits?|fts)(\.(gz|bz2|fz))?$|\.fz$", re.IGNORECASE)
+PICTURE_SUFFIX = re.compile(r"\.(png|jpe?g)$", re.IGNORECASE)
+
+BANDS = {
+    "FUV": "fuv",
+    "NUV": "nuv",
+    "u": "u",
+    "B": "b|bj|blue|gg385|gg395",
+    "g": "g",
+    "OIII": "oiii|o3",
+    "V": "v",
+    "r": "r|red|og590|rg610",
+    "SR": "sr|short.?red",
+    "cont": "cont|continuum",
+    "Ha": "ha|h.?alpha",
+    "i": "i|ir|nir|rg715|rg9",
+    "z": "z",
+    "y": "y",
+    "J": "j",
+    "H": "h",
+    "K": "k|ks",
+    "W1": r"w1|wise.?(1|3\.4)",
+    "W2": r"w2|wise.?(2|4\.6)",
+    "W3": r"w3|wise.?(3|12)",
+    "W4": r"w4|wise.?(4|22)",
+}
+"""Each band's spellings, from short wavelengths to long."""
+
+_ANY_BAND = "|".join(f"(?P<{band}>{spelt})" for band, spelt in reversed(BANDS.items()))
+# HASH ends its file names with a "w" and the band.
+_BAND_WORD = re.compile(
+    rf"(?:(?<![^\W_])|(?<=_b\d_w))(?:{_ANY_BAND})(?![^\W_])", re.IGNORECASE
+)
+_HASH_FITS = re.compile(r"_id(\d+)_b\d+_w")
+_HASH_PICTURE = re.compile(
+    r"(\d+)_(r\d+_)?(threecolour|i?quot|iphas|vp|sss_|wise\d{3}|2mass|galex).*\.png$",
+    re.IGNORECASE,
+)
+_HASH_COMPANION = re.compile(
+    r"^\d+_(.*_)?((centroid|diameter|CS_pos|fchart)\.png|thumb\.jpg)$", re.IGNORECASE
+)
+
+
+def band_of_filter(text: str) -> str | None:
+    """Return the usual name of a filter, as a header spells it."""
+    found = [*_BAND_WORD.finditer(text)]
+    return found[-1].lastgroup if found else None
+
+
+def stem(path: Path) -> str:
+    """Return a file's name without its suffixes for format and compression."""
+    return PICTURE_SUFFIX.sub("", FITS_SUFFIX.sub("", path.name))
+
+
+def split_band(path: Path) -> tuple[str, str | None]:
+    """Return a file's stem without the word that names its band, and that band."""
+    name = stem(path)
+    for word in reversed([*_BAND_WORD.finditer(name)]):
+        before, after = name[: word.start()], name[word.end() :]
+        # A leading capital belongs to the object, as in "K 1-16" or "R Aqr".
+        if before or not after or not re.fullmatch("[A-Z]|Ha|Sr|Red|Blue", word[0]):
+            return (before.rstrip("_-. ") + after).strip("_-. "), word.lastgroup
+    return name, None
+
+
+def is_hash_picture(path: Path) -> bool:
+    """Return whether a file is named like a picture from HASH."""
+    return bool(_HASH_PICTURE.match(path.name))
+
+
+def is_image_file(path: Path) -> bool:
+    """Return whether a file's name is an image's, and not that of a HASH overlay."""
+    known = FITS_SUFFIX.search(path.name) or PICTURE_SUFFIX.search(path.name)
+    hidden = path.name.startswith(".") or _HASH_COMPANION.match(path.name)
+    return bool(known and not hidden)
+
+
+def files_of(source: Source) -> list[Path]:
+    """Return a source's files. A folder, or a HASH number, stands for its images."""
+    files = []
+    for path in source.files:
+        if path.is_dir():
+            found = path.rglob("*")
+        elif path.name.isdecimal() and not path.exists():
+            found = path.parent.glob(f"{path.name}_*")
+        else:
+            files.append(path)
+            continue
+        if not (images := sorted(filter(is_image_file, found))):
+            raise NoDataError(f"there are no images for {path}")
+        files.extend(images)
+    return files
+
+
+def group_files(paths: Sequence[Path]) -> list[Source]:
+    """Join files that differ only in their band, or that share a HASH number."""
+    groups: dict[tuple, list[Path]] = defaultdict(list)
+    for index, path in enumerate(paths):
+        name, band = split_band(path)
+        if _HASH_COMPANION.match(path.name) and len(paths) > 1:
+            continue
+        if found := _HASH_PICTURE.match(path.name) or _HASH_FITS.search(path.name):
+            key: tuple = "HASH", f"HASH {found[1]}"
+        elif band and FITS_SUFFIX.search(path.name):
+            key = path.parent, name or path.resolve().parent.name
+        else:
+            key = index, path.name
+        groups[key].append(path)
+    return [
+        Source(name if len(files) > 1 else files[0].name, files=tuple(files))
+        for (_, name), files in groups.items()
+    ]

@@ -1,0 +1,98 @@
+"""Pan-STARRS1, through the cutout service at STScI."""
+
+from dataclasses import dataclass
+
+import astropy.units as u
+import numpy as np
+from astropy.coordinates import SkyCoord
+
+from astrosift import Archive, ImageResource, NoDataError
+
+from ._cutouts import CutoutSurvey, download_bands, parse_cutout
+
+# STScI blocks users who hold more than ten connections.
+STSCI = Archive("Pan-STARRS", "https://ps1images.stsci.edu", max_connections=8)
+BANDS = "grizy"
+PIXEL_SCALE = 0.25 * u.arcsec
+
+
+@dataclass(frozen=True, kw_only=True)
+class PanSTARRS(CutoutSurvey):
+    """Pan-STARRS1 stacks in g, r, i, z and y, north of declination −30°.
+
+    Pixels are the survey's own, of 0.25″, in counts per second. A field that crosses
+    the edge of a skycell is completed from its neighbours.
+
+    Parameters
+    ----------
+    field : float or `~astropy.units.Quantity`, optional
+        The width, in arcseconds if a number. The default is 600 pixels.
+    with_files
+        As for `CutoutSurvey`.
+    """
+
+    field: float | u.Quantity | None = 150
+
+    name = "Pan-STARRS"
+    max_field = 10 * u.arcmin
+    min_coverage = 0.25
+
+    def download(self, coord: SkyCoord, field: u.Quantity) -> ImageResource:
+        pixels = round(float(field / PIXEL_SCALE))
+        if not (files := _list_stacks(coord)):
+            raise NoDataError("outside the area of Pan-STARRS")
+        image, used = _cutout(files, coord, pixels), [files]
+        assert image.wcs is not None
+        top, right = image.shape[0] - 1, image.shape[1] - 1
+        # A straight edge cannot cross the field without cutting off a corner.
+        for x, y in (0, 0), (right, 0), (0, top), (right, top):
+            if image.coverage[y, x]:
+                continue
+            files = _list_stacks(image.wcs.pixel_to_world(x, y).icrs)
+            if files and files not in used:
+                used.append(files)
+                image = _patched(image, _cutout(files, coord, pixels + 4))
+        return image
+
+
+def _position(coord: SkyCoord) -> dict[str, str]:
+    return {"ra": f"{coord.ra.deg:.7f}", "dec": f"{coord.dec.deg:.7f}"}
+
+
+def _list_stacks(coord: SkyCoord) -> dict[str, str]:
+    """Return, by band, the files of the skycell that holds a position."""
+    query = _position(coord) | {"filters": BANDS, "type": "stack"}
+    return STSCI.get("/cgi-bin/ps1filenames.py", query, parse=_parse_listing)
+
+
+def _parse_listing(body: bytes) -> dict[str, str]:
+    header, *lines = body.decode().strip().splitlines() or [""]
+    if not {"filter", "filename"} <= set(columns := header.split()):
+        raise ValueError("it is not a list of files")
+    rows = [dict(zip(columns, line.split(), strict=True)) for line in lines]
+    files = {row["filter"]: row["filename"] for row in reversed(rows)}
+    return {band: files[band] for band in BANDS if band in files}
+
+
+def _cutout(files: dict[str, str], coord: SkyCoord, pixels: int) -> ImageResource:
+    def download(band: str) -> ImageResource:
+        query = _position(coord) | {
+            "size": pixels,
+            "format": "fits",
+            "red": files[band],
+        }
+        image = STSCI.get("/cgi-bin/fitscut.cgi", query, parse=parse_cutout)
+        return image.replace(provenance=(f"Pan-STARRS {files[band]}",))
+
+    return download_bands(download, files)
+
+
+def _patched(image: ImageResource, neighbour: ImageResource) -> ImageResource:
+    """Fill the gaps in an image from another skycell's."""
+    patch = neighbour.reproject(image.wcs, image.shape)
+    planes = (
+        np.where(np.isnan(band), patch.bands.get(name, np.nan), band)
+        for name, band in image.bands.items()
+    )
+    provenance = image.provenance + neighbour.provenance
+    return image.with_data(planes).replace(provenance=provenance)

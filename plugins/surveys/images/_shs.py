@@ -1,0 +1,87 @@
+"""The SuperCOSMOS Hα Survey, through the form at Edinburgh."""
+
+import io
+import re
+import zipfile
+from urllib.parse import urlsplit
+
+import astropy.units as u
+import requests
+from astropy.coordinates import SkyCoord
+
+from astrosift import Archive, ImageResource, NoDataError, conf
+
+from ._cutouts import CutoutSurvey, parse_cutout
+
+WFAU = Archive("SuperCOSMOS", "http://www-wfau.roe.ac.uk", max_connections=2)
+LINK = re.compile(r"""https?://[^\s"'<>]+\.fits\.gz""")
+NOT_COVERED = re.compile(r"outside|not (cover|in |within)|no (data|field|plate)", re.I)
+OUTAGE = re.compile(r"error|unavailable|maintenance|busy|gateway|again|\bdown\b", re.I)
+
+
+class SHS(CutoutSurvey):
+    """The SuperCOSMOS Hα Survey: photographic Hα and short red (``SR``).
+
+    It covers the southern Galactic plane to a latitude of about 10°. Parameters are
+    as for `CutoutSurvey`.
+    """
+
+    name = "SHS"
+    max_field = 15 * u.arcmin
+
+    def covers(self, coord: SkyCoord) -> bool:
+        return bool(coord.dec.deg <= 5 and abs(coord.galactic.b.deg) <= 15)
+
+    def download(self, coord: SkyCoord, field: u.Quantity) -> ImageResource:
+        width = f"{field.to_value(u.arcmin):.2f}"
+        form = {
+            "coords": coord.to_string("hmsdms", sep=" ", precision=2),
+            "equinox": "2",  # J2000
+            "size": width,
+            "sizey": width,
+            "waveband": "3",  # both
+            "output": "4",
+            "gif": "0",
+        }
+        image = WFAU.call(form, lambda: _request_plates(form), parse=_parse_plates)
+        return image.north_up().replace(provenance=("SHS from WFAU, Edinburgh",))
+
+
+def _request_plates(form: dict[str, str]) -> bytes:
+    """Return the plates as one zip file: the links to them are too brief to cache."""
+    url = WFAU.url("/sss/cgi-bin/hapixel.cgi")
+    page = requests.post(url, data=form, timeout=conf.timeout)
+    page.raise_for_status()
+    bundle = io.BytesIO()
+    with zipfile.ZipFile(bundle, "w") as plates:
+        for band, link in _links(page.text).items():
+            # The path alone: a page cannot send us to another host.
+            plate = requests.get(WFAU.url(urlsplit(link).path), timeout=conf.timeout)
+            plate.raise_for_status()
+            plates.writestr(band, plate.content)
+    return bundle.getvalue()
+
+
+def _links(page: str) -> dict[str, str]:
+    links = LINK.findall(page)
+    if len(distinct := list(dict.fromkeys(links))) == 2:
+        return {"SR": distinct[1], "Ha": distinct[0]}
+    if len(distinct) > 2:
+        return {"SR": links[2], "Ha": links[0]}
+    if (
+        links
+        or not page.strip()
+        or (OUTAGE.search(page) and not NOT_COVERED.search(page))
+    ):
+        raise ValueError("it has no links to the two plates")
+    return {}
+
+
+def _parse_plates(body: bytes) -> ImageResource:
+    with zipfile.ZipFile(io.BytesIO(body)) as plates:
+        images = {band: parse_cutout(plates.read(band)) for band in plates.namelist()}
+    if not images:
+        raise NoDataError("outside the area of SHS")
+    return ImageResource.combine(
+        image.replace(bands={band: image.data[0]}) for band, image in images.items()
+    )
