@@ -13,7 +13,12 @@ def astrosift_steps() -> dict[str, str]:
     """Offer the steps for images."""
     return {
         "colour-composite": f"{__name__}:ColourComposite",
+        "contiguity-mask": f"{__name__}:ContiguityMask",
         "crop": f"{__name__}:Crop",
         "plain": f"{__name__}:Plain",
+        "quotient": f"{__name__}:Quotient",
+        "remove-stars": f"{__name__}:RemoveStars",
         "resize": f"{__name__}:Resize",
+        "segment-mask": f"{__name__}:SegmentMask",
+        "subtract-stars": f"{__name__}:SubtractStars",
     }

@@ -2,3 +2,9 @@ from ._colour import ColourComposite as ColourComposite
 from ._colour import Plain as Plain
 from ._framing import Crop as Crop
 from ._framing import Resize as Resize
+from ._masks import ContiguityMask as ContiguityMask
+from ._masks import SegmentMask as SegmentMask
+from ._median import disk_median as disk_median
+from ._quotient import Quotient as Quotient
+from ._remove_stars import RemoveStars as RemoveStars
+from ._subtract_stars import SubtractStars as SubtractStars

@@ -35,7 +35,7 @@ BANDS = {
 }
 """Each band's spellings, from short wavelengths to long."""
 
-_ANY_BAND = "|".join(f"(?P<{band}>{spelt})" for band, spelt in reversed(BANDS.items()))
+_ANY_BAND = "|".join(f"(?P<{band}>{spelt})" for band, spelt in BANDS.items())
 # HASH ends its file names with a "w" and the band.
 _BAND_WORD = re.compile(
     rf"(?:(?<![^\W_])|(?<=_b\d_w))(?:{_ANY_BAND})(?![^\W_])", re.IGNORECASE
