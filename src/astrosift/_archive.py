@@ -101,7 +101,11 @@ class Archive:
         return self.call([path, params, form], request, parse=parse)
 
     def call(
-        self, key: Any, request: Callable[[], bytes], *, parse: Callable[[bytes], Parsed]
+        self,
+        key: Any,
+        request: Callable[[], bytes],
+        *,
+        parse: Callable[[bytes], Parsed],
     ) -> Parsed:
         """Like `get`, for a request that another client, such as astroquery, makes.
 

@@ -35,3 +35,15 @@ def check_output(path: Path, *, overwrite: bool) -> None:
 def safe_filename(name: str) -> str:
     """Return a name that is a single, visible path component on any system."""
     return re.sub(r"[^A-Za-z0-9+.-]+", "_", name).strip("._-")[:100] or "source"
+
+
+def files_in(folder: Path) -> list[Path]:
+    """Return the files under a folder, apart from hidden ones and documents."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.is_file()
+        and path.suffix.lower() not in (".md", ".rst", ".html", ".pdf")
+        and path.stem.lower() not in ("readme", "license", "thumbs")
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )

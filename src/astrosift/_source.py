@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -43,7 +44,7 @@ class Source:
     coord: SkyCoord | None = None
     size: Quantity | None = None
     label: str | None = None
-    files: tuple[Path, ...] = ()
+    files: Sequence[Path] = ()
     data: Any = None
     meta: dict[str, Any] = field(default_factory=dict)
 

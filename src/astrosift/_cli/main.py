@@ -1,0 +1,164 @@
+"""The ``astrosift`` command: a thin layer over the functions of the same names."""
+
+from __future__ import annotations
+
+import logging
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import astrosift
+
+from .._exceptions import AstrosiftError
+from .arguments import build_parser
+
+if TYPE_CHECKING:
+    from astropy.table import Table
+
+log = logging.getLogger("astrosift")
+
+SOME_FAILED, WRONG_COMMAND, INTERRUPTED = 1, 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    parser = build_parser()
+    options = {
+        key: value
+        for key, value in vars(parser.parse_args(arguments)).items()
+        if value is not None
+    }
+    debug = options.pop("debug")
+    if options.pop("version"):
+        print(f"astrosift {astrosift.__version__}")
+        return 0
+    if "command" not in options:
+        parser.print_help()
+        return WRONG_COMMAND
+
+    handler = logging.StreamHandler()
+    log.addHandler(handler)
+    log.setLevel(logging.DEBUG if debug else logging.INFO)
+    try:
+        if "columns" in options:
+            options["columns"] = dict(options["columns"])
+        if settings := options.pop("settings", None):
+            options["recipe"] = astrosift.Recipe.read(options["recipe"]).with_settings(
+                dict(settings)
+            )
+        return _COMMANDS[options.pop("command")](**options)
+    except KeyboardInterrupt:
+        resumable = "output" in options or "report" in options
+        log.error(
+            "Interrupted.%s", " The same command carries on." if resumable else ""
+        )
+        return INTERRUPTED
+    except BrokenPipeError:  # as in `astrosift plugins | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except Exception as error:
+        is_for_users = isinstance(error, AstrosiftError | OSError)
+        message = str(error) if is_for_users else f"{error!r} (--debug shows where)"
+        log.error("astrosift: error: %s", message, exc_info=debug)
+        return WRONG_COMMAND
+    finally:
+        log.removeHandler(handler)
+
+
+def _classify(**options: Any) -> int:
+    results = astrosift.classify(**options)
+    if "output" not in options:
+        _print_table(results)
+    return _summarise(results, options)
+
+
+def _prepare(**options: Any) -> int:
+    results = astrosift.prepare(**options)
+    _print_table(results["name", "status", "views", "reason", "notes"])
+    return _summarise(results, options)
+
+
+def _train(**options: Any) -> int:
+    model = astrosift.train(**options)
+    print(model.card)
+    log.info("Wrote %s.", options["output"])
+    if failed := model.training["left_out"].get("failed"):
+        log.error(
+            "%d rows failed and were left out; the same command retries them.", failed
+        )
+    return SOME_FAILED if failed else 0
+
+
+def _evaluate(**options: Any) -> int:
+    evaluation = astrosift.evaluate(**options)
+    print(evaluation)
+    return _summarise(evaluation.results, options)
+
+
+def _review(**options: Any) -> int:
+    astrosift.review(**options)
+    return 0
+
+
+def _card(model: str) -> int:
+    print(astrosift.Model.load(model).card)
+    return 0
+
+
+def _plugins() -> int:
+    print(astrosift.registry())
+    return SOME_FAILED if astrosift.registry().clashes else 0
+
+
+def _demo(**options: Any) -> int:
+    failed = False
+    for model, results in astrosift.demo(**options).items():
+        print(f"\nThe model '{model}' on simulated sources")
+        shown = results.colnames[: results.colnames.index("notes")]
+        _print_table(results[shown])
+        failed |= "failed" in results["status"]
+    return SOME_FAILED if failed else 0
+
+
+def _print_table(table: Table) -> None:
+    """Print whole rows: without empty columns, and with the long text last."""
+    import numpy as np
+
+    def has_content(name: str) -> bool:
+        values = np.ma.asarray(table[name].data).compressed()
+        return name == "label" or bool(
+            np.any(values != "") if values.dtype.kind == "U" else values.size
+        )
+
+    prose = [name for name in ("reason", "notes") if name in table.colnames]
+    names = [name for name in table.colnames if name not in (*prose, "path")] + prose
+    shown = table[list(filter(has_content, names))]
+    align = ["<" if column.dtype.kind == "U" else ">" for column in shown.itercols()]
+    for line in shown.pformat(max_lines=-1, max_width=-1, align=align):
+        print(line.rstrip())
+
+
+def _summarise(results: Table, options: dict[str, Any]) -> int:
+    counts = Counter(results["status"])
+    if written := [options[key] for key in ("output", "report") if key in options]:
+        tally = ", ".join(f"{count} {status}" for status, count in counts.most_common())
+        log.info("Wrote %s: %s.", " and ".join(written), tally)
+        if counts["failed"]:
+            first = results[results["status"] == "failed"][0]
+            log.error("%s: %s", first["name"], first["reason"])
+            log.error("The same command retries only the rows that failed.")
+    return SOME_FAILED if counts["failed"] else 0
+
+
+_COMMANDS: dict[str, Callable[..., int]] = {
+    "classify": _classify,
+    "prepare": _prepare,
+    "train": _train,
+    "evaluate": _evaluate,
+    "review": _review,
+    "card": _card,
+    "plugins": _plugins,
+    "demo": _demo,
+}

@@ -1,0 +1,141 @@
+"""Measuring a model on a labelled catalogue."""
+
+import functools
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from astropy.table import Table
+
+from .._exceptions import AstrosiftError
+from .._input.catalog import Catalog
+from .._input.labels import known_class, split_of, true_classes, written_label
+from .._input.sources import collect_sources
+from .._model.model import Model
+from .._running.outputs import Outputs
+from .._running.runner import Runner
+from .._scoring.evaluation import Evaluation
+from .._scoring.metrics import MODEL
+from .._source import Source
+from .._training.training_set import find_groups
+from .classify import classify_sources
+
+UNLABELLED = "unlabelled"
+
+
+def evaluate(
+    model: str | Path | Model,
+    *,
+    catalog: Any,
+    columns: Mapping[str, str] | None = None,
+    output: str | Path | None = None,
+    report: str | Path | None = None,
+    overwrite: bool = False,
+    offline: bool = False,
+    workers: int | None = None,
+    scheduler: Any = None,
+) -> Evaluation:
+    """Classify a labelled catalogue and score the answers.
+
+    Objects that the model was trained on, and others in their groups, are classified
+    but never counted. If the catalogue has ``test`` rows, only those are counted.
+
+    Parameters
+    ----------
+    model, catalog, columns, output, report, overwrite, offline, workers, scheduler
+        As for `classify`.
+
+    Returns
+    -------
+    Evaluation
+        The results, metrics, confusion matrix and disputed objects.
+    """
+    outputs = Outputs(output, report, overwrite=overwrite)
+    model = Model.load(model)
+    sources = collect_sources(catalog=catalog, columns=columns)
+    recipe = model.recipe
+    classes = true_classes(recipe, sources)
+    groups = find_groups(sources)
+    excuses = _why_not_counted(model, sources, classes, groups)
+    left_out = Counter(filter(None, excuses))
+    undecided = [
+        written_label(recipe, source) if excuse == UNLABELLED else ""
+        for source, excuse in zip(sources, excuses, strict=True)
+    ]
+    if all(excuses) and not any(undecided):
+        reasons = ", ".join(f"{count} {why}" for why, count in left_out.items())
+        raise AstrosiftError(
+            f"No row can be counted: {reasons}. A model is evaluated on labelled objects "
+            "that it has not seen."
+        )
+    output_truths = {
+        name: np.array(
+            [known_class(output, written_label(output, one)) or "" for one in sources]
+        )
+        for name, output in recipe.outputs.items()
+        if name in model.heads
+    }
+
+    runner = Runner(offline, workers, scheduler)
+    with outputs.journal(sources) as journal:
+        results = classify_sources(model, sources, runner, journal)
+        results.add_column([name or "" for name in classes], name="true_label", index=3)
+        results.add_column([not excuse for excuse in excuses], name="counted", index=4)
+        _add_catalog_columns(results, sources.catalog)
+        evaluation = Evaluation(
+            model, results, dict(left_out), groups, np.array(undecided), output_truths
+        )
+        figures = [row for row in evaluation.metrics if row["scope"] == MODEL]
+        results.meta.update(
+            {str(row["metric"]): float(row["value"]) for row in figures}
+        )
+        outputs.write_table(journal, results)
+        if outputs.report:
+            from .._report import write_evaluation_report
+
+            write = functools.partial(
+                write_evaluation_report, evaluation, sources, runner
+            )
+            journal.publish(outputs.report, write)
+    return evaluation
+
+
+def _why_not_counted(
+    model: Model,
+    sources: Sequence[Source],
+    classes: list[str | None],
+    groups: np.ndarray,
+) -> list[str]:
+    trained_on = np.array([model.was_trained_on(source) for source in sources])
+    beside_trained = np.isin(groups, groups[trained_on])
+    splits = [split_of(source) for source in sources]
+    has_test = "test" in splits
+    seen: set[object] = set()
+    excuses = []
+    for row, source in enumerate(sources):
+        data = id(source.data), source.name, source.files
+        reasons = {
+            UNLABELLED: classes[row] is None,
+            "trained on": trained_on[row],
+            "in the group of an object trained on": beside_trained[row],
+            "outside the test split": has_test and splits[row] != "test",
+            "repeated": data in seen,
+        }
+        seen.add(data)
+        excuses.append(next((why for why, applies in reasons.items() if applies), ""))
+    return excuses
+
+
+def _add_catalog_columns(results: Table, catalog: Sequence[Source]) -> None:
+    """Keep the catalogue's own columns, such as period spacings, for plots."""
+    if isinstance(catalog, Catalog):
+        taken = {name.lower() for name in results.colnames}
+        for name in catalog.table.colnames:
+            if (
+                name.lower() not in taken
+                and (values := catalog.column(name)) is not None
+            ):
+                results[name] = values
+                taken.add(name.lower())

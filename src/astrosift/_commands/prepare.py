@@ -1,0 +1,198 @@
+"""Writing out what the classifiers would see."""
+
+import dataclasses
+import json
+import math
+import textwrap
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from astropy.table import Table
+
+from .._exceptions import AstrosiftError
+from .._files import atomic_path, safe_filename
+from .._input.sources import collect_sources
+from .._model.results import Layout, measured_layout, results_table
+from .._recipe import Recipe
+from .._running.job import Done, Job, Task
+from .._running.journal import code_key, digest, open_journal
+from .._running.pipeline import Pipeline, SourceRun, Trail, verdict
+from .._running.runner import Runner
+from .._source import Source
+from .._version import __version__
+
+CONTACT_SHEET = "contact-sheet.png"
+_FOLDER = "astrosift folder"
+
+
+def prepare(
+    recipe: str | Path | Recipe,
+    inputs: Any = (),
+    *,
+    output: str | Path,
+    catalog: Any = None,
+    columns: Mapping[str, str] | None = None,
+    overwrite: bool = False,
+    offline: bool = False,
+    workers: int | None = None,
+    scheduler: Any = None,
+    numax: Any = None,
+    dnu: Any = None,
+) -> Table:
+    """Write every view of each source as FITS and PNG, with a contact sheet.
+
+    Parameters
+    ----------
+    recipe : str, path-like or Recipe
+        A registered name, such as ``"awang2020"``, or a recipe file.
+    inputs, catalog, columns, overwrite, offline, workers, scheduler, numax, dnu
+        As for `classify`.
+    output : path-like
+        The folder in which each source gets a folder of its own.
+
+    Returns
+    -------
+    `~astropy.table.Table`
+        For each source, its ``status``, its ``folder``, the ``views`` that were
+        written, and in ``notes`` why any other was not.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from astrosift.datasets import SimulatedGiant
+    >>> spectrum = SimulatedGiant("RGB", numax=90).spectrum(seed=1)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     print(prepare("red-giant", spectrum, output=folder)["status"][0])
+    ok
+    """
+    recipe, root = Recipe.read(recipe), Path(output).expanduser().absolute()
+    pipeline = Pipeline(
+        recipe, [name for name, view in recipe.views.items() if view.surveys]
+    )
+    sources = collect_sources(
+        inputs,
+        catalog=catalog,
+        columns=columns,
+        surveys=list(pipeline.surveys.values()),
+        given={"numax": numax, "dnu": dnu},
+    )
+    if root.is_file():
+        raise AstrosiftError(f"{root} is a file; give a folder to write into.")
+    placed = _Placed(sources, root)
+    job = Job(
+        "Preparing", digest(code_key(pipeline)), Task(pipeline, _write_views), list
+    )
+
+    with open_journal(root / ".partial", sources) as journal:
+        for folder in placed.folders:
+            is_ours = journal.claim(folder) in journal
+            if (root / folder).exists() and not (overwrite or is_ours):
+                raise AstrosiftError(
+                    f"{root / folder} exists; use --overwrite to replace it."
+                )
+        journal.update({journal.claim(folder): b"" for folder in placed.folders})
+        finished = Runner(offline, workers, scheduler).run(
+            job, placed, journal, max_chunk=4, is_intact=_is_intact
+        )
+        layout: Layout = dict.fromkeys(
+            ["name", "status", "views", "folder", "reason", "notes"], str
+        )
+        rows = ((source, json.loads(content)) for source, content in finished)
+        table = results_table(rows, layout | measured_layout(pipeline))
+    table.meta.update(recipe=recipe.name, version=__version__)
+    return table
+
+
+class _Placed(Sequence[Source]):
+    """Sources that know their folders, which differ even where case does not count."""
+
+    def __init__(self, sources: Sequence[Source], root: Path) -> None:
+        self._sources, self._root = sources, root
+        self.folders = list(_unique(safe_filename(source.name) for source in sources))
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+    def __getitem__(self, index: Any) -> Any:
+        source, folder = self._sources[index], self._root / self.folders[index]
+        return dataclasses.replace(source, meta=source.meta | {_FOLDER: folder})
+
+
+def _unique(names: Iterator[str]) -> Iterator[str]:
+    seen: Counter[str] = Counter()
+    for name in names:
+        seen[name.lower()] += 1
+        yield name if seen[name.lower()] == 1 else f"{name}~{seen[name.lower()]}"
+
+
+def _view_files(folder: Path, view: str) -> tuple[Path, Path]:
+    return folder / f"{view}.fits", folder / f"{view}.png"
+
+
+def _is_intact(content: bytes) -> bool:
+    row = json.loads(content)
+    files = [_view_files(Path(row["folder"]), view) for view in row["views"].split()]
+    return all(path.exists() for pair in files for path in pair)
+
+
+def _write_views(run: SourceRun) -> Done:
+    trails, outcome, folder = run.trails(), run.outcome(), run.source.meta[_FOLDER]
+    with run.computing:
+        for view, trail in trails.items():
+            fits_file, png_file = _view_files(folder, view)
+            if trail.error:
+                # An earlier run's view must not pass for this one's.
+                fits_file.unlink(missing_ok=True)
+                png_file.unlink(missing_ok=True)
+                continue
+            with atomic_path(fits_file) as temporary:
+                trail.resources[-1].to_hdulist().writeto(temporary)
+            with atomic_path(png_file) as temporary:
+                trail.resources[-1].write_png(temporary)
+        if outcome.arrays or folder.exists():
+            with atomic_path(folder / CONTACT_SHEET) as temporary:
+                _write_contact_sheet(run.source.name, trails, temporary)
+
+    status, reason = verdict(outcome.stops.values()) if outcome.stops else ("ok", "")
+    if outcome.arrays and status != "failed":
+        status, reason = "ok", ""
+    missing = [f"no {view}: {why}" for view, (_, why) in outcome.stops.items()]
+    row = outcome.columns | {
+        "status": status,
+        "reason": reason,
+        "views": " ".join(outcome.arrays),
+        "folder": str(folder) if outcome.arrays else "",
+        "notes": outcome.notes + (missing if outcome.arrays else []),
+    }
+    return Done(json.dumps(row).encode(), status == "failed")
+
+
+def _write_contact_sheet(name: str, trails: Mapping[str, Trail], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    across = min(len(trails), 4)
+    down = math.ceil(len(trails) / across)
+    figure = Figure(
+        figsize=(max(3.2 * across, 6), 3.4 * down + 0.4), layout="constrained"
+    )
+    figure.suptitle(textwrap.shorten(name, 80), parse_math=False)
+    for position, (view, trail) in enumerate(trails.items(), start=1):
+        ax = figure.add_subplot(down, across, position)
+        if trail.error:
+            reason = textwrap.fill(str(trail.error), 36, max_lines=8)
+            ax.text(
+                0.5,
+                0.5,
+                reason,
+                ha="center",
+                va="center",
+                color="0.4",
+                parse_math=False,
+            )
+            ax.set_axis_off()
+        else:
+            trail.resources[-1].draw(ax)
+        ax.set_title(f"{view} ({trail.survey})" if trail.survey else view, fontsize=10)
+    figure.savefig(path, format="png")

@@ -1,0 +1,1 @@
+"""Reading what users give: catalogues, files, names and positions."""

@@ -1,0 +1,105 @@
+"""Reading text tables as people and spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections.abc import Callable
+
+from astropy.table import Table
+
+from .._exceptions import AstrosiftError
+
+DELIMITERS = ",;\t| "
+HEADER_WITHIN_LINES = 500
+
+_FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+def guard_formula(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would evaluate."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def read_delimited(text: str, is_known: Callable[[str], bool]) -> Table:
+    """Return a table of text, whose header is the line with most known columns."""
+    lines = io.StringIO(text, newline=None).readlines()
+    start, delimiter = _find_header(lines, is_known)
+    header = _split(lines[start].lstrip("# "), delimiter)
+    reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
+    rows: list[list[str]] = []
+    units = [""] * len(header)
+    for cells in reader:
+        row = [cell.strip() for cell in cells]
+        if not any(row) or row == header or _is_comment(row, len(header)):
+            continue
+        if all(re.fullmatch(r"[-=:]{2,}|", cell) for cell in row):
+            # VizieR puts a line of units between the header and a line of dashes.
+            units = rows.pop() if len(rows) == 1 else units
+            continue
+        if any(row[len(header) :]) or (delimiter == " " and len(row) < len(header)):
+            raise AstrosiftError(
+                f"line {start + 1 + reader.line_num} has {len(row)} values but the "
+                f"header has {len(header)}; quote any value that holds the separator"
+            )
+        rows.append(row + [""] * (len(header) - len(row)))
+
+    table = Table()
+    for index, name in enumerate(header):
+        if name in table.colnames and is_known(name):
+            raise AstrosiftError(f"two columns are called '{name}'")
+        if name:
+            table[name] = [_unguard(row[index]) for row in rows]
+            table[name].meta["unit"] = units[index]
+    table.meta["decimal_comma"] = delimiter == ";" or any(
+        _DECIMAL_COMMA.fullmatch(cell) and not _THOUSANDS.fullmatch(cell)
+        for row in rows
+        for cell in row
+    )
+    return table
+
+
+def with_decimal_point(text: str) -> str:
+    """Rewrite a number that has a decimal comma; leave other text alone."""
+    return text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
+
+
+def _unguard(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def _is_comment(row: list[str], columns: int) -> bool:
+    # "#12" may be a name, if it begins a whole row.
+    is_whole_row = len(row) == columns > 1 and re.match(r"#\d", row[0])
+    return row[0].startswith("#") and not is_whole_row
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    names = [cell.strip() for cell in cells]
+    return list(filter(None, names)) if delimiter == " " else names
+
+
+def _find_header(lines: list[str], is_known: Callable[[str], bool]) -> tuple[int, str]:
+    def likeness(candidate: tuple[int, str]) -> tuple[bool, int, bool, float]:
+        line, delimiter = lines[candidate[0]], candidate[1]
+        names = list(filter(None, _split(line.lstrip("# "), delimiter)))
+        known = sum(map(is_known, names))
+        # Prose in a title or comment may mention columns, but is not made of them.
+        if delimiter == " " and re.search(r"[,;:\t]", line):
+            known = 0
+        is_header_like = known > 0 and not line.startswith("#")
+        return is_header_like, known, delimiter != " ", known / max(len(names), 1)
+
+    candidates = [
+        (index, delimiter)
+        for index in range(min(len(lines), HEADER_WITHIN_LINES))
+        for delimiter in DELIMITERS
+    ]
+    best = max(candidates, key=likeness, default=None)
+    if best is None or not likeness(best)[1]:
+        raise AstrosiftError(
+            "no line is a header; it needs a column called name, path, or ra and dec"
+        )
+    return best

@@ -1,0 +1,54 @@
+"""Reading the true classes in a catalogue."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import astropy.units as u
+
+from .._exceptions import AstrosiftError
+from .._recipe import Recipe, Target
+from .._source import Source
+from .catalog import column_value
+
+
+def written_label(target: Target, source: Source) -> str:
+    """Return a source's label as the catalogue has it; empty if it has none."""
+    value = column_value(source, target.label_column)
+    value = value.value if isinstance(value, u.Quantity) else value
+    value = int(value) if isinstance(value, float) and value.is_integer() else value
+    return "" if value is None else str(value).strip()
+
+
+def known_class(target: Target, label: str) -> str | None:
+    """Return the class that a label means, or `None` if it means none of them."""
+    try:
+        return target.class_of(label)
+    except KeyError:
+        return None
+
+
+def true_classes(recipe: Recipe, sources: Iterable[Source]) -> list[str | None]:
+    """Return each source's class, or `None` if unlabelled. Refuse unknown labels."""
+    classes, unknown = [], Counter[str]()
+    for source in sources:
+        label = written_label(recipe, source)
+        try:
+            classes.append(recipe.class_of(label) if label else None)
+        except KeyError:
+            unknown[label] += 1
+    if unknown:
+        found = ", ".join(
+            f"'{label}' ({rows} rows)" for label, rows in unknown.most_common(8)
+        )
+        raise AstrosiftError(
+            f"The recipe '{recipe.name}' does not know the labels {found}. Its classes are "
+            f"{', '.join(recipe.classes)}; correct the catalogue, or list other spellings "
+            "under 'labels' or 'unlabelled' in the recipe."
+        )
+    return classes
+
+
+def split_of(source: Source) -> str:
+    """Return the catalogue's split for a source, in lower case; empty if it has none."""
+    split = str(source.meta.get("split", "")).strip().lower()
+    return split.removesuffix("ing")

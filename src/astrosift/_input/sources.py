@@ -1,0 +1,136 @@
+"""Turning what a user asks for into sources."""
+
+import dataclasses
+import itertools
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from astropy.coordinates import SkyCoord
+
+from .._exceptions import AstrosiftError
+from .._files import files_in
+from .._source import Source
+from .._stages import Survey
+from .catalog import Catalog
+from .coordinates import find_position
+
+_FILE_LIKE = re.compile(r"^(\.{0,2}/|~)|/$|\.[A-Za-z]{2}[A-Za-z0-9]{0,5}$")
+
+
+class Sources(Sequence[Source]):
+    """A run's inputs, then the rows of its catalogue."""
+
+    def __init__(self, inputs: Sequence[Source], catalog: Sequence[Source]) -> None:
+        self.inputs, self.catalog = inputs, catalog
+
+    def __len__(self) -> int:
+        return len(self.inputs) + len(self.catalog)
+
+    def __getitem__(self, index: Any) -> Any:
+        if index < len(self.inputs):
+            return self.inputs[index]
+        return self.catalog[index - len(self.inputs)]
+
+
+def collect_sources(
+    inputs: Any = (),
+    *,
+    catalog: Any = None,
+    columns: Mapping[str, str] | None = None,
+    surveys: Sequence[Survey] = (),
+    given: Mapping[str, Any] | None = None,
+) -> Sources:
+    """Return the sources to work on. ``given`` holds one star's catalogue values."""
+    is_many = type(inputs) in (list, tuple) or isinstance(inputs, Iterator | Catalog)
+    items = list(inputs) if is_many else [inputs]
+    listed: list[Source] = []
+    for are_files, run in itertools.groupby(items, _is_file):
+        if are_files:
+            listed += _from_files([_absolute(item) for item in run], surveys)
+        else:
+            for item in run:
+                listed += _from_item(item, surveys, f"source {len(listed) + 1}")
+
+    if catalog is None:
+        catalog = []
+    elif not isinstance(catalog, list | tuple | Catalog):
+        catalog = Catalog(catalog, columns=columns)
+    sources = Sources(listed, catalog)
+    if not sources:
+        raise AstrosiftError(
+            "There is nothing to work on: give files, targets or a catalogue with rows."
+        )
+
+    given = {name: value for name, value in (given or {}).items() if value is not None}
+    if not given:
+        return sources
+    if len(sources) > 1:
+        raise AstrosiftError(
+            f"--{' and --'.join(given)} describe one star, but there are "
+            f"{len(sources)}; put the values in a catalogue."
+        )
+    return Sources([dataclasses.replace(sources[0], meta=sources[0].meta | given)], [])
+
+
+def _absolute(path: str | Path) -> Path:
+    return Path(os.path.expanduser(path)).absolute()
+
+
+def _is_folder(item: Any) -> bool:
+    return (
+        isinstance(item, str | Path) and item != "" and os.path.isdir(_absolute(item))
+    )
+
+
+def _is_file(item: Any) -> bool:
+    """Return whether an input is meant as a file, even one that is missing."""
+    if not isinstance(item, str | Path) or _is_folder(item):
+        return False
+    return (
+        isinstance(item, Path) or os.path.isfile(item) or bool(_FILE_LIKE.search(item))
+    )
+
+
+def _from_item(item: Any, surveys: Sequence[Survey], unnamed: str) -> list[Source]:
+    if isinstance(item, Source):
+        return [item]
+    if _is_folder(item):
+        if not (files := files_in(_absolute(item))):
+            raise AstrosiftError(f"The folder {item} holds no data files.")
+        return _grouped(files, surveys) or _one_each(files)
+    if isinstance(item, str):
+        if not item.strip():
+            raise AstrosiftError(
+                "An input is empty; give a file, a name or a position."
+            )
+        return [Source(item.strip(), coord=find_position(item))]
+    if isinstance(item, SkyCoord):
+        return [
+            Source(f"{coord.ra.deg:.5f} {coord.dec.deg:+.5f}", coord=coord)
+            for coord in item.icrs.reshape(-1)
+        ]
+    label = getattr(item, "label", None)  # lightkurve keeps the target's name there
+    return [Source(label if isinstance(label, str) else unnamed, data=item)]
+
+
+def _from_files(files: list[Path], surveys: Sequence[Survey]) -> list[Source]:
+    """Make each named file a source, unless it is one of several parts of one."""
+    parts = {
+        path: source
+        for source in _grouped(list(dict.fromkeys(files)), surveys)
+        if len(source.files) > 1
+        for path in source.files
+    }
+    singles = zip(files, _one_each(files), strict=True)
+    return list(dict.fromkeys(parts.get(path, single) for path, single in singles))
+
+
+def _grouped(files: list[Path], surveys: Sequence[Survey]) -> list[Source]:
+    return next(filter(None, (survey.group_files(files) for survey in surveys)), [])
+
+
+def _one_each(files: list[Path]) -> list[Source]:
+    return [Source(path.name, files=[path]) for path in files]

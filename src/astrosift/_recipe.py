@@ -1,0 +1,281 @@
+"""Recipes: what to fetch, how to prepare it and what learns from it."""
+
+import json
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import pydantic
+import tomli_w
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+
+from ._exceptions import AstrosiftError
+from ._registry import registry
+
+# These names become columns and files.
+Identifier = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
+Share = Annotated[float, Field(gt=0, lt=0.5)]
+
+
+class _Table(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True)
+
+
+class Stage(_Table):
+    """A plugin's name and, beside it, its parameters."""
+
+    model_config = pydantic.ConfigDict(extra="allow")
+    use: str
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"use": value} if isinstance(value, str) else value
+
+    @property
+    def key(self) -> str:
+        """Text that is equal for stages that do the same."""
+        return json.dumps(self.model_dump(), sort_keys=True, default=str)
+
+    def build(self, kind: str) -> Any:
+        """Construct the survey, step or classifier."""
+        factory = registry().get(kind, self.use)
+        try:
+            return factory(**self.model_extra or {})
+        except (TypeError, ValueError) as error:
+            message = f"The {kind} '{self.use}' does not take those settings: {error}"
+            raise AstrosiftError(message) from error
+
+
+class Target(_Table):
+    """Classes to learn, and how catalogues spell them."""
+
+    classes: list[str] = []
+    labels: dict[str, list[str]] = {}
+    label_column: str = "label"
+
+    @pydantic.model_validator(mode="after")
+    def _check_classes(self) -> Self:
+        if len(self.classes) == 1 or len(set(self.classes)) < len(self.classes):
+            raise ValueError("classes must be two or more different names")
+        if unknown := set(self.labels) - set(self.classes):
+            raise ValueError(
+                f"labels names {sorted(unknown)}, which are not in classes"
+            )
+        return self
+
+    def spellings(self) -> dict[str, str | None]:
+        """Return the class that each known label means."""
+        return {
+            spelling: name
+            for name in self.classes
+            for spelling in (name, *self.labels.get(name, ()))
+        }
+
+    def class_of(self, label: str) -> str | None:
+        """Return the class that a label means, or raise `KeyError` if it is unknown."""
+        spellings = self.spellings()
+        if label in spellings:
+            return spellings[label]
+        meanings = {
+            name for known, name in spellings.items() if known.lower() == label.lower()
+        }
+        if len(meanings) == 1:
+            return meanings.pop()
+        raise KeyError(label)
+
+
+class View(_Table):
+    """One way of looking at a source."""
+
+    surveys: list[Stage] = []
+    steps: list[Stage] = []
+    inputs: list[str] = []
+    classifier: Stage | None = None
+    weight: NonNegativeFloat = 1.0
+
+    @pydantic.model_validator(mode="after")
+    def _check_origin(self) -> Self:
+        if bool(self.surveys) == bool(self.inputs) or (self.inputs and self.steps):
+            raise ValueError("a view needs either surveys and steps, or inputs")
+        return self
+
+
+class Output(Target):
+    """A further answer, such as a subclass."""
+
+    classes: list[str] = Field(min_length=2)
+    inputs: list[str] = Field(min_length=1)
+    classifier: Stage
+    when: str | None = None
+
+
+class Bounds(_Table):
+    """The range of a measured column in which a model is valid."""
+
+    min: float | None = None
+    max: float | None = None
+
+
+class Training(_Table):
+    """How a model is fitted and its figures are measured."""
+
+    folds: int = Field(5, ge=2)
+    repeats: PositiveInt = 1
+    holdout: tuple[Share, Share] | None = None
+    calibration: Literal["temperature", "logistic", "none"] = "temperature"
+    balance: bool = False
+    copies: NonNegativeInt | dict[str, NonNegativeInt] = 0
+    seed: NonNegativeInt = 0
+
+    def copies_of(self, name: str) -> int:
+        """Return the number of augmented copies to make of a source of one class."""
+        return (
+            self.copies.get(name, 0) if isinstance(self.copies, dict) else self.copies
+        )
+
+
+class Recipe(Target):
+    """Views of a source, their classifiers and how they combine; see :doc:`/recipes`.
+
+    Examples
+    --------
+    >>> recipe = Recipe.read("hon2017").with_settings({"training.folds": 3})
+    >>> recipe.classes, recipe.training.folds
+    (['RGB', 'HeB'], 3)
+    """
+
+    name: str
+    description: str = ""
+    card: str = ""
+    unlabelled: list[str] = []
+    vote: Literal["mean", "majority"] = "mean"
+    limits: dict[str, Bounds] = {}
+    source_plot: str | None = None
+    evaluation_plots: list[str] = []
+    training: Training = Training()
+    views: dict[Identifier, View] = Field(min_length=1)
+    outputs: dict[Identifier, Output] = {}
+
+    @pydantic.model_validator(mode="after")
+    def _check_references(self) -> Self:
+        if shared := set(self.views) & set(self.outputs):
+            raise ValueError(f"{sorted(shared)} name both a view and an output")
+        if taken := set(self.outputs) & {"name", "status", "label", "reason", "notes"}:
+            raise ValueError(f"an output cannot be called {sorted(taken)}")
+        fetching = {name for name, view in self.views.items() if view.surveys}
+        for name, learner in self.learners.items():
+            if unknown := set(learner.inputs) - fetching:
+                raise ValueError(
+                    f"{name} takes {sorted(unknown)}: no views with surveys"
+                )
+        named = {output.when for output in self.outputs.values() if output.when}
+        if isinstance(self.training.copies, dict):
+            named |= set(self.training.copies)
+        if unknown := named - set(self.classes):
+            raise ValueError(f"{sorted(unknown)} are not in classes")
+        return self
+
+    @classmethod
+    def read(cls, recipe: "str | Path | Recipe") -> "Recipe":
+        """Return the recipe with this registered name, or in this TOML file."""
+        if isinstance(recipe, Recipe):
+            return recipe
+        path = registry().locate("recipe", recipe)
+        try:
+            content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except ValueError as error:
+            raise AstrosiftError(f"{path} is not TOML in UTF-8: {error}") from error
+        return cls.from_dict({"name": path.stem} | content)
+
+    @classmethod
+    def from_dict(cls, content: Mapping[str, Any]) -> "Recipe":
+        """Return the recipe that a TOML file with this content would give."""
+        try:
+            return cls.model_validate(content)
+        except pydantic.ValidationError as error:
+            faults = "; ".join(
+                ".".join(map(str, fault["loc"] or ["recipe"])) + ": " + fault["msg"]
+                for fault in error.errors()
+            )
+            name = content.get("name", "")
+            raise AstrosiftError(
+                f"The recipe '{name}' is not valid. {faults}"
+            ) from None
+
+    def to_toml(self) -> str:
+        """Return the recipe as the text of a TOML file."""
+        content = self.model_dump(mode="json", exclude_none=True)
+        return tomli_w.dumps(content, multiline_strings=True)
+
+    def with_settings(self, settings: Mapping[str, Any]) -> "Recipe":
+        """Return a copy with the values at these dotted paths replaced.
+
+        A number in a path counts into a list, from zero, and `None` removes a value.
+        """
+        content = self.model_dump(mode="json", exclude_none=True)
+        for path, value in settings.items():
+            *parents, last = [
+                int(key) if key.isdigit() else key for key in path.split(".")
+            ]
+            table: Any = content
+            try:
+                for key in parents:
+                    table = (
+                        table[key]
+                        if isinstance(key, int)
+                        else table.setdefault(key, {})
+                    )
+                table[last] = value
+                if value is None:
+                    del table[last]
+            except (AttributeError, LookupError, TypeError):
+                raise AstrosiftError(f"The recipe has no setting {path}.") from None
+        return self.from_dict(content)
+
+    def spellings(self) -> dict[str, str | None]:
+        """Return the class that each known label means; `None` for the unlabelled."""
+        return super().spellings() | dict.fromkeys(self.unlabelled)
+
+    def target_of(self, learner: str) -> Target:
+        """Return the classes that a view or an extra output learns."""
+        return self.outputs.get(learner, self)
+
+    def build_classifier(self, learner: str) -> Any:
+        """Construct the unfitted classifier of a view or an extra output, seeded."""
+        stage = self.learners[learner].classifier
+        assert stage is not None
+        classifier = stage.build("classifier")
+        if "random_state" in classifier.get_params().keys() - stage.model_dump():
+            classifier.set_params(random_state=self.training.seed)
+        return classifier
+
+    @property
+    def learners(self) -> dict[str, View | Output]:
+        """The views and outputs that have a classifier."""
+        views = {name: view for name, view in self.views.items() if view.classifier}
+        return {**views, **self.outputs}
+
+    @property
+    def voters(self) -> dict[str, float]:
+        """The weight of each view that takes part in the vote."""
+        return {
+            name: view.weight
+            for name, view in self.views.items()
+            if view.classifier and view.weight
+        }
+
+    @property
+    def fed_views(self) -> list[str]:
+        """The views whose arrays some classifier takes."""
+        fed = {v for name, one in self.learners.items() for v in one.inputs or [name]}
+        return [name for name in self.views if name in fed]
+
+    def __repr__(self) -> str:
+        return (
+            f"<Recipe {self.name}: {', '.join(self.views)} → {', '.join(self.classes)}>"
+        )
+
+    def __str__(self) -> str:
+        return self.to_toml()

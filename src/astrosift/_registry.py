@@ -1,0 +1,205 @@
+"""Finding what plugins offer."""
+
+import difflib
+import functools
+import pkgutil
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pluggy
+
+from . import _hookspecs
+from ._exceptions import AstrosiftError
+
+KINDS = ("survey", "step", "classifier", "recipe", "model", "catalog", "plot", "demo")
+SCRIPT = "this script"
+
+Registered = TypeVar("Registered")
+
+
+@dataclass(frozen=True)
+class Offer:
+    """One thing that a plugin offers, by name."""
+
+    kind: str
+    name: str
+    package: str
+    target: Any = field(repr=False)
+
+    def load(self) -> Any:
+        """Return the class, function or path, importing it if need be."""
+        if not isinstance(self.target, str) or self.kind in ("recipe", "model"):
+            return self.target
+        try:
+            return pkgutil.resolve_name(self.target)
+        except Exception as error:
+            raise AstrosiftError(
+                f"The {self.kind} '{self.name}' from {self.package} cannot be "
+                f"imported: {error!r}"
+            ) from error
+
+
+@dataclass(repr=False)
+class Registry:
+    """What plugins offer, and which of them are broken. Print it for a listing.
+
+    Attributes
+    ----------
+    failures : dict
+        The error of each plugin that could not be loaded.
+    """
+
+    failures: dict[str, str] = field(default_factory=dict)
+    _offers: dict[tuple[str, str], list[Offer]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+
+    def names(self, kind: str) -> list[str]:
+        """Return the names of one kind, such as ``"survey"`` or ``"model"``."""
+        return sorted(name for its_kind, name in self._offers if its_kind == kind)
+
+    def get(self, kind: str, name: str) -> Any:
+        """Return the class, function or path that is offered under a name."""
+        offers = self._offers.get((kind, name))
+        if not offers:
+            raise AstrosiftError(self._unknown(kind, name))
+        if len(offers) > 1:
+            raise AstrosiftError(_clash(offers))
+        return offers[0].load()
+
+    def locate(self, kind: str, name_or_path: str | Path) -> Path:
+        """Return the file of a recipe or model that is given by name or by path."""
+        if isinstance(name_or_path, str) and name_or_path in self.names(kind):
+            return Path(self.get(kind, name_or_path))
+        path = Path(name_or_path).expanduser()
+        if not path.is_file():
+            unknown = self._unknown(kind, str(name_or_path))
+            raise AstrosiftError(f"There is no file {path}. {unknown}")
+        return path
+
+    @property
+    def clashes(self) -> list[str]:
+        """A message for each name that several plugins claim."""
+        return [_clash(offers) for offers in self._offers.values() if len(offers) > 1]
+
+    @property
+    def packages(self) -> list[str]:
+        """The name and version of each package that offers something."""
+        return sorted(
+            {offer.package for same in self._offers.values() for offer in same}
+        )
+
+    def _load(self, entry: EntryPoint) -> None:
+        package = (
+            f"{entry.dist.name} {entry.dist.version}" if entry.dist else entry.name
+        )
+        # A manager of its own keeps one plugin's faults from reaching the others.
+        manager = pluggy.PluginManager("astrosift")
+        manager.add_hookspecs(_hookspecs)
+        try:
+            manager.register(entry.load(), entry.name)
+            manager.check_pending()
+            offers = [
+                Offer(kind, name, package, target)
+                for kind in KINDS
+                for offered in getattr(manager.hook, f"astrosift_{kind}s")()
+                for name, target in offered.items()
+            ]
+        except (Exception, SystemExit) as error:
+            self.failures[f"{entry.name} ({package})"] = repr(error)
+            return
+        for offer in offers:
+            self._offers[offer.kind, offer.name].append(offer)
+
+    def _add_from_script(self, offer: Offer) -> None:
+        # Running a notebook's cell again replaces what it registered.
+        same = self._offers[offer.kind, offer.name]
+        if packaged := [other for other in same if other.package != SCRIPT]:
+            raise AstrosiftError(_clash([*packaged, offer]))
+        same[:] = [offer]
+
+    def _unknown(self, kind: str, name: str) -> str:
+        known = self.names(kind)
+        message = f"No {kind} is called '{name}'."
+        if close := difflib.get_close_matches(name.lower(), known, n=1):
+            message += f" Did you mean '{close[0]}'?"
+        message += f" Installed: {', '.join(known) or 'none'}."
+        return " ".join([message, *self._failure_messages()])
+
+    def _failure_messages(self) -> list[str]:
+        return [
+            f"The plugin {plugin} failed to load: {error}."
+            for plugin, error in self.failures.items()
+        ]
+
+    def __repr__(self) -> str:
+        lines = []
+        for kind in KINDS:
+            lines.append(f"{kind.capitalize()}s")
+            lines += [
+                f"  {name:<28} {offer.package}"
+                for name in self.names(kind)
+                for offer in self._offers[kind, name]
+            ]
+        return "\n".join([*lines, *self._failure_messages(), *self.clashes])
+
+
+def _clash(offers: list[Offer]) -> str:
+    packages = " and ".join(offer.package for offer in offers)
+    return (
+        f"The {offers[0].kind} '{offers[0].name}' is offered by {packages}; "
+        "rename or uninstall one."
+    )
+
+
+@functools.cache
+def registry() -> Registry:
+    """Return what the installed plugins offer.
+
+    Examples
+    --------
+    >>> "red-giant" in registry().names("model")
+    True
+    """
+    found = Registry()
+    for entry in entry_points(group="astrosift"):
+        found._load(entry)
+    return found
+
+
+def register(
+    name: str, *, kind: str | None = None
+) -> Callable[[Registered], Registered]:
+    """Offer a class from a script or notebook, without packaging it.
+
+    Parameters
+    ----------
+    name : str
+        What recipes call it.
+    kind : str, optional
+        Needed only for what is not a survey, step or classifier, such as a ``"plot"``.
+
+    Examples
+    --------
+    >>> from astrosift import Step
+    >>> @register("square-root")
+    ... class SquareRoot(Step):
+    ...     def apply(self, spectrum):
+    ...         return spectrum.replace(power=spectrum.power**0.5)
+    """
+
+    def add(target: Registered) -> Registered:
+        bases = [base.__name__.lower() for base in getattr(target, "__mro__", ())]
+        its_kind = kind or next((base for base in bases[::-1] if base in KINDS), None)
+        if its_kind not in KINDS:
+            raise TypeError(
+                f"{target!r} is no Survey, Step or Classifier; give kind= one of {KINDS}."
+            )
+        registry()._add_from_script(Offer(its_kind, name, SCRIPT, target))
+        return target
+
+    return add

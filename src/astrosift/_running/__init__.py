@@ -1,0 +1,1 @@
+"""Taking many sources through a recipe, in parallel and resumably."""

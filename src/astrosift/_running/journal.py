@@ -1,0 +1,161 @@
+"""The record of an unfinished run, from which the same command carries on."""
+
+import hashlib
+import shutil
+import sqlite3
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from .._exceptions import AstrosiftError
+from .._files import atomic_path, check_output
+from .._registry import registry
+from .._source import Source
+from .pipeline import Pipeline
+
+
+class Journal:
+    """Finished work by key, on disk.
+
+    Attributes
+    ----------
+    folder : `pathlib.Path`
+        Where it is kept. Checkpoints may be kept there too.
+    unfinished : bool
+        Set it to keep the journal although the run ends, because some rows failed.
+    """
+
+    def __init__(self, folder: Path, database: sqlite3.Connection, run: str) -> None:
+        self.folder, self._database, self._run = folder, database, run
+        self.unfinished = False
+
+    def __contains__(self, key: str | None) -> bool:
+        found = self._database.execute("SELECT 1 FROM work WHERE key = ?", [key])
+        return found.fetchone() is not None
+
+    def __getitem__(self, key: str | None) -> bytes:
+        found = self._database.execute("SELECT value FROM work WHERE key = ?", [key])
+        return found.fetchone()[0]
+
+    def __bool__(self) -> bool:
+        return self._database.execute("SELECT 1 FROM work").fetchone() is not None
+
+    def update(self, work: Mapping[str, bytes]) -> None:
+        """Record finished work, all of it or none."""
+        with self._database:
+            self._database.executemany("REPLACE INTO work VALUES (?, ?)", work.items())
+
+    def check_output(self, path: Path, *, overwrite: bool) -> None:
+        """Refuse to replace a file, unless it is just as this run left it."""
+        is_ours = path.is_file() and self.claim(_checksum(path)) in self
+        check_output(path, overwrite=overwrite or is_ours)
+
+    def publish(self, path: Path, write: Callable[[Path], object]) -> None:
+        """Write an output, so that carrying on may replace it."""
+        with atomic_path(path) as temporary:
+            write(temporary)
+            self.update({self.claim(_checksum(temporary)): b""})
+
+    def claim(self, output: str) -> str:
+        """Return the key that marks an output as made from this run's sources."""
+        return digest("output", self._run, output)
+
+
+@contextmanager
+def open_journal(folder: Path | None, sources: Iterable[Source]) -> Iterator[Journal]:
+    """Yield the journal in ``folder``, and delete it once the run is finished."""
+    is_temporary = folder is None
+    folder = Path(tempfile.mkdtemp(prefix="astrosift-")) if folder is None else folder
+    folder.mkdir(parents=True, exist_ok=True)
+    path, is_needed = folder / "journal.sqlite", True
+    try:
+        with closing(sqlite3.connect(path, timeout=0)) as database:
+            database.executescript(
+                "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;"
+                "PRAGMA synchronous = NORMAL;"
+                "CREATE TABLE IF NOT EXISTS work (key TEXT PRIMARY KEY, value BLOB);"
+            )
+            journal = Journal(folder, database, digest(*(one.name for one in sources)))
+            try:
+                yield journal
+                is_needed = journal.unfinished
+            except Exception:
+                is_needed = bool(journal)
+                raise
+    except sqlite3.Error as error:
+        advice = {
+            sqlite3.SQLITE_BUSY: "Another run is writing the same output.",
+            sqlite3.SQLITE_CORRUPT: "Delete that folder to start afresh.",
+            sqlite3.SQLITE_NOTADB: "Delete that folder to start afresh.",
+        }.get(
+            error.sqlite_errorcode, "Free some disk space; the same command carries on."
+        )
+        raise AstrosiftError(
+            f"Cannot record work in {folder}: {error}. {advice}"
+        ) from error
+    finally:
+        if is_temporary or not is_needed:
+            path.unlink(missing_ok=True)
+            shutil.rmtree(folder / "checkpoints", ignore_errors=True)
+            if not any(folder.iterdir()):
+                folder.rmdir()
+
+
+def journal_beside(*outputs: Path | None) -> Path | None:
+    """Return the folder for the journal of a run with these outputs, if it has any."""
+    return next(
+        (path.with_name(f"{path.name}.partial") for path in outputs if path), None
+    )
+
+
+def digest(*parts: object) -> str:
+    """Return a checksum of the parts' reprs."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def source_key(job: str, source: Source) -> str | None:
+    """Return a key that changes with the source or its files; `None` if in memory."""
+    if source.data is not None:
+        return None
+    place = (
+        None if source.coord is None else source.coord.icrs.cartesian.xyz.value.tolist()
+    )
+    meta = {name: str(value) for name, value in source.meta.items()}
+    stamps = [_stamp(path) for path in source.files]
+    return digest(job, source.name, place, str(source.size), source.label, meta, stamps)
+
+
+def code_key(pipeline: Pipeline, classifiers: Sequence[object] = ()) -> str:
+    """Return a key that changes with the stages' settings or their code."""
+    stages: list[Any] = [
+        *pipeline.surveys.values(),
+        *pipeline.steps.values(),
+        *classifiers,
+    ]
+    files = [
+        getattr(sys.modules.get(type(one).__module__), "__file__", None)
+        for one in stages
+    ]
+    # A class from a notebook has no file, so its work lasts as long as the class.
+    code = [
+        _stamp(Path(file)) if file else id(type(stage))
+        for stage, file in zip(stages, files, strict=True)
+    ]
+    routes = {name: (view.surveys, view.steps) for name, view in pipeline.views.items()}
+    return digest(routes, code, registry().packages)
+
+
+def _stamp(path: Path) -> tuple[object, ...]:
+    # The change time moves even when a copy restores the modification time.
+    if not path.exists():
+        return (str(path),)
+    status = path.stat()
+    return str(path.absolute()), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

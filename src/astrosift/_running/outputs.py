@@ -1,0 +1,50 @@
+"""The table and the report that a command writes."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from astropy.table import Table
+
+from .._exceptions import AstrosiftError
+from .._input.tables import table_format, write_table
+from .._source import Source
+from .journal import Journal, journal_beside, open_journal
+
+
+class Outputs:
+    """Where to write, checked before any work is done."""
+
+    def __init__(
+        self, table: str | Path | None, report: str | Path | None, *, overwrite: bool
+    ) -> None:
+        self.table = None if table is None else Path(table).expanduser()
+        self.report = None if report is None else Path(report).expanduser()
+        self._overwrite = overwrite
+        if self.table:
+            table_format(self.table)
+        if self.report and self.report.suffix.lower() not in (".html", ".htm"):
+            raise AstrosiftError(f"The report {self.report} must end in .html.")
+
+    @contextmanager
+    def journal(self, sources: Sequence[Source]) -> Iterator[Journal]:
+        """Yield the run's journal, once it is clear that nothing would be lost."""
+        paths = [path for path in (self.table, self.report) if path]
+        with open_journal(journal_beside(*paths), sources) as journal:
+            for path in paths:
+                journal.check_output(path, overwrite=self._overwrite)
+                if path.exists() and any(
+                    file.exists() and file.samefile(path)
+                    for source in sources
+                    for file in source.files
+                ):
+                    raise AstrosiftError(
+                        f"{path} is one of the inputs; write elsewhere."
+                    )
+            yield journal
+
+    def write_table(self, journal: Journal, results: Table) -> None:
+        """Write the results, if a file was asked for."""
+        if self.table:
+            journal.publish(self.table, functools.partial(write_table, results))

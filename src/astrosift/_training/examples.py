@@ -1,0 +1,246 @@
+"""Turning training sources, and augmented copies of them, into encoded examples."""
+
+import functools
+import io
+import json
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .._classifier import Classifier, stack_arrays
+from .._exceptions import AstrosiftError
+from .._input.labels import known_class
+from .._model.head import Shapes, gather
+from .._model.model import beyond_limits
+from .._recipe import Recipe
+from .._running.job import Done, Job, Task
+from .._running.journal import Journal, code_key, digest
+from .._running.pipeline import Outcome, Pipeline, SourceRun, verdict
+from .._running.runner import Runner
+from .._source import Source
+from .training_set import label_for
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Examples:
+    """What one classifier learns from. ``source`` is each example's source's index."""
+
+    X: np.ndarray
+    truth: np.ndarray
+    source: np.ndarray
+    is_copy: np.ndarray
+    shapes: Shapes
+
+
+@dataclass
+class Prepared:
+    """Every classifier's examples, and what became of the sources."""
+
+    examples: dict[str, Examples]
+    measured: dict[str, list[float]]
+    left_out: Counter[str]
+    reasons: Counter[str]
+
+
+@dataclass
+class _Encoder:
+    """Encodes a source's examples once for all the classifiers that would agree."""
+
+    recipe: Recipe
+    pipeline: Pipeline
+    classifiers: dict[str, Classifier] = field(init=False)
+    feeds: dict[str, str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        learners = self.recipe.learners
+        self.classifiers = {
+            name: self.recipe.build_classifier(name) for name in learners
+        }
+        first: dict[object, str] = {}
+        self.feeds = {
+            name: first.setdefault(
+                (tuple(one.inputs) or name, self.classifiers[name].encoding), name
+            )
+            for name, one in learners.items()
+        }
+
+    def __call__(self, chunk: list[list[Outcome]]) -> list[Done]:
+        return [self._encode(*outcomes) for outcomes in chunk]
+
+    def _encode(self, original: Outcome, *copies: Outcome) -> Done:
+        recipe = self.recipe
+        limits = {
+            name: (
+                -np.inf if one.min is None else one.min,
+                np.inf if one.max is None else one.max,
+            )
+            for name, one in recipe.limits.items()
+        }
+        record: dict[str, Any] = {"stop": None, "feeds": {}, "measured": []}
+        arrays: dict[str, Any] = {}
+        if any(status == "failed" for status, _ in original.stops.values()):
+            record["stop"] = verdict(original.stops.values())
+        elif reason := beyond_limits(limits, original.columns):
+            record["stop"] = "out_of_range", reason
+        elif not any(
+            gather(original, v, recipe.views[v].inputs) for v in recipe.voters
+        ):
+            record["stop"] = verdict(original.stops.values())
+        else:
+            usable = [one for one in copies if not beyond_limits(limits, one.columns)]
+            record["measured"] = [
+                one.columns for one in [original, *usable] if one.arrays
+            ]
+            for feed in dict.fromkeys(self.feeds.values()):
+                inputs = recipe.learners[feed].inputs
+                if not gather(original, feed, inputs):
+                    continue
+                examples, relabels = [gather(original, feed, inputs)], [{}]
+                for copy in usable:
+                    changes = [
+                        copy.relabel[v] for v in inputs or [feed] if v in copy.relabel
+                    ]
+                    if changes and (example := gather(copy, feed, inputs)):
+                        examples.append(example)
+                        relabels.append(
+                            {k: v for one in changes for k, v in one.items()}
+                        )
+                X = stack_arrays(examples)
+                arrays[feed] = self.classifiers[feed].encode(X)
+                shapes = {key: X.dtype[key].shape for key in X.dtype.names or ()}
+                record["feeds"][feed] = {"relabels": relabels, "shapes": shapes}
+        content = io.BytesIO()
+        np.savez(
+            content, allow_pickle=False, _record=json.dumps(record).encode(), **arrays
+        )
+        return Done(
+            content.getvalue(),
+            record["stop"] is not None and record["stop"][0] == "failed",
+        )
+
+
+def _with_copies(run: SourceRun) -> list[Outcome]:
+    original = run.outcome()
+    count = (
+        run.pipeline.recipe.training.copies_of(str(run.source.label))
+        if original.arrays
+        else 0
+    )
+    return [original, *map(run.outcome, range(count))]
+
+
+def prepare_examples(
+    recipe: Recipe, sources: Sequence[Source], runner: Runner, journal: Journal
+) -> Prepared:
+    """Run the sources through the recipe, keeping finished ones in the journal."""
+    pipeline = Pipeline(recipe, recipe.fed_views)
+    encoder = _Encoder(recipe, pipeline)
+    encodings = [
+        (feed, encoder.classifiers[feed].encoding) for feed in encoder.feeds.values()
+    ]
+    inputs = {name: learner.inputs for name, learner in recipe.learners.items()}
+    key = digest(
+        code_key(pipeline, list(encoder.classifiers.values())),
+        (encodings, inputs, recipe.limits, list(recipe.voters)),
+        (recipe.training.copies, recipe.training.seed),
+    )
+    job = Job("Preparing", key, Task(pipeline, _with_copies), encoder)
+    most_copies = max(map(recipe.training.copies_of, recipe.classes))
+
+    prepared = Prepared({}, defaultdict(list), Counter(), Counter())
+    feeds: dict[str, _Feed] = defaultdict(_Feed)
+    finished = runner.run(
+        job, sources, journal, max_chunk=max(16 // (most_copies + 1), 2)
+    )
+    for index, (source, content) in enumerate(finished):
+        with np.load(io.BytesIO(content)) as saved:
+            record = json.loads(saved["_record"].item())
+            for name, details in record["feeds"].items():
+                feeds[name].add(index, source, saved[name], **details)
+        for columns in record["measured"]:
+            for name in recipe.limits.keys() & columns:
+                prepared.measured[name].append(columns[name])
+        if record["stop"]:
+            status, reason = record["stop"]
+            prepared.left_out[status] += 1
+            prepared.reasons[reason] += 1
+            level = logging.WARNING if status == "failed" else logging.DEBUG
+            log.log(level, "%s is left out (%s): %s", source.name, status, reason)
+
+    for name, feed in encoder.feeds.items():
+        if feed in feeds:
+            prepared.examples[name] = feeds[feed].examples_for(recipe, name, sources)
+    return prepared
+
+
+class _Feed:
+    """Encoded examples as they arrive."""
+
+    def __init__(self) -> None:
+        self._parts: list[np.ndarray] = []
+        self._rows: list[tuple[int, bool, dict[str, str]]] = []
+        self._shapes: Shapes = {}
+
+    def add(
+        self,
+        index: int,
+        source: Source,
+        X: np.ndarray,
+        relabels: list[dict[str, str]],
+        shapes: Shapes,
+    ) -> None:
+        for key, shape in shapes.items():
+            if self._shapes.setdefault(key, tuple(shape)) != tuple(shape):
+                raise AstrosiftError(
+                    f"'{key}' has shape {tuple(shape)} for {source.name} but "
+                    f"{self._shapes[key]} for others; end the view with a step that fixes it."
+                )
+        self._parts.append(X)
+        self._rows += [
+            (index, row > 0, relabel) for row, relabel in enumerate(relabels)
+        ]
+
+    @functools.cached_property
+    def _X(self) -> np.ndarray:
+        fields = {
+            key: part.dtype[key]
+            for part in self._parts
+            for key in part.dtype.names or ()
+        }
+        X = np.empty(len(self._rows), [(key, fields[key]) for key in sorted(fields)])
+        stop = len(X)
+        while self._parts:  # from the end, freeing each part as it is copied
+            part = self._parts.pop()
+            for key in fields:
+                is_present = key in (part.dtype.names or ())
+                X[key][stop - len(part) : stop] = part[key] if is_present else np.nan
+            stop -= len(part)
+        return X
+
+    def examples_for(
+        self, recipe: Recipe, learner: str, sources: Sequence[Source]
+    ) -> Examples:
+        """Label the examples for one classifier; -1 marks those of none of its classes."""
+        target = recipe.target_of(learner)
+        truth = []
+        for index, _, relabel in self._rows:
+            label = relabel.get(recipe.label_column, str(sources[index].label))
+            if output := recipe.outputs.get(learner):
+                applies = output.when in (None, known_class(recipe, label))
+                own = relabel.get(
+                    output.label_column, label_for(recipe, learner, sources[index])
+                )
+                label = own if applies else ""
+            name = known_class(target, label)
+            truth.append(target.classes.index(name) if name else -1)
+        source, is_copy, _ = zip(*self._rows, strict=True)
+        shapes = dict(sorted(self._shapes.items()))
+        return Examples(
+            self._X, np.array(truth), np.array(source), np.array(is_copy), shapes
+        )

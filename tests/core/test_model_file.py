@@ -1,0 +1,119 @@
+import io
+import json
+import pickle
+import zipfile
+
+import numpy as np
+import pytest
+import toy
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.svm import SVC
+
+import astrosift
+from astrosift import AstrosiftError, Model, classify, stack_arrays
+from astrosift._model import file
+from astrosift.plugins.models.sklearn_head import SklearnHead
+from astrosift.testing import check_classifier
+
+X = stack_arrays([{"x": [source.data, np.nan], "y": 1} for source in toy.sources()])
+y = np.array([source.label for source in toy.sources()])
+
+
+def edited(model_file, path, members):
+    with zipfile.ZipFile(model_file) as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, members.get(name) or old.read(name))
+    return path
+
+
+def test_a_loaded_model_is_the_same_model(model, model_file):
+    loaded = Model.load(model_file)
+    assert (loaded.checksum, loaded.card, loaded.recipe) == (
+        model.checksum,
+        model.card,
+        model.recipe,
+    )
+    assert classify(loaded, 0.3)["p_sought"] == classify(model, 0.3)["p_sought"]
+    with pytest.raises(AstrosiftError, match="exists"):
+        loaded.save(model_file)
+
+
+@given(st.data())
+def test_a_truncated_file_is_refused(model_file, tmp_path_factory, data):
+    content, path = (
+        model_file.read_bytes(),
+        tmp_path_factory.mktemp("cut") / "cut.model",
+    )
+    path.write_bytes(content[: data.draw(st.integers(0, len(content) - 1))])
+    with pytest.raises(AstrosiftError, match="truncated or damaged"):
+        Model.load(path)
+
+
+def test_a_newer_format_is_refused(model_file, tmp_path):
+    manifest = json.dumps({"format": file.FORMAT_VERSION + 1})
+    with pytest.raises(AstrosiftError, match="upgrade astrosift"):
+        Model.load(edited(model_file, tmp_path / "new.model", {"model.json": manifest}))
+
+
+def test_an_oversized_file_is_refused(model_file, monkeypatch):
+    monkeypatch.setattr(file, "MAX_BYTES", model_file.stat().st_size + 1)
+    with pytest.raises(AstrosiftError, match="limit for a model"):
+        Model.load(model_file)
+
+
+def test_nothing_is_unpickled(model_file, tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return (tmp_path / "sprung").touch, ()
+
+    np.save(content := io.BytesIO(), np.array([Trap()]))
+    trapped = edited(
+        model_file, tmp_path / "a.model", {"main/centres.npy": content.getvalue()}
+    )
+    (tmp_path / "b.model").write_bytes(pickle.dumps(Trap()))
+    for path in trapped, tmp_path / "b.model":
+        with pytest.raises(AstrosiftError):
+            Model.load(path)
+    assert not (tmp_path / "sprung").exists()
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    ["LogisticRegression", "SVC", "DecisionTreeClassifier", "HistGradientBoostingClassifier",
+     "KNeighborsClassifier", "GaussianNB", "SGDClassifier"],
+)  # fmt: skip
+def test_any_estimator_can_be_a_head(estimator):
+    check_classifier(SklearnHead(estimator), X, y)
+
+
+def test_an_estimator_gives_the_same_file_each_time():
+    forest = {
+        "use": "sklearn",
+        "estimator": "RandomForestClassifier",
+        "parameters": {"n_estimators": 3},
+    }
+    recipe = toy.recipe({"views.main.classifier": forest})
+    one, other = (
+        astrosift.train(recipe, catalog=toy.sources(), workers=1) for _ in range(2)
+    )
+    assert one.checksum == other.checksum
+
+
+def test_an_estimator_that_holds_code_is_not_loaded():
+    head = SklearnHead(make_pipeline(FunctionTransformer(np.nan_to_num), SVC())).fit(
+        X, y
+    )
+    with pytest.raises(AstrosiftError, match="could run code"):
+        clone(head).set_state(head.get_state())
+
+
+def test_classifiers_work_in_a_grid_search():
+    search = GridSearchCV(
+        SklearnHead(), {"estimator": ["DummyClassifier", "GaussianNB"]}
+    )
+    assert search.fit(X, y).best_params_ == {"estimator": "GaussianNB"}
