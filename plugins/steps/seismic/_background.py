@@ -1,0 +1,92 @@
+"""Divide a spectrum by its granulation background."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import astropy.units as u
+import numpy as np
+
+from astrosift import OutOfRangeError, SpectrumResource, Step
+
+from ._envelope import Cells, Envelope, find_humps, fit_envelope, typical_background
+from ._given import check_given, check_numax, given_value
+from ._oscillations import Oscillations
+from ._sampling import standardise
+
+MIN_DAYS = 15
+CLEAR_HUMP = 15.0  # a significance that needs no support from the pattern
+MIN_SUPPORT = 4.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class RemoveBackground(Step):
+    """Find the oscillations, and divide the spectrum by the background beneath them.
+
+    The spectrum may be raw or already divided, whole or only the oscillating part, on
+    any regular grid. In the result, noise near the oscillations has a mean of 1. A
+    given ``numax`` only helps to choose between humps, and stays as it is. ``meta``
+    gains ``duration``, and ``oscillations`` for `MeasureOscillations`.
+    """
+
+    takes = SpectrumResource
+    uses: ClassVar = {"numax": "uHz", "dnu": "uHz"}
+
+    def apply(self, resource: SpectrumResource) -> SpectrumResource:
+        spectrum = standardise(resource)
+        check_given(spectrum)
+        if (days := spectrum.meta["duration"].value) < MIN_DAYS:
+            raise OutOfRangeError(
+                f"the data amount to {days:.3g} d; at least {MIN_DAYS} d are needed to "
+                "resolve a giant's oscillations"
+            )
+        found = _best_hump(spectrum)
+        check_numax(spectrum, found.envelope.numax)
+        ratio = spectrum.power.value / found.background(spectrum.frequency.value)
+        return spectrum.replace(power=ratio << u.one).with_meta(oscillations=found)
+
+
+def _best_hump(spectrum: SpectrumResource) -> Oscillations:
+    days, given = spectrum.meta["duration"].value, given_value(spectrum, "numax")
+    cells = Cells.average(spectrum.frequency.value, spectrum.power.value, days)
+    humps = find_humps(cells)
+
+    def near_given(numax: float) -> bool:
+        return given is not None and 0.75 < numax / given < 1.33
+
+    def support(found: Oscillations) -> float:
+        evidence = found.pattern.evidence if found.is_resolved else -np.inf
+        return min(found.envelope.significance, CLEAR_HUMP) + evidence
+
+    candidates = [
+        Oscillations(spectrum, *_fit(cells, numax, spectrum.power.unit))
+        for rank, (numax, score) in enumerate(humps)
+        if near_given(numax) or rank == 0 or (rank < 3 and score > 0.4 * humps[0][1])
+    ]
+    clear = [found for found in candidates if found.envelope.significance > CLEAR_HUMP]
+    if len(clear) == 1:
+        return clear[0]
+    supported = clear or [found for found in candidates if support(found) > MIN_SUPPORT]
+    if not supported:
+        raise OutOfRangeError(
+            "no oscillations stand out from the background: the star is not a red "
+            "giant, or the data are too short or too noisy"
+        )
+    return max(
+        supported,
+        key=lambda found: support(found) + 3 * near_given(found.envelope.numax),
+    )
+
+
+def _fit(cells: Cells, numax: float, unit: u.UnitBase) -> tuple[Envelope, float | None]:
+    """Fit a hump; also return the νmax whose background was put back first, if any.
+
+    Dividing by a falling background moves the hump's peak up by several per cent, so
+    a divided spectrum would otherwise give another νmax than the raw one.
+    """
+    beside = np.abs(np.abs(np.log(cells.frequency / numax)) - 0.6) < 0.35
+    levels = cells.power[beside] if beside.any() else cells.power
+    low, high = np.percentile(levels, [20, 70])
+    if unit == u.one and low > 0.3 and high < 5:
+        shape = typical_background(cells.frequency, numax)
+        return fit_envelope(cells._replace(power=cells.power * shape), numax), numax
+    return fit_envelope(cells, numax), None

@@ -1,0 +1,38 @@
+"""Locate the three central radial modes, as Kallinger et al. (2012) do."""
+
+import numpy as np
+
+from ._pattern import Pattern, unwrap_epsilon
+
+OFFSETS = np.linspace(-0.08, 0.08, 33)  # from where the pattern puts a mode, in Δν
+MODE_SCATTER = 0.022  # of real modes about the pattern, in Δν
+
+
+def central_modes(
+    frequency: np.ndarray,
+    ratio: np.ndarray,
+    hump: np.ndarray,
+    pattern: Pattern,
+    resolution: float,
+) -> tuple[float, float, float]:
+    """Return the central radial mode, and the Δν and ε that it and its neighbours give.
+
+    A mode that the data do not show stays where the pattern puts it.
+    """
+    width = 0.018 * (4 / pattern.dnu) ** 0.5 + 0.4 * resolution / pattern.dnu
+    phase = (frequency - pattern.radial_mode) / pattern.dnu
+    modes = []
+    for order in -1, 0, 1:
+        near = slice(*np.searchsorted(phase, [order - 0.13, order + 0.13]))
+        x = phase[near] - order
+        profile = 1 / (1 + ((x - OFFSETS[:, None]) / width) ** 2)
+        quadrupole = 0.5 / (1 + ((x + 0.14) / (width + 0.015)) ** 2)
+        model = 1 + hump[near] * (0.15 + 0.08 / width * (profile + quadrupole))
+        # A Lomax law in place of the exponential, so that mixed modes count for less.
+        cost = np.sum(np.log(model) + 4 * np.log1p(ratio[near] / (3 * model)), axis=1)
+        cost *= (frequency[1] - frequency[0]) / resolution
+        cost += 0.5 * (OFFSETS / MODE_SCATTER) ** 2
+        offset = np.average(OFFSETS, weights=np.exp(cost.min() - cost))
+        modes.append(pattern.radial_mode + (order + offset) * pattern.dnu)
+    dnu = (modes[2] - modes[0]) / 2
+    return modes[1], dnu, unwrap_epsilon(modes[1], dnu)

@@ -1,0 +1,30 @@
+"""What is typical of a red giant with a given νmax. Frequencies are in µHz."""
+
+from typing import TypeVar
+
+import numpy as np
+
+Frequency = TypeVar("Frequency", float, np.ndarray)
+
+DAY = 0.0864  # in megaseconds, so that 1 / (days * DAY) is in µHz
+LOWEST_NUMAX, HIGHEST_NUMAX = 3.0, 300.0
+
+
+def typical_dnu(numax: Frequency) -> Frequency:
+    """Return Δν, by the relation of Yu et al. (2018)."""
+    return 0.267 * numax**0.764
+
+
+def typical_width(numax: Frequency) -> Frequency:
+    """Return the standard deviation of the oscillation envelope."""
+    return 7.7 * (numax / 50) ** 0.83
+
+
+def typical_height(numax: Frequency) -> Frequency:
+    """Return the envelope's height above the background, in ppm²/µHz."""
+    return 3900 * (numax / 50) ** -2.18
+
+
+def granulation_frequencies(numax: float) -> tuple[float, float]:
+    """Return the two frequencies at which granulation falls (Kallinger et al. 2014)."""
+    return 0.317 * numax**0.97, 0.948 * numax**0.992

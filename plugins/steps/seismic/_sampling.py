@@ -1,0 +1,96 @@
+"""Bring spectra from any pipeline to one form: independent bins of power."""
+
+import astropy.units as u
+import numpy as np
+
+from astrosift import OutOfRangeError, SourceError, SpectrumResource
+
+from ._relations import DAY
+
+MIN_BINS = 24
+
+# sinc² of the lag, in resolution elements, is the correlation of oversampled power.
+_LAGS = np.linspace(1, 0, 101)
+_CORRELATIONS = np.sinc(_LAGS) ** 2
+
+
+def standardise(spectrum: SpectrumResource) -> SpectrumResource:
+    """Check a spectrum, trim its blank ends, undo oversampling and set ``duration``."""
+    frequency, power = _checked(spectrum.frequency.value, spectrum.power.value)
+    unit = spectrum.power.unit
+    if "duration" in spectrum.meta:
+        duration = u.Quantity(spectrum.meta["duration"], u.day).value
+    else:
+        if _is_amplitude(power, unit):
+            power, unit = power**2, u.one
+            spectrum = spectrum.with_note("the values scatter as amplitudes; squared")
+        oversampling = _oversampling(power)
+        duration = 1 / ((frequency[1] - frequency[0]) * oversampling * DAY)
+        stride = int(oversampling + 0.3)
+        frequency, power = frequency[::stride], power[::stride]
+    return spectrum.replace(
+        frequency=frequency << u.uHz,
+        power=power << unit,
+        meta=spectrum.meta | {"duration": duration * u.day},
+    )
+
+
+def _checked(frequency: np.ndarray, power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    filled = np.flatnonzero((power != 0) & ~np.isnan(power) & (frequency > 0))
+    if filled.size < MIN_BINS:
+        raise SourceError(
+            f"the spectrum has {filled.size} bins that are neither zero nor NaN; "
+            f"at least {MIN_BINS} are needed"
+        )
+    kept = slice(filled[0], filled[-1] + 1)
+    frequency, power = frequency[kept], power[kept].astype(float)
+    if missing := np.count_nonzero(~np.isfinite(power + frequency)):
+        raise SourceError(f"the spectrum has {missing} NaN or infinite values")
+    if power.min() < 0:
+        raise SourceError(
+            "the spectrum has negative power; give it raw or divided by its "
+            "background, not background-subtracted or logarithmic"
+        )
+    # Text files round their frequencies, so the grid is rebuilt from its ends.
+    grid, step = np.linspace(frequency[0], frequency[-1], power.size, retstep=True)
+    if step <= 0 or np.abs(frequency - grid).max() > 2 * step:
+        raise SourceError("the spectrum's frequencies do not rise in even steps")
+    if power.max() < 1.5 * power.min():
+        raise OutOfRangeError("the spectrum is featureless: there are no oscillations")
+    return grid, np.maximum(power, 1e-6 * power[filled - filled[0]].min())
+
+
+def _contrast(power: np.ndarray, lag: int) -> float:
+    """Return the mean of ``|a - b| / (a + b)`` over bins that are ``lag`` apart.
+
+    It does not depend on the level of the power, so modes hardly change it. It is 1/2
+    for independent bins and ``s / (1 + s)`` for a correlation of ``1 - s²``.
+    """
+    first, second = power[:-lag], power[lag:]
+    return float(np.mean(np.abs(first - second) / (first + second)))
+
+
+def _is_amplitude(power: np.ndarray, unit: u.UnitBase) -> bool:
+    if unit.is_equivalent(u.Hz**-1):
+        return False
+    # Independent amplitudes have a contrast of 1 - ln 2.
+    return power.size > 300 and all(
+        0.28 < _contrast(power, lag) < 0.36 for lag in (12, 24)
+    )
+
+
+def _oversampling(power: np.ndarray) -> float:
+    """Return how many bins there are to each resolution element."""
+    contrast = _contrast(power, 1)
+    # Bins that were averaged have a low contrast too, but at every lag.
+    if contrast > 0.46 - 0.6 / np.sqrt(power.size) or (
+        contrast > 0.93 * _contrast(power, 2)
+    ):
+        return 1.0
+    lag = 1
+    while contrast < 0.3 and lag < power.size // MIN_BINS:
+        lag += 1 + lag // 3
+        contrast = _contrast(power, lag)
+    correlation = 1 - (contrast / (1 - contrast)) ** 2
+    oversampling = lag / max(np.interp(correlation, _CORRELATIONS, _LAGS), 0.1)
+    return float(min(oversampling, power.size / MIN_BINS))

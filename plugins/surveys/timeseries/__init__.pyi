@@ -1,0 +1,5 @@
+from ._file import SeriesFile as SeriesFile
+from ._kepseismic import Kepseismic as Kepseismic
+from ._missions import K2 as K2
+from ._missions import TESS as TESS
+from ._missions import Kepler as Kepler

@@ -1,0 +1,139 @@
+"""The user's own spectra and light curves."""
+
+import gzip
+import io
+import re
+import warnings
+import zlib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from astropy.io import fits
+
+from astrosift import (
+    LightCurveResource,
+    Source,
+    SourceError,
+    SpectrumResource,
+    Survey,
+)
+
+from ._columns import Series, to_series
+from ._stitch import stitch
+from ._tables import array_columns, column_of, from_hdus, read_fits, table_columns
+
+MAX_BYTES = 256 * 2**20
+TABLE_FORMATS = {b"# %ECSV": "ascii.ecsv", b"<?xml": "votable", b"PAR1": "parquet"}
+MISSION_FILES = {
+    "KIC": re.compile(r"kplr(\d{9})-\d{13}_[ls]lc\.fits"),
+    "EPIC": re.compile(r"ktwo(\d{9})-c\d+_[ls]lc\.fits"),
+    "TIC": re.compile(r"tess\d{13}-s\d{4}-(\d{16})-\d{4}-._(?:fast-)?lc\.fits"),
+    "TIC ": re.compile(
+        r"hlsp_(?:tess-spoc|qlp)_tess_\w+?_(?:s\d{4}-)?(\d{16})\S*lc\.fits"
+    ),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeriesFile(Survey):
+    """A spectrum or light curve in local files or in memory.
+
+    It reads text, CSV, FITS, ECSV, VOTable and Parquet files, gzipped or not, and
+    takes astropy tables, FITS HDUs, arrays and lightkurve's objects. Several light
+    curves of one star are joined.
+    """
+
+    def serves(self, source: Source) -> bool:
+        return source.has_data
+
+    def fetch(self, source: Source) -> Series:
+        if source.data is not None:
+            series, origin = _from_object(source.data), [type(source.data).__name__]
+        else:
+            series = stitch([_from_file(path) for path in source.files])
+            origin = [path.name for path in source.files]
+        return series.replace(provenance=series.provenance or tuple(origin))
+
+    def group_files(self, paths: Sequence[Path]) -> list[Source]:
+        """Join the files that a mission names for one star."""
+        groups = defaultdict(list)
+        for path in paths:
+            groups[_star_of(path.name) or path].append(path)
+        return [
+            Source(str(key) if len(files) > 1 else files[0].name, files=files)
+            for key, files in groups.items()
+        ]
+
+
+def _star_of(filename: str) -> str | None:
+    for catalog, pattern in MISSION_FILES.items():
+        if found := pattern.match(filename):
+            return f"{catalog.strip()} {int(found[1])}"
+    return None
+
+
+def _from_file(path: Path) -> Series:
+    try:
+        return _from_bytes(_content(path))
+    except (SourceError, OSError, ValueError, fits.VerifyError) as error:
+        raise SourceError(
+            f"{path.name} cannot be read: {str(error).strip()}"
+        ) from error
+
+
+def _content(path: Path) -> bytes:
+    with path.open("rb") as file:
+        stream = (
+            gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+        )
+        content = io.BytesIO()
+        try:
+            while block := stream.read(2**20):
+                if content.write(block) and content.tell() > MAX_BYTES:
+                    raise SourceError(f"it holds more than {MAX_BYTES // 2**20} MiB")
+        except (EOFError, zlib.error):
+            raise SourceError("it is truncated or damaged") from None
+    if not content.tell():
+        raise SourceError("it is empty")
+    return content.getvalue()
+
+
+def _from_bytes(content: bytes) -> Series:
+    if content.startswith(b"SIMPLE  ="):
+        return read_fits(content)
+    for signature, kind in TABLE_FORMATS.items():
+        if content.startswith(signature):
+            from astropy.table import Table
+
+            with warnings.catch_warnings(action="ignore"):  # of units that are not VO's
+                return _from_object(Table.read(io.BytesIO(content), format=kind))
+    from ._text import read_text  # imports pandas
+
+    return to_series(read_text(content), {})
+
+
+def _from_object(data: Any) -> Series:
+    """Convert by what an object has, so that lightkurve need not be imported."""
+    if isinstance(data, LightCurveResource | SpectrumResource):
+        return data
+    if hasattr(data, "colnames"):
+        return to_series(table_columns(data), data.meta)
+    if hasattr(data, "iloc") and data.ndim == 2:
+        return to_series([column_of(str(name), data[name]) for name in data], {})
+    if hasattr(data, "frequency") and hasattr(data, "power"):
+        names = "frequency", "power"
+        return to_series([column_of(name, getattr(data, name)) for name in names], {})
+    if hasattr(data, "stitch") and len(data):
+        return stitch([_from_object(curve) for curve in data])
+    if isinstance(data, fits.HDUList | fits.BinTableHDU):
+        return from_hdus(data if isinstance(data, fits.HDUList) else [data])
+    if isinstance(data, np.ndarray) and data.ndim == 2 and min(data.shape) in (2, 3):
+        return to_series(array_columns(data, {}), {})
+    raise SourceError(
+        f"a {type(data).__name__} is not a spectrum or light curve; give a table, a "
+        "lightkurve light curve or periodogram, or an array of two columns"
+    )

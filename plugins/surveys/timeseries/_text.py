@@ -1,0 +1,137 @@
+"""Columns of numbers in text, under any comments, title, header and units."""
+
+import csv
+import io
+import re
+from functools import partial
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from astrosift import SourceError
+
+from ._columns import Column
+
+DATA_WITHIN_LINES = 1000
+DELIMITERS = ";\t,| "
+
+_NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf)", re.IGNORECASE)
+_DESCRIPTION = re.compile(r"\W*col(?:umn)?\s*(\d+)\s*[:=-]\s*(.+)", re.IGNORECASE)
+_FREQUENCY_UNIT = re.compile(
+    r"freq\w*\W+(?:(?:are|is|in|units?)\W+)+(\S+)", re.IGNORECASE
+)
+_WORD_WITH_UNIT = re.compile(r'"[^"]*"|[^\s(\[]+(?:\s*[(\[][^)\]]*[)\]])?|\S+')
+
+
+def read_text(content: bytes) -> list[Column]:
+    """Return the columns of a delimited text file."""
+    text = content.decode("utf-8-sig", errors="replace").replace("−", "-")
+    stream = io.StringIO(text, newline=None)
+    preamble: list[str] = []
+    for line in islice(stream, DATA_WITHIN_LINES):
+        if delimiter := _delimiter_of(line[:2000]):
+            break
+        preamble.append(line[:2000].strip())
+    else:
+        raise SourceError(
+            "it has no rows of two or more numbers, as UTF-8 text or FITS"
+        )
+
+    width = len(_split(line[:2000], delimiter))
+    _check_last_row(text, delimiter)
+    stream.seek(0)
+    for _ in preamble:
+        stream.readline()
+    sample = re.sub("#.*", "", line + text[-500:].partition("\n")[2])
+    table = pd.read_csv(
+        io.StringIO(stream.read()),
+        sep=r"\s+" if delimiter == " " else delimiter,
+        decimal="," if delimiter != "," and re.search(r"\d,\d", sample) else ".",
+        header=None,
+        comment="#",
+        skipinitialspace=True,
+        na_values=["--"],
+        low_memory=False,
+    )
+    filled = np.flatnonzero(pd.notna(table.to_numpy()).any(axis=1))
+    names, units = _headings(preamble, delimiter, width)
+    return [
+        Column(name, unit, partial(_numbers, table, index, filled))
+        for index, name, unit in zip(table.columns, names, units, strict=False)
+        if name or table[index].notna().any()
+    ]
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    if delimiter == " ":
+        return [word.strip('"') for word in _WORD_WITH_UNIT.findall(line)]
+    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells]
+
+
+def _delimiter_of(line: str) -> str | None:
+    """Return the delimiter that makes a line a row of numbers, if any does."""
+    best, best_share = None, 0.6
+    for delimiter in DELIMITERS:
+        cells = list(filter(None, _split(line.partition("#")[0].strip(), delimiter)))
+        numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+        if numbers > 1 and numbers / len(cells) > best_share:
+            best, best_share = delimiter, numbers / len(cells)
+    return best
+
+
+def _check_last_row(text: str, delimiter: str) -> None:
+    """Refuse a file that stops in the middle of a row."""
+    if text.endswith(("\n", "\r")):
+        return
+    lines = [line for line in text[-4000:].splitlines()[1:] if "#" not in line]
+    rows = [row for line in lines if any(row := _split(line, delimiter))]
+    if len(rows) > 10:
+        *others, last = ((len(row), len(row[-1])) for row in rows)
+        if last < min(others):
+            raise SourceError("it stops in the middle of a row, so it is truncated")
+
+
+def _headings(
+    preamble: list[str], delimiter: str, width: int
+) -> tuple[list[str], list[str]]:
+    """Return each column's name and unit, from the lines above the numbers."""
+    names, units = [""] * width, [""] * width
+    rows = [
+        cells
+        for line in preamble
+        if re.search(r"[^\W\d_]", line) and not _DESCRIPTION.match(line)
+        for separator in dict.fromkeys([delimiter, ",", " "])
+        if len(cells := _split(line.lstrip("#%! "), separator)) == width
+        and not any(map(_NUMBER.fullmatch, cells))
+    ]
+    # Of several such lines, the header is the last that names an axis; units follow it.
+    axis = re.compile(r"freq|time|jd|\b(nu|ν|f|t)\b", re.IGNORECASE)
+    headers = [index for index, row in enumerate(rows) if any(map(axis.search, row))]
+    if len(headers) > 1 and not re.search(
+        "freq|time", " ".join(rows[headers[-1]]).lower()
+    ):
+        headers.pop()  # a unit, such as BJD
+    if rows:
+        names, *below = rows[headers[-1] if headers else -1 :]
+        units = below[-1] if below else units
+    for line in preamble:
+        if (found := _DESCRIPTION.match(line)) and 0 < int(found[1]) <= width:
+            names[int(found[1]) - 1] = found[2]
+        elif found := _FREQUENCY_UNIT.search(line):
+            first = next((i for i, name in enumerate(names) if axis.search(name)), 0)
+            units[first] = units[first] or found[1]
+    return names, units
+
+
+def _numbers(table: pd.DataFrame, index: int, rows: np.ndarray) -> np.ndarray:
+    try:
+        return table[index].to_numpy(float, na_value=np.nan)[rows]
+    except ValueError:
+        cells = table[index].dropna().astype(str).str.strip()
+        odd = cells[~cells.str.fullmatch(_NUMBER.pattern, case=False)]
+        culprit = (odd if odd.size else cells).iloc[0]
+        raise SourceError(
+            f"column {index + 1} holds {culprit[:40]!r}, which is not a number"
+        ) from None
