@@ -24,6 +24,7 @@ Parsed = TypeVar("Parsed")
 
 MAX_REPLY_BYTES = 256 * 2**20
 MAX_RETRY_AFTER = 300
+_ABSENT = b"astrosift: absent"  # cached in place of a reply, so it is known offline
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
@@ -91,14 +92,19 @@ class Archive:
                 stream=True,
             ) as response:
                 if response.status_code in absent:
-                    raise NoDataError(f"{self.name} has no data for this source")
+                    return _ABSENT
                 response.raise_for_status()
                 body = response.raw.read(MAX_REPLY_BYTES, decode_content=True)
                 if response.raw.read(1, decode_content=True):
                     raise SourceError(f"{self.name} sent more than 256 MiB")
                 return body
 
-        return self.call([path, params, form], request, parse=parse)
+        def parse_reply(body: bytes) -> Parsed:
+            if body == _ABSENT:
+                raise NoDataError(f"{self.name} has no data for this source")
+            return parse(body)
+
+        return self.call([path, params, form], request, parse=parse_reply)
 
     def call(
         self,

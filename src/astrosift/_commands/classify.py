@@ -118,6 +118,8 @@ def classify_sources(
 
     results = results_table(rows(), model_layout(model))
     results.meta.update(model_meta(model))
+    if all(source.meta.get("simulated") is True for source in sources):
+        results.meta["simulated"] = True
     return results
 
 

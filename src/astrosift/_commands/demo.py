@@ -1,5 +1,6 @@
 """A first run that needs no data."""
 
+import dataclasses
 import logging
 from pathlib import Path
 
@@ -31,7 +32,10 @@ def demo(
     """
     results = {}
     for model in registry().names("demo"):
-        sources = registry().get("demo", model)(np.random.default_rng(0))
+        sources = [
+            dataclasses.replace(source, meta=source.meta | {"simulated": True})
+            for source in registry().get("demo", model)(np.random.default_rng(0))
+        ]
         log.info("Classifying %d simulated sources with '%s'.", len(sources), model)
         report = Path(output) / f"{model}.html"
         table = classify(

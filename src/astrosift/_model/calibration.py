@@ -41,6 +41,6 @@ class Calibration:
             return -np.mean(np.sum(targets * fitted, axis=1))
 
         reach = 10 if method == "logistic" else 0
-        bounds = [(0.05, 10)] + [(-reach, reach)] * (classes - 1)
+        bounds = [(0.001, 10)] + [(-reach, reach)] * (classes - 1)
         best = minimize(loss, np.eye(classes)[0], bounds=bounds).x
         return cls(float(best[0]), (0.0, *map(float, best[1:])))

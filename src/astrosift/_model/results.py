@@ -1,8 +1,10 @@
 """The results table."""
 
+from __future__ import annotations
+
 from array import array
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import astropy.units as u
 import numpy as np
@@ -12,7 +14,9 @@ from .._input.catalog import PATH_SEPARATOR
 from .._running.pipeline import Pipeline
 from .._source import Source
 from .._version import __version__
-from .model import Model
+
+if TYPE_CHECKING:
+    from .model import Model
 
 # A layout gives each column's unit if it holds numbers, and otherwise its type.
 Layout = dict[str, str | type]

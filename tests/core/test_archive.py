@@ -1,0 +1,77 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import tenacity
+from loopback import Reply
+from toy import ARCHIVE
+
+from astrosift import NoDataError, SourceError, _archive, conf
+
+
+def get(name="a"):
+    return ARCHIVE.get("/", {"name": name}, parse=float, absent=(404,))
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        Reply(status=503),
+        Reply("<html>busy</html>"),
+        Reply(""),
+        Reply("1234", cut_short=True),
+    ],
+)
+def test_a_fault_is_retried_and_never_cached(archive, fault):
+    archive.route("toy.example/", fault)
+    with pytest.raises(SourceError, match="Toy archive") as raised:
+        get()
+    assert raised.value.status == "failed" and len(archive.requests) == conf.attempts
+    archive.route("toy.example/", fault, "5", "6")
+    assert (get(), get()) == (5, 5)
+
+
+def test_a_damaged_cache_entry_is_fetched_again(archive):
+    archive.route("toy.example/", "12", "34")
+    get()
+    (entry,) = ARCHIVE._folder.glob("[!.]*")
+    entry.write_bytes(entry.read_bytes()[:-1])
+    assert get() == 34
+
+
+def test_absence_is_known_offline(archive):
+    archive.route("toy.example/", Reply(status=404))
+    with pytest.raises(NoDataError):
+        get()
+    with conf.set_temp("offline", True), pytest.raises(NoDataError):
+        get()
+    assert len(archive.requests) == 1
+
+
+def test_retry_after_is_honoured(archive, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(tenacity.nap.time, "sleep", pauses.append)
+    archive.route("toy.example/", Reply(status=429, headers={"Retry-After": "7"}), "1")
+    assert get() == 1 and pauses == [7]
+
+
+def test_an_oversized_reply_is_refused(archive, monkeypatch):
+    monkeypatch.setattr(_archive, "MAX_REPLY_BYTES", 3)
+    archive.route("toy.example/", "1234")
+    with pytest.raises(SourceError, match="more than"):
+        get()
+
+
+def test_connections_are_limited(archive):
+    open_now, most = set(), []
+
+    def answer(request):
+        open_now.add(request.query["name"])
+        time.sleep(0.05)
+        most.append(len(open_now))
+        open_now.remove(request.query["name"])
+        return "1"
+
+    archive.route("toy.example/", answer)
+    assert sum(ThreadPoolExecutor(6).map(get, range(12))) == 12
+    assert max(most) <= ARCHIVE.max_connections

@@ -1,0 +1,180 @@
+import dataclasses
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+import toy
+from astropy.table import Table
+from distributed import Client, LocalCluster
+
+import astrosift
+from astrosift import ArrayResource, AstrosiftError, Source, classify
+from astrosift._running import outputs
+from astrosift._running.journal import open_journal
+
+
+def rows(table):
+    return table.as_array().tolist()
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.fixture
+def catalog(tmp_path):
+    return toy.write_catalog(tmp_path / "data", 100, prefix="new", seed=3)
+
+
+@pytest.fixture(scope="module")
+def slow_model():
+    quick = astrosift.train(toy.recipe(), catalog=toy.sources(), workers=1)
+    recipe = toy.recipe({"views.main.surveys.0": {"use": "toy-file", "delay": 0.03}})
+    return dataclasses.replace(quick, recipe=recipe)
+
+
+@pytest.fixture
+def cluster(fetched):
+    options = {"n_workers": 2, "threads_per_worker": 2, "dashboard_address": None}
+    with LocalCluster(host="127.0.0.1", **options) as local, Client(local) as client:
+        yield client
+
+
+def test_only_what_failed_or_changed_is_done_again(
+    model, catalog, tmp_path, fetched, caplog
+):
+    output = tmp_path / "out.ecsv"
+    (catalog.parent / "7.txt").write_text("broken")
+    first = classify(model, catalog=catalog, output=output, workers=1)
+    assert first["status"][7] == "failed" and len(fetched()) == 100
+
+    (catalog.parent / "7.txt").write_text("1")
+    edited = catalog.parent / "8.txt"
+    before = edited.stat()
+    edited.write_text("3".ljust(before.st_size))
+    os.utime(edited, ns=(before.st_atime_ns, before.st_mtime_ns))
+    with caplog.at_level("INFO"):
+        classify(model, catalog=catalog, output=output, workers=1)
+    assert fetched() == ["new 7", "new 8"] and "Reused 98 of 100" in caplog.text
+    assert Table.read(output)["brightness"][7:9].tolist() == [1, 3]
+    with pytest.raises(AstrosiftError, match="--overwrite"):
+        classify(model, catalog=catalog, output=output, workers=1)
+
+
+def test_another_model_reuses_nothing(model, catalog, tmp_path, fetched):
+    (catalog.parent / "7.txt").write_text("broken")
+    other = astrosift.train(toy.recipe(), catalog=toy.sources(seed=9), workers=1)
+    classify(model, catalog=catalog, output=tmp_path / "out.ecsv", workers=1)
+    fetched()
+    classify(other, catalog=catalog, output=tmp_path / "out.ecsv", workers=1)
+    assert len(fetched()) == 100
+
+
+def test_an_unfinished_run_replaces_only_its_own_output(model, tmp_path):
+    output = tmp_path / "out.csv"
+    classify(model, "gone.txt", output=output)
+    with pytest.raises(AstrosiftError, match="--overwrite"):
+        classify(model, "another.txt", output=output)
+    output.write_text(output.read_text() + "my own notes")
+    with pytest.raises(AstrosiftError, match="--overwrite"):
+        classify(model, "gone.txt", output=output)
+
+
+def test_a_full_disk_loses_no_work(model, catalog, tmp_path, fetched, monkeypatch):
+    def fill(table, path):
+        path.write_text("name,sta")
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(outputs, "write_table", fill)
+        classify(model, catalog=catalog, output=tmp_path / "out.csv", workers=1)
+    assert not list(tmp_path.glob("*.csv")) and fetched()
+    classify(model, catalog=catalog, output=tmp_path / "out.csv", workers=1)
+    assert len(Table.read(tmp_path / "out.csv")) == 100 and not fetched()
+
+
+def test_two_runs_cannot_write_one_output(model, tmp_path):
+    with open_journal(tmp_path / "out.csv.partial", []):
+        with pytest.raises(AstrosiftError, match="Another run"):
+            classify(model, 1.0, output=tmp_path / "out.csv")
+        assert (tmp_path / "out.csv.partial" / "journal.sqlite").exists()
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_command_carries_on(
+    model, slow_model, catalog, tmp_path, fetched, stop
+):
+    slow_model.save(tmp_path / "slow.model")
+    arguments = f"classify slow.model --catalog {catalog} -o out.ecsv --workers 2"
+    command = [sys.executable, "-m", "astrosift", *arguments.split()]
+    options = {"cwd": tmp_path, "env": toy.install(tmp_path / "site"), "text": True}
+    run = subprocess.Popen(
+        command, stderr=subprocess.PIPE, start_new_session=True, **options
+    )
+    seen = []
+    wait_for(lambda: seen.extend(fetched()) or len(seen) > 60)
+    # A terminal interrupts the workers too; kill -9 leaves them to notice.
+    (os.killpg if stop == signal.SIGINT else os.kill)(run.pid, stop)
+    message = run.communicate(timeout=60)[1]  # returns only once the workers are gone
+    assert "Traceback" not in message and not (tmp_path / "out.ecsv").exists()
+
+    again = subprocess.run(command, capture_output=True, check=True, **options)
+    assert "Reused" in again.stderr
+    unbroken = classify(model, catalog=catalog, workers=1)
+    names = ["name", "label", "p_sought"]
+    assert rows(Table.read(tmp_path / "out.ecsv")[names]) == rows(unbroken[names])
+
+
+def test_a_step_from_a_script_runs_on_workers():
+    @astrosift.register("toy-process")
+    class NoteProcess(astrosift.Step):
+        reports = {"process": ""}  # noqa: RUF012
+
+        def apply(self, resource):
+            return ArrayResource(resource.data, meta={"process": os.getpid()})
+
+    recipe = toy.recipe({"views.main.steps": ["toy-process"]})
+    model = astrosift.train(recipe, catalog=toy.sources(), workers=2)
+    results = classify(model, toy.sources(), workers=2)
+    assert set(results["status"]) == {"ok"} and os.getpid() not in results["process"]
+
+
+def test_a_cluster_survives_a_lost_worker_and_shares_the_archive_limit(
+    model, slow_model, catalog, fetched, cluster, archive
+):
+    victim, seen = next(iter(cluster.run(os.getpid).values())), []
+
+    def kill_in_mid_run():
+        wait_for(lambda: seen.extend(fetched()) or len(seen) > 20)
+        os.kill(victim, signal.SIGKILL)
+
+    killer = threading.Thread(target=kill_in_mid_run)
+    killer.start()
+    results = classify(slow_model, catalog=catalog, scheduler=cluster)
+    killer.join()
+    assert rows(results) == rows(classify(model, catalog=catalog, workers=1))
+    assert victim not in cluster.run(os.getpid).values()
+
+    open_now, most = [], []
+
+    def answer(request):
+        open_now.append(request)
+        time.sleep(0.05)
+        most.append(len(open_now))
+        open_now.remove(request)
+        return "1"
+
+    archive.route("toy.example/", answer)
+    targets = [Source(f"target {row}") for row in range(32)]
+    results = classify(model, targets, scheduler=cluster.scheduler.address)
+    assert set(results["status"]) == {"ok"} and max(most) == toy.ARCHIVE.max_connections
+    assert not list(
+        toy.ARCHIVE._folder.glob(".connection*")
+    )  # no lock on a shared disk
