@@ -1,0 +1,198 @@
+"""Drawing what a model saw of a source, and what it looked at."""
+
+import base64
+import dataclasses
+import functools
+import io
+import json
+import logging
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+from PIL import Image
+
+from .._image import ImageResource
+from .._model.model import Model
+from .._registry import registry
+from .._resource import Resource
+from .._running.job import Done, Job, Task
+from .._running.journal import open_journal
+from .._running.pipeline import Outcome, SourceRun
+from .._running.runner import Runner
+from .._source import Source
+from .listing import without_folders
+
+log = logging.getLogger(__name__)
+
+IMAGE_PIXELS = 256
+ATTENTION_PIXELS = 48
+DOTS_PER_INCH = 100
+QUALITY = 70
+_ROW = "astrosift row"
+
+# A panel has a ``caption``, and either a picture in ``src`` or why not in ``problem``.
+# An image's ``view`` is set, and its ``attention`` is a translucent map to lay over it.
+Panel = dict[str, str]
+
+
+@dataclass
+class Sketch:
+    """A source's panels, with what is needed to add those that take the classifiers."""
+
+    panels: list[Panel]
+    outcome: Outcome
+    series: dict[str, Resource]
+
+
+def with_row(source: Source, row: Mapping[str, Any]) -> Source:
+    """Return a source that carries its result to wherever it is drawn."""
+    return dataclasses.replace(source, meta=source.meta | {_ROW: row})
+
+
+def draw_sources(
+    model: Model, sources: Sequence[Source], runner: Runner
+) -> list[list[Panel]]:
+    """Return the panels of sources that have been through `with_row`."""
+
+    def finish(sketches: list[Sketch]) -> list[Done]:
+        panels = (add_attention(model, one) for one in sketches)
+        return [Done(json.dumps(one).encode(), failed=False) for one in panels]
+
+    if not sources:
+        return []
+    job = Job("Drawing", "pictures", sketching(model), finish)
+    with open_journal(None, []) as journal:
+        drawn = runner.run(job, sources, journal, max_chunk=4)
+        return [json.loads(content) for _, content in drawn]
+
+
+def sketching(model: Model) -> Task:
+    """Return the task that makes a `Sketch` of each source."""
+    plot = None
+    if name := model.recipe.source_plot:
+        try:
+            plot = registry().get("plot", name)
+        except Exception as error:
+            log.warning("The plot '%s' is left out: %s", name, error)
+    return Task(model.pipeline, functools.partial(_sketch, plot))
+
+
+def add_attention(model: Model, sketch: Sketch) -> list[Panel]:
+    """Return a source's panels, with what each classifier looked at."""
+    panels = list(sketch.panels)
+    images = {panel["view"]: panel for panel in panels if "view" in panel}
+    try:
+        for view, attention in model.explain(sketch.outcome).items():
+            if view in images:
+                images[view]["attention"] = _overlay(attention)
+            elif view in sketch.series:
+                draw = functools.partial(_draw_series, sketch.series[view], attention)
+                panels += draw_panel(
+                    f"{view}: what the model looked at", draw, (9, 1.9)
+                )
+    except Exception as error:
+        panels.append(_problem("What the model looked at", error))
+    return panels
+
+
+def draw_panel(
+    caption: str,
+    draw: Callable[[Figure], object],
+    inches: tuple[float, float],
+    *,
+    dpi: float = DOTS_PER_INCH,
+    quality: int = QUALITY,
+) -> list[Panel]:
+    """Return a plot's panel, or none if it has nothing to show. It may be a plugin's."""
+    figure = Figure(figsize=inches, layout="constrained", facecolor="white")
+    picture = io.BytesIO()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            draw(figure)
+            if not figure.axes:
+                return []
+            options = {"quality": quality}
+            figure.savefig(picture, format="webp", dpi=dpi, pil_kwargs=options)
+    except Exception as error:
+        return [_problem(caption, error)]
+    return [{"caption": caption, "src": _address(picture)}]
+
+
+def _sketch(plot: Callable[..., None] | None, run: SourceRun) -> Sketch:
+    trails = run.trails()
+    sketch = Sketch([], run.outcome(), {})
+    made = {id(one): one for trail in trails.values() for one in trail.resources}
+    with run.computing:
+        if plot and made:
+            sketch.panels += draw_panel(
+                "",
+                lambda figure: plot(figure, [*made.values()], run.source.meta[_ROW]),
+                (9, 4.5),
+            )
+        is_plotted = any("src" in panel for panel in sketch.panels)
+        for view, trail in trails.items():
+            last = trail.resources[-1] if trail.resources else None
+            caption = f"{view} · {trail.survey}" if trail.survey else view
+            if last and not trail.error and not isinstance(last, ImageResource):
+                sketch.series[view] = last
+            if isinstance(last, ImageResource):
+                sketch.panels += _image_panel(view, caption, last)
+            elif last and not is_plotted:
+                draw = functools.partial(_draw_series, last, None)
+                sketch.panels += draw_panel(caption, draw, (9, 2.2))
+            elif not last:
+                reason = without_folders(str(trail.error), run.source.files)
+                sketch.panels.append({"caption": caption, "problem": reason})
+    return sketch
+
+
+def _image_panel(view: str, caption: str, image: ImageResource) -> list[Panel]:
+    def draw(figure: Figure) -> None:
+        figure.set_layout_engine("none")
+        ax = figure.add_axes((0, 0, 1, 1))
+        image.draw(ax)
+        ax.set_axis_off()
+
+    height, width = np.divide(image.shape, max(image.shape))
+    panels = draw_panel(caption, draw, (width, height), dpi=IMAGE_PIXELS)
+    return [panel | {"view": view} for panel in panels]
+
+
+def _draw_series(
+    resource: Resource, attention: np.ndarray | None, figure: Figure
+) -> None:
+    ax = figure.add_subplot()
+    resource.draw(ax)
+    ax.margins(x=0)
+    if attention is not None:
+        extent = *ax.get_xlim(), *ax.get_ylim()
+        ax.imshow(_colours(attention), extent=extent, aspect="auto", origin="lower")
+
+
+def _overlay(attention: np.ndarray) -> str:
+    overlay, picture = Image.fromarray(_colours(attention)), io.BytesIO()
+    overlay.thumbnail((ATTENTION_PIXELS, ATTENTION_PIXELS))
+    overlay.save(picture, "webp", quality=90)
+    return _address(picture)
+
+
+def _colours(attention: np.ndarray) -> np.ndarray:
+    """Return RGBA bytes that go from clear, through red, to yellow at the peak."""
+    share = np.nan_to_num(np.atleast_2d(attention)).astype(float).clip(0)
+    share /= share.max() or 1
+    return colormaps["autumn"](share**2, alpha=0.6 * share, bytes=True)
+
+
+def _address(picture: io.BytesIO) -> str:
+    return f"data:image/webp;base64,{base64.b64encode(picture.getvalue()).decode()}"
+
+
+def _problem(caption: str, error: Exception) -> Panel:
+    log.debug("A picture raised an error", exc_info=error)
+    reason = without_folders(f"{type(error).__name__}: {error}")
+    return {"caption": caption, "problem": f"could not be drawn ({reason})"}

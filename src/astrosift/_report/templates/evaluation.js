@@ -1,0 +1,14 @@
+const disputed = new Set(data.disputed);
+const disputedFirst = () => [...data.disputed, ...data.ranked.filter((row) => !disputed.has(row))];
+
+sourceList({
+  filters: [
+    ...FILTERS,
+    ["Disputed", (row) => disputed.has(row)],
+    ["Counted", (row) => columns.counted[row]],
+    PICTURED,
+  ],
+  sorts: [["Disputed first", disputedFirst], ...SORTS],
+  show: embeddedCard,
+  initialFilter: disputed.size ? "Disputed" : "All",
+});

@@ -1,0 +1,1 @@
+sourceList({ filters: [...FILTERS, PICTURED], sorts: SORTS, show: embeddedCard });

@@ -1,0 +1,6 @@
+"use strict";
+{% include "cards.js" %}
+
+{% include "list.js" %}
+
+{% include page ~ ".js" %}

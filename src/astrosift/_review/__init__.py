@@ -1,0 +1,1 @@
+"""Labelling results by hand, in a browser."""
