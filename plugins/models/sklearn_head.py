@@ -14,6 +14,8 @@ from sklearn.utils import all_estimators
 
 from astrosift import AstrosiftError, Classifier
 
+__all__ = ["SklearnHead"]
+
 # Parts of fitted estimators that skops does not trust by itself. They are plain data.
 _FITTED_PARTS = re.compile(
     r"sklearn\.(tree\._tree|_loss|calibration|metrics\._dist_metrics|neighbors\._\w+_tree"

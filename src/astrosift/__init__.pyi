@@ -5,6 +5,7 @@ from ._commands.classify import classify as classify
 from ._commands.demo import demo as demo
 from ._commands.evaluate import evaluate as evaluate
 from ._commands.prepare import prepare as prepare
+from ._commands.review import review as review
 from ._commands.train import train as train
 from ._config import conf as conf
 from ._exceptions import AstrosiftError as AstrosiftError

@@ -121,7 +121,7 @@ class Bounds(_Table):
 class Training(_Table):
     """How a model is fitted and its figures are measured."""
 
-    folds: int = Field(5, ge=2)
+    folds: int = Field(default=5, ge=2)
     repeats: PositiveInt = 1
     holdout: tuple[Share, Share] | None = None
     calibration: Literal["temperature", "logistic", "none"] = "temperature"

@@ -93,7 +93,7 @@ class Resource(ABC):
 
         header = fits.Header()
         for key, value in self.meta.items():
-            if isinstance(value, Real | u.Quantity) and np.ndim(value) == 0:
+            if isinstance(value, Real | u.Quantity) and u.Quantity(value).isscalar:
                 quantity = u.Quantity(value)
                 if np.isfinite(quantity):
                     card = float(quantity.value), str(quantity.unit)

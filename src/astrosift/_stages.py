@@ -51,7 +51,7 @@ class Step(ABC):
     Subclasses implement `apply`; users call the step itself.
     """
 
-    takes: ClassVar[type[Resource]] = Resource
+    takes: ClassVar[type[Resource]] = Resource  # type: ignore[type-abstract]
     """The kind of resource that it changes. Other kinds pass it by."""
 
     uses: ClassVar[Mapping[str, str]] = {}

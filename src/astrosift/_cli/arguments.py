@@ -207,6 +207,7 @@ def build_parser() -> argparse.ArgumentParser:
         )
         for argument in filter(None, arguments.split(", ")):
             flags, options = _ARGUMENTS[argument.rstrip("!")]
-            required = {"required": True} if argument.endswith("!") else {}
-            command.add_argument(*flags, **options | required)
+            if argument.endswith("!"):
+                options = options | {"required": True}
+            command.add_argument(*flags, **options)
     return parser

@@ -55,10 +55,8 @@ def judge(
     known = [classes.index(name) for name in classifier.classes_]
     probabilities[:, known] = classifier.predict_proba(X)
     reasons = [
-        reason or ("" if is_finite else "the classifier gives no probability for it")
-        for reason, is_finite in zip(
-            classifier.screen(X), np.isfinite(probabilities).all(axis=1), strict=True
-        )
+        reason or ("" if np.isfinite(row).all() else "the classifier gives no answer")
+        for reason, row in zip(classifier.screen(X), probabilities, strict=True)
     ]
     probabilities[np.array(list(map(bool, reasons)), bool)] = np.nan
     return probabilities, reasons

@@ -145,7 +145,7 @@ class Model:
 
     def explain(self, outcome: Outcome) -> dict[str, np.ndarray]:
         """Return, for each view that can, a map of what its classifier looked at."""
-        maps = {}
+        maps: dict[str, np.ndarray] = {}
         for name in filter(self.heads.get, self.recipe.voters):
             head, inputs = self.heads[name], self.recipe.views[name].inputs
             example = gather(outcome, name, inputs)

@@ -101,7 +101,8 @@ class _Encoder:
                 inputs = recipe.learners[feed].inputs
                 if not gather(original, feed, inputs):
                     continue
-                examples, relabels = [gather(original, feed, inputs)], [{}]
+                examples = [gather(original, feed, inputs)]
+                relabels: list[dict[str, str]] = [{}]
                 for copy in usable:
                     changes = [
                         copy.relabel[v] for v in inputs or [feed] if v in copy.relabel

@@ -1,0 +1,93 @@
+"""Correcting results by keyboard."""
+
+import logging
+import threading
+import webbrowser
+from contextlib import suppress
+from pathlib import Path
+
+from .._config import conf
+from .._exceptions import AstrosiftError
+from .._files import check_output
+from .._model.model import Model
+from .._review.decisions import DecisionsFile
+from .._review.results_file import ResultsFile
+from .._review.server import ReviewServer
+
+log = logging.getLogger(__name__)
+
+DRAWING_WAIT = 3  # seconds
+
+
+def review(
+    results: str | Path,
+    *,
+    output: str | Path | None = None,
+    model: str | Path | Model | None = None,
+    port: int | None = None,
+    browser: bool = True,
+    offline: bool = False,
+) -> Path:
+    """Serve a page on this machine for labelling results, until Ctrl-C.
+
+    Each decision is on disk before the page moves on; see :doc:`/review`.
+
+    Parameters
+    ----------
+    results : path-like
+        A table that `classify` or `evaluate` wrote. It is never changed.
+    output : path-like, optional
+        The CSV file of decisions, from which the review resumes if it exists. For
+        ``results.ecsv`` it is ``results.decisions.csv`` by default.
+    model : str, path-like or Model, optional
+        The model that made the results, for pictures. A registered one is found
+        without it, unless the results are CSV.
+    port : int, optional
+        The port to listen on; by default any free one.
+    browser : bool, optional
+        Open the page, as well as printing its address.
+    offline : bool, optional
+        Use only survey data that are already in the cache.
+
+    Returns
+    -------
+    `pathlib.Path`
+        The file of decisions, a catalogue for `train`. It exists once one is made.
+
+    Examples
+    --------
+    >>> decisions = review("results.ecsv")  # doctest: +SKIP
+    >>> model = train("red-giant", catalog=decisions)  # doctest: +SKIP
+    """
+    path = Path(results).expanduser().absolute()
+    output = Path(output or path.with_suffix(".decisions.csv")).expanduser()
+    if output.suffix.lower() != ".csv":
+        raise AstrosiftError(f"The file of decisions, {output}, must end in .csv.")
+    reviewed = ResultsFile(path, model)
+    if output.exists() and output.samefile(path):
+        raise AstrosiftError(f"{output} holds the results; write decisions elsewhere.")
+    check_output(output, overwrite=True)
+    decisions = DecisionsFile(output)
+    if earlier := decisions.read():
+        here = len(earlier.keys() & reviewed.identities)
+        log.info(
+            "Resuming: %d of its %d decisions are on these results.", here, len(earlier)
+        )
+    if reviewed.notice:
+        log.warning("%s", reviewed.notice)
+
+    server = ReviewServer(reviewed, decisions, port or 0)
+    with (
+        server.http,
+        conf.set_temp("offline", offline or conf.offline),
+        suppress(KeyboardInterrupt),
+    ):
+        print(f"Review at {server.url}", flush=True)
+        log.info("Decisions go to %s. Ctrl-C ends the review.", output)
+        if browser:  # in a thread, since some browsers return only when closed
+            address = [server.launch_url]
+            threading.Thread(target=webbrowser.open, args=address, daemon=True).start()
+        server.http.serve_forever()
+    # Python aborts if it exits while another thread is inside TensorFlow.
+    reviewed.drawing.acquire(timeout=DRAWING_WAIT)
+    return output
