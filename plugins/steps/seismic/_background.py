@@ -10,12 +10,12 @@ from astrosift import OutOfRangeError, SpectrumResource, Step
 
 from ._envelope import Cells, Envelope, find_humps, fit_envelope, typical_background
 from ._given import check_given, check_numax, given_value
-from ._oscillations import Oscillations
+from ._oscillations import CLEAR_HUMP, Oscillations
 from ._sampling import standardise
+from ._vetting import objection
 
 MIN_DAYS = 15
-CLEAR_HUMP = 15.0  # a significance that needs no support from the pattern
-MIN_SUPPORT = 4.0
+MIN_SUPPORT = 5.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,27 +53,33 @@ def _best_hump(spectrum: SpectrumResource) -> Oscillations:
     def near_given(numax: float) -> bool:
         return given is not None and 0.75 < numax / given < 1.33
 
-    def support(found: Oscillations) -> float:
-        evidence = found.pattern.evidence if found.is_resolved else -np.inf
-        return min(found.envelope.significance, CLEAR_HUMP) + evidence
-
-    candidates = [
-        Oscillations(spectrum, *_fit(cells, numax, spectrum.power.unit))
+    starts = [
+        numax
         for rank, (numax, score) in enumerate(humps)
         if near_given(numax) or rank == 0 or (rank < 3 and score > 0.4 * humps[0][1])
     ]
-    clear = [found for found in candidates if found.envelope.significance > CLEAR_HUMP]
-    if len(clear) == 1:
-        return clear[0]
-    supported = clear or [found for found in candidates if support(found) > MIN_SUPPORT]
-    if not supported:
-        raise OutOfRangeError(
-            "no oscillations stand out from the background: the star is not a red "
-            "giant, or the data are too short or too noisy"
+    if given is not None and not any(map(near_given, starts)):
+        starts.append(given)
+    candidates = [
+        Oscillations(spectrum, *_fit(cells, numax, spectrum.power.unit))
+        for numax in starts
+    ]
+    likely = [one for one in candidates if one.envelope.significance > 3] or candidates
+
+    def merit(found: Oscillations) -> tuple[bool, float]:
+        return not objection(found), found.support + 3 * near_given(
+            found.envelope.numax
         )
-    return max(
-        supported,
-        key=lambda found: support(found) + 3 * near_given(found.envelope.numax),
+
+    if len(likely) > 1:
+        likely.sort(key=merit, reverse=True)
+    if likely and (
+        likely[0].envelope.significance > CLEAR_HUMP or likely[0].support > MIN_SUPPORT
+    ):
+        return likely[0]
+    raise OutOfRangeError(
+        "no oscillations stand out from the background: the star is not a red giant, "
+        "or the data are too short or too noisy"
     )
 
 

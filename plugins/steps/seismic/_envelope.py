@@ -125,7 +125,8 @@ def find_humps(cells: Cells) -> list[tuple[float, float]]:
 def typical_background(frequency: np.ndarray, numax: float) -> np.ndarray:
     """Return the shape of a giant's background, to put back into a divided spectrum."""
     slow, fast = granulation_frequencies(numax)
-    return 3 / (1 + (frequency / slow) ** 4) + 1 / (1 + (frequency / fast) ** 4) + 0.05
+    white = 0.01 + 0.04 * (numax / 50) ** 2.3  # that of Kepler at magnitude 12.5
+    return 3 / (1 + (frequency / slow) ** 4) + 1 / (1 + (frequency / fast) ** 4) + white
 
 
 def fit_envelope(cells: Cells, numax: float) -> Envelope:
@@ -185,7 +186,7 @@ def _maximise(
         curvature = weighted @ slopes.T + prior
         gradient = weighted @ (ratio - 1) - pull
         step = np.linalg.solve(curvature, gradient)
-        if step @ gradient < 0.02:
+        if step @ gradient < (0.02 if parameters.size > 6 else 0.1 + 0.01 * cost):
             break
         step /= max(1, np.abs(step / np.minimum(spread, 0.7)).max() / 2)
     return best, float(lowest), curvature

@@ -12,7 +12,7 @@ from ._background import RemoveBackground
 from ._given import contradiction, given_value
 from ._oscillations import Oscillations
 from ._radial import central_modes
-from ._vetting import vet
+from ._vetting import objection
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +55,8 @@ class MeasureOscillations(Step):
         if "oscillations" not in resource.meta:
             resource = RemoveBackground().apply(resource)
         found = resource.meta["oscillations"]
-        vet(found)
+        if reason := objection(found):
+            raise OutOfRangeError(reason)
         values = _measure(found)
         for name in "numax", "dnu":
             if (given := given_value(found.spectrum, name)) is None:
@@ -71,13 +72,11 @@ class MeasureOscillations(Step):
         if self.keep_given:
             order = values["radial_mode"] / values["dnu"] - values["epsilon"]
             values["epsilon"] += order - round(order)
-        units = {"radial_mode": "uHz", "clump_odds": ""} | self.reports
-        return resource.with_meta(
-            **{name: value << UNITS[units[name]] for name, value in values.items()}
-        )
-
-
-UNITS = {"uHz": u.uHz, "": u.one}
+        quantities = {
+            name: value * (u.one if name.startswith(("epsilon", "clump")) else u.uHz)
+            for name, value in values.items()
+        }
+        return resource.with_meta(**quantities)
 
 
 def _measure(found: Oscillations) -> dict[str, float]:

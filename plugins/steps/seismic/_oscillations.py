@@ -12,6 +12,8 @@ from ._given import given_value
 from ._pattern import Pattern, match_pattern
 from ._relations import DAY
 
+CLEAR_HUMP = 15.0  # a significance that noise does not reach
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Oscillations:
@@ -73,6 +75,12 @@ class Oscillations:
         """The best match of a giant's pattern of modes."""
         given = given_value(self.spectrum, "dnu")
         return match_pattern(*self.modes, self.envelope.numax, self.days, given)
+
+    @property
+    def support(self) -> float:
+        """The evidence of hump and pattern together; a tall hump earns no more."""
+        evidence = self.pattern.evidence if self.is_resolved else 0
+        return min(self.envelope.significance, CLEAR_HUMP) + evidence
 
     def __repr__(self) -> str:
         return f"<Oscillations around {self.envelope.numax:.4g} µHz>"

@@ -178,7 +178,7 @@ def _prior(numax: float, dnu: np.ndarray, epsilon_offset: np.ndarray) -> np.ndar
     """Return how common each Δν and ε is, among RGB stars and among clump stars."""
 
     def bell(x: np.ndarray) -> np.ndarray:
-        return (1 + x**2 / 6) ** -3.5  # Student's t: odd stars exist
+        return 1 / np.square(np.square(1 + x**2 / 7))  # Student's t: odd stars exist
 
     x = np.log(numax / 50)
     luminous = 1 + 2 / numax**0.7

@@ -22,7 +22,7 @@ def typical_width(numax: Frequency) -> Frequency:
 
 def typical_height(numax: Frequency) -> Frequency:
     """Return the envelope's height above the background, in ppm²/µHz."""
-    return 3900 * (numax / 50) ** -2.18
+    return 2100 * (numax / 50) ** -2.18
 
 
 def granulation_frequencies(numax: float) -> tuple[float, float]:

@@ -1,11 +1,135 @@
-"""Refuse humps of power that are not a red giant's oscillations."""
+"""Refuse humps of power that are not a red giant's oscillations.
 
-from astrosift import OutOfRangeError
+Each check returns its objection, or nothing. The bounds lie outside the spread of the
+Kepler giants in the training split, at lengths from 27 days to four years.
+"""
 
+import astropy.units as u
+import numpy as np
+
+from ._light_curve import PPM
 from ._oscillations import Oscillations
+from ._pattern import match_pattern
+from ._relations import DAY, typical_height
+
+KEPLER_NYQUIST = 283.2
+MIN_SUPPORT = 10.0
+VARIABLES = "a classical pulsator, an eclipsing binary or a spotted star"
 
 
-def vet(found: Oscillations) -> None:
-    """Raise `~astrosift.OutOfRangeError` unless a giant's modes explain the hump."""
-    if not found.is_resolved or found.pattern.evidence < -2:
-        raise OutOfRangeError("the peaks do not have a red giant's pattern")
+def objection(found: Oscillations) -> str | None:
+    """Return why a hump is not a giant's oscillations, unless it is."""
+    checks = _unresolved, _few_peaks, _amplitude, _harmonics, _reflected, _patternless
+    for check in checks:
+        if fault := check(found):
+            return f"the power around {found.envelope.numax:.3g} µHz {fault}"
+    return None
+
+
+def _elements(found: Oscillations) -> float:
+    """Return how many independent bins lie in the upper part of the hump."""
+    return 3.1 * found.envelope.width / found.resolution
+
+
+def _unresolved(found: Oscillations) -> str | None:
+    if found.is_resolved and _elements(found) >= 20:
+        return None
+    return f"cannot be resolved into modes in {found.days:.0f} d; more data are needed"
+
+
+def _few_peaks(found: Oscillations) -> str | None:
+    """Check that the power is spread over many modes, as convection spreads it."""
+    _, ratio, hump = found.modes
+    core = hump > 0.3 * hump.max()
+    power = np.sort(ratio[core])
+    bins_per_element = max(round(power.size / _elements(found)), 1)
+    top_share = power[-2 * bins_per_element :].sum() / power.sum()
+    between_peaks = np.exp(np.mean(np.log(ratio / (1 + hump))[core]) + np.euler_gamma)
+    if (
+        top_share > min(0.42, 1.7 * _elements(found) ** -0.25)
+        or between_peaks < 0.4
+        or found.hump(np.array(found.envelope.numax)) > 12
+    ):
+        return f"lies in a few tall peaks, as for {VARIABLES}, not in a giant's modes"
+    return None
+
+
+def _amplitude(found: Oscillations) -> str | None:
+    """Compare the hump with a giant's, if its scale is known: that is, in ppm²."""
+    unit = found.spectrum.power.unit
+    if "ppm" not in str(unit) or not unit.is_equivalent(PPM**2 / u.uHz):
+        return None
+    height = found.envelope.height * unit.to(PPM**2 / u.uHz)
+    factor = height / typical_height(found.envelope.numax)
+    if factor > 10:
+        return f"is {factor:,.0f} times a giant's, as for {VARIABLES}"
+    if factor < 0.07:
+        return (
+            f"is {1 / factor:,.0f} times weaker than a giant's: the star is not one, "
+            "another star's light dominates, or the flux has the wrong unit"
+        )
+    return None
+
+
+def _harmonics(found: Oscillations) -> str | None:
+    """Look beside the hump for the peaks that eclipses and spots leave."""
+    frequency, numax = found.spectrum.frequency.value, found.envelope.numax
+    wide = slice(*np.searchsorted(frequency, [numax / 3.5, numax * 3.5]))
+    frequency = frequency[wide]
+    hump = found.hump(frequency)
+    ratio = found.spectrum.power.value[wide] / found.background(frequency) / (1 + hump)
+    beside = ratio[hump < 0.03 * hump.max()]
+    evidence = max(found.pattern.evidence, 0)
+    if beside.size >= 30:
+        lumpiness = beside.mean() / np.exp(np.log(beside).mean() + np.euler_gamma)
+        if lumpiness > 1.3 + evidence / 100:
+            return f"is one of many peaks, as for {VARIABLES}"
+
+    # Harmonics of one frequency raise the whitened autocorrelation at its period.
+    weight = 1 / (1 + hump)
+    signal = np.log1p(ratio)
+    signal = weight * (signal - np.average(signal, weights=weight))
+    step, cell = frequency[1] - frequency[0], numax / 1024
+    binned = np.bincount(np.rint(frequency / cell).astype(int), signal)
+    lags = np.fft.rfftfreq(2**15, cell)
+    scores = np.fft.rfft(binned, 2**15).real * (lags > 4 / numax) * (lags < 0.5 / step)
+    # In a long series, the star's own structure scatters the score more than noise does.
+    variance = signal @ signal * found.resolution / step * (1 + _elements(found) / 1000)
+    periodicity = scores.max() ** 2 / variance
+    if periodicity > 10 + evidence:
+        return (
+            f"belongs to harmonics that repeat every {lags[scores.argmax()] / DAY:.3g} "
+            "d, as for an eclipsing binary or a spotted star"
+        )
+    return None
+
+
+def _reflected(found: Oscillations) -> str | None:
+    """Try the pattern in mirror order, as modes above the Nyquist frequency show it."""
+    top = found.spectrum.frequency.value[-1]
+    assumed = (top if top > 275 else KEPLER_NYQUIST) * u.uHz
+    nyquist = found.spectrum.meta.get("nyquist", assumed).to_value(u.uHz)
+    numax = found.envelope.numax
+    if numax < 0.55 * nyquist:
+        return None
+    frequency, ratio, hump = (array[::-1] for array in found.modes)
+    mirrored = match_pattern(
+        2 * nyquist - frequency, ratio, hump, 2 * nyquist - numax, found.days
+    )
+    margin = 4 if numax > 0.8 * nyquist else 0
+    if found.pattern.evidence > max(mirrored.evidence, 0) + margin:
+        return None
+    return (
+        f"may be reflected from {2 * nyquist - numax:.3g} µHz, above the Nyquist "
+        "frequency; a faster cadence is needed"
+    )
+
+
+def _patternless(found: Oscillations) -> str | None:
+    """Ask for the pattern, and the more clearly the longer the series is."""
+    evidence = found.pattern.evidence
+    if evidence < -0.7 + 4 * min(_elements(found) / 800, 1):
+        return "lacks the regular pattern of a red giant's modes"
+    if found.support < MIN_SUPPORT:
+        return "is too weak to be sure that it is a giant's; more data are needed"
+    return None
