@@ -24,7 +24,7 @@ from astrosift.plugins.surveys.images import read_image
 
 SIDE = 300
 STARS = 40
-SEED = int(os.environ.get("SEED", 2020))
+SEED = 2020
 ROWS, COLUMNS = np.mgrid[:SIDE, :SIDE] - (SIDE - 1) / 2
 METHODS = {
     "remove-stars, contiguity-mask": (RemoveStars(), ContiguityMask()),
@@ -45,7 +45,7 @@ def real_fields(data):
             "2MASS J",
             "archives/irsa/2mass_atlas_84.479_-69.168.fits.gz",
             (250, 850),
-            3.0,
+            2.7,
         ),
         ("DSS red", "nebulae/survey-fits/dss/HorseHead.fits", (160, 160), 3.5),
     ]:

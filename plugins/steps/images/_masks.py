@@ -11,6 +11,8 @@ from astrosift import ImageResource, Step
 from ._median import disk_median
 from ._sky import measured, sky_and_noise
 
+EDGE_SHARE = 0.45
+
 
 class _Mask(Step):
     takes = ImageResource
@@ -75,7 +77,7 @@ class SegmentMask(_Mask):
     ----------
     threshold : float, optional
         The surface brightness of the outline, in σ per pixel of the band in which the
-        target is brightest.
+        target is brightest. For a bright target it rises, up to threefold.
     smoothing : float, optional
         The σ, in pixels, of a Gaussian that smooths the image first.
     reach : float, optional
@@ -97,19 +99,25 @@ class SegmentMask(_Mask):
         rows, columns = np.ogrid[: image.shape[0], : image.shape[1]]
         distance = np.hypot(columns - image.centre[0], rows - image.centre[1])
 
-        def outline(significance: np.ndarray) -> np.ndarray:
-            solid = ndimage.binary_fill_holes(significance > self.threshold)
+        def outline(significance: np.ndarray, level: float) -> np.ndarray:
+            solid = ndimage.binary_fill_holes(significance > level)
             if not solid[distance <= self.reach].any():
                 return np.zeros(image.shape, bool)
             segments = detect_sources(solid, 0.5, 1).data
             return np.isin(segments, segments[solid & (distance <= self.reach)])
 
         cube = np.array(planes)
-        if not (rough := outline(cube.max(axis=0))).any():
+        if not (rough := outline(cube.max(axis=0), self.threshold)).any():
             return rough
         weights = cube[:, rough].mean(axis=1).clip(1e-6)
         combined = np.tensordot(weights, cube, 1) * weights.max() / (weights @ weights)
-        return outline(combined) & image.coverage
+        # In a deep image, the seeing spreads a bright edge well past its true place.
+        nearness = (distance[rough] + self.reach + 1) ** -2.0
+        typical = np.quantile(
+            combined[rough], 0.5, weights=nearness, method="inverted_cdf"
+        )
+        level = np.clip(EDGE_SHARE * typical, self.threshold, 3 * self.threshold)
+        return outline(combined, level) & image.coverage
 
 
 def _target_pixel(image: ImageResource) -> tuple[int, int]:

@@ -89,8 +89,9 @@ def _matched(
 ) -> np.ndarray | None:
     """Return the planes with the same seeing and star fluxes, if there are stars."""
     # Stars are chosen in the continuum, where the knots of a nebula are faint.
-    if (fwhm := seeing(planes[-1], centre)) is None:
+    if (profile := seeing(planes[-1], centre)) is None:
         return None
+    fwhm = profile.fwhm
     radius = round(3 * fwhm) + 2
     smooth = ndimage.gaussian_filter(planes[-1], fwhm / 3)
     floor = 10 * sky_and_noise(smooth)[1]

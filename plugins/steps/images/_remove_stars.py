@@ -147,10 +147,10 @@ def _blend_stars(
     for star in range(len(ys)):
         y, x = ys[star] + dy, xs[star] + dx
         inside = (y >= 0) & (y < plane.shape[0]) & (x >= 0) & (x < plane.shape[1])
-        level, edge = float(plane[y[0], x[0]]), 0
+        level, edge = np.float64(plane[y[0], x[0]]), 0
         for annulus in range(1, len(annulus_starts) - 1):
             pixels = range(annulus_starts[annulus], annulus_starts[annulus + 1])
-            values = [float(plane[y[n], x[n]]) for n in pixels if inside[n]]
+            values = [np.float64(plane[y[n], x[n]]) for n in pixels if inside[n]]
             if not values:
                 break
             outer = np.median(np.array(values))

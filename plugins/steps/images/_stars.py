@@ -1,32 +1,43 @@
 """Finding field stars, and the seeing that they show."""
 
+from typing import NamedTuple
+
 import numpy as np
 from photutils.detection import find_peaks
-from scipy import ndimage
+from scipy import ndimage, optimize
 
 from ._median import disk_median
 from ._sky import sky_and_noise
 
-BACKGROUND_RADIUS = 12
-MAX_MEASURED = 40
+STAMP_RADIUS = 12
+MAX_MEASURED = 30
+MAX_FITTED = 8
+
+
+class Moffat(NamedTuple):
+    """The round profile of a star, of unit height."""
+
+    fwhm: float
+    beta: float = 3
+
+    def __call__(self, dy: np.ndarray, dx: np.ndarray) -> np.ndarray:
+        sharpness = 4 * (2 ** (1 / self.beta) - 1) / self.fwhm**2
+        return (1 + sharpness * (dx**2 + dy**2)) ** -self.beta
 
 
 def peaks(
-    detail: np.ndarray, threshold: float, *, box: int = 3, border: int = 0
+    plane: np.ndarray, threshold: float, *, box: int = 3, border: int = 0
 ) -> np.ndarray:
     """Return the (y, x) of local maxima above a threshold, brightest first."""
-    inner = detail[border : detail.shape[0] - border, border : detail.shape[1] - border]
-    maxima = ndimage.maximum_filter(detail, box) == detail
     # photutils warns if it finds nothing, and silencing it is not safe in threads.
-    found_any = (
-        inner[maxima[tuple(slice(border, n - border) for n in detail.shape)]]
-        > threshold
-    ).any()
-    if not found_any or np.ptp(detail) == 0:
+    if not plane.max() > max(threshold, plane.min()):
         return np.empty((0, 2), int)
-    table = find_peaks(detail, threshold, box_size=box, border_width=border or None)
+    table = find_peaks(plane, threshold, box_size=box)
     order = np.argsort(-table["peak_value"], kind="stable")
-    return np.column_stack([table["y_peak"], table["x_peak"]])[order]
+    found = np.column_stack([table["y_peak"], table["x_peak"]])[order]
+    return found[
+        ((found >= border) & (found < np.subtract(plane.shape, border))).all(1)
+    ]
 
 
 def away_from(
@@ -43,26 +54,55 @@ def stamps(plane: np.ndarray, positions: np.ndarray, radius: int) -> np.ndarray:
     return plane[y + offsets[:, None], x + offsets]
 
 
-def seeing(plane: np.ndarray, centre: tuple[float, float]) -> float | None:
-    """Return the FWHM of the field stars in pixels, or `None` if there are none."""
-    radius = BACKGROUND_RADIUS
-    detail = plane - disk_median(plane, radius)
+def seeing(plane: np.ndarray, centre: tuple[float, float]) -> Moffat | None:
+    """Return the profile of the field stars, or `None` if there are none."""
+    detail = plane - disk_median(plane, STAMP_RADIUS)
     noise = sky_and_noise(detail)[1]
     smooth = ndimage.gaussian_filter(detail, 1)
-    found = peaks(smooth, 5 * noise, box=7, border=radius)
-    found = away_from(found, centre, radius)[:MAX_MEASURED]
-    widths = []
-    for stamp in stamps(detail, found, radius):
-        fine = ndimage.zoom(stamp, 3, order=2, grid_mode=True, mode="reflect")
-        middle = len(fine) // 2
-        top = fine[middle - 3 : middle + 4, middle - 3 : middle + 4].max()
-        patches, _ = ndimage.label(fine > top / 2)
-        y, x = np.nonzero(patches == patches[middle, middle])
-        if patches[middle, middle]:
-            short, long = np.sqrt(
-                np.linalg.eigvalsh(np.cov(x, y, bias=True) + np.eye(2) / 12)
-            )
-            if long < 1.5 * short:
-                widths.append(2 * np.sqrt(len(x) / np.pi) / 3)
-    # Galaxies, knots and blends are all wider than stars.
-    return max(float(np.percentile(widths, 40)), 1.0) if widths else None
+    found = peaks(smooth, 5 * noise, box=7, border=STAMP_RADIUS)
+    found = away_from(found, centre, STAMP_RADIUS)[:MAX_MEASURED]
+    widths = np.array([_width(s) for s in stamps(detail, found, STAMP_RADIUS)])
+    if np.isnan(widths).all():
+        return None
+    # Galaxies, knots, blends and saturated stars are all wider than the rest.
+    usual = np.nanpercentile(widths, 40, method="nearest")
+    clean = found[abs(widths / usual - 1) < 0.15][:MAX_FITTED]
+    fits = [_fit_moffat(s / noise, usual) for s in stamps(plane, clean, STAMP_RADIUS)]
+    return Moffat(*np.median(fits, axis=0).tolist())
+
+
+def _width(stamp: np.ndarray) -> float:
+    """Return the FWHM of the peak in the middle, by its area; NaN if it is not round."""
+    fine = ndimage.zoom(stamp, 3, order=2, grid_mode=True, mode="reflect")
+    middle = len(fine) // 2
+    top = fine[middle - 3 : middle + 4, middle - 3 : middle + 4].max()
+    patches, _ = ndimage.label(fine > top / 2)
+    if not patches[middle, middle]:
+        return np.nan
+    y, x = np.nonzero(patches == patches[middle, middle])
+    short, long = np.sqrt(np.linalg.eigvalsh(np.cov(x, y, bias=True) + np.eye(2) / 12))
+    return 2 * np.sqrt(len(x) / np.pi) / 3 if long < 1.5 * short else np.nan
+
+
+def _fit_moffat(stamp: np.ndarray, width: float) -> Moffat:
+    """Fit the star in the middle of a stamp whose values are in σ."""
+    dy, dx = np.indices(stamp.shape) - STAMP_RADIUS
+    near = np.hypot(dy, dx) < 3 * width + 1
+    dy, dx, values = dy[near], dx[near], stamp[near] - np.median(stamp)
+    height = max(values.max(), 1)
+    error = np.hypot(1, 0.03 * values)
+
+    def misfit(terms: np.ndarray) -> np.ndarray:
+        fwhm, inverse_beta, y, x, scale, sky = terms
+        star = scale * height * Moffat(fwhm, 1 / inverse_beta)(dy - y, dx - x)
+        return (star + sky - values) / error
+
+    fwhm, inverse_beta, *_ = optimize.least_squares(
+        misfit,
+        [np.clip(width, 1.1, 19), 0.3, 0, 0, 1, 0],
+        bounds=([1, 0.02, -3, -3, 0, -np.inf], [20, 0.55, 3, 3, 9, np.inf]),
+        loss="soft_l1",  # neighbours
+        x_scale="jac",
+        ftol=1e-3,
+    ).x
+    return Moffat(fwhm, 1 / inverse_beta)

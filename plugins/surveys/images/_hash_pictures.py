@@ -1,11 +1,21 @@
 """Pictures downloaded from the HASH planetary nebula database."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from astrosift import ImageResource, NoDataError, Source, Survey
+from astropy.table import Table
+
+from astrosift import (
+    AstrosiftError,
+    Catalog,
+    ImageResource,
+    NoDataError,
+    Source,
+    Survey,
+)
 
 from . import _names
 from ._coverage import about_target
@@ -42,19 +52,14 @@ class HashPictures(Survey):
             raise ValueError(f"product must be one of {', '.join(PRODUCTS)}.")
 
     def serves(self, source: Source) -> bool:
-        return any(
-            _names.is_hash_picture(path) or path.name.isdecimal() or path.is_dir()
-            for path in source.files
-        )
+        return any(map(_names.is_hash_picture, _names.files_of(source)))
 
     def group_files(self, paths: Sequence[Path]) -> list[Source]:
         return _names.group_files(paths)
 
     def fetch(self, source: Source) -> ImageResource:
         pictures = [
-            path
-            for path in _names.files_of(source)
-            if _names.is_hash_picture(path) and _names.is_image_file(path)
+            path for path in _names.files_of(source) if not _names.is_aside(path)
         ]
         for survey, pattern in PRODUCTS[self.product].items():
             named = re.compile(rf"\d+(_r\d+)?{pattern}", re.IGNORECASE)
@@ -62,3 +67,31 @@ class HashPictures(Survey):
                 picture = read_file(max(matches, key=lambda path: path.name))[0]
                 return about_target(picture, source, f"HASH {survey}")
         raise NoDataError(f"there is no {self.product} picture from HASH")
+
+
+def with_hash_pictures(catalog: str | Path | Table, folder: str | Path) -> Table:
+    """Join a HASH catalogue to the files downloaded from HASH, by their numbers.
+
+    Parameters
+    ----------
+    catalog : str, path-like or `~astropy.table.Table`
+        An export with the column ``idPNMain``, or ``"hash"`` for the open copy.
+    folder : path-like
+        Holds the pictures or FITS files, under HASH's names and at any depth.
+
+    Returns
+    -------
+    `~astropy.table.Table`
+        The rows that have files, with those in a new column ``path``.
+    """
+    files = defaultdict(list)
+    for path in sorted(Path(folder).expanduser().absolute().rglob("*")):
+        if (number := _names.hash_number(path)) and not _names.is_aside(path):
+            files[number].append(str(path))
+    sources = Catalog(catalog, columns={"name": "idPNMain"})
+    paths = ["|".join(files[source.name]) for source in sources]
+    if not any(paths):
+        raise AstrosiftError(f"{folder} has no files from HASH for these objects.")
+    table = sources.table.copy()
+    table["path"] = paths
+    return table[table["path"] != ""]

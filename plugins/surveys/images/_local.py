@@ -58,11 +58,12 @@ class ImageFile(Survey):
         if source.data is not None:
             families = [_from_memory(source.data)]
         else:
-            files = _names.files_of(source)
+            if not (files := _names.files_of(source)):
+                raise NoDataError("there are no image files")
             if self.bands:  # their names say what they show, for HashPictures to read
                 files = [path for path in files if not _names.is_hash_picture(path)]
             if not files:
-                raise NoDataError("the HASH pictures given are of other views")
+                raise NoDataError("only HASH pictures were given")
             families = _read_families(files)
         image = ImageResource.combine(self._choose(families)).north_up()
         image = about_target(image, source, image.meta.get("survey", "local"))
@@ -89,11 +90,11 @@ class ImageFile(Survey):
         if pictures and (self.pictures or not self.bands):
             if len(pictures) > 1:
                 raise SourceError(f"there are {len(pictures)} pictures; give one")
-            note = "a picture of unknown bands is taken to be of the view's own"
+            note = "the picture's bands are unknown, and are assumed to suit"
             return [pictures[0].with_note(note)] if self.bands else pictures
-        needed = " or ".join(", ".join(wanted) for wanted in self.bands)
+        needed = " or ".join("+".join(wanted) for wanted in self.bands)
         present = ", ".join(_by_wavelength(planes)) or "a picture"
-        raise NoDataError(f"needs the bands {needed}, but was given {present}")
+        raise NoDataError(f"needs bands {needed} (given {present})")
 
 
 def read_image(*paths: str | PathLike) -> ImageResource:

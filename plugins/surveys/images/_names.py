@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from astrosift import NoDataError, Source
+from astrosift import Source
 
 FITS_SUFFIX = re.compile(r"\.(fits?|fts)(\.(gz|bz2|fz))?$|\.fz$", re.IGNORECASE)
 PICTURE_SUFFIX = re.compile(r"\.(png|jpe?g)$", re.IGNORECASE)
@@ -45,8 +45,10 @@ _HASH_PICTURE = re.compile(
     r"(\d+)_(r\d+_)?(threecolour|i?quot|iphas|vp|sss_|wise\d{3}|2mass|galex).*\.png$",
     re.IGNORECASE,
 )
-_HASH_COMPANION = re.compile(
-    r"^\d+_(.*_)?((centroid|diameter|CS_pos|fchart)\.png|thumb\.jpg)$", re.IGNORECASE
+_ASIDE = re.compile(
+    r"^\d+_(.*_)?((centroid|diameter|CS_pos|fchart)\.png|thumb\.jpg)$"
+    r"|^\.|\.(e?csv|tsv|txt|md|json|xml|vot|log|reg|toml)$",
+    re.IGNORECASE,
 )
 
 
@@ -77,28 +79,26 @@ def is_hash_picture(path: Path) -> bool:
     return bool(_HASH_PICTURE.match(path.name))
 
 
-def is_image_file(path: Path) -> bool:
-    """Return whether a file's name is an image's, and not that of a HASH overlay."""
-    known = FITS_SUFFIX.search(path.name) or PICTURE_SUFFIX.search(path.name)
-    hidden = path.name.startswith(".") or _HASH_COMPANION.match(path.name)
-    return bool(known and not hidden)
+def hash_number(path: Path) -> str | None:
+    """Return the number of the HASH object that a file is named after."""
+    found = _HASH_PICTURE.match(path.name) or _HASH_FITS.search(path.name)
+    return found[1] if found else None
+
+
+def is_aside(path: Path) -> bool:
+    """Return whether a file is one that lies beside images: text, or a HASH overlay."""
+    return bool(_ASIDE.search(path.name))
 
 
 def files_of(source: Source) -> list[Path]:
-    """Return a source's files. A folder, or a HASH number, stands for its images."""
-    files = []
-    for path in source.files:
-        if path.is_dir():
-            found = path.rglob("*")
-        elif path.name.isdecimal() and not path.exists():
-            found = path.parent.glob(f"{path.name}_*")
-        else:
-            files.append(path)
-            continue
-        if not (images := sorted(filter(is_image_file, found))):
-            raise NoDataError(f"there are no images for {path}")
-        files.extend(images)
-    return files
+    """Return a source's images. A folder stands for those in it."""
+    files = [
+        file
+        for path in source.files
+        for file in (sorted(path.rglob("*")) if path.is_dir() else [path])
+        if not file.is_dir()
+    ]
+    return [path for path in files if not is_aside(path)] or files
 
 
 def group_files(paths: Sequence[Path]) -> list[Source]:
@@ -106,10 +106,10 @@ def group_files(paths: Sequence[Path]) -> list[Source]:
     groups: dict[tuple, list[Path]] = defaultdict(list)
     for index, path in enumerate(paths):
         name, band = split_band(path)
-        if _HASH_COMPANION.match(path.name) and len(paths) > 1:
+        if is_aside(path):
             continue
-        if found := _HASH_PICTURE.match(path.name) or _HASH_FITS.search(path.name):
-            key: tuple = "HASH", f"HASH {found[1]}"
+        if number := hash_number(path):
+            key: tuple = "HASH", f"HASH {number}"
         elif band and FITS_SUFFIX.search(path.name):
             key = path.parent, name or path.resolve().parent.name
         else:
