@@ -17,3 +17,9 @@ def astrosift_steps() -> dict[str, str]:
         "remove-background": f"{__name__}:RemoveBackground",
         "measure-oscillations": f"{__name__}:MeasureOscillations",
     }
+
+
+@hookimpl
+def astrosift_plots() -> dict[str, str]:
+    """Offer the figure by which to check one star."""
+    return {"seismic-summary": f"{__name__}:plot_summary"}

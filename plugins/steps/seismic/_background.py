@@ -41,8 +41,9 @@ class RemoveBackground(Step):
             )
         found = _best_hump(spectrum)
         check_numax(spectrum, found.envelope.numax)
-        ratio = spectrum.power.value / found.background(spectrum.frequency.value)
-        return spectrum.replace(power=ratio << u.one).with_meta(oscillations=found)
+        return spectrum.replace(power=found.ratio << u.one).with_meta(
+            oscillations=found
+        )
 
 
 def _best_hump(spectrum: SpectrumResource) -> Oscillations:
@@ -79,7 +80,7 @@ def _best_hump(spectrum: SpectrumResource) -> Oscillations:
         return likely[0]
     raise OutOfRangeError(
         "no oscillations stand out from the background: the star is not a red giant, "
-        "or the data are too short or too noisy"
+        "it oscillates above the Nyquist frequency, or the data are too short or noisy"
     )
 
 

@@ -19,7 +19,7 @@ from ._vetting import objection
 class MeasureOscillations(Step):
     """Measure νmax, Δν and ε, and refuse a star that is not an oscillating giant.
 
-    It follows `RemoveBackground`. Radial modes lie near ``dnu * (n + epsilon)``;
+    It removes the background, unless that was the last change. Radial modes lie near ``dnu * (n + epsilon)``;
     ``dnu_central`` and ``epsilon_central`` are those of the three central ones alone.
     ``meta`` also gains the central one's frequency, ``radial_mode``, and
     ``clump_odds``, the log-odds that the modes have a clump star's pattern.
@@ -52,9 +52,10 @@ class MeasureOscillations(Step):
     keep_given: bool = False
 
     def apply(self, resource: SpectrumResource) -> SpectrumResource:
-        if "oscillations" not in resource.meta:
+        found = resource.meta.get("oscillations")
+        if found is None or not np.array_equal(found.ratio, resource.power.value):
             resource = RemoveBackground().apply(resource)
-        found = resource.meta["oscillations"]
+            found = resource.meta["oscillations"]
         if reason := objection(found):
             raise OutOfRangeError(reason)
         values = _measure(found)

@@ -57,13 +57,19 @@ class Oscillations:
         return self.envelope.hump(frequency) / self.envelope.background(frequency)
 
     @cached_property
+    def ratio(self) -> np.ndarray:
+        """The whole spectrum's power over the background."""
+        return self.spectrum.power.value / self.background(
+            self.spectrum.frequency.value
+        )
+
+    @cached_property
     def modes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Frequency, power over background and `hump`, where the modes lie."""
         frequency, envelope = self.spectrum.frequency.value, self.envelope
         ends = envelope.numax + 3.2 * envelope.width * np.array([-1, 1])
         near = slice(*np.searchsorted(frequency, ends))
-        ratio = self.spectrum.power.value[near] / self.background(frequency[near])
-        return frequency[near], ratio, self.hump(frequency[near])
+        return frequency[near], self.ratio[near], self.hump(frequency[near])
 
     @property
     def is_resolved(self) -> bool:

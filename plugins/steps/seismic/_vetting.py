@@ -77,7 +77,7 @@ def _harmonics(found: Oscillations) -> str | None:
     wide = slice(*np.searchsorted(frequency, [numax / 3.5, numax * 3.5]))
     frequency = frequency[wide]
     hump = found.hump(frequency)
-    ratio = found.spectrum.power.value[wide] / found.background(frequency) / (1 + hump)
+    ratio = found.ratio[wide] / (1 + hump)
     beside = ratio[hump < 0.03 * hump.max()]
     evidence = max(found.pattern.evidence, 0)
     if beside.size >= 30:
@@ -117,7 +117,11 @@ def _reflected(found: Oscillations) -> str | None:
         2 * nyquist - frequency, ratio, hump, 2 * nyquist - numax, found.days
     )
     margin = 4 if numax > 0.8 * nyquist else 0
-    if found.pattern.evidence > max(mirrored.evidence, 0) + margin:
+    direct = found.pattern.evidence
+    if (
+        direct > max(mirrored.evidence, 0) + margin
+        or max(direct, mirrored.evidence) < 0
+    ):
         return None
     return (
         f"may be reflected from {2 * nyquist - numax:.3g} µHz, above the Nyquist "
