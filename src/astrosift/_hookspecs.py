@@ -65,5 +65,5 @@ def astrosift_demos() -> Mapping[str, Any]:
     """Offer simulated sources for ``astrosift demo``, by the name of a model.
 
     Each is a function that takes a `numpy.random.Generator` and returns a few
-    `~astrosift.Source` objects with their ``data`` and true ``label``.
+    `~astrosift.Source` objects, with a resource as ``data`` and the true ``label``.
     """

@@ -11,6 +11,7 @@ import numpy as np
 from ._resource import Resource
 
 if TYPE_CHECKING:
+    from astropy.io import fits
     from matplotlib.axes import Axes
 
 
@@ -18,6 +19,25 @@ def _check_lengths(axis: np.ndarray, *columns: np.ndarray | None) -> None:
     shapes = {np.shape(column) for column in (axis, *columns) if column is not None}
     if len(shapes) > 1 or axis.ndim != 1:
         raise ValueError(f"Expected 1-D arrays of one length, not shapes {shapes}.")
+
+
+def _as_table(resource: Resource, **columns: np.ndarray | None) -> fits.HDUList:
+    from astropy.io import fits
+
+    # FITS has no way to spell ppm, so units are written as astropy prints them.
+    table = fits.BinTableHDU.from_columns(
+        [
+            fits.Column(
+                name,
+                "J" if values.dtype.kind in "iu" else "D",
+                unit=str(getattr(values, "unit", "")),
+                array=np.asarray(values),
+            )
+            for name, values in columns.items()
+            if values is not None
+        ]
+    )
+    return fits.HDUList([fits.PrimaryHDU(header=resource.header()), table])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,6 +65,10 @@ class SpectrumResource(Resource):
     def arrays(self) -> dict[str, np.ndarray]:
         """Return ``frequency`` (µHz) and ``power``."""
         return {"frequency": self.frequency.value, "power": self.power.value}
+
+    def to_hdulist(self) -> fits.HDUList:
+        """Return the spectrum as a FITS table."""
+        return _as_table(self, frequency=self.frequency, power=self.power)
 
     def draw(self, ax: Axes) -> None:
         """Draw power against frequency."""
@@ -88,6 +112,11 @@ class LightCurveResource(Resource):
     def arrays(self) -> dict[str, np.ndarray]:
         """Return ``time`` (days) and ``flux``."""
         return {"time": self.time.value, "flux": self.flux.value}
+
+    def to_hdulist(self) -> fits.HDUList:
+        """Return the light curve as a FITS table."""
+        flags = {"quality": self.quality, "segment": self.segment}
+        return _as_table(self, time=self.time, flux=self.flux, **flags)
 
     def draw(self, ax: Axes) -> None:
         """Draw flux against time."""

@@ -30,6 +30,9 @@ VARIANTS = {
         "Object,RAJ2000,DEJ2000,Diameter (arcmin),nu_max [mHz]\n"
         "NGC 40,00:13:00,+72:30:00,0.5,0.0461\nM 1-11,07 11 12,-19 51 00,N/A,0.0055"
     ),
+    "units row": "name,ra,dec,size,numax\n,deg,deg,[arcmin],µHz\n"
+    + CLEAN.partition("\n")[2].replace(",30,", ",0.5,"),
+    "pasted": "```\n" + CLEAN.replace(" ", "\xa0") + "```",
     "vizier": (
         '#Column\tName\nName;RAJ2000;DEJ2000;MajDiam;numax\n ;"h:m:s";"d:m:s";arcmin;uHz\n'
         "----;----;----;----;----\nNGC 40;00 13.0;+72 30;0.5;46.1\nM 1-11;07 11.2;-19 51; ;5.5"

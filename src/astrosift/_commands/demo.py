@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 from astropy.table import Table
 
+from .._files import atomic_path, check_output, safe_filename
 from .._registry import registry
+from .._source import Source
 from .classify import classify
 
 log = logging.getLogger(__name__)
@@ -21,23 +23,27 @@ def demo(
     Parameters
     ----------
     output : path-like, optional
-        The folder for each model's table and HTML report.
+        The folder for each model's simulated files, table and HTML report.
     overwrite : bool, optional
         Allow an earlier demo's files to be replaced.
 
     Returns
     -------
     dict
-        The results table of each model, with what was ``simulated``.
+        The results table of each model, with the class that was ``simulated``.
     """
+    reports = {name: Path(output) / f"{name}.html" for name in registry().names("demo")}
+    for report in reports.values():
+        for path in report, report.with_suffix(".ecsv"):
+            check_output(path, overwrite=overwrite)
+
     results = {}
-    for model in registry().names("demo"):
+    for model, report in reports.items():
+        simulated = registry().get("demo", model)(np.random.default_rng(0))
         sources = [
-            dataclasses.replace(source, meta=source.meta | {"simulated": True})
-            for source in registry().get("demo", model)(np.random.default_rng(0))
+            _stored(one, Path(output) / f"simulated-{model}") for one in simulated
         ]
         log.info("Classifying %d simulated sources with '%s'.", len(sources), model)
-        report = Path(output) / f"{model}.html"
         table = classify(
             model,
             sources,
@@ -47,8 +53,17 @@ def demo(
             workers=1,
         )
         table.add_column(
-            [source.label or "" for source in sources], name="simulated", index=1
+            [one.label or "" for one in sources], name="simulated", index=1
         )
         log.info("Wrote %s.", report)
         results[model] = table
     return results
+
+
+def _stored(source: Source, folder: Path) -> Source:
+    """Move a source's data to a file, so that other commands can be tried on it."""
+    path = folder / f"{safe_filename(source.name)}.fits"
+    with atomic_path(path) as temporary:
+        source.data.to_hdulist().writeto(temporary)
+    meta = source.meta | {"simulated": True}
+    return dataclasses.replace(source, data=None, files=[path], meta=meta)

@@ -18,7 +18,7 @@ from .._files import files_in
 from .._registry import registry
 from .._source import Source
 from .coordinates import parse_position
-from .delimited import with_decimal_point
+from .delimited import parse_unit, with_decimal_point
 from .names import column_key
 from .tables import read_table
 
@@ -45,57 +45,6 @@ _UNIT_IN_NAME = re.compile(
     r"(.+?)\s*(?:[(\[](.+)[)\]]|[_ ]([uµμm]?hz|deg|hours?|arcsec|arcmin))",
     re.IGNORECASE,
 )
-_UNITS = {
-    **dict.fromkeys(["uhz", "μhz", "muhz", "microhz"], u.uHz),
-    **dict.fromkeys(["deg", "degree", "degrees"], u.deg),
-    **dict.fromkeys(["h", "hour", "hours"], u.hourangle),
-    **{"hz": u.Hz, "mhz": u.mHz, "arcsec": u.arcsec, "arcmin": u.arcmin},
-}
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class UnreadableRow(Source):
-    """A row that cannot be made into a source, and why."""
-
-    reason: str
-
-
-class Catalog(Sequence[Source]):
-    """The sources in a table, made as they are needed.
-
-    Parameters
-    ----------
-    catalog : str, path-like or `~astropy.table.Table`
-        A table, its file, or the name of a registered catalogue.
-    columns : dict, optional
-        The table's own name for any column, such as ``{"numax": "numax_syd"}``.
-
-    Attributes
-    ----------
-    table : `~astropy.table.Table`
-        The table as it was read.
-
-    Examples
-    --------
-    >>> table = Table({"KIC": [1995859], "nu_max": [46.1], "File": ["star.txt"]})
-    >>> source = Catalog(table)[0]
-    >>> source.name, source.meta["numax"]
-    ('KIC 1995859', 46.1)
-    """
-
-    def __init__(
-        self, catalog: str | Path | Table, *, columns: Mapping[str, str] | None = None
-    ) -> None:
-        columns = dict(columns or {})
-        self._folder = Path.cwd()
-        if isinstance(catalog, str) and catalog in registry().names("catalog"):
-            self.table = registry().get("catalog", catalog)()
-        elif isinstance(catalog, str | Path):
-            path = Path(catalog).expanduser().absolute()
-            known = {
-                *" ".join(SPELLINGS.values()).split(),
-                *map(_stem, columns.values()),
-            }
             self.table = read_table(path, lambda name: _stem(name) in known)
             self._folder = path.parent
         elif hasattr(catalog, "to_records"):
@@ -150,7 +99,7 @@ class Catalog(Sequence[Source]):
         try:
             coord = None if self._coords is None else self._coords[index].icrs
             if ra is not None or dec is not None:
-                coord = parse_position(ra, dec)
+                coord = parse_position(*("" if one is None else one for one in (ra, dec)))
             diameter = None if size is None else _parse_size(size)
         except ValueError as error:
             name = name or f"row {index + 1}"
@@ -198,7 +147,7 @@ class _Values:
         written = (named and (named[2] or named[3])) or (column.info.meta or {}).get(
             "unit"
         )
-        self.unit = getattr(column, "unit", None) or _parse_unit(written or "")
+        self.unit = getattr(column, "unit", None) or _column_unit((written or "").strip("[]()"))
 
     def __getitem__(self, index: int) -> Any:
         if self._cells is None or self._cells.ndim > 1 or self._mask[index]:
@@ -238,8 +187,8 @@ def _stem(name: str) -> str:
     return column_key(named[1] if named else name)
 
 
-def _parse_unit(text: str) -> u.UnitBase | None:
-    unit = _UNITS.get(column_key(text)) or u.Unit(text, parse_strict="silent")
+def _column_unit(text: str) -> u.UnitBase | None:
+    unit = parse_unit(text) or u.Unit(text, parse_strict="silent")
     return None if not text or isinstance(unit, u.UnrecognizedUnit) else unit
 
 

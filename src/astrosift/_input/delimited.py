@@ -5,13 +5,23 @@ import io
 import re
 from collections.abc import Callable
 
+import astropy.units as u
 from astropy.table import Table
 
 from .._exceptions import AstrosiftError
+from .names import column_key
 
 DELIMITERS = ",;\t| "
 HEADER_WITHIN_LINES = 500
 
+_UNITS = {
+    **dict.fromkeys(["uhz", "μhz", "muhz", "microhz", "microhertz"], u.uHz),
+    **dict.fromkeys(["deg", "degree", "degrees"], u.deg),
+    **dict.fromkeys(["h", "hour", "hours"], u.hourangle),
+    **dict.fromkeys(["arcsec", "arcsecs", "arcseconds"], u.arcsec),
+    **dict.fromkeys(["arcmin", "arcmins", "arcminutes"], u.arcmin),
+    **{"hz": u.Hz, "mhz": u.mHz, "rad": u.rad},
+}
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -31,12 +41,15 @@ def read_delimited(text: str, is_known: Callable[[str], bool]) -> Table:
     rows: list[list[str]] = []
     units = [""] * len(header)
     for cells in reader:
-        row = [cell.strip() for cell in cells]
+        row = [cell.replace("\xa0", " ").strip() for cell in cells]
         if not any(row) or row == header or _is_comment(row, len(header)):
             continue
         if all(re.fullmatch(r"[-=:]{2,}|", cell) for cell in row):
             # VizieR puts a line of units between the header and a line of dashes.
-            units = rows.pop() if len(rows) == 1 else units
+            units = rows.pop() if len(rows) == 1 and not any(units) else units
+            continue
+        if not rows and not any(units) and _is_units(row):
+            units = row + [""] * len(header)
             continue
         if any(row[len(header) :]) or (delimiter == " " and len(row) < len(header)):
             raise AstrosiftError(
@@ -60,6 +73,11 @@ def read_delimited(text: str, is_known: Callable[[str], bool]) -> Table:
     return table
 
 
+def parse_unit(text: str) -> u.UnitBase | None:
+    """Return the unit of an angle or a frequency, however it is spelt, or `None`."""
+    return _UNITS.get(column_key(text))
+
+
 def with_decimal_point(text: str) -> str:
     """Rewrite a number that has a decimal comma; leave other text alone."""
     return text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
@@ -72,7 +90,12 @@ def _unguard(text: str) -> str:
 def _is_comment(row: list[str], columns: int) -> bool:
     # "#12" may be a name, if it begins a whole row.
     is_whole_row = len(row) == columns > 1 and re.match(r"#\d", row[0])
-    return row[0].startswith("#") and not is_whole_row
+    return row[0].startswith(("#", "```")) and not is_whole_row
+
+
+def _is_units(row: list[str]) -> bool:
+    has_numbers = any(re.search(r"\d", cell) for cell in row)
+    return not has_numbers and any(parse_unit(cell.strip("[]()")) for cell in row[1:])
 
 
 def _split(line: str, delimiter: str) -> list[str]:
