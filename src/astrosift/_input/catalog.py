@@ -45,6 +45,51 @@ _UNIT_IN_NAME = re.compile(
     r"(.+?)\s*(?:[(\[](.+)[)\]]|[_ ]([uµμm]?hz|deg|hours?|arcsec|arcmin))",
     re.IGNORECASE,
 )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class UnreadableRow(Source):
+    """A row that cannot be made into a source, and why."""
+
+    reason: str
+
+
+class Catalog(Sequence[Source]):
+    """The sources in a table, made as they are needed.
+
+    Parameters
+    ----------
+    catalog : str, path-like or `~astropy.table.Table`
+        A table, its file, or the name of a registered catalogue.
+    columns : dict, optional
+        The table's own name for any column, such as ``{"numax": "numax_syd"}``.
+
+    Attributes
+    ----------
+    table : `~astropy.table.Table`
+        The table as it was read.
+
+    Examples
+    --------
+    >>> table = Table({"KIC": [1995859], "nu_max": [46.1], "File": ["star.txt"]})
+    >>> source = Catalog(table)[0]
+    >>> source.name, source.meta["numax"]
+    ('KIC 1995859', 46.1)
+    """
+
+    def __init__(
+        self, catalog: str | Path | Table, *, columns: Mapping[str, str] | None = None
+    ) -> None:
+        columns = dict(columns or {})
+        self._folder = Path.cwd()
+        if isinstance(catalog, str) and catalog in registry().names("catalog"):
+            self.table = registry().get("catalog", catalog)()
+        elif isinstance(catalog, str | Path):
+            path = Path(catalog).expanduser().absolute()
+            known = {
+                *" ".join(SPELLINGS.values()).split(),
+                *map(_stem, columns.values()),
+            }
             self.table = read_table(path, lambda name: _stem(name) in known)
             self._folder = path.parent
         elif hasattr(catalog, "to_records"):
@@ -99,7 +144,9 @@ _UNIT_IN_NAME = re.compile(
         try:
             coord = None if self._coords is None else self._coords[index].icrs
             if ra is not None or dec is not None:
-                coord = parse_position(*("" if one is None else one for one in (ra, dec)))
+                coord = parse_position(
+                    *("" if one is None else one for one in (ra, dec))
+                )
             diameter = None if size is None else _parse_size(size)
         except ValueError as error:
             name = name or f"row {index + 1}"
@@ -147,7 +194,9 @@ class _Values:
         written = (named and (named[2] or named[3])) or (column.info.meta or {}).get(
             "unit"
         )
-        self.unit = getattr(column, "unit", None) or _column_unit((written or "").strip("[]()"))
+        self.unit = getattr(column, "unit", None) or _column_unit(
+            (written or "").strip("[]()")
+        )
 
     def __getitem__(self, index: int) -> Any:
         if self._cells is None or self._cells.ndim > 1 or self._mask[index]:
