@@ -1,0 +1,172 @@
+"""Serving the review page to one person, on loopback.
+
+Every address begins with a secret, which no other page can read. It is not a cookie,
+since browsers send those to every port of a host.
+"""
+
+import logging
+import secrets
+import socket
+from typing import Any
+
+import flask
+import pydantic
+from werkzeug.exceptions import HTTPException
+from werkzeug.serving import WSGIRequestHandler, make_server
+
+from .._exceptions import AstrosiftError
+from .._report.pages import render
+from .decisions import ConflictError, Decision, DecisionsFile
+from .results_file import ResultsFile
+
+log = logging.getLogger(__name__)
+
+HOST = "127.0.0.1"
+MAX_NOTE = 2000
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "frame-ancestors 'none'",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+}
+
+
+class _Change(pydantic.BaseModel):
+    label: str
+    note: str = pydantic.Field(max_length=MAX_NOTE)
+    seen: tuple[str, str]
+
+
+class _QuietHandler(WSGIRequestHandler):
+    def log(self, type: str, message: str, *args: Any) -> None:
+        """Log no requests, whose addresses hold the secret."""
+
+
+class ReviewServer:
+    """The page, pictures and decisions of one review.
+
+    Attributes
+    ----------
+    url : str
+        The page's address.
+    launch_url : str
+        An address that leads to the page once. It is the one to start a browser with,
+        since other users of a machine can read a program's arguments.
+    http : `socketserver.BaseServer`
+        The server, already listening.
+    """
+
+    def __init__(
+        self, results: ResultsFile, decisions: DecisionsFile, port: int = 0
+    ) -> None:
+        self._results, self._decisions = results, decisions
+        self._secret, ticket = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
+        self._tickets = [ticket]
+        try:
+            listener = socket.create_server((HOST, port))
+        except (OSError, OverflowError) as error:
+            raise AstrosiftError(
+                f"Cannot listen on port {port}: {error}. Choose another with --port."
+            ) from error
+        with listener:
+            self.http = make_server(
+                HOST,
+                port,
+                self._application(),
+                threaded=True,
+                request_handler=_QuietHandler,
+                fd=listener.fileno(),
+            )
+            origin = f"http://{HOST}:{listener.getsockname()[1]}"
+        self.url, self.launch_url = f"{origin}/{self._secret}/", f"{origin}/{ticket}/"
+
+    def _application(self) -> flask.Flask:
+        app = flask.Flask(__name__, static_folder=None)
+        app.config.update(TRUSTED_HOSTS=[HOST, "localhost"], MAX_CONTENT_LENGTH=2**16)
+        app.before_request(self._admit)
+        app.after_request(_with_headers)
+        app.register_error_handler(Exception, _refusal)
+        app.get(f"/{self._secret}/")(self._page)
+        app.get(f"/{self._secret}/pictures/<int:row>")(self._pictures)
+        app.put(f"/{self._secret}/decisions/<int:row>")(self._decide)
+        return app
+
+    def _admit(self) -> Any:
+        request = flask.request
+        origin = request.host_url.rstrip("/")  # refuses any other Host: DNS rebinding
+        if request.origin not in (None, origin):
+            flask.abort(403, "Only the review page itself may ask.")
+        key = request.path.split("/")[1].encode()
+        if any(secrets.compare_digest(key, one.encode()) for one in self._tickets):
+            self._tickets.clear()
+            return flask.redirect(f"/{self._secret}/")
+        if not secrets.compare_digest(key, self._secret.encode()):
+            flask.abort(403, "Open the address that astrosift review printed.")
+        if (request.view_args or {}).get("row", 0) >= len(self._results.identities):
+            flask.abort(404, "There is no such row.")
+        return None
+
+    def _page(self) -> str:
+        results = self._results
+        content = {
+            "decisions": self._decided(),
+            "reviewable": results.listing.drawable.astype(int).tolist(),
+            "hasPictures": results.model is not None,
+        }
+        return render(
+            "review",
+            results.listing,
+            results.model,
+            content,
+            results=results,
+            decisions=self._decisions.path.name,
+            max_note=MAX_NOTE,
+        )
+
+    def _pictures(self, row: int) -> Any:
+        return {"panels": self._results.draw(row)}
+
+    def _decide(self, row: int) -> Any:
+        listing = self._results.listing
+        try:
+            change = _Change.model_validate(flask.request.get_json())
+        except pydantic.ValidationError:
+            flask.abort(
+                400, f"Send a label, and a note of up to {MAX_NOTE} characters."
+            )
+        seen = Decision(*change.seen)
+        # A label typed into the file, in another spelling, may stay as a note changes.
+        if change.label not in ("", seen.label, *listing.classes):
+            flask.abort(400, f"The classes are {', '.join(listing.classes)}.")
+        if not listing.drawable[row]:
+            flask.abort(400, "A source without data cannot be reviewed.")
+        printable = "".join(one if one.isprintable() else " " for one in change.note)
+        decision = Decision(change.label, printable.strip())
+        try:
+            self._decisions.record(self._results.decision_row(row, decision), seen)
+        except ConflictError as error:
+            return {"error": str(error), "decisions": self._decided()}, 409
+        return {"decisions": self._decided()}
+
+    def _decided(self) -> dict[int, Decision]:
+        known = self._decisions.read()
+        return {
+            row: known[identity]
+            for row, identity in enumerate(self._results.identities)
+            if identity in known
+        }
+
+
+def _with_headers(response: flask.Response) -> flask.Response:
+    response.headers.update(_HEADERS)
+    return response
+
+
+def _refusal(error: Exception) -> Any:
+    if isinstance(error, HTTPException):
+        return {"error": error.description}, error.code
+    log.error("%s", error, exc_info=log.isEnabledFor(logging.DEBUG))
+    return {"error": str(error)}, 500

@@ -1,0 +1,149 @@
+import shutil
+import threading
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+import toy
+
+import astrosift
+from astrosift._review.decisions import DecisionsFile
+from astrosift._review.results_file import ResultsFile
+from astrosift._review.server import ReviewServer
+
+QUIET_BROWSER = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+]
+
+
+@dataclass(frozen=True)
+class Paint(astrosift.Step):
+    """Makes an image, whose north-east quarter shows the brightness."""
+
+    def apply(self, resource):
+        plane = np.zeros((16, 16))
+        plane[8:, :8] = 100 + resource.data["x"][0]
+        return astrosift.ImageResource({"r": plane}, **resource.context)
+
+
+class Attentive(toy.Centroids):
+    """Judges by the brightest pixel, and looks at the bright ones."""
+
+    def fit(self, X, y):
+        return super().fit(_peaks(X), y)
+
+    def predict_proba(self, X):
+        return super().predict_proba(_peaks(X))
+
+    def screen(self, X):
+        return [""] * len(X)
+
+    def explain(self, X):
+        return {"image": X["image"][..., 0]}
+
+
+def _peaks(X):
+    return astrosift.stack_arrays([{"x": [image.max()]} for image in X["image"]])
+
+
+def train(names):
+    astrosift.register("toy-paint")(Paint)
+    astrosift.register("toy-attentive")(Attentive)
+    view = {
+        "surveys": ["toy-file"],
+        "steps": ["toy-measure", "toy-paint"],
+        "classifier": "toy-attentive",
+    }
+    recipe = toy.recipe({"views": dict.fromkeys(names, view), "card": "Made of toys."})
+    return astrosift.train(recipe, catalog=toy.sources(), workers=1)
+
+
+@pytest.fixture(scope="session")
+def model():
+    return train(["optical"])
+
+
+@pytest.fixture(scope="session")
+def voting_model():
+    return train(["optical", "infrared"])
+
+
+@pytest.fixture
+def sources_of(tmp_path):
+    """A function that writes toy files, from their contents by name."""
+
+    def write(contents, **fields):
+        folder = tmp_path / "my data"
+        folder.mkdir(exist_ok=True)
+        sources = []
+        for row, (name, content) in enumerate(contents.items()):
+            path = folder / f"{row}.txt"
+            if content is not None:
+                path.write_text(str(content))
+            sources.append(astrosift.Source(name, files=[path], **fields))
+        return sources
+
+    return write
+
+
+@pytest.fixture
+def results_of(model, sources_of, tmp_path):
+    """A function that classifies toy files, and returns the file of results."""
+
+    def classify(contents=None, suffix=".ecsv", **fields):
+        contents = contents or {
+            "bright": 3,
+            "doubtful": 0.1,
+            "faint": -2,
+            "unsure": 0.8,
+        }
+        path = tmp_path / f"results{suffix}"
+        astrosift.classify(
+            model, sources_of(contents, **fields), output=path, workers=1
+        )
+        return path
+
+    return classify
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """A function that starts a review, and returns its server."""
+    servers = []
+
+    def start(results, model=None):
+        decisions = DecisionsFile(tmp_path / "decisions.csv")
+        server = ReviewServer(ResultsFile(results, model), decisions)
+        threading.Thread(target=server.http.serve_forever, args=[0.01]).start()
+        servers.append(server)
+        return server
+
+    yield start
+    for server in servers:
+        server.http.shutdown()
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs chromium on PATH")
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET_BROWSER)
+
+
+@pytest.fixture
+def page(chromium):
+    """A laptop's tab, in which no script may fail."""
+    context = chromium.new_context(viewport={"width": 1280, "height": 800})
+    tab, errors = context.new_page(), []
+    tab.on("pageerror", lambda error: errors.append(error))
+    yield tab
+    context.close()
+    assert not errors
