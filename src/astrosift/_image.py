@@ -94,7 +94,8 @@ class ImageResource(Resource):
                     "the bands cannot be aligned: they differ in size or grid, and "
                     "not all have sky coordinates (WCS)"
                 )
-            grid = _image_grid.north_up_grid(min(parts, key=lambda p: p.pixel_scale))
+            finest = u.Quantity([part.pixel_scale for part in parts]).argmin()
+            grid = _image_grid.north_up_grid(parts[finest])
             parts = [part.reproject(*grid) for part in parts]
         return parts[0].replace(
             bands={name: band for part in parts for name, band in part.bands.items()},

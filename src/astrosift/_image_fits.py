@@ -36,7 +36,7 @@ def read_hdus(hdus: Any) -> list[dict[str, Any]]:
     images = [hdu for hdu in images if hdu.name not in COMPANION_EXTENSIONS]
     if not images:
         raise SourceError("the FITS data hold no image")
-    results, taken = [], set()
+    results, taken = [], set[str]()
     for hdu in images:
         header = hdu.header.copy()
         if not hdus[0].size and len(images) == 1:

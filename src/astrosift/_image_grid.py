@@ -65,11 +65,11 @@ def same_grid(first: ImageResource, second: ImageResource) -> bool:
     """Return whether the pixels of two images coincide, as far as can be told."""
     if first.shape != second.shape:
         return False
-    if first.wcs is None or second.wcs is None:
+    if first.wcs is None or second.wcs is None or first.wcs is second.wcs:
         return first.wcs is second.wcs
     x, y = np.array([[0, 0, 1], [0, 1, 0]]) * np.array(first.shape[::-1])[:, None]
-    corners = [image.wcs.pixel_to_world(x, y).icrs for image in (first, second)]
-    return bool(np.all(corners[0].separation(corners[1]) < 0.02 * first.pixel_scale))
+    corners = [wcs.pixel_to_world(x, y).icrs for wcs in (first.wcs, second.wcs)]
+    return bool(np.all(corners[0].separation(corners[1]) / first.pixel_scale < 0.02))
 
 
 def is_north_up(image: ImageResource) -> bool:

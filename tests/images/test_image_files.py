@@ -149,10 +149,22 @@ def test_transparent_pixels_are_missing(tmp_path):
     np.testing.assert_array_equal(read_image(tmp_path / "a.png").coverage, alpha > 0)
 
 
-@pytest.mark.parametrize("value", [np.nan, 0, 3.5])
-def test_blank_image_is_no_data(value):
-    with pytest.raises(NoDataError, match="blank or constant"):
+@pytest.mark.parametrize(
+    ("value", "status"),
+    [(np.nan, "no_data"), (0, "out_of_range"), (3.5, "out_of_range")],
+)
+def test_blank_image_is_refused(value, status):
+    with pytest.raises(SourceError, match="blank or constant") as stop:
         ImageFile().fetch(Source("a", data=hdu(np.full((9, 9), value))))
+    assert stop.value.status == status
+
+
+def test_zeros_are_padding_only_where_the_sky_has_none(tmp_path):
+    padded = IMAGE["g"] * (np.arange(40) >= 10)
+    photons = np.random.default_rng(0).poisson(0.4, (40, 40)).astype(float)
+    for name, plane, share in ("a.fits", padded, 0.75), ("b.fits", photons, 1):
+        hdu(plane).writeto(tmp_path / name)
+        assert read_image(tmp_path / name).coverage.mean() == share
 
 
 def test_target_off_the_image_is_no_data():

@@ -1,6 +1,7 @@
 """A median filter over a disk, whose cost grows with its radius and not its area."""
 
 import itertools
+from typing import Any
 
 import numba
 import numpy as np
@@ -76,7 +77,10 @@ def _median_ranks(ranks: np.ndarray, half_widths: np.ndarray) -> np.ndarray:
             for index in range(leaving[row], entering[row] + one):
                 rank = np.uint64(flat[y * stride + np.int64(index)])
                 present[rank >> six] |= one << (rank & low_bits)
-        word, below = np.uint64(0), 0  # `below` counts the ranks in earlier words
+        word, below = (
+            np.uint64(0),
+            np.int64(0),
+        )  # `below` counts the ranks in earlier words
         for x in range(width):
             if x:
                 start = np.uint64(y * stride + x)
@@ -99,7 +103,9 @@ def _median_ranks(ranks: np.ndarray, half_widths: np.ndarray) -> np.ndarray:
     return result
 
 
-@numba.extending.intrinsic
-def _count_bits(context, bits):  # type: ignore[no-untyped-def]
+def _population_count(context: Any, bits: Any) -> Any:
     """Count the set bits of a word with the processor's own instruction."""
     return numba.int64(numba.uint64), lambda _, builder, __, args: builder.ctpop(*args)
+
+
+_count_bits: Any = numba.extending.intrinsic(_population_count)

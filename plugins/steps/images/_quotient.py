@@ -61,7 +61,7 @@ class Quotient(Step):
             return image
         image = image.select(*self._bands(image))
         skies = [sky_and_noise(band)[0] for band in image.bands.values()]
-        planes = image.filled().data - np.float32(skies)[:, None, None]
+        planes = image.filled().data - np.array(skies, np.float32)[:, None, None]
         missing = ~image.coverage
         if (matched := _matched(planes, missing, image.centre)) is None:
             image = image.with_note("no field stars to match the quotient's bands on")
@@ -91,45 +91,61 @@ def _matched(
     # Stars are chosen in the continuum, where the knots of a nebula are faint.
     if (profile := seeing(planes[-1], centre)) is None:
         return None
-    fwhm = profile.fwhm
-    radius = round(3 * fwhm) + 2
-    smooth = ndimage.gaussian_filter(planes[-1], fwhm / 3)
-    floor = 10 * sky_and_noise(smooth)[1]
-    found = peaks(smooth, floor, box=2 * round(fwhm) + 1, border=radius)
-    found = away_from(found, centre, radius)[: 5 * MAX_STARS]
-    distance = np.hypot(*np.ogrid[-radius : radius + 1, -radius : radius + 1])
-    aperture = distance <= 2 * fwhm
-    found = found[~stamps(missing, found, radius)[:, aperture].any(axis=1)]
-
-    stars = np.array([stamps(plane, found, radius) for plane in planes])
-    if not stars.size:
+    sample = _StarSample(profile.fwhm)
+    if not (positions := sample.choose(planes, missing, centre)).size:
         return None
-    stars -= np.median(stars[..., distance > radius - 1.5], axis=-1)[..., None, None]
-    fluxes = stars[..., aperture].sum(axis=-1)
-    cores = stars[..., distance <= max(fwhm / 2, 1)].sum(axis=-1)
-    compact = (fluxes > 0).all(axis=0) & (cores > 0.1 * fluxes).all(axis=0)
-    if not (chosen := np.flatnonzero(compact)[:MAX_STARS]).size:
-        return None
-    stars, fluxes = stars[:, chosen], fluxes[:, chosen]
 
-    taper = np.clip((radius - distance) / fwhm, 0, 1)
-    shapes = stars / fluxes[..., None, None]
-    weights = np.minimum(fluxes[-1], np.percentile(fluxes[-1], 75)) ** 2
-    psfs = taper * np.quantile(
-        shapes, 0.5, axis=1, weights=weights, method="inverted_cdf"
-    )
+    stars = sample.cut(planes, positions)
+    fluxes = sample.flux(stars, 2)
+    weights = np.minimum(fluxes[-1], np.percentile(fluxes[-1], 75))
+    psfs = sample.taper * _median_star(stars / fluxes[..., None, None], weights**2)
     widest = np.argmin((psfs**2).sum(axis=(1, 2)))
-    result = planes.copy()
+    blurred = planes.copy()
     for number, psf in enumerate(psfs):
         if number != widest:
+            # The kernel also takes up any small shift between the bands.
             kernel = make_wiener_kernel(psf, psfs[widest], regularization=1e-3)
-            padded = np.pad(planes[number], radius, mode="symmetric")
-            result[number] = signal.oaconvolve(padded, kernel, mode="valid")
+            padded = np.pad(planes[number], sample.radius, mode="symmetric")
+            blurred[number] = signal.oaconvolve(padded, kernel, mode="valid")
 
-    stars = np.array([stamps(plane, found[chosen], radius) for plane in result])
-    stars -= np.median(stars[..., distance > radius - 1.5], axis=-1)[..., None, None]
-    fluxes = stars[..., distance <= 1.5 * fwhm].sum(axis=-1)
-    scales = np.quantile(
-        fluxes[0] / fluxes, 0.5, axis=1, weights=np.sqrt(weights), method="inverted_cdf"
-    )
-    return result * scales[:, None, None]
+    fluxes = sample.flux(sample.cut(blurred, positions), 1.5)
+    return blurred * _median_star(fluxes[0] / fluxes, weights)[:, None, None]
+
+
+def _median_star(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.quantile(values, 0.5, axis=1, weights=weights, method="inverted_cdf")
+
+
+class _StarSample:
+    """Stamps of field stars, of shape (bands, stars, height, width)."""
+
+    def __init__(self, fwhm: float) -> None:
+        self.fwhm, self.radius = fwhm, round(3 * fwhm) + 2
+        offsets = np.arange(-self.radius, self.radius + 1)
+        self.distance = np.hypot(offsets, offsets[:, None])
+        self.taper = np.clip((self.radius - self.distance) / fwhm, 0, 1)
+
+    def choose(
+        self, planes: np.ndarray, missing: np.ndarray, centre: tuple[float, float]
+    ) -> np.ndarray:
+        """Return the (y, x) of bright, compact and whole stars."""
+        smooth = ndimage.gaussian_filter(planes[-1], self.fwhm / 3)
+        floor = 10 * sky_and_noise(smooth)[1]
+        found = peaks(smooth, floor, box=2 * round(self.fwhm) + 1, border=self.radius)
+        found = away_from(found, centre, self.radius)[: 5 * MAX_STARS]
+        found = found[self.flux(stamps(missing, found, self.radius), 2) == 0]
+        if not found.size:
+            return found
+        stars = self.cut(planes, found)
+        total, core = self.flux(stars, 2), self.flux(stars, 0.5)
+        return found[((total > 0) & (core > 0.1 * total)).all(axis=0)][:MAX_STARS]
+
+    def cut(self, planes: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        """Return the stamps, each without its local sky."""
+        stars = np.array([stamps(plane, positions, self.radius) for plane in planes])
+        sky = np.median(stars[..., self.distance > self.radius - 1.5], axis=-1)
+        return stars - sky[..., None, None]
+
+    def flux(self, stars: np.ndarray, widths: float) -> np.ndarray:
+        """Return the light within some multiple of the FWHM."""
+        return stars[..., self.distance <= max(widths * self.fwhm, 1)].sum(axis=-1)

@@ -86,7 +86,9 @@ def _width(stamp: np.ndarray) -> float:
 
 def _fit_moffat(stamp: np.ndarray, width: float) -> Moffat:
     """Fit the star in the middle of a stamp whose values are in σ."""
-    dy, dx = np.indices(stamp.shape) - STAMP_RADIUS
+    dy, dx = np.mgrid[
+        -STAMP_RADIUS : STAMP_RADIUS + 1, -STAMP_RADIUS : STAMP_RADIUS + 1
+    ]
     near = np.hypot(dy, dx) < 3 * width + 1
     dy, dx, values = dy[near], dx[near], stamp[near] - np.median(stamp)
     height = max(values.max(), 1)

@@ -18,7 +18,7 @@ CLEARANCE = 0.5
 """The share of its height by which a star must stand above a ridge through it."""
 MISFIT = 0.05
 """The typical misfit, as a share of its height, beyond which a peak is no star."""
-MODEL_ERROR = 0.05
+MODEL_ERROR = 0.03
 """The share of a star's light, at any radius, that its model may get wrong."""
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from astrosift import ImageResource, NoDataError, Source
+from astrosift import ImageResource, NoDataError, OutOfRangeError, Source
 
 
 def about_target(image: ImageResource, source: Source, survey: str) -> ImageResource:
@@ -15,7 +15,10 @@ def about_target(image: ImageResource, source: Source, survey: str) -> ImageReso
     # A picture in one colour has empty channels.
     if len(blank) == len(image.bands) or (blank and not image.is_picture):
         where = "" if len(blank) == len(image.bands) else f" in {', '.join(blank)}"
-        raise NoDataError(f"the {survey} image is blank or constant{where}")
+        # An archive's blank means that it has nothing. A user's is no picture of the sky.
+        given = source.has_data and image.coverage.any()
+        error = OutOfRangeError if given else NoDataError
+        raise error(f"the {survey} image is blank or constant{where}")
     x, y = np.clip(np.round(image.centre), 0, np.array(image.shape[::-1]) - 1)
     if image.coverage[int(y), int(x)]:
         return image
@@ -36,7 +39,13 @@ def reaching_edge(region: np.ndarray) -> np.ndarray:
     return np.isin(labels, edge[edge > 0])
 
 
-def mark_padding(band: np.ndarray) -> np.ndarray:
-    """Mark as missing the zeros with which an archive fills what it lacks."""
-    padding = reaching_edge(ndimage.binary_opening(band == 0, np.ones((2, 2))))
+def mark_padding(band: np.ndarray, max_share: float = 1) -> np.ndarray:
+    """Mark as missing the zeros with which archives and mosaics fill what they lack."""
+    if not (zeros := band == 0).any():
+        return band
+    padding = reaching_edge(ndimage.binary_opening(zeros, np.ones((2, 2))))
+    # Where photons are few, as in the ultraviolet, zeros are everywhere and are real.
+    scattered = (zeros & ~padding).sum() > 0.01 * (~padding).sum()
+    if scattered or padding.mean() > max_share:
+        return band
     return np.where(padding, np.nan, band)

@@ -1,6 +1,5 @@
 """What the surveys that serve cutouts share."""
 
-import dataclasses
 import io
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
@@ -67,14 +66,12 @@ class CutoutSurvey(Survey):
         return not source.has_data or (self.with_files and source.coord is not None)
 
     def fetch(self, source: Source) -> ImageResource:
-        if source.coord is None:
-            source = dataclasses.replace(source, coord=resolve_name(source.name))
-        assert source.coord is not None
-        coord = source.coord.icrs
+        coord = resolve_name(source.name) if source.coord is None else source.coord.icrs
         if not self.covers(coord):
             raise NoDataError(f"outside the area of {self.name}")
         image = self.download(coord, self._field(source.size))
-        image = about_target(image, source, self.name)
+        target = Source(source.name, coord=coord, size=source.size)
+        image = about_target(image, target, self.name)
         if (share := image.coverage.mean()) < self.min_coverage:
             raise NoDataError(f"{self.name} covers only {share:.0%} of the field")
         return image

@@ -6,7 +6,7 @@ import astropy.units as u
 import numpy as np
 import pandas as pd
 from astropy.coordinates import SkyCoord
-from astropy.table import Table
+from astropy.table import MaskedColumn, Table
 
 from astrosift import Archive, AstrosiftError
 
@@ -89,9 +89,8 @@ def _values(table: Table, role: str, unit: u.UnitBase) -> u.Quantity:
     columns = {name.lower(): name for name in table.colnames}
     for spelling in SPELLINGS[role]:
         if spelling in columns:
-            column = Table(table[[columns[spelling]]]).columns[0]
-            values = np.ma.filled(np.ma.asarray(column.data, float), np.nan)
-            return u.Quantity(values, column.unit or unit)
+            column = MaskedColumn(table[columns[spelling]], dtype=float)
+            return u.Quantity(column.filled(np.nan), column.unit or unit)
     raise AstrosiftError(f"The table has no {role} column.")
 
 

@@ -14,7 +14,7 @@ from astropy.nddata import NDData
 from astrosift import ImageResource, NoDataError, Source, SourceError, Survey
 
 from . import _decoding, _names
-from ._coverage import about_target
+from ._coverage import about_target, mark_padding
 from ._frames import without_margins
 
 Images = list[ImageResource]
@@ -113,13 +113,18 @@ def read_file(path: Path, max_pixels: int = _decoding.MAX_PIXELS) -> Images:
         raise SourceError(f"cannot read {path.name}: {error}") from error
     alone = len(images) == 1 and len(images[0].bands) == 1
     named_band = _names.split_band(path)[1] if alone else None
-    images = [_with_usual_names(image, named_band) for image in images]
     return [
-        (
-            without_margins(image) if image.is_picture and not image.wcs else image
-        ).replace(provenance=(path.name,))
+        _tidied(_with_usual_names(image, named_band)).replace(provenance=(path.name,))
         for image in images
     ]
+
+
+def _tidied(image: ImageResource) -> ImageResource:
+    """Take away what a file holds around the sky: a figure's axes, or padding."""
+    if image.is_picture:
+        return image if image.wcs else without_margins(image)
+    # Zeros over most of an image are the sky of a simulation.
+    return image.with_data(mark_padding(band, 0.5) for band in image.bands.values())
 
 
 def _read_families(files: list[Path]) -> list[Images]:
