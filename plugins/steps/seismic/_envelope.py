@@ -22,7 +22,7 @@ class Cells(NamedTuple):
 
     frequency: np.ndarray
     power: np.ndarray
-    count: np.ndarray  # of independent bins
+    independent_bins: np.ndarray
 
     @classmethod
     def average(

@@ -18,9 +18,9 @@ NODES_PER_SIGMA = 8
 class CleanLightCurve(Step):
     """Drop bad points, stitch, detrend and clip a light curve, and give it in ppm.
 
-    A point is bad if it is not finite, is exactly zero, or has a flag in ``meta["quality_mask"]``; with
-    no mask, any flag counts. Flux without a unit may be in counts, relative, in
-    magnitudes, or about zero; the notes say how it was taken.
+    A point is bad if it is not finite, is exactly zero, or has a flag in
+    ``meta["quality_mask"]``; with no mask, any flag counts. Flux without a unit may be in counts,
+    relative, in magnitudes, or about zero; the notes say how it was taken.
 
     Parameters
     ----------

@@ -19,9 +19,9 @@ from ._vetting import objection
 class MeasureOscillations(Step):
     """Measure νmax, Δν and ε, and refuse a star that is not an oscillating giant.
 
-    It removes the background, unless that was the last change. Radial modes lie near ``dnu * (n + epsilon)``;
-    ``dnu_central`` and ``epsilon_central`` are those of the three central ones alone.
-    ``meta`` also gains the central one's frequency, ``radial_mode``, and
+    It removes the background, unless that was the last change. Radial modes lie near
+    ``dnu * (n + epsilon)``; ``dnu_central`` and ``epsilon_central`` are those of the three central
+    ones alone. ``meta`` also gains the central one's frequency, ``radial_mode``, and
     ``clump_odds``, the log-odds that the modes have a clump star's pattern.
 
     Given values move to ``numax_given`` and ``dnu_given``. They decide only where the

@@ -5,9 +5,10 @@ import numpy as np
 
 from astrosift import OutOfRangeError, SourceError, SpectrumResource
 
-from ._relations import DAY
+from ._relations import DAY, LOWEST_NUMAX
 
 MIN_BINS = 24
+MAX_BLANK_BINS = 10  # a few zeros come from rounding
 
 # sinc² of the lag, in resolution elements, is the correlation of oversampled power.
 _LAGS = np.linspace(1, 0, 101)
@@ -46,6 +47,9 @@ def _checked(frequency: np.ndarray, power: np.ndarray) -> tuple[np.ndarray, np.n
     frequency, power = frequency[kept], power[kept].astype(float)
     if missing := np.count_nonzero(~np.isfinite(power + frequency)):
         raise SourceError(f"the spectrum has {missing} NaN or infinite values")
+    if np.diff(filled).max() > MAX_BLANK_BINS:
+        start = frequency[filled[np.diff(filled).argmax()] - filled[0]]
+        raise SourceError(f"the spectrum has a blank stretch, from {start:.4g} µHz")
     if power.min() < 0:
         raise SourceError(
             "the spectrum has negative power; give it raw or divided by its "
@@ -53,6 +57,11 @@ def _checked(frequency: np.ndarray, power: np.ndarray) -> tuple[np.ndarray, np.n
         )
     # Text files round their frequencies, so the grid is rebuilt from its ends.
     grid, step = np.linspace(frequency[0], frequency[-1], power.size, retstep=True)
+    if grid[-1] < LOWEST_NUMAX:
+        raise OutOfRangeError(
+            f"the spectrum ends at {grid[-1]:.3g} µHz and does not cover a giant's "
+            "oscillations; if the frequencies are in another unit, name it in the header"
+        )
     if step <= 0 or np.abs(frequency - grid).max() > 2 * step:
         raise SourceError("the spectrum's frequencies do not rise in even steps")
     if power.max() < 1.5 * power.min():
@@ -71,12 +80,15 @@ def _contrast(power: np.ndarray, lag: int) -> float:
 
 
 def _is_amplitude(power: np.ndarray, unit: u.UnitBase) -> bool:
-    if unit.is_equivalent(u.Hz**-1):
+    if unit.is_equivalent(u.Hz**-1) or power.size < 300:
         return False
     # Independent amplitudes have a contrast of 1 - ln 2.
-    return power.size > 300 and all(
-        0.28 < _contrast(power, lag) < 0.36 for lag in (12, 24)
-    )
+    if not all(0.28 < _contrast(power, lag) < 0.36 for lag in (12, 24)):
+        return False
+    # So has power that was averaged over three bins, but its logarithm is half as skewed.
+    logs = np.log(power[:: round(_oversampling(power**2))])
+    scatter = logs - np.convolve(np.pad(logs, 7, "reflect"), np.ones(15) / 15, "valid")
+    return bool(np.mean(scatter**3) < -0.7 * np.mean(scatter**2) ** 1.5)
 
 
 def _oversampling(power: np.ndarray) -> float:

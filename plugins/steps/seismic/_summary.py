@@ -48,7 +48,8 @@ def plot_summary(
     if curves:
         _draw_curve(axes["curve"], curves[-1])
     if spectra:
-        _draw_spectrum(axes["spectrum"], spectra[0], meta.get("oscillations"))
+        centre = "νmax" if "radial_mode" in meta else "refused at"
+        _draw_spectrum(axes["spectrum"], spectra[0], meta.get("oscillations"), centre)
     if "radial_mode" in meta:
         found = meta["oscillations"]
         _draw_echelle(axes["echelle"], axes["fold"], found)
@@ -67,7 +68,7 @@ def _draw_curve(ax: Axes, curve: LightCurveResource) -> None:
 
 
 def _draw_spectrum(
-    ax: Axes, spectrum: SpectrumResource, found: Oscillations | None
+    ax: Axes, spectrum: SpectrumResource, found: Oscillations | None, centre: str
 ) -> None:
     spectrum = found.spectrum if found else spectrum
     frequency, power = spectrum.frequency.value, spectrum.power.value
@@ -90,7 +91,7 @@ def _draw_spectrum(
         ax.plot(
             fitted, background * (1 + found.hump(fitted)), c=MODEL, label="with hump"
         )
-        ax.axvline(numax, c=MARK, lw=1, label=f"centre, {numax:.1f} µHz")
+        ax.axvline(numax, c=MARK, lw=1, label=f"{centre} {numax:.1f} µHz")
     ax.set(
         xlim=frequency[[0, -1]], ylim=(np.percentile(means, 2) / 10, 2 * power.max())
     )

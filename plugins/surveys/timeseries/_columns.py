@@ -30,7 +30,7 @@ FLUX = [
 ]
 QUALITY = ["(sap )?quality"]
 _NOT_DATA = re.compile(r"\b(e|err|error|unc|uncertainty|sigma|bkg|background)\b")
-_ROW_NUMBERS = re.compile(r"(index|unnamed.*|row|id|no|n|#)?")
+_ROW_NUMBERS = re.compile(r"(index|unnamed.*|row|id|no|n)?")
 
 
 class Column(NamedTuple):
@@ -54,15 +54,19 @@ class Column(NamedTuple):
 def to_series(columns: Sequence[Column], header: Mapping[str, Any]) -> Series:
     """Make a resource of the columns, by their names or else by their values."""
     frequency, time = _find(columns, FREQUENCY), _find(columns, TIME)
-    if any(column.words for column in columns):
-        columns = [one for one in columns if not _ROW_NUMBERS.fullmatch(one.words)]
-    power, flux = _find(columns, POWER), _find(columns, FLUX)
+    if (
+        len(columns) > 2
+        and columns[1].words
+        and _ROW_NUMBERS.fullmatch(columns[0].words)
+    ):
+        columns = columns[1:]
     axis = frequency or time or next(iter(columns), None)
     others = [
         one for one in columns if one is not axis and not _NOT_DATA.search(one.words)
     ]
     if axis is None or not others:
         raise SourceError("it needs two columns: frequency and power, or time and flux")
+    power, flux = _find(others, POWER), _find(others, FLUX)
     if axis.words and not (frequency or time or power or flux) and len(columns) > 3:
         names = ", ".join(column.name for column in columns[:8])
         raise SourceError(f"no column is called frequency or time (it has {names})")

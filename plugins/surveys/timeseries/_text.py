@@ -1,8 +1,10 @@
 """Columns of numbers in text, under any comments, title, header and units."""
 
+import codecs
 import csv
 import io
 import re
+import unicodedata
 from functools import partial
 from itertools import islice
 
@@ -13,9 +15,12 @@ from astrosift import SourceError
 
 from ._columns import Column
 
+MAX_ROWS = 5_000_000
+MAX_LINE_BYTES = 4000
 DATA_WITHIN_LINES = 1000
 DELIMITERS = ";\t,| "
 
+_LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n|$)")
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf)", re.IGNORECASE)
 _DESCRIPTION = re.compile(r"\W*col(?:umn)?\s*(\d+)\s*[:=-]\s*(.+)", re.IGNORECASE)
 _FREQUENCY_UNIT = re.compile(
@@ -26,26 +31,29 @@ _WORD_WITH_UNIT = re.compile(r'"[^"]*"|[^\s(\[]+(?:\s*[(\[][^)\]]*[)\]])?|\S+')
 
 def read_text(content: bytes) -> list[Column]:
     """Return the columns of a delimited text file."""
-    text = content.decode("utf-8-sig", errors="replace").replace("−", "-")
-    stream = io.StringIO(text, newline=None)
+    if max(content.count(b"\n"), content.count(b"\r")) > MAX_ROWS:
+        raise SourceError(f"it has more than {MAX_ROWS:,} rows")
+    content = content.removeprefix(codecs.BOM_UTF8).replace("−".encode(), b"-")
     preamble: list[str] = []
-    for line in islice(stream, DATA_WITHIN_LINES):
-        if delimiter := _delimiter_of(line[:2000]):
+    start = 0
+    for found in islice(_LINE.finditer(content), DATA_WITHIN_LINES):
+        line = _decode(found[0][:MAX_LINE_BYTES])
+        if len(found[0]) < MAX_LINE_BYTES and (delimiter := _delimiter_of(line)):
             break
-        preamble.append(line[:2000].strip())
+        preamble.append(line.strip(" \r\n"))
+        start = found.end()
     else:
         raise SourceError(
             "it has no rows of two or more numbers, as UTF-8 text or FITS"
         )
 
-    width = len(_split(line[:2000], delimiter))
-    _check_last_row(text, delimiter)
-    stream.seek(0)
-    for _ in preamble:
-        stream.readline()
-    sample = re.sub("#.*", "", line + text[-500:].partition("\n")[2])
+    tail = _decode(content[max(start, len(content) - MAX_LINE_BYTES) :])
+    _check_last_row(tail, delimiter)
+    sample = re.sub("#.*", "", line + tail.partition("\n")[2])
     table = pd.read_csv(
-        io.StringIO(stream.read()),
+        io.BytesIO(
+            b"\n" * len(preamble) + content[start:]
+        ),  # errors name the true line
         sep=r"\s+" if delimiter == " " else delimiter,
         decimal="," if delimiter != "," and re.search(r"\d,\d", sample) else ".",
         header=None,
@@ -53,14 +61,23 @@ def read_text(content: bytes) -> list[Column]:
         skipinitialspace=True,
         na_values=["--"],
         low_memory=False,
+        encoding_errors="replace",
     )
-    filled = np.flatnonzero(pd.notna(table.to_numpy()).any(axis=1))
-    names, units = _headings(preamble, delimiter, width)
+    present = pd.notna(table.to_numpy())
+    names, units = _headings(
+        preamble, delimiter, len(_split(line.strip("\r\n"), delimiter))
+    )
     return [
-        Column(name, unit, partial(_numbers, table, index, filled))
+        Column(name, unit, partial(_numbers, table, index, present.any(axis=1)))
         for index, name, unit in zip(table.columns, names, units, strict=False)
-        if name or table[index].notna().any()
+        if name or present[:, index].any()
     ]
+
+
+def _decode(content: bytes) -> str:
+    return unicodedata.normalize("NFKC", content.decode(errors="replace")).replace(
+        "−", "-"
+    )
 
 
 def _split(line: str, delimiter: str) -> list[str]:
@@ -76,6 +93,8 @@ def _delimiter_of(line: str) -> str | None:
     for delimiter in DELIMITERS:
         cells = list(filter(None, _split(line.partition("#")[0].strip(), delimiter)))
         numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+        if any(re.search("[;\t]", cell) for cell in cells):
+            continue
         if numbers > 1 and numbers / len(cells) > best_share:
             best, best_share = delimiter, numbers / len(cells)
     return best
@@ -85,7 +104,7 @@ def _check_last_row(text: str, delimiter: str) -> None:
     """Refuse a file that stops in the middle of a row."""
     if text.endswith(("\n", "\r")):
         return
-    lines = [line for line in text[-4000:].splitlines()[1:] if "#" not in line]
+    lines = [line for line in text.splitlines()[1:] if "#" not in line]
     rows = [row for line in lines if any(row := _split(line, delimiter))]
     if len(rows) > 10:
         *others, last = ((len(row), len(row[-1])) for row in rows)
@@ -98,14 +117,13 @@ def _headings(
 ) -> tuple[list[str], list[str]]:
     """Return each column's name and unit, from the lines above the numbers."""
     names, units = [""] * width, [""] * width
-    rows = [
-        cells
-        for line in preamble
-        if re.search(r"[^\W\d_]", line) and not _DESCRIPTION.match(line)
-        for separator in dict.fromkeys([delimiter, ",", " "])
-        if len(cells := _split(line.lstrip("#%! "), separator)) == width
-        and not any(map(_NUMBER.fullmatch, cells))
-    ]
+    rows = []
+    for line in preamble:
+        if re.search(r"[^\W\d_]", line) and not _DESCRIPTION.match(line):
+            splits = (_split(line.lstrip("#%! "), one) for one in (delimiter, ",", " "))
+            cells = next((cells for cells in splits if len(cells) == width), [])
+            if cells and not any(map(_NUMBER.fullmatch, cells)):
+                rows.append(cells)
     # Of several such lines, the header is the last that names an axis; units follow it.
     axis = re.compile(r"freq|time|jd|\b(nu|ν|f|t)\b", re.IGNORECASE)
     headers = [index for index, row in enumerate(rows) if any(map(axis.search, row))]

@@ -1,6 +1,7 @@
 """Units as pipelines and people spell them."""
 
 import re
+from typing import TypeAlias
 
 import astropy.units as u
 
@@ -9,15 +10,14 @@ from astrosift import SourceError
 PPM = u.def_unit("ppm", 1e-6 * u.one)
 
 # Each takes the unit that the file declares, and all the text about the column.
-Declared = str | u.UnitBase
+Declared: TypeAlias = str | u.UnitBase
 
 _FREQUENCIES = {
-    r"(u|µ|μ|\ufffd|mu|micro)\W?(hz|hertz)": u.uHz,
+    r"(u|μ|\ufffd|mu|micro)\W?(hz|hertz)": u.uHz,
     r"(m|milli)\W?(hz|hertz)": u.mHz,
     r"nhz": u.nHz,
     r"hz|hertz|1 ?/ ?s|s\W{0,3}-1": u.Hz,
-    r"(1|c|cyc|cycles?) ?(/|per) ?d(ays?)?|per day|cpd|c?d(ay)?\W{0,3}(-1|⁻¹)": u.day
-    ** -1,
+    r"(1|c|cyc|cycles?) ?(/|per) ?d(ays?)?|per day|cpd|c?d(ay)?\W{0,3}-1": u.day**-1,
 }
 _TIMES = {"s|secs?|seconds?": u.s, "mins?|minutes?": u.min, "h|hrs?|hours?": u.h}
 _FLUXES = {
@@ -53,9 +53,7 @@ def power_unit(declared: Declared, label: str) -> u.UnitBase:
     """Return the unit of a density in ppm² per frequency; any other scale is arbitrary."""
     if isinstance(declared, u.UnitBase):
         return declared
-    if density := re.search(
-        r"ppm\W{0,3}[2²](.+)", label.replace("_", " "), re.IGNORECASE
-    ):
+    if density := re.search(r"ppm\W{0,3}2(.+)", label.replace("_", " "), re.IGNORECASE):
         per = frequency_unit("", density[1])
         return u.one if per is None else PPM**2 / per
     return u.one

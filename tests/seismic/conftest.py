@@ -1,0 +1,33 @@
+from functools import reduce
+
+import pytest
+
+from astrosift.datasets import SimulatedGiant
+from astrosift.plugins.steps import seismic
+
+
+@pytest.fixture(scope="session")
+def measure():
+    """Take a light curve or a spectrum through every seismic step."""
+    steps = [
+        seismic.CleanLightCurve(),
+        seismic.PowerSpectrum(),
+        seismic.RemoveBackground(),
+        seismic.MeasureOscillations(),
+    ]
+    return lambda resource: reduce(lambda data, step: step(data), steps, resource)
+
+
+@pytest.fixture(scope="session")
+def giant():
+    return SimulatedGiant("RGB", numax=60)
+
+
+@pytest.fixture(scope="session")
+def giant_curve(giant):
+    return giant.light_curve(duration=365, seed=1)
+
+
+@pytest.fixture(scope="session")
+def giant_spectrum(giant):
+    return giant.spectrum(duration=365, seed=1)

@@ -1,0 +1,123 @@
+import astropy.units as u
+import numpy as np
+import pytest
+from astropy.units import cds
+from hypothesis import given
+from hypothesis import strategies as st
+
+from astrosift import LightCurveResource, NoDataError, OutOfRangeError, SourceError
+from astrosift.plugins.steps.seismic import CleanLightCurve, PowerSpectrum
+from astrosift.testing import check_step
+
+TIME = np.arange(4000) / 48
+PPM = np.random.default_rng(0).normal(0, 300, TIME.size)
+clean = CleanLightCurve()
+
+
+def assert_is_the_noise(curve, kept=slice(None)):
+    np.testing.assert_array_equal(curve.time.value, TIME[kept])
+    assert np.std(curve.flux.value - PPM[kept]) < 30
+
+
+@pytest.mark.parametrize("step", [clean, PowerSpectrum()], ids=repr)
+def test_contract(step):
+    check_step(step, LightCurveResource(TIME, PPM * cds.ppm))
+
+
+@pytest.mark.parametrize(
+    ("flux", "assumed"),
+    [
+        (PPM * cds.ppm, None),
+        ((1e6 + PPM) * cds.ppm, None),
+        (PPM / 1e4 * u.percent, None),
+        (1 + PPM / 1e6, None),
+        (8e4 * (1 + PPM / 1e6) * u.electron / u.s, None),
+        (-1.0857e-3 * PPM * u.mmag, None),
+        (11 - 1.0857e-6 * PPM, "magnitudes"),
+        (PPM, "ppm"),
+        (PPM / 1e3, "parts per thousand"),
+        (PPM / 1e6, "relative"),
+    ],
+)
+def test_every_scale_of_flux_gives_one_light_curve(flux, assumed):
+    curve = clean(LightCurveResource(TIME, flux))
+    reference = clean(LightCurveResource(TIME, PPM * cds.ppm))
+    np.testing.assert_allclose(curve.flux.value, reference.flux.value, atol=1)
+    assert curve.notes == (
+        (f"the flux has no unit; taken as {assumed}",) if assumed else ()
+    )
+
+
+def test_segments_are_levelled_and_trends_removed():
+    segment = (TIME > 40).astype(int)
+    flux = (1e4 + 5e3 * segment) * (1 + 1e-6 * (PPM + 400 * TIME))
+    assert_is_the_noise(clean(LightCurveResource(TIME, flux, segment=segment)))
+
+
+def test_a_jump_across_a_gap_is_removed():
+    kept = (TIME < 40) | (TIME > 41)
+    flux = 1 + 1e-6 * PPM + 0.05 * (TIME > 40)
+    assert_is_the_noise(clean(LightCurveResource(TIME[kept], flux[kept])), kept)
+
+
+def test_bad_points_go_and_the_order_does_not_matter():
+    time, flux, quality = TIME.copy(), 1 + PPM / 1e6, np.zeros(TIME.size, int)
+    time[1], flux[2:6], quality[6:8] = np.nan, (np.nan, -np.inf, 0, 1.5), (4, 2)
+    order = np.append(np.arange(TIME.size)[::-1], 100)
+    curve = LightCurveResource(
+        time[order], flux[order], quality[order], meta={"quality_mask": 4}
+    )
+    assert_is_the_noise(clean(curve), np.r_[0, 7 : TIME.size])
+
+
+def test_mixed_cadences_are_averaged_to_the_slowest():
+    time = np.concatenate([TIME[:1000], 30 + np.arange(15000) / 720])
+    curve = clean(
+        LightCurveResource(time, np.random.default_rng(0).normal(1, 1e-3, time.size))
+    )
+    assert curve.time.size == pytest.approx(2000, abs=2)
+
+
+@pytest.mark.parametrize(
+    ("time", "flux", "error", "reason"),
+    [
+        (TIME, PPM * np.nan, NoDataError, "0 points"),
+        (TIME[:50], PPM[:50], NoDataError, "50 points"),
+        (TIME, np.ones(TIME.size), OutOfRangeError, "constant"),
+        (TIME * 48, PPM, OutOfRangeError, "1 d apart"),
+        (TIME + 2454833 * (TIME > 40), PPM, OutOfRangeError, "one origin"),
+    ],
+)
+def test_unusable_light_curves(time, flux, error, reason):
+    with pytest.raises(error, match=reason):
+        clean(LightCurveResource(time, flux))
+
+
+@given(st.floats(0, 0.4), st.floats(20, 1e4), st.integers(0, 100))
+def test_white_noise_has_the_density_that_parseval_requires(lost, sigma, seed):
+    rng = np.random.default_rng(seed)
+    time = TIME[rng.random(TIME.size) >= lost]
+    flux = rng.normal(0, sigma, time.size)
+    spectrum = PowerSpectrum()(LightCurveResource(time, flux * cds.ppm))
+    integral = (spectrum.power.sum() * spectrum.frequency[0]).to_value(cds.ppm**2)
+    assert integral == pytest.approx(flux.var())
+    assert spectrum.meta["nyquist"].value == pytest.approx(277.78, rel=1e-3)
+    assert spectrum.meta["duration"].value == pytest.approx(time.size / 48)
+
+
+def test_even_sampling_gives_the_fourier_transform():
+    spectrum = PowerSpectrum()(LightCurveResource(TIME, PPM))
+    expected = np.abs(np.fft.rfft(PPM)[1:]) ** 2
+    np.testing.assert_allclose(
+        spectrum.frequency.value, np.fft.rfftfreq(4000, 1800e-6)[1:]
+    )
+    np.testing.assert_allclose(
+        spectrum.power / spectrum.power.sum(), expected / expected.sum(), 1e-3
+    )
+
+
+def test_the_spectrum_refuses_what_it_cannot_compute():
+    with pytest.raises(SourceError, match="clean it"):
+        PowerSpectrum()(LightCurveResource(TIME[::-1], PPM))
+    with pytest.raises(OutOfRangeError, match="the limit is 4,000,000"):
+        PowerSpectrum()(LightCurveResource(TIME + 1e6 * (TIME > 40), PPM))

@@ -1,0 +1,296 @@
+import gzip
+import subprocess
+import sys
+import warnings
+
+import astropy.units as u
+import numpy as np
+import pandas as pd
+import pytest
+from astropy.io import fits
+from astropy.table import MaskedColumn, Table
+from hypothesis import given
+from hypothesis import strategies as st
+
+from astrosift import LightCurveResource, Source, SourceError, SpectrumResource
+from astrosift.plugins.surveys.timeseries import SeriesFile, _file, _text
+from astrosift.testing import check_survey
+
+FREQUENCY = 20 + 0.25 * np.arange(200)
+POWER = np.random.default_rng(0).exponential(500, 200).round(3)
+TIME = 2455000 + np.arange(200) / 50
+PPM = np.random.default_rng(1).normal(0, 300, 200).round(3)
+
+
+def rows(*columns, separator=" ", end="\n"):
+    return "".join(
+        separator.join(f"{x:.12g}" for x in row) + end
+        for row in zip(*columns, strict=True)
+    )
+
+
+def fetch(*files, data=None):
+    return SeriesFile().fetch(Source("star", files=files, data=data))
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("series") / "star.txt"
+
+    def read(content):
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return fetch(path)
+
+    return read
+
+
+def assert_is_the_spectrum(resource):
+    assert isinstance(resource, SpectrumResource)
+    np.testing.assert_allclose(resource.frequency.to_value(u.uHz), FREQUENCY)
+    np.testing.assert_allclose(resource.power.value, POWER)
+
+
+@given(
+    separator=st.sampled_from([" ", "   ", ",", ", ", ";", "\t", "|"]),
+    end=st.sampled_from(["\n", "\r\n", "\r", "\n\n"]),
+    above=st.sampled_from(
+        ["", "\ufeff", "Power spectrum\n", "KIC 123\n", '# 5" aperture\n\n']
+    ),
+    header=st.sampled_from(
+        [(), ("frequency", "power"), ("# NU", "PSD"), ('"Freq"', '"P"')]
+    ),
+    zipped=st.booleans(),
+)
+def test_any_text_layout_gives_the_same_spectrum(
+    read, separator, end, above, header, zipped
+):
+    text = above + (separator.join(header) + end if header else "")
+    content = (text + rows(FREQUENCY, POWER, separator=separator, end=end)).encode()
+    assert_is_the_spectrum(read(gzip.compress(content) if zipped else content))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        rows(FREQUENCY, POWER, separator=";").replace(".", ",") + ";\n;\n",
+        rows(FREQUENCY, POWER).rstrip(),
+        "Report\t\n\t\n" + rows(FREQUENCY, POWER, separator="\t"),
+        "Power spectrum\n" + rows(FREQUENCY, POWER),
+        rows(FREQUENCY[::-1], POWER[::-1]),
+        "power,frequency\n" + rows(POWER, FREQUENCY, separator=","),
+        ",x,y\n" + rows(range(200), FREQUENCY, POWER, separator=","),
+        "freq power_err power\n" + rows(FREQUENCY, POWER / 3, POWER),
+        "freq amplitude\n" + rows(FREQUENCY, POWER**0.5),
+    ],
+    ids=[
+        "decimal comma",
+        "no last newline",
+        "title",
+        "two-word title",
+        "falling",
+        "swapped",
+        "index",
+        "errors",
+        "amplitude",
+    ],
+)
+def test_other_layouts(read, text):
+    assert_is_the_spectrum(read(text))
+
+
+@pytest.mark.parametrize(
+    ("header", "per_microhertz"),
+    [
+        ("frequency (Hz),power", 1e-6),
+        ("freq_mHz,psd", 1e-3),
+        ("frequency in mHz,power", 1e-3),
+        ("frequency （mHz）,power", 1e-3),
+        ("Frequency [µHz],Power [ppm²/Hz]", 1),
+        ("frequency (1/day),power", 0.0864),
+        ("freq [c/d],power", 0.0864),
+        ("freq (d⁻¹),power", 0.0864),
+        ("frequency,power\nmHz,ppm^2/uHz", 1e-3),
+        ("# Column 1: Frequency (milliHz)\n# Column 2: Power density", 1e-3),
+        ("# Frequency unit: 1/d", 0.0864),
+        ("# Nyquist frequency: 0.283 mHz", 1),
+        ("", 1e-6),
+    ],
+)
+def test_frequency_units(read, header, per_microhertz):
+    text = f"{header}\n" + rows(FREQUENCY * per_microhertz, POWER, separator=",")
+    assert_is_the_spectrum(read(text))
+
+
+def test_units_beside_names_in_a_header_split_by_spaces(read):
+    spectrum = read(
+        "# Frequency (mHz)  Power (ppm^2/uHz)\n" + rows(FREQUENCY / 1e3, POWER)
+    )
+    assert_is_the_spectrum(spectrum)
+    assert spectrum.power.unit.to(1e-12 / u.uHz) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("suffix", ["fits", "fits.gz", "ecsv", "vot", "parquet"])
+def test_tables_keep_their_units(tmp_path, suffix):
+    path = tmp_path / f"star.{suffix}"
+    table = Table({"FREQUENCY": FREQUENCY / 1e3 * u.mHz, "PSD": POWER})
+    table.write(path, format={"vot": "votable"}.get(suffix))
+    assert_is_the_spectrum(fetch(path))
+    check_survey(SeriesFile(), Source("star", files=[path]))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        Table({"nu": FREQUENCY * 0.0864 / u.day, "snr": POWER}),
+        pd.DataFrame({"frequency": FREQUENCY, "power": POWER}),
+        np.array([FREQUENCY, POWER]),
+        np.array([FREQUENCY, POWER]).T,
+        fits.HDUList([fits.PrimaryHDU(np.array([FREQUENCY / 1e6, POWER]).T)]),
+        fits.table_to_hdu(Table({"frequency": FREQUENCY, "power": POWER})),
+        SpectrumResource(FREQUENCY, POWER),
+    ],
+    ids=lambda data: type(data).__name__,
+)
+def test_objects_in_memory(data):
+    assert_is_the_spectrum(fetch(data=data))
+
+
+@pytest.mark.parametrize("flux", [PPM, 1 + PPM / 1e6, 5e4 + PPM / 20, 11 - PPM / 1e6])
+def test_a_light_curve_is_told_from_a_spectrum_without_a_header(read, flux):
+    curve = read(rows(TIME - 2400000, flux, np.full(200, 0.1)))
+    assert isinstance(curve, LightCurveResource)
+    np.testing.assert_allclose(curve.time.value, TIME, atol=1e-6, rtol=0)
+    np.testing.assert_allclose(curve.flux.value, flux)
+
+
+def test_units_of_time_and_flux(read):
+    curve = read(
+        "time (s),mag_err,mag\n" + rows(np.arange(200) * 864, POWER, PPM, separator=",")
+    )
+    assert curve.time[100].value == pytest.approx(1)
+    assert curve.flux[0] == PPM[0] * u.mag
+
+
+def test_masked_values_become_nan():
+    flux = MaskedColumn(PPM, mask=np.arange(200) < 3)
+    assert np.isnan(fetch(data=Table({"time": TIME, "flux": flux})).flux).sum() == 3
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (b"", "empty"),
+        ("frequency,power\n", "no rows"),
+        (rows(POWER), "no rows"),
+        (rows(FREQUENCY, POWER).encode("utf-16"), "UTF-8"),
+        (rows(FREQUENCY, POWER)[:-7], "truncated"),
+        (gzip.compress(rows(FREQUENCY, POWER).encode())[:500], "truncated"),
+        (rows(FREQUENCY, POWER) + "total 12\n", "'total', which is not a number"),
+        ("# a\n# b\n" + rows(FREQUENCY, POWER) + "1 2 3\n", "line 203"),
+        ("ra,dec,x,y\n" + rows(*[POWER] * 4, separator=","), "no column is called"),
+        (rows(*np.ones((3000, 2))), "no rows"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_unreadable_files_say_why(read, content, reason):
+    with pytest.raises(SourceError, match=f"star.txt cannot be read: .*{reason}"):
+        read(content)
+
+
+@pytest.mark.parametrize("size", [100, 2880, 4000, 7000])
+def test_truncated_fits(read, tmp_path, size):
+    Table({"frequency": FREQUENCY, "power": POWER}).write(tmp_path / "whole.fits")
+    with (
+        warnings.catch_warnings(action="error"),
+        pytest.raises(SourceError, match="cannot be"),
+    ):
+        read((tmp_path / "whole.fits").read_bytes()[:size])
+
+
+@given(
+    st.lists(st.sampled_from([*'12.,;e-#" \t\n\r\0', "nan", "1 2\n", "time", "freq"]))
+)
+def test_any_text_is_read_or_refused(read, pieces):
+    try:
+        resource = read("".join(pieces))
+    except SourceError as error:
+        assert "cannot be read" in str(error)
+    else:
+        assert len({array.shape for array in resource.arrays().values()}) == 1
+
+
+def test_limits_count_what_gzip_unpacks_to(read, monkeypatch):
+    monkeypatch.setattr(_file, "MAX_BYTES", 2**20)
+    with pytest.raises(SourceError, match="more than 1 MiB"):
+        read(gzip.compress(b"1 2\n" * 2**19))
+    monkeypatch.setattr(_text, "MAX_ROWS", 100)
+    with pytest.raises(SourceError, match="more than 100 rows"):
+        read(rows(FREQUENCY, POWER))
+
+
+def quarter(start, cadence=0.02, level=1e4, name="KIC 7"):
+    time = start + np.arange(0, 4, cadence)
+    flux = np.full(time.size, level) * u.ct / u.s
+    return Table({"time": time, "flux": flux}, meta={"OBJECT": name})
+
+
+def test_a_missions_files_for_one_star_are_grouped_and_joined(tmp_path):
+    parts = {
+        "kplr000000007-2009350155506_llc.fits": quarter(300, level=2e4),
+        "kplr000000007-2009259160929_llc.fits": quarter(200),
+        "kplr000000007-2009259162342_slc.fits": quarter(201, cadence=0.001)[:1000],
+        "kplr000000008-2009259160929_llc.fits": quarter(200, name="KIC 8"),
+    }
+    for name, table in parts.items():
+        table.write(tmp_path / name)
+    paths = [tmp_path / name for name in parts]
+    seven, eight = SeriesFile().group_files(paths)
+    assert (seven.name, eight.name) == ("KIC 7", paths[3].name)
+
+    curve = SeriesFile().fetch(seven)
+    assert curve.time.size == 400  # the short cadence repeats part of a quarter
+    assert np.all(np.diff(curve.time) > 0)
+    assert len(set(curve.segment)) == 2
+    with pytest.raises(SourceError, match="several stars: KIC 7, KIC 8"):
+        fetch(*paths)
+
+
+def test_resources_written_as_fits_are_read_back(tmp_path, giant_curve, giant_spectrum):
+    for index, resource in enumerate([giant_curve, giant_spectrum]):
+        resource.to_hdulist().writeto(path := tmp_path / f"{index}.fits")
+        for name, array in fetch(path).arrays().items():
+            np.testing.assert_array_equal(array, resource.arrays()[name])
+    assert fetch(path).power.unit == giant_spectrum.power.unit
+
+
+def test_an_unknown_object_is_named():
+    with pytest.raises(SourceError, match="a dict is not a spectrum"):
+        fetch(data={})
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_lightkurve_objects_give_one_answer(measure, giant, giant_curve):
+    lightkurve = pytest.importorskip("lightkurve")
+    curve = lightkurve.LightCurve(
+        time=giant_curve.time.value, flux=giant_curve.flux.value
+    )
+    objects = [
+        curve,
+        lightkurve.LightCurveCollection([curve[:9000], curve[9000:] * 2]),
+        curve.normalize(unit="ppm").to_periodogram(normalization="psd"),
+        curve.to_periodogram(normalization="psd").flatten(filter_width=0.2),
+        curve.to_periodogram(),  # oversampled amplitudes, against 1/day
+    ]
+    for data in objects:
+        meta = measure(fetch(data=data)).meta
+        assert meta["dnu"].value == pytest.approx(giant.dnu.value, rel=0.005)
+        assert meta["numax"].value == pytest.approx(giant.numax.value, rel=0.06)
+        assert meta["duration"].value == pytest.approx(365, rel=0.1)
+
+
+def test_listing_the_plugins_imports_none_of_their_code():
+    code = (
+        "import sys, astrosift.plugins.surveys.timeseries, astrosift.plugins.steps.seismic;"
+        "sys.exit('numpy' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
