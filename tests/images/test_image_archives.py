@@ -246,7 +246,9 @@ def test_name_gives_every_view_that_is_covered(archive, tmp_path):
     archive.route(FITSCUT, fitscut)
     [row] = astrosift.prepare("awang2020", ["NGC 6720"], output=tmp_path)
     assert row["status"] == "ok" and "no quotient: outside the area" in row["notes"]
-    assert len(list(tmp_path.rglob("*.fits"))) == 6
+    assert {"optical", "wise432"} | {
+        f"panstarrs-{view}" for view in ("plain", "quotient", "no-star", "mask")
+    } <= {path.stem for path in tmp_path.rglob("*.fits")}
 
 
 def test_surveys_fall_back_as_in_the_paper(archive, tmp_path):

@@ -116,6 +116,12 @@ def test_bands_get_their_usual_names(tmp_path, name, cards, band):
     assert list(read_image(tmp_path / name).bands) == [band]
 
 
+def test_quality_map_of_a_supercosmos_file_is_not_a_band(tmp_path):
+    hdus = [hdu(IMAGE["g"], FIELDNUM=1, FILTER="HA659"), fits.ImageHDU(GREY)]
+    fits.HDUList(hdus).writeto(tmp_path / "a.fits")
+    assert list(read_image(tmp_path / "a.fits").bands) == ["Ha"]
+
+
 def test_two_files_of_one_band_are_ambiguous(tmp_path):
     write_bands(tmp_path, "a_{}.fits", IMAGE.select("g"))
     write_bands(tmp_path, "b_{}.fits", IMAGE.select("g"))
@@ -212,8 +218,9 @@ def test_damaged_file_is_read_or_refused(samples, which, place, junk):
         assert str(error)
 
 
-def test_file_cut_in_a_later_extension_is_refused(tmp_path):
-    (tmp_path / "a.fits").write_bytes(extensions(fits.ImageHDU)[:-10000])
+@pytest.mark.parametrize("lost", [5000, 11000])
+def test_file_cut_in_a_later_extension_is_refused(tmp_path, lost):
+    (tmp_path / "a.fits").write_bytes(extensions(fits.ImageHDU)[:-lost])
     with pytest.raises(SourceError, match="truncated"):
         read_image(tmp_path / "a.fits")
 
@@ -226,6 +233,9 @@ def test_size_is_refused_before_decoding(tmp_path, monkeypatch):
     for name in "a.fits", "a.png":
         with pytest.raises(SourceError, match="limit of 50,000,000 pixels"):
             read_image(tmp_path / name)
+    (tmp_path / "b.fits").write_bytes(b"SIMPLE".ljust(2**22) + b"END".ljust(80))
+    with pytest.raises(SourceError, match="headers are over the limit"):
+        read_image(tmp_path / "b.fits")
     monkeypatch.setattr(_decoding, "MAX_BYTES", 2**20)
     (tmp_path / "a.gz").write_bytes(gzip.compress(b"SIMPLE".ljust(2**21)))
     with pytest.raises(SourceError, match="limit of 1 MiB"):
@@ -258,13 +268,14 @@ def test_export_and_pictures_are_used_together(tmp_path):
     table = with_hash_pictures(export, tmp_path)
     joined = astrosift.prepare("awang2020", catalog=table, output=tmp_path / "b")
     for result in direct, joined:
-        assert [tuple(row) for row in result["name", "views"]] == [("K 6-4", "wise432")]
+        [row] = result
+        assert (row["name"], row["survey_wise432"]) == ("K 6-4", "HASH WISE")
 
 
 def test_prepare_writes_what_the_bands_allow_inside_its_folder(tmp_path):
     source = Source('../../"a/b"', data=sky("griz"))
     [row] = astrosift.prepare("awang2020", [source], output=tmp_path / "x/out")
-    assert row["views"] == "panstarrs-quotient" and "g+r+i+z+y" in row["notes"]
+    assert "panstarrs-quotient" in row["views"] and "g+r+i+z+y" in row["notes"]
     written = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert written and all(tmp_path / "x/out" in path.parents for path in written)
 

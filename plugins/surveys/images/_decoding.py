@@ -23,6 +23,8 @@ MAX_PIXELS = 50_000_000
 MAX_BYTES = 256 * 2**20
 """For one file, once unzipped."""
 MAX_HDUS = 100
+MAX_HEADER_BYTES = 2 * 2**20
+BLOCK = 2880
 
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open}
 _WARNING_FILTERS = threading.RLock()
@@ -47,8 +49,10 @@ def decode(stream: BinaryIO, max_pixels: int = MAX_PIXELS) -> list[ImageResource
 
 def from_hdus(hdus: Any) -> list[ImageResource]:
     """Return the images in HDUs, with what particular surveys' files imply."""
-    images = ImageResource.each_from_hdus(hdus)
     hdus = hdus if isinstance(hdus, list | tuple) else [hdus]
+    if "FIELDNUM" in hdus[0].header and hdus[0].size:
+        hdus = [hdus[0]]  # SuperCOSMOS adds a map of quality, which is not a band
+    images = ImageResource.each_from_hdus(hdus)
     if len(images) > 1:
         return images
     [image], hdu = images, next(hdu for hdu in hdus if hdu.is_image and hdu.size)
@@ -92,23 +96,31 @@ def _as_value_error() -> Iterator[None]:
 
 
 def _decode_fits(content: bytes, max_pixels: int) -> list[ImageResource]:
+    _check_headers(content)
     with fits.open(io.BytesIO(content)) as hdus:
         pixels = 0
-        for number, hdu in enumerate(hdus):
-            if number == MAX_HDUS:
-                raise ValueError(f"it is over the limit of {MAX_HDUS} extensions")
+        for hdu in hdus:
             if hdu.is_image and hdu.shape:
                 pixels += math.prod(hdu.shape)
                 check_pixels(pixels, max_pixels)
         last = hdus.fileinfo(len(hdus) - 1)
-        rest = content[last["datLoc"] + last["datSpan"] :][:8]
         # Only the padding after the last pixel may be absent.
-        if (
-            last["datLoc"] + last["datSpan"] - 2880 >= len(content)
-            or rest == b"XTENSION"
-        ):
+        if last["datLoc"] + last["datSpan"] - BLOCK >= len(content):
             raise ValueError("it is truncated")
         return from_hdus(hdus)
+
+
+def _check_headers(content: bytes) -> None:
+    """Refuse headers that astropy would take minutes to parse, or silently drop."""
+    blocks = range(0, len(content), BLOCK)
+    starts = [at for at in blocks if not at or content.startswith(b"XTENSION", at)]
+    if len(starts) > MAX_HDUS:
+        raise ValueError(f"it is over the limit of {MAX_HDUS} extensions")
+    lengths = [content.find(b"END".ljust(80), at) - at for at in starts]
+    if min(lengths) < 0:
+        raise ValueError("it is truncated")
+    if sum(lengths) > MAX_HEADER_BYTES:
+        raise ValueError("its headers are over the limit of 2 MiB")
 
 
 def _decode_picture(content: bytes, max_pixels: int) -> ImageResource:

@@ -21,7 +21,7 @@ BANDS = {
     "r": "r|red|og590|rg610",
     "SR": "sr|short.?red",
     "cont": "cont|continuum",
-    "Ha": "ha|h.?alpha",
+    "Ha": "ha|h.?alpha|ha659",
     "i": "i|ir|nir|rg715|rg9",
     "z": "z",
     "y": "y",
