@@ -163,6 +163,11 @@ def test_a_light_curve_is_told_from_a_spectrum_without_a_header(read, flux):
     np.testing.assert_allclose(curve.flux.value, flux)
 
 
+def test_f_is_flux_beside_t_and_frequency_beside_p(read):
+    assert isinstance(read("t f\n" + rows(TIME, PPM)), LightCurveResource)
+    assert_is_the_spectrum(read("f p\n" + rows(FREQUENCY, POWER)))
+
+
 def test_units_of_time_and_flux(read):
     curve = read(
         "time (s),mag_err,mag\n" + rows(np.arange(200) * 864, POWER, PPM, separator=",")
@@ -223,8 +228,8 @@ def test_limits_count_what_gzip_unpacks_to(read, monkeypatch):
     monkeypatch.setattr(_file, "MAX_BYTES", 2**20)
     with pytest.raises(SourceError, match="more than 1 MiB"):
         read(gzip.compress(b"1 2\n" * 2**19))
-    monkeypatch.setattr(_text, "MAX_ROWS", 100)
-    with pytest.raises(SourceError, match="more than 100 rows"):
+    monkeypatch.setattr(_text, "MAX_VALUES", 100)
+    with pytest.raises(SourceError, match="more than 100 values"):
         read(rows(FREQUENCY, POWER))
 
 

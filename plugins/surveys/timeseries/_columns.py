@@ -17,7 +17,7 @@ Series = LightCurveResource | SpectrumResource
 QUALITY_MASKS = {"kepler": 1130799, "k2": 1130799, "tess": 17087}
 
 # How each kind of column may begin, the preferred spellings first.
-FREQUENCY = ["freq", r"(nu|ν|f)\b"]
+FREQUENCY = ["freq", r"(nu|ν)\b"]
 POWER = ["psd|pds|power|pow", r"snr|ratio|density|(ps|p)\b", "amp"]
 TIME = [r"time\b(?! (raw|corr))", r"(b?jd|[mhr]jd|b[kt]jd|t|days?)\b"]
 FLUX = [

@@ -15,7 +15,7 @@ from astrosift import SourceError
 
 from ._columns import Column
 
-MAX_ROWS = 5_000_000
+MAX_VALUES = 20_000_000
 MAX_LINE_BYTES = 4000
 DATA_WITHIN_LINES = 1000
 DELIMITERS = ";\t,| "
@@ -31,8 +31,6 @@ _WORD_WITH_UNIT = re.compile(r'"[^"]*"|[^\s(\[]+(?:\s*[(\[][^)\]]*[)\]])?|\S+')
 
 def read_text(content: bytes) -> list[Column]:
     """Return the columns of a delimited text file."""
-    if max(content.count(b"\n"), content.count(b"\r")) > MAX_ROWS:
-        raise SourceError(f"it has more than {MAX_ROWS:,} rows")
     content = content.removeprefix(codecs.BOM_UTF8).replace("−".encode(), b"-")
     preamble: list[str] = []
     start = 0
@@ -47,6 +45,9 @@ def read_text(content: bytes) -> list[Column]:
             "it has no rows of two or more numbers, as UTF-8 text or FITS"
         )
 
+    width = len(_split(line.strip("\r\n"), delimiter))
+    if width * max(content.count(b"\n"), content.count(b"\r")) > MAX_VALUES:
+        raise SourceError(f"it has more than {MAX_VALUES:,} values")
     tail = _decode(content[max(start, len(content) - MAX_LINE_BYTES) :])
     _check_last_row(tail, delimiter)
     sample = re.sub("#.*", "", line + tail.partition("\n")[2])
@@ -64,9 +65,7 @@ def read_text(content: bytes) -> list[Column]:
         encoding_errors="replace",
     )
     present = pd.notna(table.to_numpy())
-    names, units = _headings(
-        preamble, delimiter, len(_split(line.strip("\r\n"), delimiter))
-    )
+    names, units = _headings(preamble, delimiter, width)
     return [
         Column(name, unit, partial(_numbers, table, index, present.any(axis=1)))
         for index, name, unit in zip(table.columns, names, units, strict=False)
