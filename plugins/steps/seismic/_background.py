@@ -41,12 +41,12 @@ class RemoveBackground(Step):
             )
         found = _best_hump(spectrum)
         check_numax(spectrum, found.envelope.numax)
-        return spectrum.replace(power=found.ratio << u.one).with_meta(
-            oscillations=found
-        )
+        divided = spectrum.replace(power=found.ratio << u.one)
+        return divided.with_meta(oscillations=found)
 
 
 def _best_hump(spectrum: SpectrumResource) -> Oscillations:
+    """Fit the highest humps and any at the given νmax; keep the most like a giant's."""
     days, given = spectrum.meta["duration"].value, given_value(spectrum, "numax")
     cells = Cells.average(spectrum.frequency.value, spectrum.power.value, days)
     humps = find_humps(cells)
@@ -68,9 +68,8 @@ def _best_hump(spectrum: SpectrumResource) -> Oscillations:
     likely = [one for one in candidates if one.envelope.significance > 3] or candidates
 
     def merit(found: Oscillations) -> tuple[bool, float]:
-        return not objection(found), found.support + 3 * near_given(
-            found.envelope.numax
-        )
+        expected = near_given(found.envelope.numax)
+        return not objection(found), found.support + 3 * expected
 
     if len(likely) > 1:
         likely.sort(key=merit, reverse=True)

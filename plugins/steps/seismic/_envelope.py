@@ -101,9 +101,9 @@ def find_humps(cells: Cells) -> list[tuple[float, float]]:
     hump of the typical width, which works on raw and flattened spectra alike.
     """
     frequency, power, count = cells
-    trials = frequency[
-        (frequency > 0.8 * LOWEST_NUMAX) & (frequency < 3 * HIGHEST_NUMAX)
-    ]
+    # Humps beyond the giants' range are sought too, so that a refusal can name them.
+    wanted = (frequency > 0.8 * LOWEST_NUMAX) & (frequency < 3 * HIGHEST_NUMAX)
+    trials = frequency[wanted]
     x = np.log(frequency / trials[:, None])
     offset = (frequency - trials[:, None]) / (1.25 * typical_width(trials))[:, None]
     design = np.stack([np.exp(-0.5 * offset**2), np.ones_like(x), x, x**2], axis=1)
@@ -186,6 +186,7 @@ def _maximise(
         curvature = weighted @ slopes.T + prior
         gradient = weighted @ (ratio - 1) - pull
         step = np.linalg.solve(curvature, gradient)
+        # The fit without a hump only sets the significance, so it may stop sooner.
         if step @ gradient < (0.02 if parameters.size > 6 else 0.1 + 0.01 * cost):
             break
         step /= max(1, np.abs(step / np.minimum(spread, 0.7)).max() / 2)

@@ -12,7 +12,7 @@ from matplotlib.ticker import FormatStrFormatter, NullFormatter
 from astrosift import LightCurveResource, Resource, SpectrumResource
 
 from ._oscillations import Oscillations
-from ._pattern import typical_epsilon
+from ._templates import typical_epsilon
 
 DATA, MEAN, MODEL, MARK = "0.75", "0.15", "#0072b2", "#d55e00"
 MAX_DRAWN = 20_000

@@ -51,10 +51,9 @@ def read_text(content: bytes) -> list[Column]:
     tail = _decode(content[max(start, len(content) - MAX_LINE_BYTES) :])
     _check_last_row(tail, delimiter)
     sample = re.sub("#.*", "", line + tail.partition("\n")[2])
+    body = b"\n" * len(preamble) + content[start:]  # so that errors name the true line
     table = pd.read_csv(
-        io.BytesIO(
-            b"\n" * len(preamble) + content[start:]
-        ),  # errors name the true line
+        io.BytesIO(body),
         sep=r"\s+" if delimiter == " " else delimiter,
         decimal="," if delimiter != "," and re.search(r"\d,\d", sample) else ".",
         header=None,
@@ -74,9 +73,8 @@ def read_text(content: bytes) -> list[Column]:
 
 
 def _decode(content: bytes) -> str:
-    return unicodedata.normalize("NFKC", content.decode(errors="replace")).replace(
-        "−", "-"
-    )
+    text = unicodedata.normalize("NFKC", content.decode(errors="replace"))
+    return text.replace("−", "-")  # from a superscript, as in d⁻¹
 
 
 def _split(line: str, delimiter: str) -> list[str]:
@@ -108,7 +106,9 @@ def _check_last_row(text: str, delimiter: str) -> None:
     if len(rows) > 10:
         *others, last = ((len(row), len(row[-1])) for row in rows)
         if last < min(others):
-            raise SourceError("it stops in the middle of a row, so it is truncated")
+            raise SourceError(
+                "its last row is short and has no line end, so it looks truncated"
+            )
 
 
 def _headings(
@@ -126,9 +126,7 @@ def _headings(
     # Of several such lines, the header is the last that names an axis; units follow it.
     axis = re.compile(r"freq|time|jd|\b(nu|ν|f|t)\b", re.IGNORECASE)
     headers = [index for index, row in enumerate(rows) if any(map(axis.search, row))]
-    if len(headers) > 1 and not re.search(
-        "freq|time", " ".join(rows[headers[-1]]).lower()
-    ):
+    if len(headers) > 1 and not re.search("(?i)freq|time", str(rows[headers[-1]])):
         headers.pop()  # a unit, such as BJD
     if rows:
         names, *below = rows[headers[-1] if headers else -1 :]
