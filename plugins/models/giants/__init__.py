@@ -1,1 +1,43 @@
-"""Classifiers of red giants."""
+"""Steps, classifiers and plots that tell red-giant-branch from helium-burning stars."""
+
+import lazy_loader
+
+from astrosift import hookimpl
+
+# Its __dir__ would hide the hooks.
+__getattr__, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+@hookimpl
+def astrosift_steps() -> dict[str, str]:
+    """Offer the folds and the augmentations."""
+    return {
+        "fold-spectrum": f"{__name__}:FoldSpectrum",
+        "mode-pattern": f"{__name__}:ModePattern",
+        "shorten-series": f"{__name__}:ShortenSeries",
+        "perturb-measurements": f"{__name__}:PerturbMeasurements",
+    }
+
+
+@hookimpl
+def astrosift_classifiers() -> dict[str, str]:
+    """Offer the paper's network and ours."""
+    return {
+        "fold-network": f"{__name__}:FoldNetwork",
+        "pattern-network": f"{__name__}:PatternNetwork",
+    }
+
+
+@hookimpl
+def astrosift_plots() -> dict[str, str]:
+    """Offer the two diagrams of Hon et al. (2017), figure 6."""
+    return {
+        "epsilon-dnu": f"{__name__}._plots:epsilon_dnu",
+        "period-spacing": f"{__name__}._plots:period_spacing",
+    }
+
+
+@hookimpl
+def astrosift_demos() -> dict[str, str]:
+    """Offer simulated giants."""
+    return {"red-giant": f"{__name__}._demo:simulated_giants"}
