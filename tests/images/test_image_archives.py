@@ -297,10 +297,13 @@ def test_sample_cuts_read_an_export_and_its_units():
     coord = SkyCoord([9] * 4, [-2.1, 1.9, 9, 9], unit="deg", frame="galactic").icrs
     table = Table({"DRAJ2000": coord.ra.deg, "DDECJ2000": coord.dec.deg, "n": range(4)})
     assert select_sample(table, min_size=0 * u.deg)["n"].tolist() == [0, 2, 3]
-    with pytest.raises(AstrosiftError, match="no size column"):
+    with pytest.raises(AstrosiftError, match="no sizes"):
         select_sample(table)
     table["MajDiam"] = [0.04, 1, 0.03, np.nan] * u.arcmin
     assert select_sample(table)["n"].tolist() == [0]
+    table["DDECJ2000"] = [*map(str, coord.dec.deg[:3]), "#DIV/0!"]
+    with pytest.raises(AstrosiftError, match="row 4"):
+        select_sample(table)
 
 
 @pytest.mark.remote_data

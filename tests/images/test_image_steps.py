@@ -170,6 +170,14 @@ def test_stars_cancel_in_a_quotient_despite_seeing_scale_sky_and_shift(
     assert quotient.min() > 0.5 and quotient.max() < 3
 
 
+def test_nebula_brighter_in_g_than_in_r_still_stands_out():
+    image, nebula = sky("gri", light=star_light(120)), nebula_light(120, 15, 10)
+    image = image.with_data(
+        [image["g"] + 2.5 * nebula, image["r"] + nebula, image["i"]]
+    )
+    assert Quotient()(image)["quotient"][distances(120) < 10].mean() > 1.1
+
+
 def test_real_stars_cancel_and_ou5_stands_out(real_data):
     image = read_image(real_data / "nebulae/pn-fits/ou5")
     quotient = Quotient()(image)["quotient"]

@@ -37,9 +37,10 @@ class Quotient(Step):
     ----------
     on : str, optional
         The band that holds the line. By default it is Hα over ``SR``, ``cont`` or r;
-        or without Hα, r over the mean of g and i.
+        or without Hα, r over g and i.
     continuum : list of str, optional
-        The bands to average for the continuum.
+        The bands whose geometric mean is the continuum. It is at most 1.5 times the
+        last, which should be free of lines.
     softening : float, optional
         What is added to the divisor, in σ of the difference.
     """
@@ -66,7 +67,7 @@ class Quotient(Step):
         if (matched := _matched(planes, missing, image.centre)) is None:
             image = image.with_note("no field stars to match the quotient's bands on")
             matched = planes
-        on, continuum = matched[0], np.mean(matched[1:], axis=0)
+        on, continuum = matched[0], _continuum(matched[1:])
         excess = np.where(missing, np.nan, on - continuum)
         floor = self.softening * sky_and_noise(excess)[1]
         quotient = 1 + excess / (continuum.clip(0) + floor)
@@ -82,6 +83,19 @@ class Quotient(Step):
             "a quotient needs Ha with SR, cont or r, or else g, r and i (the image has "
             f"{', '.join(image.bands)})"
         )
+
+
+def _continuum(planes: np.ndarray) -> np.ndarray:
+    """Return the geometric mean, which follows a star of any colour.
+
+    The last band caps it, so that [O III] in g is not taken for continuum.
+    """
+    if len(planes) == 1:
+        return planes[0]
+    offset = 3 * max(sky_and_noise(plane)[1] for plane in planes)
+    logarithms = np.log((planes + offset).clip(offset / 10))
+    continuum = np.minimum(np.exp(logarithms.mean(axis=0)) - offset, 1.5 * planes[-1])
+    return continuum - sky_and_noise(continuum)[0]
 
 
 def _matched(
@@ -104,7 +118,9 @@ def _matched(
     for number, psf in enumerate(psfs):
         if number != widest:
             # The kernel also takes up any small shift between the bands.
-            kernel = make_wiener_kernel(psf, psfs[widest], regularization=1e-3)
+            kernel = make_wiener_kernel(
+                psf, psfs[widest], regularization=1e-2, penalty="laplacian"
+            )
             padded = np.pad(planes[number], sample.radius, mode="symmetric")
             blurred[number] = signal.oaconvolve(padded, kernel, mode="valid")
 

@@ -1,24 +1,25 @@
 """The catalogue of the HASH planetary nebula database."""
 
 import io
+from pathlib import Path
 
 import astropy.units as u
 import numpy as np
 import pandas as pd
 from astropy.coordinates import SkyCoord
-from astropy.table import MaskedColumn, Table
+from astropy.table import Table
 
-from astrosift import Archive, AstrosiftError
+from astrosift import Archive, AstrosiftError, Catalog
 
 VIZIER = Archive("VizieR", "https://vizier.cds.unistra.fr", max_connections=1)
 NO_SIZE = 99999
 
 SPELLINGS = {
-    "idPNMain": ("hash", "idpnmain"),
+    "idPNMain": ("hash",),
     "name": ("name",),
-    "ra": ("draj2000", "ra", "raj2000"),
-    "dec": ("ddecj2000", "dec", "dej2000"),
-    "size": ("size", "majdiam"),
+    "ra": ("raj2000",),
+    "dec": ("dej2000",),
+    "size": ("majdiam",),
     "label": ("pnstat",),
     "mainClass": ("mainclass", "morph", "mclass"),
     "domain": ("domain",),
@@ -48,7 +49,7 @@ def resolved_hash_catalog() -> Table:
 
 @u.quantity_input
 def select_sample(
-    table: Table,
+    catalog: str | Path | Table,
     *,
     min_size: u.Quantity[u.arcsec] = 2 * u.arcsec,
     min_latitude: u.Quantity[u.deg] = 2 * u.deg,
@@ -59,9 +60,8 @@ def select_sample(
 
     Parameters
     ----------
-    table : `~astropy.table.Table`
-        With ``ra``, ``dec`` and ``size``, or HASH's ``DRAJ2000``, ``DDECJ2000`` and
-        ``MajDiam``. Columns without units are in degrees and arcseconds.
+    catalog : str, path-like or `~astropy.table.Table`
+        With positions and sizes, in any form that `~astrosift.Catalog` reads.
     min_size : `~astropy.units.Quantity`, optional
         The least major diameter. Unless it is zero, objects of unknown size go too.
     min_latitude : `~astropy.units.Quantity`, optional
@@ -77,21 +77,22 @@ def select_sample(
     >>> select_sample(table)["name"].tolist()
     ['M 57']
     """
-    coord = SkyCoord(_values(table, "ra", u.deg), _values(table, "dec", u.deg))
-    keep = abs(coord.galactic.b) >= min_latitude
-    if min_size > 0:
-        size = _values(table, "size", u.arcsec)
-        keep &= (size >= min_size) & (size < NO_SIZE * u.arcsec)
-    return table[keep]
-
-
-def _values(table: Table, role: str, unit: u.UnitBase) -> u.Quantity:
-    columns = {name.lower(): name for name in table.colnames}
-    for spelling in SPELLINGS[role]:
-        if spelling in columns:
-            column = MaskedColumn(table[columns[spelling]], dtype=float)
-            return u.Quantity(column.filled(np.nan), column.unit or unit)
-    raise AstrosiftError(f"The table has no {role} column.")
+    sources = Catalog(catalog)
+    ra, dec, size = np.full((3, len(sources)), np.nan)
+    for row, source in enumerate(sources):
+        if source.coord is None:
+            reason = getattr(source, "reason", "it has no position")
+            raise AstrosiftError(f"Cannot apply the cuts to {source.name}: {reason}.")
+        ra[row], dec[row] = source.coord.ra.deg, source.coord.dec.deg
+        size[row] = 0 if source.size is None else source.size.to_value(u.arcsec)
+    if min_size > 0 and not size.any():
+        raise AstrosiftError(
+            "The catalogue has no sizes; add them, or set min_size to 0."
+        )
+    latitude = SkyCoord(ra, dec, unit="deg").galactic.b
+    return sources.table[
+        (abs(latitude) >= min_latitude) & (size * u.arcsec >= min_size)
+    ]
 
 
 def _parse(body: bytes) -> Table:

@@ -89,7 +89,7 @@ def with_hash_pictures(catalog: str | Path | Table, folder: str | Path) -> Table
         if (number := _names.hash_number(path)) and not _names.is_aside(path):
             files[number].append(str(path))
     sources = Catalog(catalog, columns={"name": "idPNMain"})
-    paths = ["|".join(files[source.name]) for source in sources]
+    paths = ["|".join(files[source.name.removesuffix(".0")]) for source in sources]
     if not any(paths):
         raise AstrosiftError(f"{folder} has no files from HASH for these objects.")
     table = sources.table.copy()
