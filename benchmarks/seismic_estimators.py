@@ -62,8 +62,8 @@ def by_pysyd(spectrum, **settings):
 ESTIMATORS = {
     "astrosift": by_astrosift,
     "lightkurve": by_lightkurve,
-    "pySYD": by_pysyd,
-    "pySYD, giants": lambda spectrum: by_pysyd(spectrum, **PYSYD_FOR_GIANTS),
+    "pySYD": lambda spectrum: by_pysyd(spectrum, **PYSYD_FOR_GIANTS),
+    "pySYD, defaults": by_pysyd,
 }
 
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
+from scipy.ndimage import median_filter
 
 from astrosift import LightCurveResource, OutOfRangeError, SourceError, SpectrumResource
 from astrosift.datasets import NON_GIANTS, SimulatedGiant, simulate_non_giant
@@ -107,6 +108,20 @@ def test_a_coarser_grid_works(measure, giant, giant_spectrum, bins):
     meta = measure(SpectrumResource(frequency, power)).meta
     assert_recovers(meta, giant)
     assert meta["duration"].value == pytest.approx(365 / bins, rel=0.01)
+
+
+def test_a_clump_star_flattened_by_a_running_median_keeps_its_pattern(measure):
+    raw = part(SimulatedGiant("HeB", numax=35).spectrum(seed=1), 10, 100)
+    flat = raw.power.value / median_filter(raw.power.value, 201) * np.log(2)
+    result = measure(SpectrumResource(raw.frequency, flat))
+    assert "flattened" in result.notes[0]
+    assert result.meta["clump_odds"] > 3
+    assert result.meta["dnu"].value == pytest.approx(
+        measure(raw).meta["dnu"].value, rel=0.003
+    )
+    assert not measure(
+        SpectrumResource(raw.frequency, RemoveBackground()(raw).power)
+    ).notes
 
 
 def test_two_minute_cadence_gives_the_answer_of_thirty(measure, giant):

@@ -283,7 +283,7 @@ def test_lightkurve_objects_give_one_answer(measure, giant, giant_curve):
         curve,
         lightkurve.LightCurveCollection([curve[:9000], curve[9000:] * 2]),
         curve.normalize(unit="ppm").to_periodogram(normalization="psd"),
-        curve.to_periodogram(normalization="psd").flatten(filter_width=0.2),
+        curve.to_periodogram(normalization="psd").flatten(),
         curve.to_periodogram(),  # oversampled amplitudes, against 1/day
     ]
     for data in objects:

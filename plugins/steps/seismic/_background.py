@@ -9,6 +9,7 @@ import numpy as np
 from astrosift import OutOfRangeError, SpectrumResource, Step
 
 from ._envelope import Cells, Envelope, find_humps, fit_envelope, typical_background
+from ._flattening import is_flattened, restore_hump
 from ._given import check_given, check_numax, given_value
 from ._oscillations import CLEAR_HUMP, Oscillations
 from ._sampling import standardise
@@ -37,11 +38,13 @@ class RemoveBackground(Step):
         if (days := spectrum.meta["duration"].value) < MIN_DAYS:
             raise OutOfRangeError(
                 f"the data amount to {days:.3g} d; at least {MIN_DAYS} d are needed to "
-                "resolve a giant's oscillations"
+                "resolve a giant's oscillations (smoothing a spectrum shortens it)"
             )
         found = _best_hump(spectrum)
         check_numax(spectrum, found.envelope.numax)
-        divided = spectrum.replace(power=found.ratio << u.one)
+        if is_flattened(found):
+            found = restore_hump(found)
+        divided = found.spectrum.replace(power=found.ratio << u.one)
         return divided.with_meta(oscillations=found)
 
 

@@ -126,7 +126,9 @@ def _from_object(data: Any) -> Series:
         return to_series([column_of(str(name), data[name]) for name in data], {})
     if hasattr(data, "frequency") and hasattr(data, "power"):
         names = "frequency", "power"
-        return to_series([column_of(name, getattr(data, name)) for name in names], {})
+        columns = [column_of(name, getattr(data, name)) for name in names]
+        flattened = type(data).__name__ == "SNRPeriodogram"
+        return to_series(columns, {}).with_meta(flattened=flattened)
     if hasattr(data, "stitch") and len(data):
         return stitch([_from_object(curve) for curve in data])
     if isinstance(data, fits.HDUList | fits.BinTableHDU):
