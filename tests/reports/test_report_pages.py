@@ -189,8 +189,8 @@ def test_series_are_drawn_with_their_attention(report, monkeypatch):
     *_, panel = content_of(report(astrosift.Source("a", data=2.0), model))["pictures"][
         "0"
     ]
-    blue = pixels(panel["src"])[50, :, 2]
-    assert blue[200] < 150 < blue[800]  # yellow on the left only
+    blue = pixels(panel["src"])[40, :, 2]
+    assert blue[200] < 150 < blue[800]  # the curve is filled on the left only
 
 
 def test_plot_that_is_not_installed_is_left_out(report, model, caplog):

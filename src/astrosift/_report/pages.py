@@ -23,7 +23,7 @@ from .._source import Source
 from .listing import Listing, without_folders
 from .pictures import Panel, draw_panel, draw_sources, with_row
 
-MAX_PICTURED = 120  # about 5 MB, which any mail server takes
+MAX_PICTURED = 100  # a few megabytes, which any mail server takes
 HISTOGRAM_BINS = 20
 
 _templates = jinja2.Environment(

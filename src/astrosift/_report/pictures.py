@@ -6,6 +6,7 @@ import functools
 import io
 import json
 import logging
+import textwrap
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -32,6 +34,8 @@ log = logging.getLogger(__name__)
 IMAGE_PIXELS = 256
 ATTENTION_PIXELS = 48
 DOTS_PER_INCH = 100
+SERIES_INCHES = 9, 2.4
+ATTENTION_COLOUR = "#f0a030"
 QUALITY = 70
 _ROW = "astrosift row"
 
@@ -93,7 +97,7 @@ def add_attention(model: Model, sketch: Sketch) -> list[Panel]:
             elif view in sketch.series:
                 draw = functools.partial(_draw_series, sketch.series[view], attention)
                 panels += draw_panel(
-                    f"{view}: what the model looked at", draw, (9, 1.9)
+                    f"{view}: what the model looked at", draw, SERIES_INCHES
                 )
     except Exception as error:
         panels.append(_problem("What the model looked at", error))
@@ -109,18 +113,18 @@ def draw_panel(
     quality: int = QUALITY,
 ) -> list[Panel]:
     """Return a plot's panel, or none if it has nothing to show. It may be a plugin's."""
-    figure = Figure(figsize=inches, layout="constrained", facecolor="white")
-    picture = io.BytesIO()
+    figure = Figure(inches, dpi, layout="constrained", facecolor="white")
+    canvas = FigureCanvasAgg(figure)
     try:
         with warnings.catch_warnings(action="ignore"):
             draw(figure)
             if not figure.axes:
                 return []
-            options = {"quality": quality}
-            figure.savefig(picture, format="webp", dpi=dpi, pil_kwargs=options)
+            canvas.draw()  # savefig would draw twice
     except Exception as error:
         return [_problem(caption, error)]
-    return [{"caption": caption, "src": _address(picture)}]
+    picture = Image.fromarray(np.asarray(canvas.buffer_rgba()))
+    return [{"caption": caption, "src": _address(picture, quality)}]
 
 
 def _sketch(plot: Callable[..., None] | None, run: SourceRun) -> Sketch:
@@ -144,7 +148,7 @@ def _sketch(plot: Callable[..., None] | None, run: SourceRun) -> Sketch:
                 sketch.panels += _image_panel(view, caption, last)
             elif last and not is_plotted:
                 draw = functools.partial(_draw_series, last, None)
-                sketch.panels += draw_panel(caption, draw, (9, 2.2))
+                sketch.panels += draw_panel(caption, draw, SERIES_INCHES)
             elif not last:
                 reason = without_folders(str(trail.error), run.source.files)
                 sketch.panels.append({"caption": caption, "problem": reason})
@@ -166,30 +170,40 @@ def _image_panel(view: str, caption: str, image: ImageResource) -> list[Panel]:
 def _draw_series(
     resource: Resource, attention: np.ndarray | None, figure: Figure
 ) -> None:
-    ax = figure.add_subplot()
+    """Draw a resource, with attention along its axis above it, or a map upon it."""
+    figure.set_layout_engine("none")  # it takes longer than the drawing
+    has_curve = attention is not None and attention.ndim == 1
+    ax = figure.add_axes((0.09, 0.2, 0.89, 0.53 if has_curve else 0.72))
     resource.draw(ax)
     ax.margins(x=0)
-    if attention is not None:
+    ax.set_ylabel(textwrap.fill(ax.get_ylabel(), 14))
+    if attention is not None and has_curve:
+        curve = figure.add_axes((0.09, 0.735, 0.89, 0.24), frameon=False)
+        curve.stairs(attention, fill=True, color=ATTENTION_COLOUR)
+        curve.set(xticks=[], yticks=[], xlim=(0, np.size(attention)), ylim=(0, None))
+        curve.set_ylabel("Attention", rotation=0, ha="right", va="center")
+    elif attention is not None:
         extent = *ax.get_xlim(), *ax.get_ylim()
         ax.imshow(_colours(attention), extent=extent, aspect="auto", origin="lower")
 
 
 def _overlay(attention: np.ndarray) -> str:
-    overlay, picture = Image.fromarray(_colours(attention)), io.BytesIO()
+    overlay = Image.fromarray(_colours(attention))
     overlay.thumbnail((ATTENTION_PIXELS, ATTENTION_PIXELS))
-    overlay.save(picture, "webp", quality=90)
-    return _address(picture)
+    return _address(overlay, 90)
 
 
 def _colours(attention: np.ndarray) -> np.ndarray:
     """Return RGBA bytes that go from clear, through red, to yellow at the peak."""
-    share = np.nan_to_num(np.atleast_2d(attention)).astype(float).clip(0)
+    share = np.nan_to_num(attention).astype(float).clip(0)
     share /= share.max() or 1
-    return colormaps["autumn"](share**2, alpha=0.6 * share, bytes=True)
+    return colormaps["autumn"](share**2, alpha=0.6 * share**1.5, bytes=True)
 
 
-def _address(picture: io.BytesIO) -> str:
-    return f"data:image/webp;base64,{base64.b64encode(picture.getvalue()).decode()}"
+def _address(picture: Image.Image, quality: int) -> str:
+    file = io.BytesIO()
+    picture.save(file, "webp", quality=quality)
+    return f"data:image/webp;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
 def _problem(caption: str, error: Exception) -> Panel:

@@ -34,6 +34,7 @@ async function ask(address, options) {
 function decidedCard(row, panels) {
   const node = card(row, panels);
   const [label, note] = decisionOf(row);
+  if (columns.label[row]) node.querySelector(".badge").prepend("model: ");
   if (label) {
     const mark = badge(label, `your label: ${label}`);
     mark.classList.add("decided");
@@ -45,10 +46,7 @@ function decidedCard(row, panels) {
 
 function listedCard(row) {
   const node = decidedCard(row);
-  const open = () => act(async () => {
-    await leaveFor(row);
-    window.scrollTo(0, 0);
-  });
+  const open = () => act(() => leaveFor(row));
   if (data.reviewable[row]) node.querySelector("header").append(element("button", { onclick: open }, "Review"));
   return node;
 }
@@ -90,6 +88,7 @@ function moveTo(row) {
   current = row;
   noteBox.value = decisionOf(row)[1];
   document.activeElement.blur();
+  window.scrollTo(0, 0);
   showCurrent();
   drawAhead();
 }
