@@ -21,6 +21,7 @@ AWKWARD_NAMES = [
     'a,"b"',
     "η Car",
     "#12",
+    "#a",
     "007",
 ]
 
@@ -95,8 +96,8 @@ def test_names_and_numbers_survive_each_format(model, tmp_path, suffix):
             == model.checksum
         )
     elif suffix != ".csv":
-        meta = {key.lower(): value for key, value in Table.read(path).meta.items()}
-        assert meta["checksum"] == model.checksum
+        key = "SHA256" if suffix == ".fits" else "checksum"
+        assert Table.read(path).meta[key] == model.checksum
 
 
 def test_csv_holds_no_formula(model, tmp_path):

@@ -128,6 +128,10 @@ def test_one_position_is_one_group():
         (lambda text: text + "\nnew,1.txt,galaxy", "'galaxy' \\(1 rows\\)"),
         (lambda text: text + "\ntrain 0,0.txt,sought", "listed twice"),
         (lambda text: text + "\nnew,gone.txt,other", "no file .*gone.txt"),
+        (
+            lambda text: text.replace("label", "label,split") + ",train",
+            "59 labelled rows have no",
+        ),
         (lambda text: text.replace("label", "kind"), "--column label="),
     ],
 )

@@ -22,13 +22,13 @@ _UNITS = {
     **dict.fromkeys(["arcmin", "arcmins", "arcminutes"], u.arcmin),
     **{"hz": u.Hz, "mhz": u.mHz, "rad": u.rad},
 }
-_FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+_FORMULA = re.compile(r"'*\s*[=+\-@#`]|'*[\t\r]")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
 def guard_formula(text: str) -> str:
-    """Put an apostrophe before text that a spreadsheet would evaluate."""
+    """Put an apostrophe before text that would be read as a formula or a comment."""
     return f"'{text}" if _FORMULA.match(text) else text
 
 

@@ -23,6 +23,7 @@ WRITTEN = {
     ".vot": "votable",
     ".parquet": "parquet",
 }
+_CHECKSUM_CARD = "SHA256"  # FITS keeps CHECKSUM for the file's own
 _READ_BY_ASTROPY = {
     ".fits": "fits",
     ".fit": "fits",
@@ -58,6 +59,8 @@ def _read(path: Path, is_known: Callable[[str], bool]) -> Table:
         options = {"use_names_over_ids": True} if suffix in (".vot", ".xml") else {}
         table = Table.read(path, format=_READ_BY_ASTROPY[suffix], **options)
         table.convert_bytestring_to_unicode()
+        if _CHECKSUM_CARD in table.meta:
+            table.meta["checksum"] = table.meta.pop(_CHECKSUM_CARD)
         return table
     with get_readable_fileobj(path, encoding="binary") as file:
         content = file.read(MAX_TEXT_BYTES + 1)
@@ -116,6 +119,8 @@ def _write_ecsv(table: Table, path: Path) -> None:
 
 def _write_fits(table: Table, path: Path) -> None:
     table.convert_unicode_to_bytestring()
+    if "checksum" in table.meta:
+        table.meta[_CHECKSUM_CARD] = table.meta.pop("checksum")
     table.meta = {
         key: value.encode("unicode_escape").decode()
         if isinstance(value, str)

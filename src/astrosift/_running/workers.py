@@ -74,8 +74,8 @@ def _processes(job: Job, count: int | None) -> Iterator[Workers]:
         pool.shutdown(kill_workers=True)
         if isinstance(error, loky.BrokenProcessPool):
             raise AstrosiftError(
-                "A worker process died, perhaps for lack of memory. The same command "
-                "carries on; --workers 1 needs less."
+                "A worker process died: it ran out of memory, or cannot import a "
+                "plugin. The same command carries on; --workers 1 avoids both."
             ) from error
         raise
 

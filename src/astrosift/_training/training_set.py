@@ -46,6 +46,12 @@ def choose_training_set(recipe: Recipe, catalog: Sequence[Source]) -> TrainingSe
             raise AstrosiftError(
                 f"No row's split is 'train'; they are {sorted(splits)}."
             )
+        unsplit = [source for source in sources if not split_of(source)]
+        if undecided := sum(map(bool, true_classes(recipe, unsplit))):
+            raise AstrosiftError(
+                f"{undecided} labelled rows have no split, while others have one. "
+                "Give each 'train' or 'test', or remove the column."
+            )
         sources = [source for source in sources if split_of(source) == "train"]
 
     classes = true_classes(recipe, sources)
