@@ -99,10 +99,11 @@ def test_every_form_of_a_spectrum_gives_the_same_values(
             ), form
 
 
-@pytest.mark.parametrize("bins", [2, 3, 8])
+@pytest.mark.parametrize("bins", [2, 3, 10])
 def test_a_coarser_grid_works(measure, giant, giant_spectrum, bins):
+    giant_spectrum = part(giant_spectrum, 35, 88)
     frequency, power = (
-        column[:7200].reshape(-1, bins).mean(axis=1)
+        column[:1650].reshape(-1, bins).mean(axis=1)
         for column in giant_spectrum.arrays().values()
     )
     meta = measure(SpectrumResource(frequency, power)).meta
@@ -224,6 +225,7 @@ def test_impossible_given_values(giant_spectrum, values, reason):
         (lambda f, p: (f, p - 100), "negative power"),
         (lambda f, p: (f, np.ones(f.size)), "featureless"),
         (lambda f, p: (f**2, p), "even steps"),
+        (lambda f, p: (f, np.convolve(p, np.ones(7), "same")), "smoothed"),
         (lambda f, p: (f[:10], p[:10]), "10 bins"),
         (lambda f, p: (f[::40], p[::40]), "at least 15 d"),
         (lambda f, p: (f / 1000, p), "does not cover"),

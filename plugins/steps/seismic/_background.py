@@ -38,7 +38,7 @@ class RemoveBackground(Step):
         if (days := spectrum.meta["duration"].value) < MIN_DAYS:
             raise OutOfRangeError(
                 f"the data amount to {days:.3g} d; at least {MIN_DAYS} d are needed to "
-                "resolve a giant's oscillations (smoothing a spectrum shortens it)"
+                "resolve a giant's oscillations"
             )
         found = _best_hump(spectrum)
         check_numax(spectrum, found.envelope.numax)

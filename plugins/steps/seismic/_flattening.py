@@ -11,14 +11,18 @@ import numpy as np
 from ._oscillations import Oscillations
 from ._relations import typical_width
 
-TYPICAL_HUMP = 3.0  # over the background, for a Kepler giant
 MIN_DAYS = 150  # in a shorter series, a weak hump can leave the medians level too
 
 
+def _typical_hump(numax: float) -> float:
+    """Return a Kepler giant's hump over its background; none where no star burns helium."""
+    return float(np.interp(numax, [60, 110, 130], [3, 1.8, 0]))
+
+
 def is_flattened(found: Oscillations) -> bool:
-    """Return whether the survey says so, or the medians vary less than noise makes them."""
+    """Return whether the survey says so, or the medians hardly vary across the hump."""
     numax = found.envelope.numax
-    if found.restored_for is None or found.hump(np.array(numax)) > TYPICAL_HUMP:
+    if found.restored_for is None or found.hump(np.array(numax)) > _typical_hump(numax):
         return False
     if found.spectrum.meta.get("flattened"):
         return True
@@ -30,13 +34,16 @@ def is_flattened(found: Oscillations) -> bool:
         return False
     levels = np.log([np.median(part) for part in parts])
     variance = 1 / (np.log(2) ** 2 * np.array([part.size for part in parts])) + 0.02**2
-    return bool(np.mean((levels - np.median(levels)) ** 2 / variance) < 0.8)
+    unevenness = np.mean((levels - np.median(levels)) ** 2 / variance)
+    return bool(unevenness < 0.7 + found.days / 1000)
 
 
 def restore_hump(found: Oscillations) -> Oscillations:
     """Raise the hump to a typical one. Its significance stays what the data showed."""
     envelope, spectrum = found.envelope, found.spectrum
-    height = TYPICAL_HUMP * envelope.background(np.array(envelope.numax))
+    height = _typical_hump(envelope.numax) * envelope.background(
+        np.array(envelope.numax)
+    )
     parameters = envelope.parameters.copy()
     parameters[[6, 8]] = np.log([height, 0.92 * typical_width(envelope.numax)])
     raised = replace(found, envelope=replace(envelope, parameters=parameters))

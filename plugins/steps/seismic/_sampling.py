@@ -93,16 +93,22 @@ def _is_amplitude(power: np.ndarray, unit: u.UnitBase) -> bool:
 
 def _oversampling(power: np.ndarray) -> float:
     """Return how many bins there are to each resolution element."""
-    contrast = _contrast(power, 1)
+    nearest, next_nearest = _contrast(power, 1), _contrast(power, 2)
     # Bins that were averaged have a low contrast too, but at every lag.
-    if contrast > 0.46 - 0.6 / np.sqrt(power.size) or (
-        contrast > 0.93 * _contrast(power, 2)
-    ):
+    if nearest > min(0.46 - 0.6 / np.sqrt(power.size), 0.93 * next_nearest):
         return 1.0
-    lag = 1
+    lag, contrast = 1, nearest
     while contrast < 0.3 and lag < power.size // MIN_BINS:
         lag += 1 + lag // 3
         contrast = _contrast(power, lag)
     correlation = 1 - (contrast / (1 - contrast)) ** 2
     oversampling = lag / max(np.interp(correlation, _CORRELATIONS, _LAGS), 0.1)
-    return float(min(oversampling, power.size / MIN_BINS))
+
+    # Modes raise the contrast of averaged bins with lag, but slowly at first.
+    spread = np.sqrt(1 - np.sinc(np.array([1, 2]) / oversampling) ** 2)
+    first, second = spread / (1 + spread)
+    if lag == 1 or nearest / next_nearest < first / second + 0.08:
+        return float(min(oversampling, power.size / MIN_BINS))
+    if nearest / next_nearest < 0.75:
+        raise OutOfRangeError("the spectrum has been smoothed; give it unsmoothed")
+    return 1.0
