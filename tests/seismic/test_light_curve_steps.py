@@ -105,11 +105,11 @@ def test_white_noise_has_the_density_that_parseval_requires(lost, sigma, seed):
     assert spectrum.meta["duration"].value == pytest.approx(time.size / 48)
 
 
-def test_even_sampling_gives_the_fourier_transform():
+def test_even_sampling_gives_the_padded_fourier_transform():
     spectrum = PowerSpectrum()(LightCurveResource(TIME, PPM))
-    expected = np.abs(np.fft.rfft(PPM)[1:]) ** 2
+    expected = np.abs(np.fft.rfft(PPM - PPM.mean(), 8000)[1:]) ** 2
     np.testing.assert_allclose(
-        spectrum.frequency.value, np.fft.rfftfreq(4000, 1800e-6)[1:]
+        spectrum.frequency.value, np.fft.rfftfreq(8000, 1800e-6)[1:]
     )
     np.testing.assert_allclose(
         spectrum.power / spectrum.power.sum(), expected / expected.sum(), 1e-3

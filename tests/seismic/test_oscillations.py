@@ -125,6 +125,13 @@ def test_a_clump_star_flattened_by_a_running_median_keeps_its_pattern(measure):
     ).notes
 
 
+def test_a_short_series_stays_oversampled_and_is_measured_as_if_not(measure, giant):
+    result = measure(giant.light_curve(duration=82, seed=1))
+    plain = measure(giant.spectrum(duration=82, seed=1))
+    assert result.power.size == 2 * plain.power.size
+    assert result.meta["dnu"].value == pytest.approx(plain.meta["dnu"].value, rel=0.002)
+
+
 def test_two_minute_cadence_gives_the_answer_of_thirty(measure, giant):
     fast = giant.light_curve(duration=100, cadence=120, seed=3)
     slow = LightCurveResource(

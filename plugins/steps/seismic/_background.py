@@ -12,7 +12,8 @@ from ._envelope import Cells, Envelope, find_humps, fit_envelope, typical_backgr
 from ._flattening import is_flattened, restore_hump
 from ._given import check_given, check_numax, given_value
 from ._oscillations import CLEAR_HUMP, Oscillations
-from ._sampling import standardise
+from ._relations import SHORT_SERIES
+from ._sampling import standardise, thin
 from ._vetting import objection
 
 MIN_DAYS = 15
@@ -24,9 +25,10 @@ class RemoveBackground(Step):
     """Find the oscillations, and divide the spectrum by the background beneath them.
 
     The spectrum may be raw or already divided, whole or only the oscillating part, on
-    any regular grid. In the result, noise near the oscillations has a mean of 1. A
-    given ``numax`` only helps to choose between humps, and stays as it is. ``meta``
-    gains ``duration``, and ``oscillations`` for `MeasureOscillations`.
+    any regular grid. Oversampling is kept only for series under 200 days. In the
+    result, noise near the oscillations has a mean of 1. A given ``numax`` only helps to
+    choose between humps, and stays as it is. ``meta`` gains ``duration``,
+    ``oversampling``, and ``oscillations`` for `MeasureOscillations`.
     """
 
     takes = SpectrumResource
@@ -40,10 +42,13 @@ class RemoveBackground(Step):
                 f"the data amount to {days:.3g} d; at least {MIN_DAYS} d are needed to "
                 "resolve a giant's oscillations"
             )
-        found = _best_hump(spectrum)
+        found = _best_hump(thin(spectrum))
         check_numax(spectrum, found.envelope.numax)
         if is_flattened(found):
             found = restore_hump(found)
+        elif days < SHORT_SERIES:
+            ratio = spectrum.power.value / found.background(spectrum.frequency.value)
+            return spectrum.replace(power=ratio << u.one).with_meta(oscillations=found)
         divided = found.spectrum.replace(power=found.ratio << u.one)
         return divided.with_meta(oscillations=found)
 

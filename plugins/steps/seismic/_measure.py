@@ -12,6 +12,7 @@ from ._background import RemoveBackground
 from ._given import contradiction, given_value
 from ._oscillations import Oscillations
 from ._radial import central_modes
+from ._sampling import thin
 from ._vetting import objection
 
 
@@ -53,7 +54,7 @@ class MeasureOscillations(Step):
 
     def apply(self, resource: SpectrumResource) -> SpectrumResource:
         found = resource.meta.get("oscillations")
-        if found is None or not np.array_equal(found.ratio, resource.power.value):
+        if found is None or not np.array_equal(found.ratio, thin(resource).power.value):
             resource = RemoveBackground().apply(resource)
             found = resource.meta["oscillations"]
         if reason := objection(found):

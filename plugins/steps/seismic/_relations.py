@@ -7,6 +7,7 @@ import numpy as np
 Frequency = TypeVar("Frequency", float, np.ndarray)
 
 DAY = 0.0864  # in megaseconds, so that 1 / (days * DAY) is in µHz
+SHORT_SERIES = 200  # days; below this, steps of 1/span lose detail that a fold can use
 LOWEST_NUMAX, HIGHEST_NUMAX = 3.0, 300.0
 
 

@@ -16,24 +16,35 @@ _CORRELATIONS = np.sinc(_LAGS) ** 2
 
 
 def standardise(spectrum: SpectrumResource) -> SpectrumResource:
-    """Check a spectrum, trim its blank ends, undo oversampling and set ``duration``."""
+    """Check a spectrum, trim its blank ends, and set ``duration`` and ``oversampling``."""
     frequency, power = _checked(spectrum.frequency.value, spectrum.power.value)
     unit = spectrum.power.unit
     if "duration" in spectrum.meta:
         duration = u.Quantity(spectrum.meta["duration"], u.day).value
+        oversampling = spectrum.meta.get("oversampling", 1)
     else:
         if _is_amplitude(power, unit):
             power, unit = power**2, u.one
             spectrum = spectrum.with_note("the values scatter as amplitudes; squared")
         oversampling = _oversampling(power)
         duration = 1 / ((frequency[1] - frequency[0]) * oversampling * DAY)
-        stride = int(oversampling + 0.3)
-        frequency, power = frequency[::stride], power[::stride]
     return spectrum.replace(
         frequency=frequency << u.uHz,
         power=power << unit,
-        meta=spectrum.meta | {"duration": duration * u.day},
+        meta=spectrum.meta
+        | {"duration": duration * u.day, "oversampling": int(oversampling + 0.3)},
     )
+
+
+def thin(spectrum: SpectrumResource) -> SpectrumResource:
+    """Keep one bin of each resolution element."""
+    if (stride := spectrum.meta.get("oversampling", 1)) == 1:
+        return spectrum
+    kept = slice(stride - 1, None, stride)
+    thinned = spectrum.replace(
+        frequency=spectrum.frequency[kept], power=spectrum.power[kept]
+    )
+    return thinned.with_meta(oversampling=1)
 
 
 def _checked(frequency: np.ndarray, power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -42,9 +42,13 @@ def plot_summary(
     layout += [["echelle", "fold", "epsilon"]] if "radial_mode" in meta else []
     if not layout:
         return
-    figure.set_size_inches(9, 2.5 * len(layout))
-    figure.set_layout_engine("constrained")
-    axes = figure.subplot_mosaic(layout)  # type: ignore[arg-type]
+    # Fixed margins take less than half the time of a layout engine.
+    height = 2.5 * len(layout)
+    figure.set_size_inches(9, height)
+    figure.set_layout_engine("none")
+    margins = {"left": 0.085, "right": 0.985, "top": 1 - 0.15 / height}
+    margins |= {"bottom": 0.5 / height, "hspace": 0.35, "wspace": 0.3}
+    axes = figure.subplot_mosaic(layout, gridspec_kw=margins)  # type: ignore[arg-type]
     if curves:
         _draw_curve(axes["curve"], curves[-1])
     if spectra:
@@ -139,11 +143,11 @@ def _draw_echelle(echelle: Axes, fold: Axes, found: Oscillations) -> None:
 def _draw_epsilon(ax: Axes, meta: Mapping[str, Any], label: str) -> None:
     branch, clump = np.geomspace(0.7, 20), np.geomspace(3.2, 9)
     line = typical_epsilon(branch) - 0.02
-    ax.fill_between(branch, line - 0.06, line + 0.06, color=MARK, alpha=0.25, lw=0)
-    ax.text(9, 1.32, "RGB", color=MARK, ha="right")
+    ax.fill_between(branch, line - 0.06, line + 0.06, color=MODEL, alpha=0.25, lw=0)
+    ax.text(9, 1.32, "RGB", color=MODEL, ha="right")
     line = 0.79 + 0.38 * np.log(clump / 4)
-    ax.fill_between(clump, line - 0.1, line + 0.08, color=MODEL, alpha=0.25, lw=0)
-    ax.text(6, 0.75, "HeB", color=MODEL)
+    ax.fill_between(clump, line - 0.1, line + 0.08, color=MARK, alpha=0.25, lw=0)
+    ax.text(6, 0.75, "HeB", color=MARK)
     place = meta["dnu_central"].value, meta["epsilon_central"].value
     ax.errorbar(*place, meta["epsilon_err"].value, fmt="o", c=MEAN, label=label)
     ax.set(xscale="log", xlabel="Central Δν (µHz)", ylabel="Central ε")
