@@ -1,0 +1,12 @@
+from ._augmentations import Reorient as Reorient
+from ._augmentations import Restretch as Restretch
+from ._augmentations import Substitute as Substitute
+from ._backbones import BACKBONES as BACKBONES
+from ._backbones import Backbone as Backbone
+from ._backbones import KerasApplication as KerasApplication
+from ._context import SizeAndLatitude as SizeAndLatitude
+from ._plates import Plates as Plates
+from ._ring_network import RingNetwork as RingNetwork
+from ._rings import Rings as Rings
+from ._screen import RequireDSS2 as RequireDSS2
+from ._transfer import TransferClassifier as TransferClassifier

@@ -1,0 +1,191 @@
+"""Pretrained image networks by name, and where their weights come from."""
+
+import os
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load_file
+
+from astrosift import AstrosiftError, load_keras
+
+from . import _architectures
+from ._layers import Layers
+
+
+@dataclass(frozen=True)
+class Backbone:
+    """A network whose weights are a ``model.safetensors`` on Hugging Face.
+
+    Parameters
+    ----------
+    architecture : callable
+        Maps the checkpoint's layers and scaled pixels to a map of features.
+    repository : str
+        Its name on Hugging Face.
+    revision : str
+        The commit to fetch. A trained head suits only the weights that it saw.
+    pixels : int
+        The image size that it was trained on.
+    mean, deviation : tuple of float
+        The scaling of red, green and blue, from values between 0 and 1.
+    epsilon : float
+        What its normalisation layers add to the variance.
+    """
+
+    architecture: Callable[[Layers, Any], Any]
+    repository: str
+    revision: str
+    _: KW_ONLY
+    pixels: int = 224
+    mean: tuple[float, ...] = (0.485, 0.456, 0.406)
+    deviation: tuple[float, ...] = (0.229, 0.224, 0.225)
+    epsilon: float = 1e-5
+
+    def read(self, folder: str | None = None) -> Layers:
+        """Read the weights from ``folder``, or else from Hugging Face or its cache."""
+        folder = folder or os.environ.get("ASTROSIFT_BACKBONES")
+        path = self._find(Path(folder).expanduser()) if folder else self._download()
+        try:
+            return Layers(load_file(path), self.epsilon)
+        except SafetensorError as error:
+            raise AstrosiftError(f"{path} is damaged; fetch it again.") from error
+
+    def build(self, pixels: int, folder: str | None = None) -> Any:
+        """Return a Keras model from RGB between 0 and 1 to a map of features."""
+        keras = load_keras()
+        image = keras.Input((pixels, pixels, 3))
+        scaled = (image - np.float32(self.mean)) / np.float32(self.deviation)
+        try:
+            return keras.Model(image, self.architecture(self.read(folder), scaled))
+        except KeyError as error:
+            raise AstrosiftError(
+                f"These are not the weights of {self.repository}: they lack {error}."
+            ) from error
+
+    def _find(self, folder: Path) -> Path:
+        for place in self.repository, Path(self.repository).name, "":
+            if (path := folder / place / "model.safetensors").is_file():
+                return path
+        raise AstrosiftError(
+            f"{folder} does not hold {self.repository}/model.safetensors. Fetch it "
+            f"with: hf download {self.repository} --local-dir {folder / self.repository}"
+        )
+
+    def _download(self) -> Path:
+        from huggingface_hub import hf_hub_download
+
+        try:
+            return Path(
+                hf_hub_download(
+                    self.repository, "model.safetensors", revision=self.revision
+                )
+            )
+        except Exception as error:  # The client's errors share no narrower base.
+            raise AstrosiftError(
+                f"Could not fetch {self.repository} from Hugging Face "
+                f"({type(error).__name__}). Connect to the network once, or set "
+                "ASTROSIFT_BACKBONES to a folder that holds "
+                f"{self.repository}/model.safetensors."
+            ) from error
+
+
+@dataclass(frozen=True)
+class KerasApplication:
+    """A network of `keras.applications`, with the ImageNet weights that Keras hosts.
+
+    Parameters
+    ----------
+    module, name : str
+        Where it is in `keras.applications`, such as ``"nasnet", "NASNetMobile"``.
+    pixels : int
+        The image size that it was trained on.
+    """
+
+    module: str
+    name: str
+    _: KW_ONLY
+    pixels: int = 224
+
+    def build(self, pixels: int, folder: str | None = None) -> Any:
+        """Return a Keras model from RGB between 0 and 1 to a map of features."""
+        keras = load_keras()
+        module = getattr(keras.applications, self.module)
+        folder = folder or os.environ.get("ASTROSIFT_BACKBONES")
+        file = f"{self.name}.weights.h5"
+        image = keras.Input((pixels, pixels, 3))
+        try:
+            network = getattr(module, self.name)(
+                include_top=False,
+                weights=str(Path(folder, file).expanduser()) if folder else "imagenet",
+                input_tensor=module.preprocess_input(255 * image),
+            )
+        except Exception as error:  # Keras reports a failed download as Exception.
+            raise AstrosiftError(
+                f"Could not load the weights of {self.name}. Connect to the network "
+                f"once, or set ASTROSIFT_BACKBONES to a folder that holds {file}."
+            ) from error
+        return keras.Model(image, network.output)
+
+
+BACKBONES: dict[str, Backbone | KerasApplication] = {
+    "densenet201": Backbone(
+        _architectures.densenet,
+        "timm/densenet201.tv_in1k",
+        "8d2e0f14ef7363343a1a15d6535db01e161ab3a9",
+    ),
+    "inceptionresnetv2": Backbone(
+        _architectures.inception_resnet_v2,
+        "timm/inception_resnet_v2.tf_in1k",
+        "836b07d7d599da247de92f148c7a07fda18afced",
+        pixels=299,
+        mean=(0.5, 0.5, 0.5),
+        deviation=(0.5, 0.5, 0.5),
+        epsilon=1e-3,
+    ),
+    "mobilenetv2": Backbone(
+        _architectures.mobilenet_v2,
+        "timm/mobilenetv2_100.ra_in1k",
+        "5afa12513b048c79b9147a5d210e9bdc50035481",
+    ),
+    "resnet18": Backbone(
+        _architectures.resnet,
+        "timm/resnet18.a1_in1k",
+        "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+    ),
+    "resnet50": Backbone(
+        _architectures.resnet,
+        "timm/resnet50.a1_in1k",
+        "767268603ca0cb0bfe326fa87277f19c419566ef",
+    ),
+    "vgg16": Backbone(
+        _architectures.vgg,
+        "timm/vgg16.tv_in1k",
+        "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+    ),
+    "dinov2small": Backbone(
+        _architectures.dinov2,
+        "facebook/dinov2-small",
+        "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+        epsilon=1e-6,
+    ),
+    "vgg19": KerasApplication("vgg19", "VGG19"),
+    "nasnetmobile": KerasApplication("nasnet", "NASNetMobile"),
+}
+"""The backbones by name. Add an entry to offer another."""
+
+
+def find_backbone(name: str) -> Backbone | KerasApplication:
+    """Return a backbone by its name, in any letter case and with any punctuation."""
+    by_letters = {_letters(key): backbone for key, backbone in BACKBONES.items()}
+    if _letters(name) not in by_letters:
+        known = ", ".join(BACKBONES)
+        raise AstrosiftError(f"There is no backbone '{name}'. Choose from: {known}.")
+    return by_letters[_letters(name)]
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))

@@ -1,0 +1,80 @@
+"""Any DSS2 cutout, at the scale that the model knows."""
+
+from dataclasses import dataclass
+
+import astropy.units as u
+import numpy as np
+
+from astrosift import ImageResource, NoDataError, OutOfRangeError, Step
+
+PIXELS = 225
+PIXEL_SCALE = 2.4 * u.arcsec
+COARSEST_SCALE = 5 * u.arcsec
+SMALLEST_FIELD = 2 * u.arcmin
+_OTHER_BANDS = "FUV NUV u g OIII V cont Ha z y J H K W1 W2 W3 W4".split()  # noqa: SIM905
+
+
+@dataclass(frozen=True)
+class Plates(Step):
+    """Make a colour picture 9 arcmin wide, of 225 pixels, centred on the target.
+
+    It takes a colour or grey picture, or the plate densities of DSS2's B, R or I. What
+    lies beyond a smaller cutout is marked as missing. Other bands, pixels above
+    5 arcsec and fields below 2 arcmin are out of range.
+    """
+
+    takes = ImageResource
+
+    def apply(self, image: ImageResource) -> ImageResource:
+        if others := [band for band in _OTHER_BANDS if band in image]:
+            raise OutOfRangeError(
+                f"the model knows only DSS2 plates, not the band {others[0]}; give a "
+                "name or a position, and it will fetch them"
+            )
+        if (scale := image.pixel_scale) is None:
+            raise NoDataError("the image has no sky coordinates to give its scale")
+        if scale > COARSEST_SCALE:
+            raise OutOfRangeError(
+                f"the pixels are {scale:.3g} wide; the model needs {COARSEST_SCALE:g} or less"
+            )
+        if (field := (min(image.shape) * scale).to(u.arcmin)) < SMALLEST_FIELD * 0.99:
+            raise OutOfRangeError(
+                f"the field is {field:.2g} wide; the model needs {SMALLEST_FIELD:g} or more"
+            )
+        zoom = float(scale / PIXEL_SCALE)
+        image = image.filled()
+        image = _without_black_border(image) if image.is_picture else image
+        # An odd number of pixels keeps the target on the middle one.
+        pixels = min(2 * round(max(image.shape) * zoom) + 1, PIXELS)
+        image = image.cutout(round(pixels / zoom)).resize(pixels).cutout(PIXELS)
+        if image.coverage.sum() < 0.9 * float(SMALLEST_FIELD / PIXEL_SCALE) ** 2:
+            raise OutOfRangeError("too little of the picture shows any sky")
+        return _in_colour(image)
+
+
+def _without_black_border(picture: ImageResource) -> ImageResource:
+    """Mark as missing the rows and columns of pure black that pad a picture."""
+    planes = picture.data
+    lit = planes.any(axis=0)
+    rows, columns = (
+        np.logical_or.accumulate(line) & np.logical_or.accumulate(line[::-1])[::-1]
+        for line in (lit.any(axis=1), lit.any(axis=0))
+    )
+    return picture.with_data(np.where(np.outer(rows, columns), planes, np.nan))
+
+
+def _in_colour(image: ImageResource) -> ImageResource:
+    planes = list(image.bands.values())
+    if image.is_picture:
+        colours = planes * (3 // len(planes))
+    else:
+        red = image["R"] if "R" in image else planes[-1]
+        red, blue = (_from_0_to_1(plane) for plane in (red, planes[0]))
+        colours = [red, (red + blue) / 2, blue]
+    bands = dict(zip(("red", "green", "blue"), colours, strict=True))
+    return image.replace(bands=bands, unit=None)
+
+
+def _from_0_to_1(plate: np.ndarray) -> np.ndarray:
+    black, white = np.nanpercentile(plate, [0.1, 100])
+    return ((plate - black) / ((white - black) or 1)).clip(0, 1)

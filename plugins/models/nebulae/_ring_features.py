@@ -1,0 +1,83 @@
+"""What the shipped model measures of an object."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from scipy.interpolate import griddata
+from skimage.transform import resize
+
+from astrosift import load_keras
+
+from ._backbones import BACKBONES
+from ._plates import PIXELS
+from ._rings import ANGLES, CLOSE_UP, CLOSE_UP_PIXELS
+
+_REGIONS = np.s_[:, :], np.s_[2:4, 2:4]
+
+
+def profile(rings: np.ndarray) -> np.ndarray:
+    """Measure each ring's light, shape and colour, in ways that no rotation changes.
+
+    Quantiles tell a shell from stars, and low harmonics find elongation and spikes.
+    """
+    light, colour = rings.mean(axis=3), rings[..., 0] - rings[..., 1]
+    ranks = np.intp(ANGLES * np.array([0.05, 0.25, 0.5, 0.75, 0.95]))
+    quantiles = np.sort(light, axis=2)[..., ranks]
+    median = quantiles[..., 2]
+    power = abs(np.fft.rfft(light, axis=2, norm="forward")) ** 2
+    harmonics = np.add.reduceat(power, [1, 2, 3, 4, 5, 10], axis=2) ** 0.25
+    slope = np.diff(median, axis=1, prepend=1)
+    others = colour.mean(axis=2), colour.std(axis=2), slope, np.arcsinh(median / 0.03)
+    measured = np.concatenate([quantiles, harmonics, np.stack(others, axis=2)], axis=2)
+    return measured.reshape(len(rings), -1)
+
+
+def appearance(close_up: np.ndarray, *, every_way: bool) -> np.ndarray:
+    """Return MobileNetV2's features of the whole close-up and of its middle.
+
+    With ``every_way`` they are averaged over the eight turns and reflections.
+    """
+    views = [close_up]
+    if every_way:
+        views = [
+            np.rot90(one, k) for one in (close_up, close_up[::-1]) for k in range(4)
+        ]
+    maps = np.array([_feature_map(view) for view in views])
+    pooled = np.hstack([maps[:, *region].mean(axis=(1, 2)) for region in _REGIONS])
+    return np.sqrt(pooled).mean(axis=0)
+
+
+def evidence_map(close_up: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return where in the picture a weighted sum of `appearance` comes from."""
+    features = _feature_map(close_up)
+    evidence = np.zeros(features.shape[:2])
+    for region, part in zip(_REGIONS, np.split(weights, 2), strict=True):
+        cells = features[region]
+        shares = cells / np.sqrt(cells.mean(axis=(0, 1)) + 1e-6) / cells[..., 0].size
+        evidence[region] += shares @ part
+    evidence = resize(evidence - np.median(evidence), close_up.shape[:2], mode="edge")
+    rows, columns = CLOSE_UP_PIXELS.reshape(2, -1)
+    # Pictures are shown with their top row first.
+    grid = tuple(np.mgrid[PIXELS - 1 : -1 : -2, :PIXELS:2])
+    coarse = np.s_[::7]
+    return griddata(
+        (rows[coarse], columns[coarse]), evidence.ravel()[coarse], grid, fill_value=0
+    ).clip(0)
+
+
+def _feature_map(close_up: np.ndarray) -> np.ndarray:
+    """Return the features of 6 x 6 places in a close-up."""
+    return _network()(close_up[None]).numpy()[0]
+
+
+@functools.cache
+def _network() -> Any:
+    """Cut MobileNetV2 before its last stride: later layers tell of dogs and cars."""
+    keras = load_keras()
+    import tensorflow
+
+    whole = BACKBONES["mobilenetv2"].build(CLOSE_UP)
+    *_, last = (one for one in whole.layers if one.output.shape[1:] == (6, 6, 576))
+    # For so small an image, Keras's own predict would take longer than the network.
+    return tensorflow.function(keras.Model(whole.input, last.output))

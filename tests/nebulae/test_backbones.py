@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+from scipy.special import softmax
+from skimage import data, transform
+
+from astrosift import AstrosiftError, load_keras
+from astrosift.plugins.models.nebulae import BACKBONES, TransferClassifier
+from astrosift.plugins.models.nebulae._backbones import find_backbone
+
+EGYPTIAN_CAT, ESPRESSO = 285, 967
+
+
+def features(name, *photographs, pixels=None):
+    pixels = pixels or BACKBONES[name].pixels
+    images = np.float32(
+        [transform.resize(one, (pixels, pixels)) for one in photographs]
+    )
+    return np.asarray(BACKBONES[name].build(pixels)(images)).mean(axis=(1, 2))
+
+
+@pytest.mark.parametrize(
+    ("name", "head"),
+    [
+        ("densenet201", "classifier"),
+        ("inceptionresnetv2", "classif"),
+        ("mobilenetv2", "classifier"),
+        ("resnet50", "fc"),
+    ],
+)
+def test_imagenet_head_names_photographs(name, head):
+    tensors = BACKBONES[name].read().tensors
+    found = features(name, data.chelsea(), data.coffee())
+    p = softmax(found @ tensors[f"{head}.weight"].T + tensors[f"{head}.bias"], axis=1)
+    assert p.argmax(axis=1).tolist() == [EGYPTIAN_CAT, ESPRESSO]
+    assert p.max(axis=1).min() > 0.5
+
+
+def test_dinov2_knows_a_cat_in_a_mirror():
+    cat, other_side, coffee = features(
+        "dinov2small",
+        data.chelsea(),
+        data.chelsea()[20:, :59:-1],
+        data.coffee(),
+        pixels=112,
+    )
+    assert np.corrcoef(cat, other_side)[0, 1] > 0.8
+    assert np.corrcoef(cat, coffee)[0, 1] < 0.3
+
+
+def test_names_ignore_case_and_punctuation():
+    assert find_backbone("Inception_ResNet-V2") is BACKBONES["inceptionresnetv2"]
+    with pytest.raises(AstrosiftError, match=r"no backbone 'alexnet'.*densenet201"):
+        find_backbone("alexnet")
+
+
+def test_weights_come_from_a_named_folder(tmp_path, monkeypatch):
+    backbone = BACKBONES["mobilenetv2"]
+    folder = tmp_path / backbone.repository
+    folder.mkdir(parents=True)
+    save_file({"marker": np.ones(1)}, folder / "model.safetensors")
+    assert list(backbone.read(str(tmp_path)).tensors) == ["marker"]
+    monkeypatch.setenv("ASTROSIFT_BACKBONES", str(folder))
+    assert list(backbone.read().tensors) == ["marker"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(None, "does not hold"), (b"<html>", "damaged"), ("other", "not the weights")],
+)
+def test_bad_weights_are_refused(tmp_path, content, message):
+    if content == "other":
+        save_file({"fc.weight": np.ones(1)}, tmp_path / "model.safetensors")
+    elif content:
+        (tmp_path / "model.safetensors").write_bytes(content)
+    with pytest.raises(AstrosiftError, match=message):
+        BACKBONES["mobilenetv2"].build(32, str(tmp_path))
+
+
+def test_failed_download_never_gives_random_weights(monkeypatch):
+    def unreachable(*args, **kwargs):
+        raise ConnectionError
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", unreachable)
+    X = np.zeros(1, [("image", np.float32, (33, 33, 3))])
+    with pytest.raises(AstrosiftError, match="ASTROSIFT_BACKBONES"):
+        TransferClassifier("mobilenetv2", pixels=33).encode(X)
+
+
+def test_keras_application_reads_a_folder(tmp_path):
+    backbone, keras = BACKBONES["vgg19"], load_keras()
+    with pytest.raises(AstrosiftError, match=r"VGG19\.weights\.h5"):
+        backbone.build(32, str(tmp_path))
+    original = keras.applications.VGG19(include_top=False, weights=None)
+    original.save_weights(tmp_path / "VGG19.weights.h5")
+    image = np.random.default_rng(0).random((1, 32, 32, 3), np.float32)
+    expected = original(keras.applications.vgg19.preprocess_input(255 * image))
+    found = backbone.build(32, str(tmp_path))(image)
+    np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-6)

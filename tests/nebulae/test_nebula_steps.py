@@ -1,0 +1,133 @@
+import astropy.units as u
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+from scipy import ndimage
+from skimage import data
+
+from astrosift import ImageResource, OutOfRangeError, stack_arrays
+from astrosift.datasets import make_nebula_picture
+from astrosift.plugins.models.nebulae import (
+    Plates,
+    Reorient,
+    RequireDSS2,
+    Restretch,
+    RingNetwork,
+    Rings,
+    Substitute,
+)
+from astrosift.testing import check_classifier, check_step
+
+rng = np.random.default_rng(0)
+
+
+@pytest.fixture(scope="module")
+def picture():
+    return make_nebula_picture("ring", size=80 * u.arcsec, seed=0)
+
+
+def as_picture(pixels):
+    planes = np.broadcast_to(np.atleast_3d(pixels), (*pixels.shape[:2], 3))
+    bands = dict(zip(("red", "green", "blue"), planes.transpose(2, 0, 1), strict=True))
+    return ImageResource(bands, meta={"pixel_scale": 540 * u.arcsec / len(pixels)})
+
+
+def drawing():
+    canvas = Image.new("RGB", (225, 225), (5, 5, 20))
+    ImageDraw.Draw(canvas).ellipse((90, 90, 135, 135), (40, 90, 200), "orange", 5)
+    return np.array(canvas) / 255
+
+
+@pytest.mark.parametrize(
+    "step", [Plates(), RequireDSS2(), Rings(), Substitute(), Restretch(), Reorient()]
+)
+def test_contract(step, picture):
+    check_step(step, picture)
+
+
+def test_classifier_contract():
+    pictures = [
+        make_nebula_picture(kind, seed=1) for kind in ["ring", "star", "galaxy"]
+    ]
+    examples = [Rings()(Reorient()(one, rng)).arrays() for one in 2 * pictures]
+    check_classifier(
+        RingNetwork(), stack_arrays(examples), np.array(2 * ["a", "b", "c"])
+    )
+
+
+def test_plate_densities_at_another_scale_give_the_same_rings(picture):
+    finer = picture.resize(541)
+    plates = finer.replace(
+        bands={"B": 9e3 * finer["blue"] + 3e3, "R": 2e4 * finer["red"]}
+    )
+    expected, found = (
+        Rings()(Plates()(one)).data["rings"] for one in (picture, plates)
+    )
+    assert abs(found - expected).mean() < 0.02
+
+
+def test_black_padding_is_missing_not_sky(picture):
+    padded = picture.with_data(np.nan_to_num(picture.cutout(151).cutout(225).data))
+    assert RequireDSS2()(Plates()(padded)).coverage.sum() == 151**2
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda p: p.replace(bands={"W4": p["red"]}), "not the band W4"),
+        (lambda p: p.cutout(40), "needs 2 arcmin or more"),
+        (lambda p: p.resize(60), "needs 5 arcsec or less"),
+        (lambda p: p.with_data(1 - p.data), "negative"),
+        (lambda p: p.cutout(61).resize(225).with_meta(**p.meta), "too large"),
+        (lambda p: p.with_data([p["red"], p["green"].T, p["blue"]]), "colours"),
+        (
+            lambda p: p.with_data(p.data * np.outer(*2 * [np.hanning(227)[1:-1]])),
+            "fades",
+        ),
+    ],
+)
+def test_other_images_are_out_of_range(picture, change, reason):
+    with pytest.raises(OutOfRangeError, match=reason):
+        RequireDSS2()(Plates()(change(picture)))
+
+
+@pytest.mark.parametrize(
+    "pixels",
+    [
+        rng.random((225, 225, 3)),
+        rng.normal(0.02, 0.05, (225, 225)).clip(0, 1),
+        ndimage.gaussian_filter(rng.random((225, 225)), 1),
+        ndimage.gaussian_filter(rng.random((225, 225)), 4),
+        1.0 * (rng.random((225, 225)) < 0.01),
+        np.linspace(0, 1, 225) * np.ones((225, 1)),
+        drawing(),
+        (drawing() + rng.normal(0, 0.02, (225, 225, 3))).clip(0, 1),
+        data.chelsea() / 255,
+        data.page() / 255,
+    ],
+)
+def test_noise_drawings_and_photographs_are_out_of_range(pixels):
+    with pytest.raises(OutOfRangeError):
+        RequireDSS2()(Plates()(as_picture(pixels)))
+
+
+def test_field_copies_of_a_nebula_show_something_else(picture):
+    for _ in range(10):
+        copy = Substitute(field=1)(picture.with_meta(label="PN"), rng)
+        assert copy.meta["relabel"]["label"] == "mimic"
+        assert np.median(copy.cutout(25).data) < np.median(picture.cutout(25).data) / 2
+
+
+def test_simulated_objects_replace_only_mimics(picture):
+    step = Substitute(field=0, simulated=1, crowded=0)
+    assert "relabel" not in step(picture.with_meta(label="PN"), rng).meta
+    copies = [step(picture.with_meta(label="mimic"), rng) for _ in range(15)]
+    assert {copy.meta["relabel"]["label"] for copy in copies} == {"PN", "mimic"}
+
+
+def test_reorienting_keeps_the_target_in_the_middle():
+    star = make_nebula_picture("star", size=10 * u.arcsec, stars=0, seed=0)
+    for _ in range(10):
+        copy = Reorient(shift=0, trimmed=0.5)(star, rng)
+        light = (copy.cutout(15)["green"] - 0.15).clip(0)
+        assert ndimage.center_of_mass(light) == pytest.approx((7, 7), abs=0.4)
