@@ -103,9 +103,9 @@ def _matched(
 ) -> np.ndarray | None:
     """Return the planes with the same seeing and star fluxes, if there are stars."""
     # Stars are chosen in the continuum, where the knots of a nebula are faint.
-    if (profile := seeing(planes[-1], centre)) is None:
+    if (field := seeing(planes[-1], centre)) is None:
         return None
-    sample = _StarSample(profile.fwhm)
+    sample = _StarSample(field.fwhm)
     if not (positions := sample.choose(planes, missing, centre)).size:
         return None
 
@@ -129,7 +129,10 @@ def _matched(
 
 
 def _median_star(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return np.quantile(values, 0.5, axis=1, weights=weights, method="inverted_cdf")
+    """Return the weighted median over axis 1, which numpy takes pixel by pixel."""
+    order = np.argsort(values, axis=1)
+    middle = (weights[order].cumsum(axis=1) < weights.sum() / 2).sum(1, keepdims=True)
+    return np.take_along_axis(values, np.take_along_axis(order, middle, 1), 1)[:, 0]
 
 
 class _StarSample:

@@ -116,6 +116,9 @@ def _find_stars(
     for y in range(radius, radius + height):
         for x in range(radius, radius + width):
             peak = padded[y, x]
+            across = max(padded[y, x - 1], padded[y, x + 1])
+            if max(across, padded[y - 1, x], padded[y + 1, x]) > peak:
+                continue
             if (
                 peak == padded[y, x - 1]
                 and peak == padded[y - 1, x]

@@ -54,8 +54,20 @@ def stamps(plane: np.ndarray, positions: np.ndarray, radius: int) -> np.ndarray:
     return plane[y + offsets[:, None], x + offsets]
 
 
-def seeing(plane: np.ndarray, centre: tuple[float, float]) -> Moffat | None:
-    """Return the profile of the field stars, or `None` if there are none."""
+class Seeing(NamedTuple):
+    """The rough FWHM of the field stars, and stamps of typical ones, in σ."""
+
+    fwhm: float
+    stars: np.ndarray
+
+    def profile(self) -> Moffat:
+        """Fit their profile."""
+        fits = [_fit_moffat(star, self.fwhm) for star in self.stars]
+        return Moffat(*np.median(fits, axis=0).tolist())
+
+
+def seeing(plane: np.ndarray, centre: tuple[float, float]) -> Seeing | None:
+    """Measure the field stars, or return `None` if there are none."""
     detail = plane - disk_median(plane, STAMP_RADIUS)
     noise = sky_and_noise(detail)[1]
     smooth = ndimage.gaussian_filter(detail, 1)
@@ -67,8 +79,7 @@ def seeing(plane: np.ndarray, centre: tuple[float, float]) -> Moffat | None:
     # Galaxies, knots, blends and saturated stars are all wider than the rest.
     usual = np.nanpercentile(widths, 40, method="nearest")
     clean = found[abs(widths / usual - 1) < 0.15][:MAX_FITTED]
-    fits = [_fit_moffat(s / noise, usual) for s in stamps(plane, clean, STAMP_RADIUS)]
-    return Moffat(*np.median(fits, axis=0).tolist())
+    return Seeing(max(float(usual), 1), stamps(plane, clean, STAMP_RADIUS) / noise)
 
 
 def _width(stamp: np.ndarray) -> float:

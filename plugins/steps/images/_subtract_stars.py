@@ -56,10 +56,10 @@ class SubtractStars(Step):
         planes, starless, centre = [], [], image.centre
         for name, band in image.filled().bands.items():
             missing = np.isnan(image[name])
-            if (profile := seeing(band, centre)) is None:
+            if (stars := seeing(band, centre)) is None:
                 starless.append(name)
             else:
-                band = self._clean(band, missing, profile, centre)
+                band = self._clean(band, missing, stars.profile(), centre)
             planes.append(np.where(missing, np.nan, band))
         if starless:
             image = image.with_note(f"no stars to subtract in {', '.join(starless)}")
