@@ -65,10 +65,10 @@ def _best_hump(spectrum: SpectrumResource) -> Oscillations:
     starts = [
         numax
         for rank, (numax, score) in enumerate(humps)
-        if near_given(numax) or rank == 0 or (rank < 3 and score > 0.4 * humps[0][1])
+        if rank == 0 or (rank < 3 and score > 0.4 * humps[0][1])
     ]
     if given is not None and not any(map(near_given, starts)):
-        starts.append(given)
+        starts += [numax for numax, _ in humps if near_given(numax)] or [given]
     candidates = [
         Oscillations(spectrum, *_fit(cells, numax, spectrum.power.unit))
         for numax in starts

@@ -65,7 +65,7 @@ def match_pattern(
     joint = np.exp(likelihood - likelihood.max())
     joint *= prior(numax, dnu, _wrap(epsilon - typical_epsilon(dnu)[:, None]))
     evidence = likelihood.max() + np.log(joint.sum())
-    if dnu_given is not None:
+    if dnu_given is not None and _spread(dnu, joint) > 0.012:
         # Flat on top, so that a small error in the given value changes nothing.
         joint *= 0.01 + 1 / (1 + (np.log(dnu / dnu_given)[:, None] / 0.04) ** 12)
     joint /= joint.sum()
@@ -97,6 +97,11 @@ def unwrap_epsilon(radial_mode: float, dnu: float) -> float:
     """Return the ε of a radial mode, within half an order of what giants have."""
     usual = typical_epsilon(dnu) - 0.1
     return float(usual + _wrap(radial_mode / dnu - usual))
+
+
+def _spread(dnu: np.ndarray, joint: np.ndarray) -> float:
+    """Return the relative standard deviation of Δν."""
+    return float(np.cov(np.log(dnu), aweights=joint.sum(axis=(0, 2)), ddof=0) ** 0.5)
 
 
 def _wrap(orders: Any) -> Any:
