@@ -11,6 +11,7 @@ from astrosift import Augmentation, SpectrumResource
 from ._spectrum import DAY, measured
 
 KEPLER_NYQUIST = 283.2
+OVERSAMPLED_DAYS = 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +32,9 @@ class ShortenSeries(Augmentation):
         The share of copies that get more noise, on average 0.7 times the background.
     blind : float, optional
         The share of copies that lose the catalogue's ``numax`` and ``dnu``.
+    oversampled : float, optional
+        The share of copies under 200 days that are oversampled twofold, as the spectra
+        of such light curves are.
     """
 
     takes = SpectrumResource
@@ -38,49 +42,70 @@ class ShortenSeries(Augmentation):
     days: tuple[float, ...] = (19, 26, 30, 45, 75, 100, 300, 900, 2000)
     noisy: float = 0.3
     blind: float = 0.8
+    oversampled: float = 0.7
 
     def augment(
         self, resource: SpectrumResource, rng: np.random.Generator
     ) -> SpectrumResource:
-        frequency, power = resource.frequency.value, resource.power.value
-        step = frequency[1] - frequency[0]
+        stride = resource.meta.get("oversampling", 1)
+        frequency = resource.frequency.value[::stride]
         quantiles = np.linspace(0, 1, len(self.days))
         days = np.exp(np.interp(rng.random(), quantiles, np.log(self.days)))
-        days = min(days, measured(resource, "duration", u.day), 1 / (step * DAY))
-        noise = rng.exponential(0.7) * (rng.random() < self.noisy)
+        days = min(days, measured(resource, "duration", u.day))
+        oversampling = 1 + (days < OVERSAMPLED_DAYS and rng.random() < self.oversampled)
 
-        size = fft.next_fast_len(power.size)
-        padded = np.append(power, np.ones(size - power.size))
-        phases = np.exp(2j * np.pi * rng.random(size, np.float32))
-        series = fft.ifft(np.sqrt(padded) * phases, norm="ortho")
-        kept = max(round(size * step * days * DAY), 2)
-        series = series[:kept] + np.sqrt(noise / 2) * (
-            [1, 1j] @ rng.normal(size=(2, kept))
+        series, cadence = _light_curve(frequency, resource.power.value[::stride], rng)
+        series = series[: max(round(days * DAY / cadence), 2)]
+        noise = rng.exponential(0.7) * (rng.random() < self.noisy)
+        series = (series + np.sqrt(noise) * _noise(series.size, rng)) / np.sqrt(
+            1 + noise
         )
         # The new bins must not start where the excerpt does, beside a radial mode.
         shift = rng.random()
-        series *= np.exp(-2j * np.pi * shift * np.arange(kept) / kept)
-        power = np.abs(fft.fft(series, norm="ortho")) ** 2 / (1 + noise)
+        series *= np.exp(-2j * np.pi * shift * np.arange(series.size) / series.size)
 
-        step *= size / kept
+        step = 1 / (series.size * cadence)
         start = frequency[0] + shift * step
+        top = min(2.2 * frequency[-1], KEPLER_NYQUIST)
         below = int(0.7 * start / step)
-        above = max(
-            int((min(2.2 * frequency[-1], KEPLER_NYQUIST) - start) / step), kept
-        )
-        index = np.arange(-below, above)
-        whole = rng.exponential(size=index.size)
-        whole[below : below + kept] = power
+        above = max(int((top - start) / step) - series.size, 0)
+        amplitudes = [
+            _noise(below, rng),
+            fft.fft(series, norm="ortho"),
+            _noise(above, rng),
+        ]
+        power = _power(np.concatenate(amplitudes), oversampling)
 
-        stale = {"oscillations"}
+        meta = resource.meta | {
+            "duration": u.Quantity(1 / (step * DAY), u.day),
+            "oversampling": oversampling,
+        }
         if rng.random() < self.blind:
-            stale |= {"numax", "dnu"}
-        meta = {key: item for key, item in resource.meta.items() if key not in stale}
-        return resource.replace(
-            frequency=start + step * index,
-            power=whole,
-            meta=meta | {"duration": u.Quantity(1 / (step * DAY), u.day)},
-        )
+            meta = {key: meta[key] for key in meta.keys() - {"numax", "dnu"}}
+        grid = start + step * (np.arange(power.size) / oversampling - below)
+        return resource.replace(frequency=grid, power=power, meta=meta)
+
+
+def _light_curve(
+    frequency: np.ndarray, power: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, float]:
+    """Return a complex series with this spectrum, moved to zero, and its cadence."""
+    size = fft.next_fast_len(power.size)
+    amplitude = np.sqrt(np.append(power, np.ones(size - power.size)))
+    phases = np.exp(2j * np.pi * rng.random(size, np.float32))
+    cadence = 1 / (size * (frequency[1] - frequency[0]))
+    return fft.ifft(amplitude * phases, norm="ortho"), cadence
+
+
+def _noise(size: int, rng: np.random.Generator) -> np.ndarray:
+    """Return complex white noise with a mean power of 1."""
+    return rng.normal(scale=np.sqrt(0.5), size=2 * size).view(complex)
+
+
+def _power(amplitudes: np.ndarray, oversampling: int) -> np.ndarray:
+    if oversampling > 1:
+        amplitudes = fft.fft(fft.ifft(amplitudes), oversampling * amplitudes.size)
+    return np.abs(amplitudes) ** 2
 
 
 @dataclass(frozen=True, kw_only=True)

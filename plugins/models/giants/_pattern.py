@@ -48,8 +48,8 @@ class ModePattern(Step):
     ``texture``, shape (43,)
         The power in each of 7 orders; the spectrum's own spectrum in 12 bands, which
         shows mode widths; and the same against period in 24, which shows period spacings.
-    ``duration``
-        The length of the series, in days.
+    ``dnu``, ``duration``
+        The measured Δν in µHz, and the length of the series in days.
     """
 
     takes = SpectrumResource
@@ -91,6 +91,7 @@ class ModePattern(Step):
             "folds": _folds(frequency, excess, level, numax, spacings),
             "trials": np.stack(trials, axis=1),
             "texture": np.concatenate(texture),
+            "dnu": dnu,
             "duration": days,
         }
         return TrialFolds(arrays, **resource.context)

@@ -14,6 +14,8 @@ from ._pattern_layers import Weights, forward, train_weights
 
 # A TESS sector, a K2 campaign, a year, and all of Kepler: each has its own temperature.
 CALIBRATED_DAYS = (27, 82, 365, 1400)
+SHORT_DAYS = 50
+RANGE_TAIL = 0.05  # how fast, in ln Δν, a class fades beyond its stars
 ROWS_AT_ONCE = 2048
 
 
@@ -22,7 +24,8 @@ class PatternNetwork(Classifier):
 
     Each member learns without one share of the stars. Its answers for those stars fit
     a temperature that depends on the length of the series, so a recipe needs no
-    calibration of its own. Prediction does not import TensorFlow.
+    calibration of its own. Beyond the values of Δν that a class had in training, its
+    probability falls steeply, whatever the pattern. Prediction needs no TensorFlow.
 
     Parameters
     ----------
@@ -32,6 +35,9 @@ class PatternNetwork(Classifier):
         The size of the layers that read a fold.
     epochs : int, optional
         Passes through the examples, augmented copies included.
+    least_probability : float, optional
+        A series shorter than 50 days is refused unless a class is this probable. Many
+        such series simply do not show the state. The default refuses none.
     random_state : int, optional
         The same seed gives the same networks.
 
@@ -39,6 +45,8 @@ class PatternNetwork(Classifier):
     ----------
     temperatures_ : `numpy.ndarray`
         What the logits are divided by at 27, 82, 365 and 1,400 days.
+    dnu_ranges_ : `numpy.ndarray`, shape (2, classes)
+        The least and the greatest Δν of each class, in µHz.
     """
 
     def __init__(
@@ -47,11 +55,13 @@ class PatternNetwork(Classifier):
         members: int = 4,
         width: int = 96,
         epochs: int = 8,
+        least_probability: float = 0,
         random_state: int = 0,
     ) -> None:
         self.members = members
         self.width = width
         self.epochs = epochs
+        self.least_probability = least_probability
         self.random_state = random_state
 
     def fit(
@@ -66,6 +76,8 @@ class PatternNetwork(Classifier):
         rng = np.random.default_rng(self.random_state)
         share = rng.permutation(stars.size)[star] % self.members
 
+        by_class = [X[_field(X, "dnu")][truth == one] for one in np.unique(truth)]
+        self.dnu_ranges_ = np.array([(dnu.min(), dnu.max()) for dnu in by_class]).T
         self.weights_ = []
         held_out = np.empty((len(X), self.classes_.size))
         for member in range(self.members):
@@ -86,23 +98,40 @@ class PatternNetwork(Classifier):
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         logits = np.mean([_logits(weights, X) for weights in self.weights_], axis=0)
+        logits /= _temperature(self.temperatures_, X[_field(X, "duration")])
+        dnu = X[_field(X, "dnu")][:, None]
+        beyond = np.log(dnu / dnu.clip(*self.dnu_ranges_))
+        return softmax(logits - 0.5 * (beyond / RANGE_TAIL) ** 2, axis=1)
+
+    def screen(self, X: np.ndarray) -> list[str]:
+        reasons = [""] * len(X)
         days = X[_field(X, "duration")]
-        return softmax(logits / _temperature(self.temperatures_, days), axis=1)
+        if (short := np.flatnonzero(days < SHORT_DAYS)).size:
+            for row, p in zip(short, self.predict_proba(X[short]), strict=True):
+                if p.max() < self.least_probability:
+                    reasons[row] = (
+                        f"{days[row]:.0f} d of data do not show the state "
+                        f"({self.classes_[p.argmax()]} has a probability of only "
+                        f"{p.max():.2f}); a longer series is needed"
+                    )
+        return reasons
 
     def explain(self, X: np.ndarray) -> dict[str, np.ndarray]:
         folds = _field(X, "folds")
         return {folds: occlusion_map(self, X, folds, axis=1, parts=16)}
 
     def get_state(self) -> dict[str, np.ndarray]:
-        return {"temperatures": self.temperatures_} | {
+        return {"temperatures": self.temperatures_, "dnu_ranges": self.dnu_ranges_} | {
             name: np.stack([weights[name] for weights in self.weights_])
             for name in self.weights_[0]
         }
 
     def set_state(self, state: Mapping[str, np.ndarray]) -> None:
-        self.temperatures_ = state["temperatures"]
+        layers = dict(state)
+        self.temperatures_ = layers.pop("temperatures")
+        self.dnu_ranges_ = layers.pop("dnu_ranges")
         self.weights_ = [
-            {name: state[name][member] for name in state.keys() - {"temperatures"}}
+            {name: stacked[member] for name, stacked in layers.items()}
             for member in range(self.members)
         ]
 
