@@ -135,12 +135,16 @@ def _print_table(table: Table) -> None:
             np.any(values != "") if values.dtype.kind == "U" else values.size
         )
 
-    prose = [name for name in ("reason", "notes") if name in table.colnames]
-    names = [name for name in table.colnames if name not in (*prose, "path")] + prose
-    shown = table[list(filter(has_content, names))]
+    names = [name for name in table.colnames if name != "path" and has_content(name)]
+    prose = [name for name in names if name in ("reason", "notes")]
+    shown = table[[name for name in names if name not in prose]]
     align = ["<" if column.dtype.kind == "U" else ">" for column in shown.itercols()]
-    for line in shown.pformat(max_lines=-1, max_width=-1, align=align):
-        print(line.rstrip())
+    lines = shown.pformat(max_lines=-1, max_width=-1, align=align)
+    title = ", ".join(prose)
+    header = [title, *[""] * (len(lines) - len(table) - 2), "-" * len(title)]
+    texts = ["; ".join(filter(None, (row[name] for name in prose))) for row in table]
+    for line, text in zip(lines, header + texts, strict=True):
+        print(f"{line} {text}".rstrip())
 
 
 def _summarise(results: Table, options: dict[str, Any]) -> int:

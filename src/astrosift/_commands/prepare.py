@@ -4,7 +4,7 @@ import dataclasses
 import json
 import math
 import textwrap
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -158,7 +158,10 @@ def _write_views(run: SourceRun) -> Done:
     status, reason = verdict(outcome.stops.values()) if outcome.stops else ("ok", "")
     if outcome.arrays and status != "failed":
         status, reason = "ok", ""
-    missing = [f"no {view}: {why}" for view, (_, why) in outcome.stops.items()]
+    lacking = defaultdict(list)
+    for view, (_, why) in outcome.stops.items():
+        lacking[why].append(view)
+    missing = [f"no {', '.join(views)}: {why}" for why, views in lacking.items()]
     row = outcome.columns | {
         "status": status,
         "reason": reason,

@@ -83,7 +83,7 @@ def results_table(
         if isinstance(kind, str):
             values = np.asarray(columns.pop(name))
             column = MaskedColumn(values, mask=np.isnan(values), unit=kind or None)
-            column.format = ".4f" if name.startswith("p_") else ".6g"
+            column.format = _format(name)
             is_empty = column.mask.all()
         else:
             cells_of_kind = list(map(kind, columns.pop(name)))
@@ -105,3 +105,12 @@ def _where(source: Source) -> dict[str, Any]:
     if source.size is not None:
         cells["size"] = u.Quantity(source.size, u.arcsec).value
     return cells
+
+
+def _format(column: str) -> str:
+    """Return how a column of numbers is shown on the screen."""
+    if column.startswith("p_"):
+        return ".4f"
+    if column in ("ra", "dec"):
+        return ".5f"
+    return ".2g" if column.endswith("_err") else ".5g"
