@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import astropy.units as u
 import numpy as np
+from astropy.units import cds
 
 from astrosift import LightCurveResource, NoDataError, OutOfRangeError, Step
 
-PPM = u.def_unit("ppm", 1e-6 * u.one)
 MIN_POINTS = 100
 MAX_SPAN = 30 * u.yr
 LONGEST_UNBROKEN_GAP = 0.6  # days; the flux may jump across a longer one
@@ -64,7 +64,7 @@ class CleanLightCurve(Step):
         time, flux = _average(
             time[kept], residual[kept], piece[kept], self.cadence_minutes / 1440
         )
-        cleaned = LightCurveResource(time << u.day, flux << PPM, **resource.context)
+        cleaned = LightCurveResource(time << u.day, flux << cds.ppm, **resource.context)
         if assumption:
             cleaned = cleaned.with_note(f"the flux has no unit; taken as {assumption}")
         if (clipped := 1 - kept.mean()) > 0.01:
@@ -105,7 +105,7 @@ def _in_ppm(flux: u.Quantity, piece: np.ndarray) -> tuple[np.ndarray, str]:
         level = np.bincount(piece, values) / np.bincount(piece)
         return (values / np.where(level > 0, level, middle)[piece] - 1) * 1e6, ""
     if flux.unit != u.one and flux.unit.is_equivalent(u.one):
-        return values * flux.unit.to(PPM), ""
+        return values * flux.unit.to(cds.ppm), ""
     # Giants vary by 80 to 8,000 ppm, so the scatter tells these three apart.
     scatter = (high - low) / 2
     if scatter < 0.03:

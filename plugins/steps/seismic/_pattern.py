@@ -29,8 +29,6 @@ class Pattern(NamedTuple):
     radial_mode: float
     evidence: float
     """The log-odds of a giant's pattern against modes without one."""
-    confidence: float
-    """The probability that the radial modes are the ones chosen."""
     clump_odds: float
     """The log-odds of the clump's template against the giant branch's."""
 
@@ -88,7 +86,6 @@ def match_pattern(
         ),
         radial_mode=float(radial_mode),
         evidence=float(evidence),
-        confidence=float(best.sum()),
         clump_odds=float(np.log(clump / branch)),
     )
 

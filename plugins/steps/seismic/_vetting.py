@@ -6,8 +6,8 @@ Kepler giants in the training split, at lengths from 27 days to four years.
 
 import astropy.units as u
 import numpy as np
+from astropy.units import cds
 
-from ._light_curve import PPM
 from ._oscillations import Oscillations
 from ._pattern import match_pattern
 from ._relations import DAY, typical_height
@@ -57,9 +57,9 @@ def _few_peaks(found: Oscillations) -> str | None:
 def _amplitude(found: Oscillations) -> str | None:
     """Compare the hump with a giant's, if its scale is known: that is, in ppm²."""
     unit = found.spectrum.power.unit
-    if "ppm" not in str(unit) or not unit.is_equivalent(PPM**2 / u.uHz):
+    if "ppm" not in str(unit) or not unit.is_equivalent(cds.ppm**2 / u.uHz):
         return None
-    height = found.envelope.height * unit.to(PPM**2 / u.uHz)
+    height = found.envelope.height * unit.to(cds.ppm**2 / u.uHz)
     factor = height / typical_height(found.envelope.numax)
     if factor > 10:
         return f"is {factor:,.0f} times a giant's, as for {VARIABLES}"

@@ -4,10 +4,9 @@ import re
 from typing import TypeAlias
 
 import astropy.units as u
+from astropy.units import cds
 
 from astrosift import SourceError
-
-PPM = u.def_unit("ppm", 1e-6 * u.one)
 
 # Each takes the unit that the file declares, and all the text about the column.
 Declared: TypeAlias = str | u.UnitBase
@@ -21,7 +20,7 @@ _FREQUENCIES = {
 }
 _TIMES = {"s|secs?|seconds?": u.s, "mins?|minutes?": u.min, "h|hrs?|hours?": u.h}
 _FLUXES = {
-    "ppm": PPM,
+    "ppm": cds.ppm,
     "ppt": u.Unit(1e-3),
     "percent|%": u.percent,
     "mmag": u.mmag,
@@ -55,7 +54,7 @@ def power_unit(declared: Declared, label: str) -> u.UnitBase:
         return declared
     if density := re.search(r"ppm\W{0,3}2(.+)", label.replace("_", " "), re.IGNORECASE):
         per = frequency_unit("", density[1])
-        return u.one if per is None else PPM**2 / per
+        return u.one if per is None else cds.ppm**2 / per
     return u.one
 
 
