@@ -188,7 +188,7 @@ def _outskirts(
     angle = rng.uniform(0, 2 * np.pi, count)
     radius = np.sqrt(rng.uniform(0.2**2, 0.45**2, count))
     offsets = radius * np.array([np.sin(angle), np.cos(angle)])
-    return np.intp((0.5 + offsets) * np.array(image.shape)[:, None])
+    return ((0.5 + offsets) * np.array(image.shape)[:, None]).astype(int)
 
 
 def _recentre(image: ImageResource, place: np.ndarray) -> ImageResource:

@@ -58,7 +58,8 @@ class Backbone:
         """Return a Keras model from RGB between 0 and 1 to a map of features."""
         keras = load_keras()
         image = keras.Input((pixels, pixels, 3))
-        scaled = (image - np.float32(self.mean)) / np.float32(self.deviation)
+        mean, deviation = np.array([self.mean, self.deviation], np.float32)
+        scaled = (image - mean) / deviation
         try:
             return keras.Model(image, self.architecture(self.read(folder), scaled))
         except KeyError as error:

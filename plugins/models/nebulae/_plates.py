@@ -55,7 +55,7 @@ class Plates(Step):
 def _without_black_border(picture: ImageResource) -> ImageResource:
     """Mark as missing the rows and columns of pure black that pad a picture."""
     planes = picture.data
-    lit = planes.any(axis=0)
+    lit = planes.max(axis=0) > 0
     rows, columns = (
         np.logical_or.accumulate(line) & np.logical_or.accumulate(line[::-1])[::-1]
         for line in (lit.any(axis=1), lit.any(axis=0))

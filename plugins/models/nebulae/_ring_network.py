@@ -69,8 +69,8 @@ class RingNetwork(Classifier):
         self.weights_: dict[str, np.ndarray] = {}
         for name in "appearance", "profile":
             scaler = StandardScaler().fit(X[name])
-            self.weights_[f"{name}_mean"] = np.float32(scaler.mean_)
-            self.weights_[f"{name}_scale"] = np.float32(np.sqrt(scaler.var_) + 1e-3)
+            self.weights_[f"{name}_mean"] = scaler.mean_.astype(np.float32)
+            self.weights_[f"{name}_scale"] = scaler.scale_.astype(np.float32) + 1e-3
         seeds = np.random.SeedSequence(self.random_state).generate_state(self.networks)
         # Both stop early on purpose: there are few real nebulae to overfit.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from numbers import Integral, Real
+from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from astrosift import AstrosiftError, Classifier, load_keras, stack_arrays
 
 from ._backbones import find_backbone
 from ._epochs import run_epochs
+from ._fine_tuning import as_inputs, end_to_end, free_last_layers
 
 
 class TransferClassifier(Classifier):
@@ -90,7 +91,7 @@ class TransferClassifier(Classifier):
         self._check_settings()
         keras = load_keras()
         self.classes_, truth = np.unique(y, return_inverse=True)
-        self.network_ = None
+        self.network_: Any = None
         pooled = self._pool(X)
         self.mean_ = np.ma.masked_invalid(_join(pooled)).mean(axis=0).filled(0)
         features = self._impute(pooled)
@@ -103,7 +104,17 @@ class TransferClassifier(Classifier):
             self.epochs,
         )
         if self.fine_tune:
-            self._tune(X, truth, features, head, checkpoint)
+            self.network_ = self._own_network()
+            images = [name for name in _columns(pooled) if _is_image(X[name])]
+
+            def batch(rows: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+                views = [X[name][rows] for name in images]
+                return as_inputs(features[rows], views, self._as_input), truth[rows]
+
+            widths = {name: pooled[name][0].size for name in _columns(pooled)}
+            whole = end_to_end(self.network_, head, widths, images)
+            rate, epochs = self.learning_rate / 10, self.fine_tune_epochs
+            self._train(whole, batch, len(X), rate, epochs, checkpoint)
         self.kernel_, self.bias_ = head.get_weights()
         return self
 
@@ -150,7 +161,8 @@ class TransferClassifier(Classifier):
         least = {"epochs": 1, "batch_size": 1, "fine_tune": 0, "fine_tune_epochs": 1}
         for name, bound in least.items():
             if not (
-                isinstance(value := getattr(self, name), Integral) and value >= bound
+                isinstance(value := getattr(self, name), int | np.integer)
+                and value >= bound
             ):
                 raise AstrosiftError(f"{name} must be a whole number, {bound} or more.")
         if not (isinstance(self.learning_rate, Real) and self.learning_rate > 0):
@@ -196,49 +208,8 @@ class TransferClassifier(Classifier):
         return np.where(np.isnan(features), self.mean_, features).astype(np.float32)
 
     def _own_network(self) -> Any:
-        """Return a backbone of its own, with only the last layers free to learn."""
         backbone, pixels, folder = self._source
-        network = backbone.build(pixels, folder)
-        with_kernels = [layer for layer in network.layers if hasattr(layer, "kernel")]
-        for layer in network.layers:
-            layer.trainable = layer in with_kernels[-self.fine_tune :]
-        return network
-
-    def _tune(
-        self,
-        X: np.ndarray,
-        truth: np.ndarray,
-        features: np.ndarray,
-        head: Any,
-        checkpoint: Path | None,
-    ) -> None:
-        """Train the head and the top of the backbone together."""
-        keras = load_keras()
-        self.network_ = network = self._own_network()
-        fixed = keras.Input(features.shape[1:])
-        inputs, parts, start = [fixed], [], 0
-        names = sorted(X.dtype.names or ())
-        for name in names:
-            is_image = _is_image(X[name])
-            width = network.output_shape[-1] if is_image else X[name][0].size
-            part, start = fixed[:, start : start + width], start + width
-            if is_image:
-                image, absent = keras.Input(network.input_shape[1:]), keras.Input((1,))
-                seen = keras.ops.mean(network(image), axis=(1, 2))
-                part = absent * part + (1 - absent) * seen
-                inputs += [image, absent]
-            parts.append(part)
-
-        def batch(rows: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-            arrays = [features[rows]]
-            for images in (X[name][rows] for name in names if _is_image(X[name])):
-                absent = np.isnan(images).reshape(len(rows), -1).any(1, keepdims=True)
-                arrays += [np.stack([*map(self._as_input, images)]), np.float32(absent)]
-            return arrays, truth[rows]
-
-        model = keras.Model(inputs, head(keras.ops.concatenate(parts, axis=1)))
-        rate, epochs = self.learning_rate / 10, self.fine_tune_epochs
-        self._train(model, batch, len(X), rate, epochs, checkpoint)
+        return free_last_layers(backbone.build(pixels, folder), self.fine_tune)
 
     def _train(
         self,

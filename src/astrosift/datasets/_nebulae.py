@@ -82,10 +82,10 @@ def make_nebula_image(
     if unknown := [band for band in bands if band not in _BANDS]:
         raise ValueError(f"There is no band {unknown}. Choose from: {list(_BANDS)}.")
     rng = np.random.default_rng(seed)
-    noise_seed, pixel = rng.integers(2**32), field / pixels
+    noise_seed, pixel = int(rng.integers(2**32)), field / pixels
     radius, width = float(size / pixel) / 2, max(float(seeing / pixel), 1)
     light = draw_light(kind, *_offsets((pixels, pixels), radius), rng)
-    rows, columns = np.intp(pixels * rng.random((2, stars)))
+    rows, columns = (pixels * rng.random((2, stars))).astype(int)
     fluxes, slopes = (
         4 * width**2 * (1 + rng.pareto(0.9, stars)),
         rng.normal(0, 1, stars),
@@ -240,8 +240,8 @@ def _starlight(band: str, slope: Any) -> Any:
 def _blur(sky: np.ndarray, width: float, spikes: float = 0.0) -> np.ndarray:
     """Convolve with a Gaussian core of FWHM ``width``, wings and diffraction spikes."""
     shape = sky.shape[-2:]
-    fy = np.float32(fft.fftfreq(shape[0]) * width)[:, None]
-    fx = np.float32(fft.rfftfreq(shape[1]) * width)[None, :]
+    fy = (fft.fftfreq(shape[0]) * width).astype(np.float32)[:, None]
+    fx = (fft.rfftfreq(shape[1]) * width).astype(np.float32)[None, :]
     frequency = np.hypot(fx, fy)
     vanes = np.exp(-25 * abs(fx)) + np.exp(-25 * abs(fy))
     scatter = 0.83 + 0.12 * np.exp(-25 * frequency**2) + 0.04 * np.exp(-10 * frequency)
