@@ -103,10 +103,11 @@ def write_catalog(stars, folder, *, days, suffix, seed):
             star.background.astype(float),
             star.numax,
         )
-        if days:
-            table = light_curve(excerpt, days, rng)
-        else:
-            table = padded_spectrum(excerpt, star.dnu, rng)
+        table = (
+            light_curve(excerpt, days, rng)
+            if days
+            else padded_spectrum(excerpt, star.dnu, rng)
+        )
         if suffix == "fits":
             table.write(folder / path)
         else:

@@ -11,6 +11,7 @@ from numpy.lib.recfunctions import structured_to_unstructured
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import all_estimators
+from sklearn.utils.validation import check_is_fitted
 
 from astrosift import AstrosiftError, Classifier
 
@@ -68,6 +69,7 @@ class SklearnHead(Classifier):
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        check_is_fitted(self)
         features = self._standardise(X)
         if hasattr(self.estimator_, "predict_proba"):
             return self.estimator_.predict_proba(features)

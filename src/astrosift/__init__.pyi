@@ -1,5 +1,6 @@
 from ._archive import Archive as Archive
 from ._classifier import Classifier as Classifier
+from ._classifier import find_field as find_field
 from ._classifier import stack_arrays as stack_arrays
 from ._commands.classify import classify as classify
 from ._commands.demo import demo as demo

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -65,6 +66,7 @@ class Archive:
         parse: Callable[[bytes], Parsed],
         form: Mapping[str, Any] | None = None,
         absent: tuple[int, ...] = (),
+        max_days: float = math.inf,
     ) -> Parsed:
         """Request ``path`` and return the parsed reply.
 
@@ -80,6 +82,9 @@ class Archive:
             Fields to POST.
         absent : tuple of int, optional
             HTTP statuses by which this service says that it has no such data.
+        max_days : float, optional
+            How long a cached reply holds, for a search whose answer can change.
+            Offline, it holds for ever.
         """
 
         def request() -> bytes:
@@ -104,7 +109,9 @@ class Archive:
                 raise NoDataError(f"{self.name} has no data for this source")
             return parse(body)
 
-        return self.call([path, params, form], request, parse=parse_reply)
+        return self.call(
+            [path, params, form], request, parse=parse_reply, max_days=max_days
+        )
 
     def call(
         self,
@@ -112,6 +119,7 @@ class Archive:
         request: Callable[[], bytes],
         *,
         parse: Callable[[bytes], Parsed],
+        max_days: float = math.inf,
     ) -> Parsed:
         """Like `get`, for a request that another client, such as astroquery, makes.
 
@@ -122,12 +130,13 @@ class Archive:
         request : callable
             Returns the reply's bytes. If it raises `requests.HTTPError`, the status
             and ``Retry-After`` are honoured.
-        parse : callable
+        parse, max_days
             As for `get`.
         """
         identity = json.dumps([self.url(), key], sort_keys=True, default=str)
         entry = self._folder / hashlib.sha256(identity.encode()).hexdigest()
-        if (cached := _read_entry(entry)) is not None:
+        max_days = math.inf if conf.offline else max_days
+        if (cached := _read_entry(entry, max_days)) is not None:
             return parse(cached)
         if conf.offline:
             raise SourceError(f"offline, and the {self.name} data are not in the cache")
@@ -183,9 +192,11 @@ class Archive:
 shared_limit: Callable[[str, int], Any] | None = None
 
 
-def _read_entry(path: Path) -> bytes | None:
-    """Return a cached reply, unless it is missing or damaged."""
+def _read_entry(path: Path, max_days: float) -> bytes | None:
+    """Return a cached reply, unless it is missing, too old or damaged."""
     with suppress(FileNotFoundError):
+        if time.time() - path.stat().st_mtime > max_days * 86400:
+            return None
         stored = path.read_bytes()
         digest, body = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
         if hashlib.sha256(body).digest() == digest:

@@ -7,6 +7,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
+from ._exceptions import AstrosiftError
+
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC):
     """A scikit-learn classifier of named arrays, which saves without pickle.
@@ -82,7 +84,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         return {}
 
 
-def stack_arrays(examples: Sequence[Mapping[str, Any]]) -> np.ndarray:
+def stack_arrays(
+    examples: Sequence[Mapping[str, Any]],
+    shapes: Mapping[str, tuple[int, ...]] | None = None,
+) -> np.ndarray:
     """Stack named arrays into the structured array that a `Classifier` takes.
 
     Parameters
@@ -90,6 +95,8 @@ def stack_arrays(examples: Sequence[Mapping[str, Any]]) -> np.ndarray:
     examples : sequence of dict
         The result of `Resource.arrays` for each example. An array that an example
         lacks is filled with NaN.
+    shapes : dict, optional
+        The name and shape of each field; by default, those that the examples have.
 
     Examples
     --------
@@ -97,7 +104,8 @@ def stack_arrays(examples: Sequence[Mapping[str, Any]]) -> np.ndarray:
     >>> X["fold"].shape, X["dnu"].shape
     ((2, 3), (2,))
     """
-    shapes = {key: np.shape(item) for one in examples for key, item in one.items()}
+    if shapes is None:
+        shapes = {key: np.shape(item) for one in examples for key, item in one.items()}
     dtype = [(key, np.float32, shapes[key]) for key in shapes]
     stacked = np.full(len(examples), np.nan, dtype)
     for index, example in enumerate(examples):
@@ -109,3 +117,19 @@ def stack_arrays(examples: Sequence[Mapping[str, Any]]) -> np.ndarray:
                 )
             stacked[key][index] = item
     return stacked
+
+
+def find_field(X: np.ndarray, name: str) -> str:
+    """Return the field that holds an array, with its view's name if it has one in front.
+
+    Examples
+    --------
+    >>> find_field(stack_arrays([{"wise.image": [0, 1]}]), "image")
+    'wise.image'
+    """
+    for field in X.dtype.names or ():
+        if field.rpartition(".")[2] == name:
+            return field
+    raise AstrosiftError(
+        f"The classifier needs an array '{name}'; end its view with the step that makes it."
+    )

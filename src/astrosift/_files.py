@@ -37,13 +37,22 @@ def safe_filename(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9+.-]+", "_", name).strip("._-")[:100] or "source"
 
 
+def partial_folder(output: Path) -> Path:
+    """Return where the unfinished work for an output is kept."""
+    return output.with_name(f"{output.name}.partial")
+
+
 def files_in(folder: Path) -> list[Path]:
-    """Return the files under a folder, apart from hidden ones and documents."""
+    """Return a folder's files, but not hidden ones, documents or unfinished outputs."""
     return sorted(
         path
         for path in folder.rglob("*")
         if path.is_file()
         and path.suffix.lower() not in (".md", ".rst", ".html", ".pdf")
         and path.stem.lower() not in ("readme", "license", "thumbs")
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and not partial_folder(path).exists()
+        and not any(
+            part.startswith(".") or part.endswith(".partial")
+            for part in path.relative_to(folder).parts
+        )
     )

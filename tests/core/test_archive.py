@@ -75,3 +75,16 @@ def test_connections_are_limited(archive):
     archive.route("toy.example/", answer)
     assert sum(ThreadPoolExecutor(6).map(get, range(12))) == 12
     assert max(most) <= ARCHIVE.max_connections
+
+
+def test_an_old_search_is_asked_again_unless_offline(archive):
+    def search(max_days):
+        return ARCHIVE.get("/", parse=float, max_days=max_days)
+
+    archive.route("toy.example/", "1")
+    assert search(7) == 1
+    archive.route("toy.example/", "2")
+    assert search(7) == 1
+    with conf.set_temp("offline", True):
+        assert search(0) == 1
+    assert search(0) == 2

@@ -1,10 +1,12 @@
 import dataclasses
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import threading
 import time
+from importlib import import_module
 
 import pytest
 import toy
@@ -14,7 +16,8 @@ from distributed import Client, LocalCluster
 import astrosift
 from astrosift import ArrayResource, AstrosiftError, Source, classify
 from astrosift._running import outputs
-from astrosift._running.journal import open_journal
+from astrosift._running.journal import code_key, open_journal
+from astrosift._running.pipeline import Pipeline
 
 
 def rows(table):
@@ -73,8 +76,81 @@ def test_another_model_reuses_nothing(model, catalog, tmp_path, fetched):
     other = astrosift.train(toy.recipe(), catalog=toy.sources(seed=9), workers=1)
     classify(model, catalog=catalog, output=tmp_path / "out.ecsv", workers=1)
     fetched()
-    classify(other, catalog=catalog, output=tmp_path / "out.ecsv", workers=1)
+    options = {"catalog": catalog, "output": tmp_path / "out.ecsv", "workers": 1}
+    with pytest.raises(AstrosiftError, match="--overwrite"):
+        classify(other, **options)
+    classify(other, overwrite=True, **options)
     assert len(fetched()) == 100
+
+
+@pytest.mark.parametrize("command", [astrosift.train, astrosift.prepare])
+def test_a_failed_row_does_not_let_another_recipe_overwrite(command, catalog, tmp_path):
+    (catalog.parent / "7.txt").write_text("broken")
+    catalog.write_text("\n".join(catalog.read_text().splitlines()[:13]))
+    options = {"catalog": catalog, "output": tmp_path / "out", "workers": 1}
+    command(toy.recipe(), **options)
+    with pytest.raises(AstrosiftError, match="--overwrite"):
+        command(toy.recipe({"training.seed": 5}), **options)
+    command(toy.recipe(), **options)
+
+
+@pytest.mark.parametrize("command", [classify, astrosift.evaluate, astrosift.train])
+def test_the_catalogue_is_never_overwritten(command, model, catalog):
+    first = model.recipe if command is astrosift.train else model
+    with pytest.raises(AstrosiftError, match="one of the inputs"):
+        command(first, catalog=catalog, output=catalog, overwrite=True)
+
+
+def test_outputs_inside_an_input_folder_are_not_inputs(model, tmp_path):
+    folder = tmp_path / "data"
+    folder.mkdir()
+    (folder / "a.txt").write_text("1")
+    (folder / "b.txt").write_text("broken")
+    for _ in range(2):
+        prepared = astrosift.prepare(model.recipe, folder, output=folder / "views")
+        assert list(prepared["name"]) == ["a.txt", "b.txt"]
+    with pytest.raises(AstrosiftError, match="one of the inputs"):
+        astrosift.prepare(model.recipe, folder, output=folder)
+    shutil.rmtree(folder / "views")
+    for _ in range(2):
+        results = classify(model, folder, output=folder / "out.ecsv")
+        assert list(results["name"]) == ["a.txt", "b.txt"]
+
+
+def test_a_change_anywhere_in_a_plugin_makes_its_work_stale(tmp_path, monkeypatch):
+    (package := tmp_path / "toy_package").mkdir()
+    (package / "helper.py").write_text("LIMIT = 1")
+    (package / "__init__.py").write_text("class Classifier: pass")
+    monkeypatch.syspath_prepend(tmp_path)
+    stages = Pipeline(toy.recipe(), []), [import_module("toy_package").Classifier()]
+    before = code_key(*stages)
+    assert code_key(*stages) == before
+    (package / "helper.py").write_text("LIMIT = 10")
+    assert code_key(*stages) != before
+
+
+def test_data_that_cannot_be_sent_to_a_worker(model):
+    class Unsendable(float):
+        def __reduce__(self):
+            raise TypeError("it holds an open file")
+
+    data = [Unsendable(row) for row in range(8)]
+    assert set(classify(model, data)["status"]) == {"ok"}
+    with pytest.raises(AstrosiftError, match="workers=1"):
+        classify(model, data, workers=2)
+
+
+def test_a_step_that_reports_nonsense_fails_only_that_row(model):
+    @astrosift.register("toy-nonsense")
+    class Nonsense(astrosift.Step):
+        reports = {"odd": ""}  # noqa: RUF012
+
+        def apply(self, resource):
+            return resource.with_meta(odd=[1, 2] if resource.data["x"][0] > 0 else 1)
+
+    recipe = toy.recipe({"views.main.steps": ["toy-nonsense"]})
+    results = classify(dataclasses.replace(model, recipe=recipe), [1.0, -1.0])
+    assert list(results["status"]) == ["failed", "ok"]
 
 
 def test_an_unfinished_run_replaces_only_its_own_output(model, tmp_path):
@@ -116,7 +192,12 @@ def test_a_stopped_command_carries_on(
     command = [sys.executable, "-m", "astrosift", *arguments.split()]
     options = {"cwd": tmp_path, "env": toy.install(tmp_path / "site"), "text": True}
     run = subprocess.Popen(
-        command, stderr=subprocess.PIPE, start_new_session=True, **options
+        command,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        # A shell's background job inherits an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **options,
     )
     seen = []
     wait_for(lambda: seen.extend(fetched()) or len(seen) > 60)

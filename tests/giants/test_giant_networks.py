@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from astrosift import load_keras, stack_arrays
+from astrosift import AstrosiftError, load_keras, stack_arrays
 from astrosift.plugins.models.giants import (
     FoldNetwork,
     FoldSpectrum,
@@ -74,7 +74,7 @@ def test_each_length_gets_its_own_temperature():
     assert temperatures == pytest.approx([3, 1, 1, 0.5], rel=0.1)
 
 
-def test_pattern_network_names_the_step_it_needs():
+def test_pattern_network_names_the_array_it_needs():
     X = stack_arrays([{"fold": [0, 1]}] * 4)
-    with pytest.raises(ValueError, match="mode-pattern"):
+    with pytest.raises(AstrosiftError, match="needs an array 'dnu'"):
         PatternNetwork().fit(X, ["RGB", "HeB"] * 2)

@@ -83,6 +83,7 @@ def test_noise_gets_no_class_and_the_other_rows_do(red_giant):
     power = np.random.default_rng(0).exponential(size=spectrum.power.size)
     results = red_giant(SpectrumResource(spectrum.frequency, power), spectrum, numax=35)
     assert list(results["status"]) == ["out_of_range", "ok"]
+    assert results["numax_given"][0] == 35 and results["numax"].mask[0]
 
 
 def test_the_demo_is_classified_rightly_without_tensorflow():

@@ -230,7 +230,12 @@ def test_shs_follows_the_links_in_its_reply(archive):
 
 @pytest.mark.parametrize(
     ("page", "status"),
-    [("<p>Error: outside the survey</p>", "no_data"), (ERROR_PAGE, "failed")],
+    [
+        ("<p>Error: outside the survey</p>", "no_data"),
+        (ERROR_PAGE, "failed"),
+        ("<h1>Sign in to the guest network</h1>", "failed"),
+        ("Internal error: no data could be read, try again", "failed"),
+    ],
 )
 def test_shs_tells_no_coverage_from_an_outage(archive, page, status):
     archive.route(WFAU, page)
@@ -249,6 +254,20 @@ def test_name_gives_every_view_that_is_covered(archive, tmp_path):
     assert {"optical", "wise432"} | {
         f"panstarrs-{view}" for view in ("plain", "quotient", "no-star", "mask")
     } <= {path.stem for path in tmp_path.rglob("*.fits")}
+
+
+def test_offline_holds_for_a_registered_catalogue(archive, tmp_path):
+    with pytest.raises(SourceError, match="offline"):
+        astrosift.prepare("awang2020", catalog="hash", output=tmp_path, offline=True)
+    assert not archive.requests
+
+
+def test_the_baseline_alone_is_not_a_prepared_source(tmp_path):
+    blank = sky(coord=M57.coord)
+    blank = blank.with_data(blank.data * np.nan)
+    source = Source("blank", data=blank, coord=M57.coord, size=20 * u.arcsec)
+    [row] = astrosift.prepare("awang2020", source, output=tmp_path)
+    assert row["status"] == "no_data" and row["reason"]
 
 
 def test_surveys_fall_back_as_in_the_paper(archive, tmp_path):

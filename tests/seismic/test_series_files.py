@@ -188,6 +188,7 @@ def test_masked_values_become_nan():
         ("frequency,power\n", "no rows"),
         (rows(POWER), "no rows"),
         (rows(FREQUENCY, POWER).encode("utf-16"), "UTF-8"),
+        (("freq (µHz),power\n" + rows(FREQUENCY, POWER)).encode("latin-1"), "UTF-8"),
         (rows(FREQUENCY, POWER)[:-7], "truncated"),
         (gzip.compress(rows(FREQUENCY, POWER).encode())[:500], "truncated"),
         (rows(FREQUENCY, POWER) + "total 12\n", "'total', which is not a number"),

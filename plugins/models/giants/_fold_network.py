@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from astrosift import Classifier, load_keras
 
@@ -74,6 +75,7 @@ class FoldNetwork(Classifier):
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        check_is_fitted(self)
         return self.network_.predict_on_batch(X["fold"]).astype(float)
 
     def explain(self, X: np.ndarray) -> dict[str, np.ndarray]:

@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
+from sklearn.utils.validation import check_is_fitted
 
-from astrosift import Classifier
+from astrosift import Classifier, find_field
 
 from ._occlusion import occlusion_map
 from ._pattern_layers import Weights, forward, train_weights
@@ -76,7 +77,7 @@ class PatternNetwork(Classifier):
         rng = np.random.default_rng(self.random_state)
         share = rng.permutation(stars.size)[star] % self.members
 
-        by_class = [X[_field(X, "dnu")][truth == one] for one in np.unique(truth)]
+        by_class = [X[find_field(X, "dnu")][truth == one] for one in np.unique(truth)]
         self.dnu_ranges_ = np.array([(dnu.min(), dnu.max()) for dnu in by_class]).T
         self.weights_ = []
         held_out = np.empty((len(X), self.classes_.size))
@@ -92,20 +93,21 @@ class PatternNetwork(Classifier):
             self.weights_.append(weights)
             held_out[share == member] = _logits(weights, X[share == member])
         self.temperatures_ = _fit_temperatures(
-            held_out, truth, X[_field(X, "duration")]
+            held_out, truth, X[find_field(X, "duration")]
         )
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        check_is_fitted(self)
         logits = np.mean([_logits(weights, X) for weights in self.weights_], axis=0)
-        logits /= _temperature(self.temperatures_, X[_field(X, "duration")])
-        dnu = X[_field(X, "dnu")][:, None]
+        logits /= _temperature(self.temperatures_, X[find_field(X, "duration")])
+        dnu = X[find_field(X, "dnu")][:, None]
         beyond = np.log(dnu / dnu.clip(*self.dnu_ranges_))
         return softmax(logits - 0.5 * (beyond / RANGE_TAIL) ** 2, axis=1)
 
     def screen(self, X: np.ndarray) -> list[str]:
         reasons = [""] * len(X)
-        days = X[_field(X, "duration")]
+        days = X[find_field(X, "duration")]
         if (short := np.flatnonzero(days < SHORT_DAYS)).size:
             for row, p in zip(short, self.predict_proba(X[short]), strict=True):
                 if p.max() < self.least_probability:
@@ -117,7 +119,7 @@ class PatternNetwork(Classifier):
         return reasons
 
     def explain(self, X: np.ndarray) -> dict[str, np.ndarray]:
-        folds = _field(X, "folds")
+        folds = find_field(X, "folds")
         return {folds: occlusion_map(self, X, folds, axis=1, parts=16)}
 
     def get_state(self) -> dict[str, np.ndarray]:
@@ -136,16 +138,8 @@ class PatternNetwork(Classifier):
         ]
 
 
-def _field(X: np.ndarray, name: str) -> str:
-    """Return a field's full name, which starts with its view's in an extra output."""
-    for field in X.dtype.names or ():
-        if field.rpartition(".")[2] == name:
-            return field
-    raise ValueError(f"There is no array '{name}'; end the view with 'mode-pattern'.")
-
-
 def _inputs(X: np.ndarray) -> list[np.ndarray]:
-    return [X[_field(X, name)] for name in ("folds", "trials", "texture")]
+    return [X[find_field(X, name)] for name in ("folds", "trials", "texture")]
 
 
 def _logits(weights: Weights, X: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
-from astrosift import AstrosiftError, Classifier, stack_arrays
+from astrosift import Classifier, find_field, stack_arrays
 
 from ._ring_features import appearance, evidence_map, profile
 
@@ -49,7 +49,7 @@ class RingNetwork(Classifier):
         if "profile" in (X.dtype.names or ()):
             return X
         images, turned, rings = (
-            X[_field(X, name)] for name in ("close_up", "reoriented", "rings")
+            X[find_field(X, name)] for name in ("close_up", "reoriented", "rings")
         )
         return stack_arrays(
             [
@@ -114,7 +114,7 @@ class RingNetwork(Classifier):
         kernel = self.weights_["kernel"] / self.weights_["appearance_scale"][:, None]
         kernel = _for_each_class(kernel)
         chosen = (kernel.T - kernel.mean(axis=1))[self.predict_proba(X).argmax(axis=1)]
-        name = _field(X, "close_up")
+        name = find_field(X, "close_up")
         return {name: np.array(list(map(evidence_map, X[name], chosen)))}
 
     def get_state(self) -> dict[str, np.ndarray]:
@@ -127,14 +127,6 @@ class RingNetwork(Classifier):
         return (X[name] - self.weights_[f"{name}_mean"]) / self.weights_[
             f"{name}_scale"
         ]
-
-
-def _field(X: np.ndarray, name: str) -> str:
-    """Return an array's field, which has its view's name in front if it is an input."""
-    for field in X.dtype.names or ():
-        if field.rpartition(".")[2] == name:
-            return field
-    raise AstrosiftError("End a view for 'ring-network' with the step 'rings'.")
 
 
 def _for_each_class(logits: np.ndarray) -> np.ndarray:

@@ -96,7 +96,7 @@ def select_sample(
 
 
 def _parse(body: bytes) -> Table:
-    lines = body.decode(errors="replace").splitlines()
+    lines = body.decode().splitlines()
     for line in lines:
         if line.startswith("#INFO\tError="):
             raise ValueError(line.partition("=")[2].strip())

@@ -31,4 +31,4 @@ def resolve_name(name: str) -> SkyCoord:
         raise ValueError("it has no position")
 
     query = quote(" ".join(name.split()), safe="")
-    return SESAME.get(f"/cgi-bin/nph-sesame/SNV?{query}", parse=parse)
+    return SESAME.get(f"/cgi-bin/nph-sesame/SNV?{query}", parse=parse, max_days=30)

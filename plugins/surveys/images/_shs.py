@@ -15,8 +15,11 @@ from ._cutouts import CutoutSurvey, parse_cutout
 
 WFAU = Archive("SuperCOSMOS", "http://www-wfau.roe.ac.uk", max_connections=2)
 LINK = re.compile(r"""https?://[^\s"'<>]+\.fits\.gz""")
-NOT_COVERED = re.compile(r"outside|not (cover|in |within)|no (data|field|plate)", re.I)
-OUTAGE = re.compile(r"error|unavailable|maintenance|busy|gateway|again|\bdown\b", re.I)
+NOT_COVERED = re.compile(
+    r"(outside|not (covered by|in|within)) (the )?(survey|SHS)"
+    r"|no (field|plate)s? (found|cover)",
+    re.I,
+)
 
 
 class SHS(CutoutSurvey):
@@ -68,11 +71,7 @@ def _links(page: str) -> dict[str, str]:
         return {"SR": distinct[1], "Ha": distinct[0]}
     if len(distinct) > 2:
         return {"SR": links[2], "Ha": links[0]}
-    if (
-        links
-        or not page.strip()
-        or (OUTAGE.search(page) and not NOT_COVERED.search(page))
-    ):
+    if links or not NOT_COVERED.search(page):
         raise ValueError("it has no links to the two plates")
     return {}
 

@@ -1,6 +1,5 @@
 """The user's own spectra and light curves."""
 
-import gzip
 import io
 import re
 import warnings
@@ -13,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from astropy.io import fits
+from astropy.utils.data import get_readable_fileobj
 
 from astrosift import (
     LightCurveResource,
@@ -86,20 +86,16 @@ def _from_file(path: Path) -> Series:
 
 
 def _content(path: Path) -> bytes:
-    with path.open("rb") as file:
-        stream = (
-            gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-        )
-        content = io.BytesIO()
-        try:
-            while block := stream.read(2**20):
-                if content.write(block) and content.tell() > MAX_BYTES:
-                    raise SourceError(f"it holds more than {MAX_BYTES // 2**20} MiB")
-        except (EOFError, zlib.error):
-            raise SourceError("it is truncated or damaged") from None
-    if not content.tell():
+    try:
+        with get_readable_fileobj(path, encoding="binary") as file:
+            content = file.read(MAX_BYTES + 1)
+    except (EOFError, zlib.error):
+        raise SourceError("it is truncated or damaged") from None
+    if len(content) > MAX_BYTES:
+        raise SourceError(f"it holds more than {MAX_BYTES // 2**20} MiB")
+    if not content:
         raise SourceError("it is empty")
-    return content.getvalue()
+    return content
 
 
 def _from_bytes(content: bytes) -> Series:
@@ -113,7 +109,12 @@ def _from_bytes(content: bytes) -> Series:
                 return _from_object(Table.read(io.BytesIO(content), format=kind))
     from ._text import read_text  # imports pandas
 
-    return to_series(read_text(content), {})
+    try:
+        return to_series(read_text(content.decode("utf-8-sig")), {})
+    except UnicodeDecodeError:
+        raise SourceError(
+            "it is neither FITS nor UTF-8 text; save it as UTF-8"
+        ) from None
 
 
 def _from_object(data: Any) -> Series:

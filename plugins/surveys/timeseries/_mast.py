@@ -12,6 +12,7 @@ from ._columns import Series
 from ._tables import read_fits
 
 MAST = Archive("MAST", "https://mast.stsci.edu")
+SEARCH_DAYS = 7  # TESS keeps adding sectors
 
 Row = dict[str, Any]
 
@@ -70,5 +71,8 @@ def _invoke(service: str, parameters: Mapping[str, Any], field: str) -> list[Row
 
     request = {"service": service, "params": parameters, "format": "json"}
     return MAST.get(
-        "/api/v0/invoke", form={"request": json.dumps(request)}, parse=parse
+        "/api/v0/invoke",
+        form={"request": json.dumps(request)},
+        parse=parse,
+        max_days=SEARCH_DAYS,
     )

@@ -1,6 +1,5 @@
 """Columns of numbers in text, under any comments, title, header and units."""
 
-import codecs
 import csv
 import io
 import re
@@ -16,11 +15,11 @@ from astrosift import SourceError
 from ._columns import Column
 
 MAX_VALUES = 20_000_000
-MAX_LINE_BYTES = 4000
+MAX_LINE = 4000
 DATA_WITHIN_LINES = 1000
 DELIMITERS = ";\t,| "
 
-_LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n|$)")
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n|$)")
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf)", re.IGNORECASE)
 _DESCRIPTION = re.compile(r"\W*col(?:umn)?\s*(\d+)\s*[:=-]\s*(.+)", re.IGNORECASE)
 _FREQUENCY_UNIT = re.compile(
@@ -29,31 +28,29 @@ _FREQUENCY_UNIT = re.compile(
 _WORD_WITH_UNIT = re.compile(r'"[^"]*"|[^\s(\[]+(?:\s*[(\[][^)\]]*[)\]])?|\S+')
 
 
-def read_text(content: bytes) -> list[Column]:
+def read_text(content: str) -> list[Column]:
     """Return the columns of a delimited text file."""
-    content = content.removeprefix(codecs.BOM_UTF8).replace("−".encode(), b"-")
+    content = content.replace("−", "-")
     preamble: list[str] = []
     start = 0
     for found in islice(_LINE.finditer(content), DATA_WITHIN_LINES):
-        line = _decode(found[0][:MAX_LINE_BYTES])
-        if len(found[0]) < MAX_LINE_BYTES and (delimiter := _delimiter_of(line)):
+        line = _plain(found[0][:MAX_LINE])
+        if len(found[0]) < MAX_LINE and (delimiter := _delimiter_of(line)):
             break
         preamble.append(line.strip(" \r\n"))
         start = found.end()
     else:
-        raise SourceError(
-            "it has no rows of two or more numbers, as UTF-8 text or FITS"
-        )
+        raise SourceError("it has no rows of two or more numbers")
 
     width = len(_split(line.strip("\r\n"), delimiter))
-    if width * max(content.count(b"\n"), content.count(b"\r")) > MAX_VALUES:
+    if width * max(content.count("\n"), content.count("\r")) > MAX_VALUES:
         raise SourceError(f"it has more than {MAX_VALUES:,} values")
-    tail = _decode(content[max(start, len(content) - MAX_LINE_BYTES) :])
+    tail = _plain(content[max(start, len(content) - MAX_LINE) :])
     _check_last_row(tail, delimiter)
     sample = re.sub("#.*", "", line + tail.partition("\n")[2])
-    body = b"\n" * len(preamble) + content[start:]  # so that errors name the true line
+    body = "\n" * len(preamble) + content[start:]  # so that errors name the true line
     table = pd.read_csv(
-        io.BytesIO(body),
+        io.BytesIO(body.encode()),
         sep=r"\s+" if delimiter == " " else delimiter,
         decimal="," if delimiter != "," and re.search(r"\d,\d", sample) else ".",
         header=None,
@@ -61,7 +58,6 @@ def read_text(content: bytes) -> list[Column]:
         skipinitialspace=True,
         na_values=["--"],
         low_memory=False,
-        encoding_errors="replace",
     )
     present = pd.notna(table.to_numpy())
     names, units = _headings(preamble, delimiter, width)
@@ -72,8 +68,8 @@ def read_text(content: bytes) -> list[Column]:
     ]
 
 
-def _decode(content: bytes) -> str:
-    text = unicodedata.normalize("NFKC", content.decode(errors="replace"))
+def _plain(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text)
     return text.replace("−", "-")  # from a superscript, as in d⁻¹
 
 

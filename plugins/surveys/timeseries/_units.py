@@ -12,7 +12,7 @@ from astrosift import SourceError
 Declared: TypeAlias = str | u.UnitBase
 
 _FREQUENCIES = {
-    r"(u|μ|\ufffd|mu|micro)\W?(hz|hertz)": u.uHz,
+    r"(u|μ|mu|micro)\W?(hz|hertz)": u.uHz,
     r"(m|milli)\W?(hz|hertz)": u.mHz,
     r"nhz": u.nHz,
     r"hz|hertz|1 ?/ ?s|s\W{0,3}-1": u.Hz,

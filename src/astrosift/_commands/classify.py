@@ -82,9 +82,10 @@ def classify(
         columns=columns,
         surveys=list(model.pipeline.surveys.values()),
         given={"numax": numax, "dnu": dnu},
+        offline=offline,
     )
     runner = Runner(offline, workers, scheduler)
-    with outputs.journal(sources) as journal:
+    with outputs.journal(sources, "classify", model.checksum) as journal:
         results = classify_sources(model, sources, runner, journal)
         outputs.write_table(journal, results)
         if outputs.report:

@@ -32,7 +32,8 @@ def demo(
     dict
         The results table of each model, with the class that was ``simulated``.
     """
-    reports = {name: Path(output) / f"{name}.html" for name in registry().names("demo")}
+    folder = Path(output).expanduser()
+    reports = {name: folder / f"{name}.html" for name in registry().names("demo")}
     for report in reports.values():
         for path in report, report.with_suffix(".ecsv"):
             check_output(path, overwrite=overwrite)
@@ -40,9 +41,7 @@ def demo(
     results = {}
     for model, report in reports.items():
         simulated = registry().get("demo", model)(np.random.default_rng(0))
-        sources = [
-            _stored(one, Path(output) / f"simulated-{model}") for one in simulated
-        ]
+        sources = [_stored(one, folder / f"simulated-{model}") for one in simulated]
         log.info("Classifying %d simulated sources with '%s'.", len(sources), model)
         table = classify(
             model,

@@ -54,7 +54,7 @@ def evaluate(
     """
     outputs = Outputs(output, report, overwrite=overwrite)
     model = Model.load(model)
-    sources = collect_sources(catalog=catalog, columns=columns)
+    sources = collect_sources(catalog=catalog, columns=columns, offline=offline)
     recipe = model.recipe
     classes = true_classes(recipe, sources)
     groups = find_groups(sources)
@@ -79,7 +79,7 @@ def evaluate(
     }
 
     runner = Runner(offline, workers, scheduler)
-    with outputs.journal(sources) as journal:
+    with outputs.journal(sources, "evaluate", model.checksum) as journal:
         results = classify_sources(model, sources, runner, journal)
         results.add_column([name or "" for name in classes], name="true_label", index=3)
         results.add_column([not excuse for excuse in excuses], name="counted", index=4)

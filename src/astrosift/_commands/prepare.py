@@ -77,6 +77,8 @@ def prepare(
         columns=columns,
         surveys=list(pipeline.surveys.values()),
         given={"numax": numax, "dnu": dnu},
+        offline=offline,
+        output_folder=root,
     )
     if root.is_file():
         raise AstrosiftError(f"{root} is a file; give a folder to write into.")
@@ -85,7 +87,7 @@ def prepare(
         "Preparing", digest(code_key(pipeline)), Task(pipeline, _write_views), list
     )
 
-    with open_journal(root / ".partial", sources) as journal:
+    with open_journal(root / ".partial", sources, recipe.model_dump()) as journal:
         for folder in placed.folders:
             is_ours = journal.claim(folder) in journal
             if (root / folder).exists() and not (overwrite or is_ours):
@@ -156,12 +158,14 @@ def _write_views(run: SourceRun) -> Done:
                 _write_contact_sheet(run.source.name, trails, temporary)
 
     status, reason = verdict(outcome.stops.values()) if outcome.stops else ("ok", "")
-    if outcome.arrays and status != "failed":
+    # A baseline, which has no vote, can be made without any data.
+    views = run.pipeline.views
+    if any(views[view].weight for view in outcome.arrays) and status != "failed":
         status, reason = "ok", ""
     lacking = defaultdict(list)
     for view, (_, why) in outcome.stops.items():
         lacking[why].append(view)
-    missing = [f"no {', '.join(views)}: {why}" for why, views in lacking.items()]
+    missing = [f"no {', '.join(names)}: {why}" for why, names in lacking.items()]
     row = outcome.columns | {
         "status": status,
         "reason": reason,

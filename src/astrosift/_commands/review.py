@@ -53,11 +53,6 @@ def review(
     -------
     `pathlib.Path`
         The file of decisions, a catalogue for `train`. It exists once one is made.
-
-    Examples
-    --------
-    >>> decisions = review("results.ecsv")  # doctest: +SKIP
-    >>> model = train("red-giant", catalog=decisions)  # doctest: +SKIP
     """
     path = Path(results).expanduser().absolute()
     output = Path(output or path.with_suffix(".decisions.csv")).expanduser()

@@ -68,6 +68,8 @@ class Catalog(Sequence[Source]):
     ----------
     table : `~astropy.table.Table`
         The table as it was read.
+    path : `pathlib.Path` or None
+        Its file, if it came from one.
 
     Examples
     --------
@@ -82,6 +84,7 @@ class Catalog(Sequence[Source]):
     ) -> None:
         columns = dict(columns or {})
         self._folder = Path.cwd()
+        self.path: Path | None = None
         if isinstance(catalog, str) and catalog in registry().names("catalog"):
             self.table = registry().get("catalog", catalog)()
         elif isinstance(catalog, str | Path):
@@ -91,7 +94,7 @@ class Catalog(Sequence[Source]):
                 *map(_stem, columns.values()),
             }
             self.table = read_table(path, lambda name: _stem(name) in known)
-            self._folder = path.parent
+            self.path, self._folder = path, path.parent
         elif hasattr(catalog, "to_records"):
             self.table = Table.from_pandas(catalog)
         else:

@@ -10,6 +10,7 @@ from typing import Any
 
 from astropy.coordinates import SkyCoord
 
+from .._config import conf
 from .._exceptions import AstrosiftError
 from .._files import files_in
 from .._source import Source
@@ -34,6 +35,15 @@ class Sources(Sequence[Source]):
             return self.inputs[index]
         return self.catalog[index - len(self.inputs)]
 
+    def protect(self, output: Path) -> None:
+        """Refuse an output that is the catalogue or one of the sources' files."""
+        listing = self.catalog.path if isinstance(self.catalog, Catalog) else None
+        files = itertools.chain([listing], (file for one in self for file in one.files))
+        if output.exists() and any(
+            file and file.exists() and file.samefile(output) for file in files
+        ):
+            raise AstrosiftError(f"{output} is one of the inputs; write elsewhere.")
+
 
 def collect_sources(
     inputs: Any = (),
@@ -42,6 +52,8 @@ def collect_sources(
     columns: Mapping[str, str] | None = None,
     surveys: Sequence[Survey] = (),
     given: Mapping[str, Any] | None = None,
+    offline: bool = False,
+    output_folder: Path | None = None,
 ) -> Sources:
     """Return the sources to work on. ``given`` holds one star's catalogue values."""
     is_many = type(inputs) in (list, tuple) or isinstance(inputs, Iterator | Catalog)
@@ -52,12 +64,16 @@ def collect_sources(
             listed += _from_files([_absolute(item) for item in run], surveys)
         else:
             for item in run:
-                listed += _from_item(item, surveys, f"source {len(listed) + 1}")
+                if _is_folder(item):
+                    listed += _from_folder(_absolute(item), surveys, output_folder)
+                else:
+                    listed += _from_item(item, f"source {len(listed) + 1}")
 
     if catalog is None:
         catalog = []
     elif not isinstance(catalog, list | tuple | Catalog):
-        catalog = Catalog(catalog, columns=columns)
+        with conf.set_temp("offline", offline or conf.offline):
+            catalog = Catalog(catalog, columns=columns)
     sources = Sources(listed, catalog)
     if not sources:
         raise AstrosiftError(
@@ -94,13 +110,24 @@ def _is_file(item: Any) -> bool:
     )
 
 
-def _from_item(item: Any, surveys: Sequence[Survey], unnamed: str) -> list[Source]:
+def _from_folder(
+    folder: Path, surveys: Sequence[Survey], output: Path | None
+) -> list[Source]:
+    """Return a folder's sources, apart from what was written to a folder inside it."""
+    files = files_in(folder)
+    if output and output.resolve().is_relative_to(folder.resolve()):
+        inner = folder / output.resolve().relative_to(folder.resolve())
+        if inner == folder:
+            raise AstrosiftError(f"{folder} is one of the inputs; write elsewhere.")
+        files = [path for path in files if not path.is_relative_to(inner)]
+    if not files:
+        raise AstrosiftError(f"The folder {folder} holds no data files.")
+    return _grouped(files, surveys) or _one_each(files)
+
+
+def _from_item(item: Any, unnamed: str) -> list[Source]:
     if isinstance(item, Source):
         return [item]
-    if _is_folder(item):
-        if not (files := files_in(_absolute(item))):
-            raise AstrosiftError(f"The folder {item} holds no data files.")
-        return _grouped(files, surveys) or _one_each(files)
     if isinstance(item, str):
         if not item.strip():
             raise AstrosiftError(

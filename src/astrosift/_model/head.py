@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from .._classifier import Classifier
+from .._classifier import Classifier, stack_arrays
 from .._running.pipeline import Outcome
 from .calibration import Calibration
 
@@ -23,17 +23,6 @@ def gather(outcome: Outcome, name: str, inputs: Sequence[str]) -> dict[str, np.n
         for view in inputs
         for key, array in outcome.arrays.get(view, {}).items()
     }
-
-
-def stack(examples: Sequence[Mapping[str, np.ndarray]], shapes: Shapes) -> np.ndarray:
-    """Stack examples into exactly these fields, with NaN for any that one lacks."""
-    X = np.full(
-        len(examples), np.nan, [(key, np.float32, shapes[key]) for key in shapes]
-    )
-    for index, example in enumerate(examples):
-        for key, array in example.items():
-            X[key][index] = array
-    return X
 
 
 def misfit(example: Mapping[str, np.ndarray], shapes: Shapes) -> str:
@@ -88,7 +77,7 @@ class Head:
         answers: list[np.ndarray | str] = []
         for start in range(0, len(examples), size):
             batch = list(examples[start : start + size])
-            X = stack(batch + batch[:1] * (size - len(batch)), self.shapes)
+            X = stack_arrays(batch + batch[:1] * (size - len(batch)), self.shapes)
             raw, reasons = judge(
                 self.classifier, self.classifier.encode(X), self.classes
             )

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
+from .._classifier import stack_arrays
 from .._files import atomic_path, check_output
 from .._input.names import object_key
 from .._recipe import Recipe
@@ -19,7 +20,7 @@ from .._source import Source
 from . import file
 from .calibration import Calibration
 from .card import model_card
-from .head import Head, gather, misfit, restore, stack
+from .head import Head, gather, misfit, restore
 from .vote import decide, mean_probabilities
 
 SAME_PLACE = np.radians(2 / 3600)
@@ -90,8 +91,9 @@ class Model:
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the model to one file, whole or not at all."""
-        check_output(Path(path), overwrite=overwrite)
-        with atomic_path(Path(path)) as temporary:
+        path = Path(path).expanduser()
+        check_output(path, overwrite=overwrite)
+        with atomic_path(path) as temporary:
             temporary.write_bytes(self._content)
 
     @functools.cached_property
@@ -151,7 +153,7 @@ class Model:
             example = gather(outcome, name, inputs)
             if example and not misfit(example, head.shapes):
                 for key, one in head.classifier.explain(
-                    stack([example], head.shapes)
+                    stack_arrays([example], head.shapes)
                 ).items():
                     maps.setdefault(key.split(".")[0] if inputs else name, one[0])
         return maps

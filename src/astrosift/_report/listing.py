@@ -14,8 +14,7 @@ from astropy.table import Table
 from .._exceptions import AstrosiftError
 from .._input.catalog import PATH_SEPARATOR
 from .._input.delimited import with_decimal_point
-
-ROW_STATUSES = ("ok", "out_of_range", "no_data", "failed")
+from .._running.pipeline import STATUSES
 
 # Columns with a place of their own on a card. The rest are listed as its facts.
 _TEXTS = ("name", "status", "label", "true_label", "reason", "notes")
@@ -102,7 +101,9 @@ class Listing:
         """Count the rows of each class, then those of each status that has none."""
         labels, statuses = Counter(self.texts("label")), Counter(self.texts("status"))
         return {name: labels[name] for name in reversed(self.classes)} | {
-            status: statuses[status] for status in ROW_STATUSES[1:] if statuses[status]
+            status: statuses[status]
+            for status in STATUSES[::-1]
+            if status != "ok" and statuses[status]
         }
 
     def content(self) -> dict[str, Any]:

@@ -99,12 +99,10 @@ class ResultsFile:
 
     def _read_given(self, name: str) -> list[str]:
         """Return a column as the catalogue had it, before any step measured it anew."""
-        listing = self.listing
-        values = listing.numbers(name)
-        if f"{name}_given" in listing.table.colnames:
-            given = listing.numbers(f"{name}_given")
-            was_measured = np.isfinite(given) | (listing.statuses == "ok")
-            values = np.where(was_measured, given, values)
+        given = f"{name}_given"
+        values = self.listing.numbers(
+            given if given in self.listing.table.colnames else name
+        )
         return [str(value) if np.isfinite(value) else "" for value in values]
 
     def _read_about(self) -> dict[str, Any]:

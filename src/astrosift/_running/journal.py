@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .._exceptions import AstrosiftError
-from .._files import atomic_path, check_output
+from .._files import atomic_path, check_output, partial_folder
 from .._registry import registry
 from .._source import Source
 from .pipeline import Pipeline
@@ -60,13 +60,18 @@ class Journal:
             self.update({self.claim(_checksum(temporary)): b""})
 
     def claim(self, output: str) -> str:
-        """Return the key that marks an output as made from this run's sources."""
+        """Return the key that marks an output as made by this run."""
         return digest("output", self._run, output)
 
 
 @contextmanager
-def open_journal(folder: Path | None, sources: Iterable[Source]) -> Iterator[Journal]:
-    """Yield the journal in ``folder``, and delete it once the run is finished."""
+def open_journal(
+    folder: Path | None, sources: Iterable[Source], *purpose: object
+) -> Iterator[Journal]:
+    """Yield the journal in ``folder``, and delete it once the run is finished.
+
+    Only a run with the same sources and ``purpose`` may replace this one's outputs.
+    """
     is_temporary = folder is None
     folder = Path(tempfile.mkdtemp(prefix="astrosift-")) if folder is None else folder
     folder.mkdir(parents=True, exist_ok=True)
@@ -78,7 +83,8 @@ def open_journal(folder: Path | None, sources: Iterable[Source]) -> Iterator[Jou
                 "PRAGMA synchronous = NORMAL;"
                 "CREATE TABLE IF NOT EXISTS work (key TEXT PRIMARY KEY, value BLOB);"
             )
-            journal = Journal(folder, database, digest(*(one.name for one in sources)))
+            run = digest(purpose, *(one.name for one in sources))
+            journal = Journal(folder, database, run)
             try:
                 yield journal
                 is_needed = journal.unfinished
@@ -106,9 +112,7 @@ def open_journal(folder: Path | None, sources: Iterable[Source]) -> Iterator[Jou
 
 def journal_beside(*outputs: Path | None) -> Path | None:
     """Return the folder for the journal of a run with these outputs, if it has any."""
-    return next(
-        (path.with_name(f"{path.name}.partial") for path in outputs if path), None
-    )
+    return next((partial_folder(path) for path in outputs if path), None)
 
 
 def digest(*parts: object) -> str:
@@ -135,17 +139,19 @@ def code_key(pipeline: Pipeline, classifiers: Sequence[object] = ()) -> str:
         *pipeline.steps.values(),
         *classifiers,
     ]
-    files = [
-        getattr(sys.modules.get(type(one).__module__), "__file__", None)
-        for one in stages
-    ]
-    # A class from a notebook has no file, so its work lasts as long as the class.
-    code = [
-        _stamp(Path(file)) if file else id(type(stage))
-        for stage, file in zip(stages, files, strict=True)
-    ]
+    code = [_code_stamp(kind) for kind in dict.fromkeys([Source, *map(type, stages)])]
     routes = {name: (view.surveys, view.steps) for name, view in pipeline.views.items()}
     return digest(routes, code, registry().packages)
+
+
+def _code_stamp(kind: type) -> object:
+    """Stamp the package, or else the script, that defines a class."""
+    module = sys.modules.get(kind.__module__)
+    if not (file := getattr(module, "__file__", None)):
+        return id(kind)  # from a notebook, so its work lasts as long as the class
+    if not getattr(module, "__package__", None):
+        return _stamp(Path(file))
+    return [_stamp(path) for path in sorted(Path(file).parent.rglob("*.py"))]
 
 
 def _stamp(path: Path) -> tuple[object, ...]:

@@ -1,15 +1,15 @@
 """The table and the report that a command writes."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from astropy.table import Table
 
 from .._exceptions import AstrosiftError
+from .._input.sources import Sources
 from .._input.tables import table_format, write_table
-from .._source import Source
 from .journal import Journal, journal_beside, open_journal
 
 
@@ -28,20 +28,14 @@ class Outputs:
             raise AstrosiftError(f"The report {self.report} must end in .html.")
 
     @contextmanager
-    def journal(self, sources: Sequence[Source]) -> Iterator[Journal]:
+    def journal(self, sources: Sources, *purpose: object) -> Iterator[Journal]:
         """Yield the run's journal, once it is clear that nothing would be lost."""
         paths = [path for path in (self.table, self.report) if path]
-        with open_journal(journal_beside(*paths), sources) as journal:
+        for path in paths:
+            sources.protect(path)
+        with open_journal(journal_beside(*paths), sources, *purpose) as journal:
             for path in paths:
                 journal.check_output(path, overwrite=self._overwrite)
-                if path.exists() and any(
-                    file.exists() and file.samefile(path)
-                    for source in sources
-                    for file in source.files
-                ):
-                    raise AstrosiftError(
-                        f"{path} is one of the inputs; write elsewhere."
-                    )
             yield journal
 
     def write_table(self, journal: Journal, results: Table) -> None:

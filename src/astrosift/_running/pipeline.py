@@ -1,11 +1,12 @@
 """Taking one source through a recipe's surveys and steps."""
 
+import functools
 import hashlib
 import logging
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import astropy.units as u
 import numpy as np
@@ -18,6 +19,8 @@ from .._source import Source
 from .._stages import Augmentation, Step, Survey
 
 log = logging.getLogger(__name__)
+
+Made = TypeVar("Made")
 
 STATUSES = ("failed", "out_of_range", "no_data", "ok")  # gravest first
 
@@ -124,26 +127,41 @@ class SourceRun:
         """Keep of each trail what classifiers and the results table need."""
         outcome = Outcome()
         for name, trail in self.trails(copy).items():
-            last = trail.resources[-1] if trail.resources else None
-            known = {
-                key: value for one in trail.resources for key, value in one.meta.items()
-            }
-            if trail.error:
-                outcome.stops[name] = trail.error.status, str(trail.error)
-                known |= trail.error.measured
-            elif last:
-                outcome.arrays[name] = last.arrays()
+            made = _attempt(f"the view '{name}'", functools.partial(self._read, trail))
+            arrays, columns = ({}, {}) if isinstance(made, SourceError) else made
+            if error := trail.error or (isinstance(made, SourceError) and made):
+                outcome.stops[name] = error.status, str(error)
+            else:
+                outcome.arrays[name] = arrays
             if trail.augmented:
                 outcome.relabel[name] = trail.relabel
             if trail.survey:
                 outcome.columns[self.pipeline.survey_columns[name]] = trail.survey
-            for column, unit in (self.pipeline.uses | self.pipeline.reports).items():
-                if known.get(column) is not None:
-                    number = float(u.Quantity(known[column], unit).value)
-                    outcome.columns.setdefault(column, number)
+            outcome.columns = columns | outcome.columns
             outcome.notes += [note for one in trail.resources for note in one.notes]
         outcome.notes = list(dict.fromkeys(outcome.notes))
         return outcome
+
+    def _read(self, trail: Trail) -> tuple[dict[str, np.ndarray], dict[str, float]]:
+        """Return a trail's arrays, if it is complete, and the values that it reports."""
+        known = {
+            key: value for one in trail.resources for key, value in one.meta.items()
+        }
+        if trail.error:
+            # What was given and never measured must not pass for a measurement.
+            for column in self.pipeline.uses.keys() & known:
+                given = f"{column}_given"
+                if given in self.pipeline.reports and given not in known:
+                    known[given] = trail.resources[0].meta.get(column)
+                    if known[given] is not None:
+                        del known[column]
+            known |= trail.error.measured
+        columns = {
+            column: float(u.Quantity(known[column], unit).value)
+            for column, unit in (self.pipeline.uses | self.pipeline.reports).items()
+            if known.get(column) is not None
+        }
+        return {} if trail.error else trail.resources[-1].arrays(), columns
 
     def _start(self, view: str) -> tuple[tuple[str, ...], Trail]:
         """Fetch from the first of a view's surveys that has the source."""
@@ -225,7 +243,7 @@ class SourceRun:
         )
 
 
-def _attempt(stage: str, call: Callable[[], Resource]) -> Resource | SourceError:
+def _attempt(stage: str, call: Callable[[], Made]) -> Made | SourceError:
     """Run a plugin's code, whose faults must stop one source and not the run."""
     try:
         return call()

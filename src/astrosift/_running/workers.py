@@ -2,6 +2,7 @@
 
 import functools
 import os
+import pickle
 import signal
 import threading
 import time
@@ -47,24 +48,31 @@ def start_workers(
         with _cluster(job, scheduler) as started:
             yield started
     elif workers == 1 or sources <= (1 if workers else FEW_SOURCES):
-        yield Workers(lambda: 1, lambda chunk: lambda: job.finish(job.task(chunk)))
+        yield Workers(lambda: 1, functools.partial(_here, job))
     else:
         with _processes(job, workers) as started:
             yield started
 
 
+def _here(job: Job, chunk: Sequence[Source]) -> Waiter:
+    return lambda: job.finish(job.task(chunk))
+
+
 @contextmanager
-def _processes(job: Job, count: int | None) -> Iterator[Workers]:
+def _processes(job: Job, asked: int | None) -> Iterator[Workers]:
     """Prepare in other processes, while this one alone holds the networks."""
     import loky
 
-    count = count or loky.cpu_count()
+    count = asked or loky.cpu_count()
     pool = loky.get_reusable_executor(
         count, timeout=30, env=_ONE_THREAD, initializer=_follow_parent
     )
     settings = _settings()
 
     def submit(chunk: Sequence[Source]) -> Waiter:
+        # Some data in memory, such as an open FITS file, cannot be sent.
+        if not asked and any(source.data is not None for source in chunk):
+            return _here(job, chunk)
         future = pool.submit(_work, job.task, chunk, settings, os.getcwd())  # noqa: PTH109
         return lambda: job.finish(future.result())
 
@@ -76,6 +84,11 @@ def _processes(job: Job, count: int | None) -> Iterator[Workers]:
             raise AstrosiftError(
                 "A worker process died: it ran out of memory, or cannot import a "
                 "plugin. The same command carries on; --workers 1 avoids both."
+            ) from error
+        if isinstance(error, pickle.PicklingError):
+            raise AstrosiftError(
+                "A source's data or a plugin cannot be sent to other processes; give "
+                "files, or use workers=1."
             ) from error
         raise
 

@@ -163,6 +163,7 @@ def _without_repeats(sources: Sequence[Source]) -> list[Source]:
             if other.label != source.label:
                 raise AstrosiftError(
                     f"One object is listed twice: '{other.name}' as {other.label} and "
-                    f"'{source.name}' as {source.label}. Remove or rename one."
+                    f"'{source.name}' as {source.label}. Remove one or, if they are "
+                    "different objects, give them different names in a column 'name'."
                 )
     return list(kept.values())

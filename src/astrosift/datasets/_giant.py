@@ -103,7 +103,7 @@ class SimulatedGiant:
         """
         curve = self.light_curve(duration=duration, cadence=cadence, seed=seed)
         size = curve.flux.size
-        frequency = np.fft.rfftfreq(size, u.Quantity(cadence, u.s))[1:].to(u.uHz)
+        frequency = np.fft.rfftfreq(size, u.Quantity(cadence, u.s))[1:] << u.uHz
         amplitude = np.fft.rfft(curve.flux.value * 1e6, norm="forward")[1:] * cds.ppm
         power = 2 * np.abs(amplitude) ** 2 / frequency[0]
         return SpectrumResource(frequency, power, **curve.context)
