@@ -50,6 +50,13 @@ def test_intervals_resample_groups():
     assert figures(np.arange(400))["calibration_error"]["value"] == pytest.approx(0.1)
 
 
+def test_an_interval_holds_its_value():
+    truth = np.tile([0, 1, 1, 1, 1, 0, 0, 0], 50)
+    p = np.tile([0.75] * 4 + [0.25] * 4, 50)  # perfectly calibrated
+    for row in score(Predictions("ab", truth, np.c_[1 - p, p], np.arange(400))):
+        assert row["low"] <= row["value"] <= row["high"], row
+
+
 def test_it_agrees_with_classify(model, tmp_path):
     catalog = toy.write_catalog(tmp_path, 80, prefix="test", seed=1)
     (tmp_path / "3.txt").write_text("5000")

@@ -96,6 +96,8 @@ def score(predictions: Predictions) -> list[dict[str, Any]]:
         if np.isfinite(value):
             spread = np.concatenate([batch[name] for batch in resampled])
             low, high = np.nanpercentile(spread, [2.5, 97.5])
+            # Resampling adds to the calibration error, and can leave it below them all.
+            low, high = min(low, value), max(high, value)
             numbers = {"value": float(value), "low": float(low), "high": float(high)}
             rows.append({"metric": name, **numbers, "n": int(answered.sum())})
     return rows
