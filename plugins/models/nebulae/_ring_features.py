@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 from scipy.interpolate import griddata
-from skimage.transform import resize
+from scipy.ndimage import gaussian_filter
 
 from astrosift import load_keras
 
 from ._backbones import BACKBONES
 from ._plates import PIXELS
-from ._rings import ANGLES, CLOSE_UP, CLOSE_UP_PIXELS
+from ._rings import ANGLES, CLOSE_UP, CLOSE_UP_PIXELS, SKY_LEVEL
 
-_REGIONS = np.s_[:, :], np.s_[2:4, 2:4]
+_REGIONS = np.s_[:, :], np.s_[2:4, 2:4]  # of 6 x 6 places
+_PATCH = CLOSE_UP // 4
 
 
 def profile(rings: np.ndarray) -> np.ndarray:
@@ -43,32 +44,29 @@ def appearance(close_up: np.ndarray, *, every_way: bool) -> np.ndarray:
         views = [
             np.rot90(one, k) for one in (close_up, close_up[::-1]) for k in range(4)
         ]
-    maps = np.array([_feature_map(view) for view in views])
-    pooled = np.hstack([maps[:, *region].mean(axis=(1, 2)) for region in _REGIONS])
-    return np.sqrt(pooled).mean(axis=0)
+    return np.vstack([_features(view[None]) for view in views]).mean(axis=0)
 
 
 def evidence_map(close_up: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return where in the picture a weighted sum of `appearance` comes from."""
-    features = _feature_map(close_up)
-    evidence = np.zeros(features.shape[:2])
-    for region, part in zip(_REGIONS, np.split(weights, 2), strict=True):
-        cells = features[region]
-        shares = cells / np.sqrt(cells.mean(axis=(0, 1)) + 1e-6) / cells[..., 0].size
-        evidence[region] += shares @ part
-    evidence = resize(evidence - np.median(evidence), close_up.shape[:2], mode="edge")
-    rows, columns = CLOSE_UP_PIXELS.reshape(2, -1)
+    """Return how far a weighted sum of `appearance` moves when each place is hidden."""
+    starts = np.arange(0, CLOSE_UP - _PATCH + 1, _PATCH // 2)[:, None]
+    strips = (np.arange(CLOSE_UP) - starts) // _PATCH == 0
+    patches = np.array([np.outer(one, other) for one in strips for other in strips])
+    hidden = np.where(patches[..., None], SKY_LEVEL, close_up).astype(close_up.dtype)
+    change = abs((_features(hidden) - _features(close_up[None])) @ weights)
+    evidence = np.tensordot(change, patches, 1) / patches.sum(axis=0)
+    evidence = gaussian_filter(evidence - np.median(evidence), _PATCH / 6)
+
+    places = CLOSE_UP_PIXELS.reshape(2, -1).T
     # Pictures are shown with their top row first.
     grid = tuple(np.mgrid[PIXELS - 1 : -1 : -2, :PIXELS:2])
-    coarse = np.s_[::7]
-    return griddata(
-        (rows[coarse], columns[coarse]), evidence.ravel()[coarse], grid, fill_value=0
-    ).clip(0)
+    return griddata(places[::7], evidence.ravel()[::7], grid, fill_value=0).clip(0)
 
 
-def _feature_map(close_up: np.ndarray) -> np.ndarray:
-    """Return the features of 6 x 6 places in a close-up."""
-    return _network()(close_up[None]).numpy()[0]
+def _features(close_ups: np.ndarray) -> np.ndarray:
+    maps = _network()(close_ups).numpy()
+    pooled = [maps[:, *region].mean(axis=(1, 2)) for region in _REGIONS]
+    return np.sqrt(np.hstack(pooled))
 
 
 @functools.cache

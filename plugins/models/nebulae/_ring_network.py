@@ -110,7 +110,7 @@ class RingNetwork(Classifier):
         return softmax(_for_each_class(logits).astype(float), axis=1)
 
     def explain(self, X: np.ndarray) -> dict[str, np.ndarray]:
-        """Return where in the picture MobileNetV2 found evidence for the class."""
+        """Return the places that most change MobileNetV2's opinion when hidden."""
         kernel = self.weights_["kernel"] / self.weights_["appearance_scale"][:, None]
         kernel = _for_each_class(kernel)
         chosen = (kernel.T - kernel.mean(axis=1))[self.predict_proba(X).argmax(axis=1)]

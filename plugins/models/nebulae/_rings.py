@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 RADII = np.concatenate([[0.6, 1.4, 2.3, 3.2, 4.2, 5.3], np.geomspace(6.5, 100, 16)])
 ANGLES = 48
 CLOSE_UP = 96
+SKY_LEVEL = 0.05
 
 _MIDDLE = PIXELS // 2
 _OFFSETS = np.indices((CLOSE_UP, CLOSE_UP)) - (CLOSE_UP - 1) / 2
@@ -63,8 +64,9 @@ class Rings(Step):
             )
             for band in levels
         ]
+        lifted = SKY_LEVEL + (1 - SKY_LEVEL) * np.stack(close_up, axis=-1)
         arrays = {
-            "close_up": (0.05 + 0.95 * np.stack(close_up, axis=-1)).clip(0, 1),
+            "close_up": lifted.clip(0, 1),
             "rings": _rings(levels[0], levels[2], covered),
             "reoriented": resource.meta.get("reoriented", False),
         }
