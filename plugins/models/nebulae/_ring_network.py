@@ -17,15 +17,14 @@ from astrosift import Classifier, find_field, stack_arrays
 from ._ring_features import appearance, evidence_map, profile
 
 HIDDEN_LAYERS = 128, 64
-APPEARANCE_SHARE = 2 / 3
 
 
 class RingNetwork(Classifier):
     """Two opinions of the object that `Rings` sampled, with their logits averaged.
 
     One is a logistic regression on a frozen MobileNetV2's features of the close-up.
-    The other comes from small networks on the light, shape and colour of each ring.
-    Neither changes when the picture is turned by a right angle or mirrored.
+    The other comes from small networks that also read the light, shape and colour of
+    each ring. Neither changes when the picture is turned by a right angle or mirrored.
 
     Parameters
     ----------
@@ -37,7 +36,7 @@ class RingNetwork(Classifier):
 
     rows_per_batch = 1
 
-    def __init__(self, *, networks: int = 3, random_state: int | None = None) -> None:
+    def __init__(self, *, networks: int = 5, random_state: int | None = None) -> None:
         self.networks = networks
         self.random_state = random_state
 
@@ -76,13 +75,13 @@ class RingNetwork(Classifier):
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             linear = LogisticRegression(C=0.005, max_iter=60)
             linear.fit(self._standard(X, "appearance"), y)
-            features = self._standard(X, "profile")
+            features = self._standard(X, "appearance", "profile")
             networks = [
                 MLPClassifier(
                     HIDDEN_LAYERS,
                     alpha=0.05,
                     batch_size=min(128, len(X)),
-                    max_iter=10,
+                    max_iter=4,
                     random_state=seed,
                 ).fit(features, y)
                 for seed in seeds
@@ -100,13 +99,11 @@ class RingNetwork(Classifier):
         check_is_fitted(self)
         X, weights = self.encode(X), self.weights_
         linear = self._standard(X, "appearance") @ weights["kernel"] + weights["bias"]
-        values = self._standard(X, "profile")
+        values = self._standard(X, "appearance", "profile")
         for layer in range(len(HIDDEN_LAYERS) + 1):
             values = values.clip(0) if layer else values
             values = values @ weights[f"kernel{layer}"] + weights[f"bias{layer}"]
-        logits = APPEARANCE_SHARE * linear + (1 - APPEARANCE_SHARE) * values.mean(
-            axis=0
-        )
+        logits = (linear + values.mean(axis=0)) / 2
         return softmax(_for_each_class(logits).astype(float), axis=1)
 
     def explain(self, X: np.ndarray) -> dict[str, np.ndarray]:
@@ -123,10 +120,14 @@ class RingNetwork(Classifier):
     def set_state(self, state: Mapping[str, np.ndarray]) -> None:
         self.weights_ = dict(state)
 
-    def _standard(self, X: np.ndarray, name: str) -> np.ndarray:
-        return (X[name] - self.weights_[f"{name}_mean"]) / self.weights_[
-            f"{name}_scale"
-        ]
+    def _standard(self, X: np.ndarray, *names: str) -> np.ndarray:
+        return np.hstack(
+            [
+                (X[name] - self.weights_[f"{name}_mean"])
+                / self.weights_[f"{name}_scale"]
+                for name in names
+            ]
+        )
 
 
 def _for_each_class(logits: np.ndarray) -> np.ndarray:
