@@ -9,7 +9,7 @@ from astrosift.plugins.models.giants import (
     ModePattern,
     PatternNetwork,
 )
-from astrosift.plugins.models.giants._pattern_network import _fit_temperatures
+from astrosift.plugins.models.giants._pattern_network import _fit_calibration
 from astrosift.testing import check_classifier
 
 
@@ -70,8 +70,18 @@ def test_each_length_gets_its_own_temperature():
     odds, days = rng.normal(0, 2, 8000), np.repeat([27, 1400], 4000)
     truth = (rng.random(odds.size) < expit(odds)).astype(int)
     logits = np.outer(odds * np.where(days == 27, 3, 0.5), [0, 1])
-    temperatures = _fit_temperatures(logits, truth, days)
+    temperatures, doubt = _fit_calibration(logits, truth, days)
     assert temperatures == pytest.approx([3, 1, 1, 0.5], rel=0.1)
+    assert doubt < 0.005
+
+
+def test_wrong_labels_become_doubt():
+    rng = np.random.default_rng(0)
+    odds = rng.normal(0, 20, 8000)
+    truth = (rng.random(odds.size) < expit(odds)) ^ (rng.random(odds.size) < 0.02)
+    logits, days = np.outer(odds, [0, 1]), np.full(odds.size, 1400)
+    temperatures, doubt = _fit_calibration(logits, truth.astype(int), days)
+    assert (temperatures[-1], doubt) == pytest.approx((1, 0.04), rel=0.2)
 
 
 def test_pattern_network_names_the_array_it_needs():

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import expit, logit, softmax
 from sklearn.utils.validation import check_is_fitted
 
 from astrosift import Classifier, find_field
@@ -18,15 +18,17 @@ CALIBRATED_DAYS = (27, 82, 365, 1400)
 SHORT_DAYS = 50
 RANGE_TAIL = 0.05  # how fast, in ln Δν, a class fades beyond its stars
 ROWS_AT_ONCE = 2048
+USUAL_DOUBT = 0.002
 
 
 class PatternNetwork(Classifier):
     """Small networks that read the arrays of `ModePattern`, calibrated at each length.
 
     Each member learns without one share of the stars. Its answers for those stars fit
-    a temperature that depends on the length of the series, so a recipe needs no
-    calibration of its own. Beyond the values of Δν that a class had in training, its
-    probability falls steeply, whatever the pattern. Prediction needs no TensorFlow.
+    a temperature that depends on the length of the series, and the share of labels that
+    even the clearest pattern gets wrong, so a recipe needs no calibration of its own.
+    Beyond the values of Δν that a class had in training, its probability falls steeply,
+    whatever the pattern. Prediction needs no TensorFlow.
 
     Parameters
     ----------
@@ -46,6 +48,8 @@ class PatternNetwork(Classifier):
     ----------
     temperatures_ : `numpy.ndarray`
         What the logits are divided by at 27, 82, 365 and 1,400 days.
+    doubt_ : float
+        The probability that is spread evenly over the classes, whatever the pattern.
     dnu_ranges_ : `numpy.ndarray`, shape (2, classes)
         The least and the greatest Δν of each class, in µHz.
     """
@@ -92,7 +96,7 @@ class PatternNetwork(Classifier):
             )
             self.weights_.append(weights)
             held_out[share == member] = _logits(weights, X[share == member])
-        self.temperatures_ = _fit_temperatures(
+        self.temperatures_, self.doubt_ = _fit_calibration(
             held_out, truth, X[find_field(X, "duration")]
         )
         return self
@@ -100,7 +104,8 @@ class PatternNetwork(Classifier):
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         check_is_fitted(self)
         logits = np.mean([_logits(weights, X) for weights in self.weights_], axis=0)
-        logits /= _temperature(self.temperatures_, X[find_field(X, "duration")])
+        days = X[find_field(X, "duration")]
+        logits = _calibrated(logits, days, self.temperatures_, self.doubt_)
         dnu = X[find_field(X, "dnu")][:, None]
         beyond = np.log(dnu / dnu.clip(*self.dnu_ranges_))
         return softmax(logits - 0.5 * (beyond / RANGE_TAIL) ** 2, axis=1)
@@ -123,7 +128,11 @@ class PatternNetwork(Classifier):
         return {folds: occlusion_map(self, X, folds, axis=1, parts=16)}
 
     def get_state(self) -> dict[str, np.ndarray]:
-        return {"temperatures": self.temperatures_, "dnu_ranges": self.dnu_ranges_} | {
+        return {
+            "temperatures": self.temperatures_,
+            "doubt": np.array(self.doubt_),
+            "dnu_ranges": self.dnu_ranges_,
+        } | {
             name: np.stack([weights[name] for weights in self.weights_])
             for name in self.weights_[0]
         }
@@ -131,6 +140,7 @@ class PatternNetwork(Classifier):
     def set_state(self, state: Mapping[str, np.ndarray]) -> None:
         layers = dict(state)
         self.temperatures_ = layers.pop("temperatures")
+        self.doubt_ = float(layers.pop("doubt"))
         self.dnu_ranges_ = layers.pop("dnu_ranges")
         self.weights_ = [
             {name: stacked[member] for name, stacked in layers.items()}
@@ -148,17 +158,27 @@ def _logits(weights: Weights, X: np.ndarray) -> np.ndarray:
     return np.concatenate(logits, dtype=float)
 
 
-def _temperature(temperatures: np.ndarray, days: np.ndarray) -> np.ndarray:
-    return np.interp(np.log(days), np.log(CALIBRATED_DAYS), temperatures)[:, None]
-
-
-def _fit_temperatures(
-    logits: np.ndarray, truth: np.ndarray, days: np.ndarray
+def _calibrated(
+    logits: np.ndarray, days: np.ndarray, temperatures: np.ndarray, doubt: float
 ) -> np.ndarray:
-    def cost(logs: np.ndarray) -> float:
-        scaled = log_softmax(logits / _temperature(np.exp(logs), days), axis=1)
-        # The prior settles lengths that have few examples, or no mistakes.
-        return 2 * logs @ logs - scaled[np.arange(truth.size), truth].sum()
+    """Return the logarithms of calibrated probabilities."""
+    temperature = np.interp(np.log(days), np.log(CALIBRATED_DAYS), temperatures)
+    probabilities = softmax(logits / temperature[:, None], axis=1)
+    return np.log((1 - doubt) * probabilities + doubt / logits.shape[1])
 
-    start = np.zeros(len(CALIBRATED_DAYS))
-    return np.exp(minimize(cost, start, method="L-BFGS-B").x)
+
+def _fit_calibration(
+    logits: np.ndarray, truth: np.ndarray, days: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Return the temperatures and the doubt that best explain held-out answers."""
+
+    def unpack(logs: np.ndarray) -> tuple[np.ndarray, float]:
+        return np.exp(logs[1:]), float(expit(logit(USUAL_DOUBT) + 2 * logs[0]))
+
+    def cost(logs: np.ndarray) -> float:
+        calibrated = _calibrated(logits, days, *unpack(logs))
+        # The prior settles lengths that have few examples, or no mistakes.
+        return 2 * logs @ logs - calibrated[np.arange(truth.size), truth].sum()
+
+    start = np.zeros(1 + len(CALIBRATED_DAYS))
+    return unpack(minimize(cost, start, method="L-BFGS-B").x)
