@@ -1,7 +1,7 @@
 """Test the recipe ``nebula`` on altered pictures of objects that it did not train on.
 
 Each picture is judged by the classifier of the fold that held its group out, under the
-shipped model's calibration. Needs ASTROSIFT_TEST_DATA, and about ten minutes.
+shipped model's calibration. Needs ASTROSIFT_TEST_DATA, and about twenty minutes.
 """
 
 import sys
@@ -143,4 +143,5 @@ if __name__ == "__main__":
     )
     moved = results[results["picture"].str.startswith("centred")]
     results = pd.concat([results, moved.assign(picture="centred on any of these")])
-    print(results.groupby("picture", sort=False).apply(summary).round(3).to_string())
+    by_picture = results.groupby("picture", sort=False)[["label", "p"]]
+    print(by_picture.apply(summary).round(3).to_string())
