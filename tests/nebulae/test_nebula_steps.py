@@ -32,6 +32,13 @@ def as_picture(pixels):
     return ImageResource(bands, meta={"pixel_scale": 540 * u.arcsec / len(pixels)})
 
 
+def in_pink(picture):
+    """Paint a nebula as narrow-band photographs show it."""
+    pixels = picture.data.copy()
+    pixels[:, 95:130, 95:130] = np.reshape([0.9, 0.2, 0.35], (3, 1, 1))
+    return picture.with_data(pixels)
+
+
 def drawing():
     canvas = Image.new("RGB", (225, 225), (5, 5, 20))
     ImageDraw.Draw(canvas).ellipse((90, 90, 135, 135), (40, 90, 200), "orange", 5)
@@ -80,6 +87,7 @@ def test_black_padding_is_missing_not_sky(picture):
         (lambda p: p.with_data(1 - p.data), "negative"),
         (lambda p: p.cutout(61).resize(225).with_meta(**p.meta), "too large"),
         (lambda p: p.with_data([p["red"], p["green"].T, p["blue"]]), "colours"),
+        (in_pink, "colours"),
         (
             lambda p: p.with_data(p.data * np.outer(*2 * [np.hanning(227)[1:-1]])),
             "fades",

@@ -84,8 +84,9 @@ class _Field:
         red, green, blue = ndimage.gaussian_filter(self.planes, (0, 1.5, 1.5))[
             :, inside
         ]
-        between = green.clip(np.minimum(red, blue), np.maximum(red, blue))
-        if np.percentile(abs(green - between), 99.5) > 0.25:
+        # Green is the mean of the two plates, give or take the stretch.
+        excess = abs(green - (red + blue) / 2) - 0.15 * abs(red - blue)
+        if np.percentile(excess, 99.5) > 0.2:
             return "a red and a blue plate cannot give its colours"
         if _fades(self.grain) and _fades(self.light - self.light.min()):
             return "it fades to black at its edges"
