@@ -145,5 +145,18 @@ def _renumbered(saved: bytes) -> bytes:
         schema = renumber(old.read("schema.json").decode()).encode()
         for name in old.namelist():
             member = schema if name == "schema.json" else old.read(name)
+            member = _zero_padded(member) if name.endswith(".npy") else member
             new.writestr(zipfile.ZipInfo(renumber(name)), member)
+    return content.getvalue()
+
+
+def _zero_padded(saved: bytes) -> bytes:
+    """Clear the bytes between the fields of a tree's nodes, which hold stray memory."""
+    array = np.load(io.BytesIO(saved))
+    if not array.dtype.names:
+        return saved
+    clean = np.zeros(array.shape, array.dtype)
+    for name in array.dtype.names:
+        clean[name] = array[name]
+    np.save(content := io.BytesIO(), clean)
     return content.getvalue()

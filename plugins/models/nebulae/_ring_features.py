@@ -78,4 +78,4 @@ def _network() -> Any:
     whole = BACKBONES["mobilenetv2"].build(CLOSE_UP)
     *_, last = (one for one in whole.layers if one.output.shape[1:] == (6, 6, 576))
     # For so small an image, Keras's own predict would take longer than the network.
-    return tensorflow.function(keras.Model(whole.input, last.output))
+    return tensorflow.function(keras.Model(whole.input, last.output), autograph=False)

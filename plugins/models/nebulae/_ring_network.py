@@ -17,6 +17,8 @@ from astrosift import Classifier, find_field, stack_arrays
 from ._ring_features import appearance, evidence_map, profile
 
 HIDDEN_LAYERS = 128, 64
+# scikit-learn 1.10 replaced C with its inverse.
+_PENALTY = {"alpha": 200} if hasattr(LogisticRegression(), "alpha") else {"C": 1 / 200}
 
 
 class RingNetwork(Classifier):
@@ -73,7 +75,7 @@ class RingNetwork(Classifier):
         seeds = np.random.SeedSequence(self.random_state).generate_state(self.networks)
         # Both stop early on purpose: there are few real nebulae to overfit.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            linear = LogisticRegression(C=0.005, max_iter=60)
+            linear = LogisticRegression(**_PENALTY, max_iter=60)
             linear.fit(self._standard(X, "appearance"), y)
             features = self._standard(X, "appearance", "profile")
             networks = [

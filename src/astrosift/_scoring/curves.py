@@ -22,7 +22,9 @@ def draw_curves(figure: Figure, answered: Predictions) -> None:
         is_true, p = answered.truth == index, answered.probabilities[:, index]
         if 0 < is_true.sum() < len(p):
             roc.plot(*roc_curve(is_true, p)[:2], label=answered.classes[index])
-            share, mean = calibration_curve(is_true, p, n_bins=RELIABILITY_BINS)
+            share, mean = calibration_curve(
+                is_true, p, n_bins=RELIABILITY_BINS, strategy="uniform"
+            )
             # Marker areas show how many objects stand behind each point.
             bins = np.searchsorted(np.linspace(0, 1, RELIABILITY_BINS + 1)[1:-1], p)
             sizes = np.unique(bins, return_counts=True)[1]
