@@ -87,7 +87,11 @@ class Envelope:
         white, slow, fast, slow_knee, fast_knee = np.exp(self.parameters[:5])
         fourth = np.square(np.square(frequency))
         level = slow / (1 + fourth / slow_knee**4) + fast / (1 + fourth / fast_knee**4)
-        return (white + level) * (frequency / fast_knee) ** self.parameters[5]
+        # Single precision makes the power several times faster.
+        tilt = np.log(np.float32(frequency / fast_knee)) * np.float32(
+            self.parameters[5]
+        )
+        return (white + level) * np.exp(tilt)
 
     def hump(self, frequency: np.ndarray) -> np.ndarray:
         """Return the mean power of the oscillations."""

@@ -7,6 +7,7 @@ transform gives the match to a template at every Δν and every phase.
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import fft
 
 from ._relations import DAY, typical_dnu
 from ._templates import HARMONICS, prior, templates, typical_epsilon
@@ -102,7 +103,7 @@ def _spread(dnu: np.ndarray, joint: np.ndarray) -> float:
 
 
 def _wrap(orders: Any) -> Any:
-    return (orders + 0.5) % 1 - 0.5
+    return orders - np.floor(orders + 0.5)  # several times faster than %
 
 
 def _log_likelihood(
@@ -131,7 +132,7 @@ def _log_likelihood(
 
     products = np.zeros((2, TRIALS.size, PHASES.size // 2 + 1), np.complex64)
     products[..., HARMONICS] = expected[:, None].conj() * folds
-    match = np.fft.irfft(products, PHASES.size, norm="forward")
+    match = fft.irfft(products, PHASES.size, norm="forward")
     return (match - np.sum(np.abs(expected) ** 2, axis=1)[:, None, None]) / variance
 
 
@@ -142,5 +143,5 @@ def _fold(
     order = offset / spacing
     order -= 0.038 * spacing / numax * order**2  # straightens the curved ridges
     cell = np.rint(order * CELLS_PER_ORDER).astype(int) % TRANSFORM_SIZE
-    transform = np.fft.rfft(np.bincount(cell, signal, TRANSFORM_SIZE))
+    transform = fft.rfft(np.bincount(cell, signal, TRANSFORM_SIZE).astype(np.float32))
     return transform[np.outer(TRIALS, HARMONICS)]

@@ -4,7 +4,8 @@ import numpy as np
 
 from ._pattern import Pattern, unwrap_epsilon
 
-OFFSETS = np.linspace(-0.08, 0.08, 33)  # from where the pattern puts a mode, in Δν
+# From where the pattern puts a mode, in Δν. Single precision halves the time.
+OFFSETS = np.linspace(-0.08, 0.08, 33, dtype=np.float32)
 MODE_SCATTER = 0.022  # of real modes about the pattern, in Δν
 
 
@@ -21,10 +22,11 @@ def central_modes(
     """
     width = 0.018 * (4 / pattern.dnu) ** 0.5 + 0.4 * resolution / pattern.dnu
     phase = (frequency - pattern.radial_mode) / pattern.dnu
+    ratio, hump = ratio.astype(np.float32), hump.astype(np.float32)
     modes = []
     for order in -1, 0, 1:
         near = slice(*np.searchsorted(phase, [order - 0.13, order + 0.13]))
-        x = phase[near] - order
+        x = (phase[near] - order).astype(np.float32)
         profile = 1 / (1 + ((x - OFFSETS[:, None]) / width) ** 2)
         quadrupole = 0.5 / (1 + ((x + 0.14) / (width + 0.015)) ** 2)
         model = 1 + hump[near] * (0.15 + 0.08 / width * (profile + quadrupole))
@@ -32,7 +34,7 @@ def central_modes(
         cost = np.sum(np.log(model) + 4 * np.log1p(ratio[near] / (3 * model)), axis=1)
         cost *= (frequency[1] - frequency[0]) / resolution
         cost += 0.5 * (OFFSETS / MODE_SCATTER) ** 2
-        offset = np.average(OFFSETS, weights=np.exp(cost.min() - cost))
+        offset = float(np.average(OFFSETS, weights=np.exp(cost.min() - cost)))
         modes.append(pattern.radial_mode + (order + offset) * pattern.dnu)
     dnu = (modes[2] - modes[0]) / 2
     return modes[1], dnu, unwrap_epsilon(modes[1], dnu)

@@ -7,6 +7,7 @@ Kepler giants in the training split, at lengths from 27 days to four years.
 import astropy.units as u
 import numpy as np
 from astropy.units import cds
+from scipy import fft
 
 from ._oscillations import Oscillations
 from ._pattern import match_pattern
@@ -91,8 +92,12 @@ def _harmonics(found: Oscillations) -> str | None:
     signal = weight * (signal - np.average(signal, weights=weight))
     step, cell = frequency[1] - frequency[0], numax / 1024
     binned = np.bincount(np.rint(frequency / cell).astype(int), signal)
-    lags = np.fft.rfftfreq(2**15, cell)
-    scores = np.fft.rfft(binned, 2**15).real * (lags > 4 / numax) * (lags < 0.5 / step)
+    lags = fft.rfftfreq(2**15, cell)
+    scores = (
+        fft.rfft(binned.astype(np.float32), 2**15).real
+        * (lags > 4 / numax)
+        * (lags < 0.5 / step)
+    )
     # In a long series, the star's own structure scatters the score more than noise does.
     variance = signal @ signal * found.resolution / step * (1 + _elements(found) / 1000)
     periodicity = scores.max() ** 2 / variance

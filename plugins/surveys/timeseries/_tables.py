@@ -31,8 +31,8 @@ def read_fits(content: bytes) -> Series:
 
 def from_hdus(hdus: Any) -> Series:
     """Return the series in the first table, or in an image of two or three columns."""
+    primary = hdus[0].header
     for hdu in hdus:
-        header = {key: hdu.header.get(key, hdus[0].header.get(key)) for key in _CARDS}
         if isinstance(hdu, fits.BinTableHDU | fits.TableHDU):
             columns = [
                 Column(one.name, one.unit or "", partial(_field, hdu, one.name))
@@ -42,6 +42,7 @@ def from_hdus(hdus: Any) -> Series:
             columns = array_columns(hdu.data, hdu.header)
         else:
             continue
+        header = {key: hdu.header.get(key, primary.get(key)) for key in _CARDS}
         series = to_series(columns, header)
         if header["ORIGIN"] == "CEA & SSI" and isinstance(series, LightCurveResource):
             # KEPSEISMIC marks points as empty (0), measured (1) or inpainted (2).

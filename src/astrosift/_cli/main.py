@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -41,6 +43,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.print_help()
         return WRONG_COMMAND
 
+    # Collecting among the libraries' objects would add a second to start and to exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     handler = logging.StreamHandler()
     log.addHandler(handler)
     log.setLevel(logging.DEBUG if debug else logging.INFO)

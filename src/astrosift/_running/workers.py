@@ -1,6 +1,8 @@
 """The processes that a job runs on: this one, one for each core, or a cluster's."""
 
+import atexit
 import functools
+import gc
 import os
 import pickle
 import signal
@@ -25,6 +27,8 @@ _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"],
     "1",
 )
+# Otherwise glibc hands each source's arrays back to the system, and asks again.
+_KEEP_MEMORY = {"MALLOC_TOP_PAD_": str(2**24)}
 
 Waiter = Callable[[], list[Any]]
 
@@ -62,10 +66,11 @@ def _here(job: Job, chunk: Sequence[Source]) -> Waiter:
 def _processes(job: Job, asked: int | None) -> Iterator[Workers]:
     """Prepare in other processes, while this one alone holds the networks."""
     import loky
+    from threadpoolctl import threadpool_limits
 
     count = asked or loky.cpu_count()
     pool = loky.get_reusable_executor(
-        count, timeout=30, env=_ONE_THREAD, initializer=_follow_parent
+        count, timeout=30, env=_ONE_THREAD | _KEEP_MEMORY, initializer=_follow_parent
     )
     settings = _settings()
 
@@ -77,7 +82,9 @@ def _processes(job: Job, asked: int | None) -> Iterator[Workers]:
         return lambda: job.finish(future.result())
 
     try:
-        yield Workers(lambda: count, submit)
+        # Between batches, idle BLAS threads would spin on the workers' cores.
+        with threadpool_limits(1, "blas"):
+            yield Workers(lambda: count, submit)
     except BaseException as error:
         pool.shutdown(kill_workers=True)
         if isinstance(error, loky.BrokenProcessPool):
@@ -101,6 +108,8 @@ def _follow_parent() -> None:
             time.sleep(0.2)
         os._exit(1)
 
+    gc.set_threshold(50_000)  # as in the command line, for a quick start and exit
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()
 
