@@ -92,19 +92,17 @@ def _harmonics(found: Oscillations) -> str | None:
     signal = weight * (signal - np.average(signal, weights=weight))
     step, cell = frequency[1] - frequency[0], numax / 1024
     binned = np.bincount(np.rint(frequency / cell).astype(int), signal)
-    lags = fft.rfftfreq(2**15, cell)
-    scores = (
-        fft.rfft(binned.astype(np.float32), 2**15).real
-        * (lags > 4 / numax)
-        * (lags < 0.5 / step)
-    )
+    lag = 1 / (2**15 * cell)
+    first, last = int(4 / numax / lag) + 1, int(0.5 / step / lag)
+    scores = fft.rfft(binned.astype(np.float32), 2**15).real[first : last + 1]
     # In a long series, the star's own structure scatters the score more than noise does.
     variance = signal @ signal * found.resolution / step * (1 + _elements(found) / 1000)
-    periodicity = scores.max() ** 2 / variance
+    periodicity = scores.max(initial=0) ** 2 / variance
     if periodicity > 10 + evidence:
+        days = (first + scores.argmax()) * lag / DAY
         return (
-            f"belongs to harmonics that repeat every {lags[scores.argmax()] / DAY:.3g} "
-            "d, as for an eclipsing binary or a spotted star"
+            f"belongs to harmonics that repeat every {days:.3g} d, as for an "
+            "eclipsing binary or a spotted star"
         )
     return None
 
