@@ -60,7 +60,7 @@ def size(folder):
         print(f"{count:>6} spectra: {seconds:6.1f} s, {peak:5.0f} MB", flush=True)
 
 
-def workers(folder, count=32):
+def workers(folder, count=64):
     (folder / "images").mkdir()
     light = skies.star_light(600, count=300) + skies.nebula_light(600, 60)
     for number in range(count):
