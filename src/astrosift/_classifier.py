@@ -79,7 +79,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         """Return maps of what led to each example's class, by field of ``X``.
 
         A map is non-negative, with shape (n, height, width) for images and (n, bins)
-        for one-dimensional input, at any resolution. The default is to give none.
+        for one-dimensional input, at any resolution. Reports lay an image's map over the
+        last `ImageResource` of its view, top row first. The default is to give none.
         """
         return {}
 

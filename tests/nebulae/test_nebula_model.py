@@ -12,6 +12,8 @@ from PIL import Image
 
 import astrosift
 from astrosift import ImageResource, Model, Recipe, Source
+from astrosift._report.pictures import draw_sources, with_row
+from astrosift._running.runner import Runner
 from astrosift.datasets import make_nebula_picture
 from astrosift.plugins.models.nebulae._demo import demo_sources
 
@@ -67,6 +69,12 @@ def test_picture_without_wcs_says_what_was_assumed(ring, tmp_path):
     assert row["label"] == "PN"
     assert "centre" in row["notes"]
     assert "9 arcmin" in row["notes"]
+
+
+def test_report_lays_the_evidence_over_the_sky(ring):
+    source = with_row(Source("ring", data=ring), {})
+    ((panel,),) = draw_sources(Model.load("nebula"), [source], Runner())
+    assert panel["view"] == "dss2" and panel["src"] and panel["attention"]
 
 
 def test_map_of_evidence_lies_on_the_nebula(ring):

@@ -92,7 +92,7 @@ def add_attention(model: Model, sketch: Sketch) -> list[Panel]:
     images = {panel["view"]: panel for panel in panels if "view" in panel}
     try:
         for view, attention in model.explain(sketch.outcome).items():
-            if view in images:
+            if view in images and attention.ndim == 2:
                 images[view]["attention"] = _overlay(attention)
             elif view in sketch.series:
                 draw = functools.partial(_draw_series, sketch.series[view], attention)
@@ -144,8 +144,10 @@ def _sketch(plot: Callable[..., None] | None, run: SourceRun) -> Sketch:
             caption = f"{view} · {trail.survey}" if trail.survey else view
             if last and not trail.error and not isinstance(last, ImageResource):
                 sketch.series[view] = last
-            if isinstance(last, ImageResource):
-                sketch.panels += _image_panel(view, caption, last)
+            # People read the sky, even where the classifier reads arrays made from it.
+            images = [one for one in trail.resources if isinstance(one, ImageResource)]
+            if images:
+                sketch.panels += _image_panel(view, caption, images[-1])
             elif last and not is_plotted:
                 draw = functools.partial(_draw_series, last, None)
                 sketch.panels += draw_panel(caption, draw, SERIES_INCHES)
