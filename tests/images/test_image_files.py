@@ -195,7 +195,7 @@ def samples(tmp_path_factory):
         Image.fromarray(GREY).save(folder / f"a.{suffix}")
     pictures = [path.read_bytes() for path in sorted(folder.iterdir())]
     cube = as_bytes(IMAGE.to_hdulist())
-    return folder / "damaged", [*pictures, cube, gzip.compress(cube)]
+    return folder / "damaged", [*pictures, cube, gzip.compress(cube, mtime=0)]
 
 
 @given(which=st.integers(0, 3), share=st.floats(0, 0.9))

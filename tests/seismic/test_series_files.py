@@ -181,23 +181,31 @@ def test_masked_values_become_nan():
     assert np.isnan(fetch(data=Table({"time": TIME, "flux": flux})).flux).sum() == 3
 
 
-@pytest.mark.parametrize(
-    ("content", "reason"),
-    [
-        (b"", "empty"),
-        ("frequency,power\n", "no rows"),
-        (rows(POWER), "no rows"),
-        (rows(FREQUENCY, POWER).encode("utf-16"), "UTF-8"),
-        (("freq (µHz),power\n" + rows(FREQUENCY, POWER)).encode("latin-1"), "UTF-8"),
-        (rows(FREQUENCY, POWER)[:-7], "truncated"),
-        (gzip.compress(rows(FREQUENCY, POWER).encode())[:500], "truncated"),
-        (rows(FREQUENCY, POWER) + "total 12\n", "'total', which is not a number"),
-        ("# a\n# b\n" + rows(FREQUENCY, POWER) + "1 2 3\n", "line 203"),
-        ("ra,dec,x,y\n" + rows(*[POWER] * 4, separator=","), "no column is called"),
-        (rows(*np.ones((3000, 2))), "no rows"),
-    ],
-    ids=lambda value: str(value)[:20],
-)
+UNREADABLE = {
+    "empty": (b"", "empty"),
+    "header only": ("frequency,power\n", "no rows"),
+    "one column": (rows(POWER), "no rows"),
+    "UTF-16": (rows(FREQUENCY, POWER).encode("utf-16"), "UTF-8"),
+    "Latin-1": (
+        ("freq (µHz),power\n" + rows(FREQUENCY, POWER)).encode("latin-1"),
+        "UTF-8",
+    ),
+    "cut short": (rows(FREQUENCY, POWER)[:-7], "truncated"),
+    "gzip cut short": (
+        gzip.compress(rows(FREQUENCY, POWER).encode(), mtime=0)[:500],
+        "truncated",
+    ),
+    "footer": (rows(FREQUENCY, POWER) + "total 12\n", "'total', which is not a number"),
+    "ragged": ("# a\n# b\n" + rows(FREQUENCY, POWER) + "1 2 3\n", "line 203"),
+    "other columns": (
+        "ra,dec,x,y\n" + rows(*[POWER] * 4, separator=","),
+        "no column is called",
+    ),
+    "transposed": (rows(*np.ones((3000, 2))), "no rows"),
+}
+
+
+@pytest.mark.parametrize(("content", "reason"), UNREADABLE.values(), ids=UNREADABLE)
 def test_unreadable_files_say_why(read, content, reason):
     with pytest.raises(SourceError, match=f"star.txt cannot be read: .*{reason}"):
         read(content)
