@@ -56,6 +56,21 @@ def test_files_as_people_save_them(tmp_path, text):
     assert u.Quantity(first.meta["numax"], u.uHz).value == pytest.approx(46.1)
 
 
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("name,note\nHelix,H\nRing,deg", ["Helix", "Ring"]),
+        ("name,note\nHelix,rad", ["Helix"]),
+        ("name\nNGC 40\n-----\nM 57", ["NGC 40", "M 57"]),
+        ("name,size\nNGC 40,30\n--,--\nM 57,70", ["NGC 40", "M 57"]),
+        ("name|size\n====|====\nNGC 40|30\n====|====", ["NGC 40"]),
+        ("name;flux\n ;10-3W/m2\n----;----\nNGC 40;3", ["NGC 40"]),
+    ],
+)
+def test_a_first_source_is_told_from_a_row_of_units(tmp_path, text, names):
+    assert [source.name for source in read(tmp_path, text)] == names
+
+
 def test_compressed_file_and_single_column(tmp_path):
     catalog = read(tmp_path, gzip.compress(b"Name\nNGC 40\nM 57\n"))
     assert [source.name for source in catalog] == ["NGC 40", "M 57"]

@@ -123,6 +123,7 @@ def test_given_values_are_passed_on_in_place_of_measured_ones(results_of):
     )
 )
 @example(["# a, b", "'=1+1"])
+@example([":", "RAD"])
 @example(["-5", '"x";y'])
 def test_names_and_notes_come_back_unchanged(tmp_path_factory, texts):
     path = tmp_path_factory.mktemp("decisions") / "decisions.csv"

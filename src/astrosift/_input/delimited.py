@@ -24,6 +24,7 @@ _UNITS = {
 }
 _FORMULA = re.compile(r"'*\s*[=+\-@#`]|'*[\t\r]")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
+_NUMBER = re.compile(r"[+−-]?\.?\d[\d.,: ]*")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -39,25 +40,23 @@ def read_delimited(text: str, is_known: Callable[[str], bool]) -> Table:
     header = _split(lines[start].lstrip("# "), delimiter)
     reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
     rows: list[list[str]] = []
-    units = [""] * len(header)
+    rules: list[int] = []  # how many rows stand above each line of dashes
     for cells in reader:
         row = [cell.replace("\xa0", " ").strip() for cell in cells]
         if not any(row) or row == header or _is_comment(row, len(header)):
             continue
         if all(re.fullmatch(r"[-=:]{2,}|", cell) for cell in row):
-            # VizieR puts a line of units between the header and a line of dashes.
-            units = rows.pop() if len(rows) == 1 and not any(units) else units
-            continue
-        if not rows and not any(units) and _is_units(row):
-            units = row + [""] * len(header)
+            rules.append(len(rows))
             continue
         if any(row[len(header) :]) or (delimiter == " " and len(row) < len(header)):
             raise AstrosiftError(
                 f"line {start + 1 + reader.line_num} has {len(row)} values but the "
                 f"header has {len(header)}; quote any value that holds the separator"
             )
-        rows.append(row + [""] * (len(header) - len(row)))
+        rows.append((row + [""] * len(header))[: len(header)])
 
+    has_units = len(rows) > 1 and _begins_with_units(rows, underlined=rules[:1] == [1])
+    units = rows.pop(0) if has_units else [""] * len(header)
     table = Table()
     for index, name in enumerate(header):
         if name in table.colnames and is_known(name):
@@ -93,9 +92,17 @@ def _is_comment(row: list[str], columns: int) -> bool:
     return row[0].startswith(("#", "```")) and not is_whole_row
 
 
-def _is_units(row: list[str]) -> bool:
-    has_numbers = any(re.search(r"\d", cell) for cell in row)
-    return not has_numbers and any(parse_unit(cell.strip("[]()")) for cell in row[1:])
+def _begins_with_units(rows: list[list[str]], *, underlined: bool) -> bool:
+    """Tell units, which stand over numbers, from a source with a note such as "h"."""
+    first = rows[0]
+    over_numbers = [
+        cell.strip("[]()")
+        for index, cell in enumerate(first)
+        if cell and any(_NUMBER.match(row[index]) for row in rows[1:])
+    ]
+    if underlined:  # as by VizieR, whose units may be any and may hold digits
+        return bool(over_numbers) and not any(map(_NUMBER.fullmatch, first))
+    return not re.search(r"\d", "".join(first)) and any(map(parse_unit, over_numbers))
 
 
 def _split(line: str, delimiter: str) -> list[str]:
