@@ -143,8 +143,9 @@ def _celestial_wcs(header: fits.Header) -> WCS | None:
             if not wcs.has_celestial:
                 return None
             wcs = wcs.celestial
+            np.asarray_chkfinite([wcs.wcs.crval, *wcs.pixel_scale_matrix])
             wcs.pixel_to_world(0, 0).icrs  # noqa: B018
-        except (ValueError, AttributeError, MemoryError) as error:  # all from wcslib
+        except (ValueError, AttributeError, MemoryError) as error:  # wcslib raises all
             reason = str(error).strip().splitlines()[-1]
             raise SourceError(f"the sky coordinates are invalid: {reason}") from error
     return wcs

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
     from ._image import ImageResource
 
+MAX_PIXEL_ASPECT = 10
+
 Shape = tuple[int, int]
 
 
@@ -79,8 +81,14 @@ def is_north_up(image: ImageResource) -> bool:
 
 def north_up_grid(image: ImageResource) -> tuple[WCS, Shape]:
     """Return the north-up grid, of the same scale, that just holds the image."""
-    extent = np.abs(_orientation(image)) @ image.shape[::-1]
-    width, height = np.round(extent).astype(int).tolist()
+    steps = _orientation(image)
+    if not np.isfinite(steps).all() or np.linalg.cond(steps) > MAX_PIXEL_ASPECT:
+        raise SourceError(
+            "the sky coordinates make the pixels far from square; check that the "
+            "header gives the scale of both axes"
+        )
+    extent = np.abs(steps) @ image.shape[::-1]
+    width, height = np.round(extent).clip(1).astype(int).tolist()
     if width * height > 4 * np.prod(image.shape):
         raise SourceError("the image is too narrow or too skewed to turn north up")
     middle = _middle(image.wcs, image.shape)

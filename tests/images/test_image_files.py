@@ -193,29 +193,47 @@ def samples(tmp_path_factory):
     folder = tmp_path_factory.mktemp("samples")
     for suffix in "png", "jpg":
         Image.fromarray(GREY).save(folder / f"a.{suffix}")
-    pictures = [path.read_bytes() for path in sorted(folder.iterdir())]
     cube = as_bytes(IMAGE.to_hdulist())
-    return folder / "damaged", [*pictures, cube, gzip.compress(cube, mtime=0)]
+    (folder / "a.fits").write_bytes(cube)
+    (folder / "a.gz").write_bytes(gzip.compress(cube, mtime=0))
+    return folder
 
 
-@given(which=st.integers(0, 3), share=st.floats(0, 0.9))
-def test_truncated_file_is_refused_by_name(samples, which, share):
-    path, contents = samples
-    path.write_bytes(contents[which][: int(share * len(contents[which]))])
+FORMATS = st.sampled_from(["png", "jpg", "fits", "gz"])
+
+
+@given(suffix=FORMATS, share=st.floats(0, 0.9))
+def test_truncated_file_is_refused_by_name(samples, suffix, share):
+    path, content = samples / "damaged", (samples / f"a.{suffix}").read_bytes()
+    path.write_bytes(content[: int(share * len(content))])
     with pytest.raises(SourceError, match="cannot read damaged"):
         read_image(path)
 
 
-@given(which=st.integers(0, 3), place=st.integers(0, 2000), junk=st.binary(max_size=9))
-def test_damaged_file_is_read_or_refused(samples, which, place, junk):
-    path, contents = samples
-    path.write_bytes(
-        contents[which][:place] + junk + contents[which][place + len(junk) :]
-    )
+@given(suffix=FORMATS, place=st.integers(0, 2000), junk=st.binary(max_size=9))
+def test_damaged_file_is_read_or_refused(samples, suffix, place, junk):
+    path, content = samples / "damaged", (samples / f"a.{suffix}").read_bytes()
+    path.write_bytes(content[:place] + junk + content[place + len(junk) :])
     try:
         assert read_image(path).coverage.any()
     except SourceError as error:
         assert str(error)
+
+
+@pytest.mark.parametrize("card", ["CDELT1", "CDELT2"])
+def test_a_scale_on_one_axis_alone_is_refused(tmp_path, card):
+    hdus = IMAGE.to_hdulist()
+    del hdus[0].header[card]
+    hdus.writeto(tmp_path / "a.fits")
+    with pytest.raises(SourceError, match="scale of both axes"):
+        read_image(tmp_path / "a.fits")
+
+
+def test_an_infinite_scale_is_refused(tmp_path):
+    content = as_bytes(IMAGE.to_hdulist()).replace(b"E-05", b"E905")
+    (tmp_path / "a.fits").write_bytes(content)
+    with pytest.raises(SourceError, match="sky coordinates are invalid"):
+        read_image(tmp_path / "a.fits")
 
 
 @pytest.mark.parametrize("lost", [5000, 11000])
