@@ -1,5 +1,6 @@
 """Recipes: what to fetch, how to prepare it and what learns from it."""
 
+import functools
 import json
 import tomllib
 from collections.abc import Mapping
@@ -33,7 +34,7 @@ class Stage(_Table):
     def _from_name(cls, value: Any) -> Any:
         return {"use": value} if isinstance(value, str) else value
 
-    @property
+    @functools.cached_property
     def key(self) -> str:
         """Text that is equal for stages that do the same."""
         return json.dumps(self.model_dump(), sort_keys=True, default=str)

@@ -16,6 +16,7 @@ from astrosift import Classifier, find_field, stack_arrays
 
 from ._ring_features import appearance, evidence_map, profile
 
+FEATURES = "appearance", "profile"  # the regression reads only the first
 HIDDEN_LAYERS = 128, 64
 # scikit-learn 1.10 replaced C with its inverse.
 _PENALTY = {"alpha": 200} if hasattr(LogisticRegression(), "alpha") else {"C": 1 / 200}
@@ -68,16 +69,16 @@ class RingNetwork(Classifier):
         X = self.encode(X)
         self.classes_ = np.unique(y)
         self.weights_: dict[str, np.ndarray] = {}
-        for name in "appearance", "profile":
+        for name in FEATURES:
             scaler = StandardScaler().fit(X[name])
             self.weights_[f"{name}_mean"] = scaler.mean_.astype(np.float32)
             self.weights_[f"{name}_scale"] = scaler.scale_.astype(np.float32) + 1e-3
         seeds = np.random.SeedSequence(self.random_state).generate_state(self.networks)
+        features = self._standard(X)
         # Both stop early on purpose: there are few real nebulae to overfit.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             linear = LogisticRegression(**_PENALTY, max_iter=60)
-            linear.fit(self._standard(X, "appearance"), y)
-            features = self._standard(X, "appearance", "profile")
+            linear.fit(features[:, : X["appearance"].shape[1]], y)
             networks = [
                 MLPClassifier(
                     HIDDEN_LAYERS,
@@ -99,9 +100,10 @@ class RingNetwork(Classifier):
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         check_is_fitted(self)
-        X, weights = self.encode(X), self.weights_
-        linear = self._standard(X, "appearance") @ weights["kernel"] + weights["bias"]
-        values = self._standard(X, "appearance", "profile")
+        values, weights = self._standard(self.encode(X)), self.weights_
+        linear = (
+            values[:, : len(weights["kernel"])] @ weights["kernel"] + weights["bias"]
+        )
         for layer in range(len(HIDDEN_LAYERS) + 1):
             values = values.clip(0) if layer else values
             values = values @ weights[f"kernel{layer}"] + weights[f"bias{layer}"]
@@ -122,12 +124,12 @@ class RingNetwork(Classifier):
     def set_state(self, state: Mapping[str, np.ndarray]) -> None:
         self.weights_ = dict(state)
 
-    def _standard(self, X: np.ndarray, *names: str) -> np.ndarray:
+    def _standard(self, X: np.ndarray) -> np.ndarray:
         return np.hstack(
             [
                 (X[name] - self.weights_[f"{name}_mean"])
                 / self.weights_[f"{name}_scale"]
-                for name in names
+                for name in FEATURES
             ]
         )
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
 import io
 import logging
 import os
@@ -15,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import astrosift
 
 from .._exceptions import AstrosiftError
+from .._startup import collect_garbage_seldom
 from .arguments import build_parser
 
 if TYPE_CHECKING:
@@ -43,9 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.print_help()
         return WRONG_COMMAND
 
-    # Collecting among the libraries' objects would add a second to start and to exit.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    collect_garbage_seldom()
     handler = logging.StreamHandler()
     log.addHandler(handler)
     log.setLevel(logging.DEBUG if debug else logging.INFO)

@@ -75,10 +75,6 @@ class Pipeline:
         for view in self.views.values():
             self.surveys |= {stage.key: stage.build("survey") for stage in view.surveys}
             self.steps |= {stage.key: stage.build("step") for stage in view.steps}
-        self.routes = {
-            name: [(stage.key, stage.use) for stage in view.steps]
-            for name, view in self.views.items()
-        }
         steps = self.steps.values()
         self.uses = {name: unit for step in steps for name, unit in step.uses.items()}
         self.reports = {
@@ -113,16 +109,16 @@ class SourceRun:
         trails = {}
         with self.computing:
             for name, (route, trail) in starts.items():
-                for key, use in self.pipeline.routes[name]:
-                    step = self.pipeline.steps[key]
+                for stage in self.pipeline.views[name].steps:
+                    step = self.pipeline.steps[stage.key]
                     augments = isinstance(step, Augmentation)
                     if trail.error or (augments and copy is None):
                         continue
-                    route = (*route, key)
+                    route = (*route, stage.key)
                     done = varied if augments or trail.augmented else self._trails
                     if route not in done:
                         rng = self._rng(copy, route) if augments else None
-                        done[route] = self._advance(trail, use, step, rng)
+                        done[route] = self._advance(trail, stage.use, step, rng)
                     trail = done[route]
                 trails[name] = trail
         return trails

@@ -1,8 +1,6 @@
 """The processes that a job runs on: this one, one for each core, or a cluster's."""
 
-import atexit
 import functools
-import gc
 import os
 import pickle
 import signal
@@ -19,6 +17,7 @@ from .. import _archive
 from .._config import conf
 from .._exceptions import AstrosiftError
 from .._source import Source
+from .._startup import collect_garbage_seldom
 from .job import Job, Task
 
 # Starting processes costs more than this many sources do.
@@ -108,8 +107,7 @@ def _follow_parent() -> None:
             time.sleep(0.2)
         os._exit(1)
 
-    gc.set_threshold(50_000)  # as in the command line, for a quick start and exit
-    atexit.register(gc.freeze)
+    collect_garbage_seldom()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()
 
