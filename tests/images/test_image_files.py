@@ -10,6 +10,7 @@ from astropy.table import Table
 from hypothesis import given
 from hypothesis import strategies as st
 from images.skies import RING, as_bytes, hdu, sky
+from matplotlib.figure import Figure
 from PIL import Image
 
 import astrosift
@@ -258,6 +259,29 @@ def test_size_is_refused_before_decoding(tmp_path, monkeypatch):
     (tmp_path / "a.gz").write_bytes(gzip.compress(b"SIMPLE".ljust(2**21)))
     with pytest.raises(SourceError, match="limit of 1 MiB"):
         read_image(tmp_path / "a.gz")
+
+
+def test_a_figure_is_cropped_to_its_one_panel(tmp_path):
+    figure = Figure()
+    sky = 0.2 + 0.1 * np.eye(50)
+    figure.colorbar(figure.subplots().imshow(sky, "gray", vmin=0, vmax=1))
+    figure.savefig(tmp_path / "one.png")
+    picture = read_image(tmp_path / "one.png")
+    assert picture.shape == pytest.approx((365, 365), abs=5)
+    np.testing.assert_allclose(picture.data, 0.25, atol=0.06)
+
+    figure = Figure()
+    for ax in figure.subplots(1, 2):
+        ax.imshow(sky)
+    figure.savefig(tmp_path / "two.png")
+    with pytest.raises(SourceError, match="2 panels"):
+        read_image(tmp_path / "two.png")
+
+
+def test_a_designation_is_not_a_band():
+    names = "PN_K_3-35.fits", "PN_H_3-35.fits", "PN_K_1-16_r.fits", "PN_K_1-16_i.fits"
+    sources = ImageFile().group_files([Path(name) for name in names])
+    assert [source.name for source in sources] == [*names[:2], "PN_K_1-16"]
 
 
 def test_hash_pictures_prefer_ccd_surveys_and_lose_their_axes(tmp_path):

@@ -68,8 +68,9 @@ def split_band(path: Path) -> tuple[str, str | None]:
     name = stem(path)
     for word in reversed([*_BAND_WORD.finditer(name)]):
         before, after = name[: word.start()], name[word.end() :]
-        # A leading capital belongs to the object, as in "K 1-16" or "R Aqr".
-        if before or not after or not re.fullmatch("[A-Z]|Ha|Sr|Red|Blue", word[0]):
+        # A capital may belong to the object, as in "R Aqr" or "PN K 1-16".
+        begins_name = (after and not before) or re.match(r"[ _]\d-\d", after)
+        if not begins_name or not re.fullmatch("[A-Z]|Ha|Sr|Red|Blue", word[0]):
             return (before.rstrip("_-. ") + after).strip("_-. "), word.lastgroup
     return name, None
 

@@ -7,7 +7,7 @@ from astropy.coordinates import SkyCoord
 
 from astrosift import Archive, NoDataError
 
-SESAME = Archive("The name resolver Sesame", "https://cds.unistra.fr")
+SESAME = Archive("Sesame", "https://cds.unistra.fr")
 
 
 def resolve_name(name: str) -> SkyCoord:
