@@ -32,6 +32,10 @@ VARIANTS = {
     ),
     "units row": "name,ra,dec,size,numax\n,deg,deg,[arcmin],µHz\n"
     + CLEAN.partition("\n")[2].replace(",30,", ",0.5,"),
+    "other spellings of units": (
+        "Name,RA (hrs),Dec (deg; J2000),Size ('),numax\n"
+        "NGC 40,0.21666666667,72.5,0.5,46.1\nM 1-11,7.18666666667,-19.85,,5.5"
+    ),
     "pasted": "```\n" + CLEAN.replace(" ", "\xa0") + "```",
     "vizier": (
         '#Column\tName\nName;RAJ2000;DEJ2000;MajDiam;numax\n ;"h:m:s";"d:m:s";arcmin;uHz\n'
@@ -71,6 +75,35 @@ def test_a_first_source_is_told_from_a_row_of_units(tmp_path, text, names):
     assert [source.name for source in read(tmp_path, text)] == names
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,type,comment\na,PN,bright\nb,star,\nc,PN,",
+        "name,type,comment\na,star\nb,star\nc,PN,faint",
+        "# name,label\na,PN\nb,star\nc,PN",
+        "# name,type\na,star\nb,PN\nc,PN",
+        "# name ra dec label\na 1 2 PN\nb 3 4 star\nc 5 6 PN",
+        "List of star candidates\nname V\na 1\nb 2\nc 3",
+        'name,note\na,"two\nlines"\nb,\nc,',
+    ],
+)
+def test_every_row_is_kept(tmp_path, text):
+    assert [source.name for source in read(tmp_path, text)] == ["a", "b", "c"]
+
+
+def test_whole_numbers_as_pandas_writes_them(tmp_path):
+    (source,) = read(tmp_path, "KIC,label\n1027337.0,1.0")
+    assert (source.name, source.label) == ("KIC 1027337", "1")
+    assert object_key(source.name) == object_key("1027337_PS.fits")
+    assert object_key("20240101_m57.fits") != object_key("20240101_m27.fits")
+
+
+def test_a_column_can_be_mapped_by_any_spelling(tmp_path):
+    columns = {"file": "image", "Diameter": "MajAx"}
+    (source,) = read(tmp_path, "name,image,MajAx\na,a.png,30", columns=columns)
+    assert (source.files, source.size) == ((tmp_path / "a.png",), 30 * u.arcsec)
+
+
 def test_compressed_file_and_single_column(tmp_path):
     catalog = read(tmp_path, gzip.compress(b"Name\nNGC 40\nM 57\n"))
     assert [source.name for source in catalog] == ["NGC 40", "M 57"]
@@ -85,6 +118,10 @@ def test_compressed_file_and_single_column(tmp_path):
         ("name,ra,dec\nNGC, 40,3,72", "line 2 has 4 values"),
         ("name ra dec\nM57 283.4", "line 2 has 2 values"),
         ("name,RA,ra,dec\na,1,2,3", "mean the same"),
+        ("name,RA (B1950),Dec (B1950)\na,1,2", "'B1950'.* must be ICRS"),
+        ("name,size\n,smoots\n--,--\na,1", "'smoots'.* not a known unit"),
+        ('name,note\na,"\nb,x\nc,"\nd,y', "quotation mark near line 2"),
+        ('name\tnote\na\tx\nb\t"\nc\ty\n', "quotation mark near line 3"),
         ("name\né".encode("latin-1"), "not UTF-8"),
     ],
 )

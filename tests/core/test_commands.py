@@ -12,7 +12,7 @@ def test_train_classify_and_evaluate(command):
     Path("toy.toml").write_text(toy.recipe().to_toml())
     training, test = (
         toy.write_catalog(Path("a")),
-        toy.write_catalog(Path("b"), prefix="test"),
+        toy.write_catalog(Path("b"), prefix="test", seed=1),
     )
     one = "--workers", 1
     status, text = command(

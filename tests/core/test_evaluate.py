@@ -3,10 +3,12 @@ import dataclasses
 import numpy as np
 import pytest
 import toy
+from astropy.coordinates import SkyCoord
+from astropy.table import Table
 from sklearn import metrics
 
 import astrosift
-from astrosift import AstrosiftError, Source, classify, evaluate
+from astrosift import AstrosiftError, Catalog, Source, classify, evaluate
 from astrosift._scoring.metrics import Predictions, score, weighted_metrics
 
 
@@ -83,6 +85,60 @@ def test_objects_seen_in_training_are_never_counted(model):
     evaluation = evaluate(model, catalog=field + fresh, workers=1)
     assert evaluation.results["counted"].tolist() == [False, False] + [True] * 10
     assert set(evaluation.metrics["n"]) == {10}
+
+
+def test_training_files_are_known_under_other_names(tmp_path):
+    catalog = toy.write_catalog(tmp_path / "first")
+    astrosift.train(toy.recipe(), catalog=catalog, output=tmp_path / "m", workers=1)
+    copies = toy.write_catalog(tmp_path / "second", prefix="renamed")
+    with pytest.raises(AstrosiftError, match="60 trained on"):
+        evaluate(tmp_path / "m", catalog=copies)
+
+
+def test_a_serial_number_at_another_place_is_another_object():
+    def placed(dec):
+        return [
+            dataclasses.replace(one, coord=SkyCoord(row, dec, unit="deg"))
+            for row, one in enumerate(toy.sources(20, prefix=""))
+        ]
+
+    model = astrosift.train(toy.recipe(), catalog=placed(0), workers=1)
+    assert all(map(model.was_trained_on, placed(0.005) + toy.sources(20, prefix="")))
+    assert not any(map(model.was_trained_on, placed(1)))
+
+
+def test_an_object_in_two_classes_is_not_counted(model):
+    first, *others = toy.sources(11, prefix="test")
+    catalog = [first, dataclasses.replace(first, label="sought"), *others]
+    evaluation = evaluate(model, catalog=catalog, workers=1)
+    assert evaluation.left_out == {"listed in two classes": 2}
+
+
+def test_a_models_answers_are_not_the_truth(model, tmp_path):
+    catalog, output = toy.write_catalog(tmp_path, prefix="new"), tmp_path / "out.csv"
+    results = classify(model, catalog=catalog, output=output, workers=1)
+    for command, first in (evaluate, model), (astrosift.train, model.recipe):
+        with pytest.raises(AstrosiftError, match="a model's own answers"):
+            command(first, catalog=output)
+    asked = Catalog(output, columns={"label": "label"})
+    assert [source.label for source in asked] == list(results["label"])
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".ecsv", ".fits"])
+def test_its_output_keeps_the_catalogue_and_can_be_read(model, tmp_path, suffix):
+    catalog = Table.read(toy.write_catalog(tmp_path, 10, prefix="test", seed=1))
+    ids = [4293716402318457344 + row for row in range(10)]
+    catalog["source_id"], catalog["plate"], catalog["Hα flux"] = ids, "0071", 1.5
+    catalog["RA (deg)"], catalog["Dec (deg)"] = range(10), 5
+    catalog["split"] = ["train"] * 2 + ["test"] * 8
+    catalog.write(tmp_path / "rich.csv", fast_writer=False)
+    output = tmp_path / f"out{suffix}"
+    evaluate(model, catalog=tmp_path / "rich.csv", output=output, workers=1)
+    again = Catalog(output)
+    assert [int(source.meta["source_id"]) for source in again] == ids
+    assert [source.label for source in again] == list(catalog["label"])
+    assert [source.meta["split"] for source in again] == list(catalog["split"])
+    assert (again[3].meta["plate"], again[3].coord.ra.deg) == ("0071", 3)
 
 
 def test_views_ties_and_unlabelled_rows_are_reported():

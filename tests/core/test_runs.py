@@ -101,6 +101,44 @@ def test_the_catalogue_is_never_overwritten(command, model, catalog):
         command(first, catalog=catalog, output=catalog, overwrite=True)
 
 
+def test_prepare_never_overwrites_an_input(model, tmp_path):
+    (path := tmp_path / "star" / "main.png").parent.mkdir()
+    path.write_text("1")
+    with pytest.raises(AstrosiftError, match="one of the inputs"):
+        astrosift.prepare(
+            model.recipe, Source("star", files=path), output=tmp_path, overwrite=True
+        )
+    assert path.read_text() == "1"
+
+
+def test_like_named_files_of_another_night_are_another_run(model, tmp_path):
+    for night in "1", "2":
+        (tmp_path / night).mkdir()
+        (tmp_path / night / "a.txt").write_text(night)
+        (tmp_path / night / "b.txt").write_text("broken")
+    classify(model, tmp_path / "1", output=tmp_path / "out.csv")
+    with pytest.raises(AstrosiftError, match="--overwrite"):
+        classify(model, tmp_path / "2", output=tmp_path / "out.csv")
+
+    options = {"output": tmp_path / "views", "overwrite": True}
+    views = []
+    for night in "1", "2", "1":
+        astrosift.prepare(model.recipe, tmp_path / night, **options)
+        views.append((tmp_path / "views/a.txt/main.fits").read_bytes())
+    assert views[0] == views[2] != views[1]
+
+
+def test_a_step_cannot_report_over_a_standard_column():
+    @astrosift.register("toy-size")
+    class Size(toy.Measure):
+        reports = {"size": "arcmin"}  # noqa: RUF012
+
+    with pytest.raises(AstrosiftError, match="A step reports size"):
+        astrosift.train(
+            toy.recipe({"views.main.steps": ["toy-size"]}), catalog=toy.sources()
+        )
+
+
 def test_outputs_inside_an_input_folder_are_not_inputs(model, tmp_path):
     folder = tmp_path / "data"
     folder.mkdir()

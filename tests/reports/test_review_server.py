@@ -103,6 +103,11 @@ def test_decisions_count_beside_a_catalogue_with_splits(
     assert taught.training["classes"] == {"other": 11, "sought": 10}
 
 
+def test_a_reviewed_test_object_stays_in_the_test_split(results_of):
+    reviewed = ResultsFile(results_of(meta={"split": "test"}), None)
+    assert reviewed.decision_row(0, Decision("other"))["split"] == "test"
+
+
 def test_given_values_are_passed_on_in_place_of_measured_ones(results_of):
     results = results_of(meta={"numax": 50.0})
     table = Table.read(results)

@@ -1,7 +1,7 @@
 """Measuring a model on a labelled catalogue."""
 
 import functools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from astropy.table import Table
 
 from .._exceptions import AstrosiftError
 from .._input.catalog import Catalog
+from .._input.columns import is_standard, stem
 from .._input.labels import known_class, split_of, true_classes, written_label
 from .._input.sources import collect_sources
 from .._model.model import Model
@@ -55,6 +56,7 @@ def evaluate(
     outputs = Outputs(output, report, overwrite=overwrite)
     model = Model.load(model)
     sources = collect_sources(catalog=catalog, columns=columns, offline=offline)
+    sources.refuse_predictions()
     recipe = model.recipe
     classes = true_classes(recipe, sources)
     groups = find_groups(sources)
@@ -112,19 +114,24 @@ def _why_not_counted(
     beside_trained = np.isin(groups, groups[trained_on])
     splits = [split_of(source) for source in sources]
     has_test = "test" in splits
+    data = [(id(source.data), source.name, source.files) for source in sources]
+    labels: dict[object, set[str | None]] = defaultdict(set)
+    for key, name in zip(data, classes, strict=True):
+        labels[key] |= {name} - {None}
     seen: set[object] = set()
     excuses = []
-    for row, source in enumerate(sources):
-        data = id(source.data), source.name, source.files
+    for row in range(len(sources)):
         reasons = {
             UNLABELLED: classes[row] is None,
             "trained on": trained_on[row],
             "in the group of an object trained on": beside_trained[row],
             "outside the test split": has_test and splits[row] != "test",
-            "repeated": data in seen,
+            "listed in two classes": len(labels[data[row]]) > 1,
+            "repeated": data[row] in seen,
         }
-        seen.add(data)
         excuses.append(next((why for why, applies in reasons.items() if applies), ""))
+        if not excuses[-1]:
+            seen.add(data[row])
     return excuses
 
 
@@ -132,9 +139,11 @@ def _add_catalog_columns(results: Table, catalog: Sequence[Source]) -> None:
     """Keep the catalogue's own columns, such as period spacings, for plots."""
     if isinstance(catalog, Catalog):
         taken = {name.lower() for name in results.colnames}
+        standard = {stem(name) for name in results.colnames if is_standard(name)}
         for name in catalog.table.colnames:
             if (
                 name.lower() not in taken
+                and stem(name) not in standard
                 and (values := catalog.column(name)) is not None
             ):
                 results[name] = values

@@ -5,7 +5,7 @@ import json
 import math
 import textwrap
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -83,11 +83,19 @@ def prepare(
     if root.is_file():
         raise AstrosiftError(f"{root} is a file; give a folder to write into.")
     placed = _Placed(sources, root)
+    sources.protect(
+        path
+        for folder in placed.folders
+        for view in pipeline.views
+        for path in _view_files(root / folder, view)
+    )
     job = Job(
         "Preparing", digest(code_key(pipeline)), Task(pipeline, _write_views), list
     )
 
-    with open_journal(root / ".partial", sources, recipe.model_dump()) as journal:
+    with open_journal(
+        root / ".partial", sources, sources.origin, recipe.model_dump()
+    ) as journal:
         for folder in placed.folders:
             is_ours = journal.claim(folder) in journal
             if (root / folder).exists() and not (overwrite or is_ours):
@@ -133,10 +141,15 @@ def _view_files(folder: Path, view: str) -> tuple[Path, Path]:
     return folder / f"{view}.fits", folder / f"{view}.png"
 
 
+def _times_written(folder: Path, views: Iterable[str]) -> list[int]:
+    files = [path for view in views for path in _view_files(folder, view)]
+    return [path.stat().st_mtime_ns for path in files if path.exists()]
+
+
 def _is_intact(content: bytes) -> bool:
+    """Return whether a row's files are still those that were written for it."""
     row = json.loads(content)
-    files = [_view_files(Path(row["folder"]), view) for view in row["views"].split()]
-    return all(path.exists() for pair in files for path in pair)
+    return row["written"] == _times_written(Path(row["folder"]), row["views"].split())
 
 
 def _write_views(run: SourceRun) -> Done:
@@ -171,6 +184,7 @@ def _write_views(run: SourceRun) -> Done:
         "reason": reason,
         "views": " ".join(outcome.arrays),
         "folder": str(folder) if outcome.arrays else "",
+        "written": _times_written(folder, outcome.arrays),
         "notes": outcome.notes + (missing if outcome.arrays else []),
     }
     return Done(json.dumps(row).encode(), status == "failed")

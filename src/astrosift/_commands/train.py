@@ -46,11 +46,11 @@ def train(
     recipe = Recipe.read(recipe)
     path = None if output is None else Path(output).expanduser()
     sources = collect_sources(catalog=catalog, columns=columns, offline=offline)
-    if path:
-        sources.protect(path)
+    sources.protect([path] if path else [])
+    sources.refuse_predictions()
     chosen = choose_training_set(recipe, sources)
     with open_journal(
-        journal_beside(path), chosen.sources, recipe.model_dump()
+        journal_beside(path), chosen.sources, sources.origin, recipe.model_dump()
     ) as journal:
         if path:
             journal.check_output(path, overwrite=overwrite)

@@ -1,6 +1,5 @@
 """Catalogues: tables whose rows are sources."""
 
-import functools
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -17,34 +16,18 @@ from .._exceptions import AstrosiftError
 from .._files import files_in
 from .._registry import registry
 from .._source import Source
+from .columns import MEASURES, SPELLINGS, choose_columns, is_standard, stem, unit_of
 from .coordinates import parse_position
-from .delimited import parse_unit, with_decimal_point
+from .delimited import with_decimal_point
 from .names import column_key
 from .tables import read_table
 
-# The spellings of each column, best first, as column_key gives them.
-SPELLINGS = {
-    "name": "name mainid object objectname target targetname source sourcename star "
-    "designation kic kicid kepid epic epicid tic ticid id",
-    "path": "path file filename filepath files",
-    "ra": "ra draj2000 radeg raicrs raj2000 ra2000 rightascension",
-    "dec": "dec ddecj2000 decdeg dedeg deicrs dej2000 decj2000 dec2000 de declination",
-    "size": "size majdiam diameter diam major",
-    "numax": "numax νmax vmax",
-    "dnu": "dnu delnu deltanu δν",
-    "label": "truelabel label pnstat state class",
-    "group": "group",
-    "split": "split",
-}
 PATH_SEPARATOR = "|"
 MISSING = frozenset(["", "--", "-", "n/a", "na", "nan", "null", "none", "#n/a"])
 UNKNOWN_SIZE = 99999  # arcsec, as HASH's copy at VizieR writes it
 
 _NUMBERED_BY = {"kic": "KIC", "kepid": "KIC", "epic": "EPIC", "tic": "TIC"}
-_UNIT_IN_NAME = re.compile(
-    r"(.+?)\s*(?:[(\[](.+)[)\]]|[_ ]([uµμm]?hz|deg|hours?|arcsec|arcmin))",
-    re.IGNORECASE,
-)
+_WHOLE_NUMBER = re.compile(r"-?\d+")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -89,19 +72,18 @@ class Catalog(Sequence[Source]):
             self.table = registry().get("catalog", catalog)()
         elif isinstance(catalog, str | Path):
             path = Path(catalog).expanduser().absolute()
-            known = {
-                *" ".join(SPELLINGS.values()).split(),
-                *map(_stem, columns.values()),
-            }
-            self.table = read_table(path, lambda name: _stem(name) in known)
+            mapped = set(map(stem, columns.values()))
+            self.table = read_table(
+                path, lambda name: is_standard(name) or stem(name) in mapped
+            )
             self.path, self._folder = path, path.parent
         elif hasattr(catalog, "to_records"):
             self.table = Table.from_pandas(catalog)
         else:
             self.table = Table(catalog)
-        self._columns = _choose_columns(self.table.colnames, columns)
+        self._columns = choose_columns(self.table.colnames, columns)
         self._values = {
-            name: _Values(self.table, column, is_text=name in ("name", "path", "label"))
+            name: _Values(self.table, column, name)
             for name, column in self._columns.items()
         }
         self._coords = next(
@@ -135,7 +117,7 @@ class Catalog(Sequence[Source]):
         files = self._files(path) if path else []
         if name and name.isdigit():
             prefix = _NUMBERED_BY.get(
-                re.sub(r"(?<=c)id$", "", _stem(self._columns["name"]))
+                re.sub(r"(?<=c)id$", "", stem(self._columns["name"]))
             )
             name = f"{prefix} {int(name)}" if prefix else name
         if not name and not path and ra is None and self._coords is None:
@@ -169,14 +151,23 @@ class Catalog(Sequence[Source]):
             return None
         cells = [self._values[name][index] for index in range(len(self))]
         mask = [cell is None for cell in cells]
-        try:
-            numbers = [
-                np.nan if cell is None else float(getattr(cell, "value", cell))
-                for cell in cells
-            ]
-        except (TypeError, ValueError):
-            return MaskedColumn(["" if cell is None else str(cell) for cell in cells])
-        return MaskedColumn(numbers, mask=mask, unit=self._values[name].unit)
+        texts = ["" if cell is None else str(cell) for cell in cells]
+        # Identifiers would lose their leading zeros or last digits as floats.
+        if not any(re.match(r"0\d", text) for text in texts):
+            with suppress(OverflowError):
+                if all(_WHOLE_NUMBER.fullmatch(text or "0") for text in texts):
+                    return MaskedColumn(
+                        [int(text or 0) for text in texts], mask=mask, dtype=np.int64
+                    )
+                with suppress(TypeError, ValueError):
+                    numbers = [
+                        np.nan if cell is None else float(getattr(cell, "value", cell))
+                        for cell in cells
+                    ]
+                    return MaskedColumn(
+                        numbers, mask=mask, unit=self._values[name].unit
+                    )
+        return MaskedColumn(texts)
 
     def _files(self, text: str) -> list[Path]:
         names = text.replace("\\", "/").split(PATH_SEPARATOR)
@@ -187,19 +178,13 @@ class Catalog(Sequence[Source]):
 class _Values:
     """A column's cells as plain values or quantities, and `None` where empty."""
 
-    def __init__(self, table: Table, name: str, *, is_text: bool) -> None:
+    def __init__(self, table: Table, name: str, meaning: str) -> None:
         column = table[name]
         self._cells = np.asarray(column) if hasattr(column, "dtype") else None
         self._mask = np.broadcast_to(getattr(column, "mask", False), column.shape)
-        self._is_text = is_text
+        self._is_text = meaning in ("name", "path", "label")
         self._decimal_comma = table.meta.get("decimal_comma", False)
-        named = _UNIT_IN_NAME.fullmatch(name)
-        written = (named and (named[2] or named[3])) or (column.info.meta or {}).get(
-            "unit"
-        )
-        self.unit = getattr(column, "unit", None) or _column_unit(
-            (written or "").strip("[]()")
-        )
+        self.unit = unit_of(column, name, required=meaning in MEASURES)
 
     def __getitem__(self, index: int) -> Any:
         if self._cells is None or self._cells.ndim > 1 or self._mask[index]:
@@ -212,7 +197,8 @@ class _Values:
         if text.lower() in MISSING:
             return None
         if self._is_text:
-            return text
+            # Whole numbers gain a ".0" in pandas, once a value is missing.
+            return re.sub(r"^(-?\d+)\.0$", r"\1", text)
         if isinstance(cell, str | bytes):
             cell = with_decimal_point(text) if self._decimal_comma else text
         if isinstance(self.unit, u.UnitBase):
@@ -228,20 +214,7 @@ def column_value(source: Source, column: str) -> Any:
     if column in source.meta:
         return source.meta[column]
     key = column_key(column)
-    return next(
-        (cell for name, cell in source.meta.items() if _stem(name) == key), None
-    )
-
-
-@functools.cache
-def _stem(name: str) -> str:
-    named = _UNIT_IN_NAME.fullmatch(name.strip())
-    return column_key(named[1] if named else name)
-
-
-def _column_unit(text: str) -> u.UnitBase | None:
-    unit = parse_unit(text) or u.Unit(text, parse_strict="silent")
-    return None if not text or isinstance(unit, u.UnrecognizedUnit) else unit
+    return next((cell for name, cell in source.meta.items() if stem(name) == key), None)
 
 
 def _parse_size(size: Any) -> u.Quantity | None:
@@ -252,31 +225,3 @@ def _parse_size(size: Any) -> u.Quantity | None:
     if diameter.value < 0:
         raise ValueError(f"size '{size}' is negative")
     return diameter if 0 < diameter.value < UNKNOWN_SIZE else None
-
-
-def _choose_columns(present: list[str], asked: dict[str, str]) -> dict[str, str]:
-    """Return the table's column for each name by which sources know it."""
-
-    def find(spelling: str) -> str | None:
-        matches = [name for name in present if _stem(name) == spelling]
-        # VizieR adds a computed _RAJ2000, in degrees, beside RAJ2000.
-        matches = [name for name in matches if name.startswith("_")] or matches
-        if len(matches) > 1:
-            raise AstrosiftError(
-                f"The columns {' and '.join(matches)} mean the same; choose one with "
-                f"--column {name}={matches[0]}."
-            )
-        return matches[0] if matches else None
-
-    chosen = {}
-    for name, column in asked.items():
-        if not (found := column if column in present else find(_stem(column))):
-            raise AstrosiftError(
-                f"The catalogue has no column '{column}'; it has {', '.join(present)}."
-            )
-        chosen[column_key(name) if column_key(name) in SPELLINGS else name] = found
-    for name, spellings in SPELLINGS.items():
-        if name not in chosen:
-            found = next(filter(None, map(find, spellings.split())), None)
-            chosen |= {name: found} if found else {}
-    return {name: name for name in present if name not in SPELLINGS} | chosen

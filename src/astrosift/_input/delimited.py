@@ -16,11 +16,14 @@ HEADER_WITHIN_LINES = 500
 
 _UNITS = {
     **dict.fromkeys(["uhz", "μhz", "muhz", "microhz", "microhertz"], u.uHz),
-    **dict.fromkeys(["deg", "degree", "degrees"], u.deg),
-    **dict.fromkeys(["h", "hour", "hours"], u.hourangle),
-    **dict.fromkeys(["arcsec", "arcsecs", "arcseconds"], u.arcsec),
-    **dict.fromkeys(["arcmin", "arcmins", "arcminutes"], u.arcmin),
-    **{"hz": u.Hz, "mhz": u.mHz, "rad": u.rad},
+    **dict.fromkeys(["deg", "degs", "degree", "degrees", "°"], u.deg),
+    **dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], u.hourangle),
+    **dict.fromkeys(
+        ["arcsec", "arcsecs", "arcseconds", "asec", '"', "″", "''"], u.arcsec
+    ),
+    **dict.fromkeys(["arcmin", "arcmins", "arcminutes", "amin", "'", "′"], u.arcmin),
+    **dict.fromkeys(["rad", "radian", "radians"], u.rad),
+    **{"hz": u.Hz, "mhz": u.mHz},
 }
 _FORMULA = re.compile(r"'*\s*[=+\-@#`]|'*[\t\r]")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
@@ -42,6 +45,12 @@ def read_delimited(text: str, is_known: Callable[[str], bool]) -> Table:
     rows: list[list[str]] = []
     rules: list[int] = []  # how many rows stand above each line of dashes
     for cells in reader:
+        line = start + 1 + reader.line_num
+        if swallowed := _rows_within(cells, delimiter, len(header)):
+            raise AstrosiftError(
+                f"a quotation mark near line {line - swallowed} takes in the rows after "
+                "it; remove it, or write it twice inside a quoted value"
+            )
         row = [cell.replace("\xa0", " ").strip() for cell in cells]
         if not any(row) or row == header or _is_comment(row, len(header)):
             continue
@@ -50,7 +59,7 @@ def read_delimited(text: str, is_known: Callable[[str], bool]) -> Table:
             continue
         if any(row[len(header) :]) or (delimiter == " " and len(row) < len(header)):
             raise AstrosiftError(
-                f"line {start + 1 + reader.line_num} has {len(row)} values but the "
+                f"line {line} has {len(row)} values but the "
                 f"header has {len(header)}; quote any value that holds the separator"
             )
         rows.append((row + [""] * len(header))[: len(header)])
@@ -74,7 +83,7 @@ def read_delimited(text: str, is_known: Callable[[str], bool]) -> Table:
 
 def parse_unit(text: str) -> u.UnitBase | None:
     """Return the unit of an angle or a frequency, however it is spelt, or `None`."""
-    return _UNITS.get(column_key(text))
+    return _UNITS.get(column_key(text) or text.strip())
 
 
 def with_decimal_point(text: str) -> str:
@@ -90,6 +99,12 @@ def _is_comment(row: list[str], columns: int) -> bool:
     # "#12" may be a name, if it begins a whole row.
     is_whole_row = len(row) == columns > 1 and re.match(r"#\d", row[0])
     return row[0].startswith(("#", "```")) and not is_whole_row
+
+
+def _rows_within(cells: list[str], delimiter: str, columns: int) -> int:
+    """Return how many lines a cell has taken in, if they look like rows."""
+    later = [line for cell in cells for line in cell.rstrip().split("\n")[1:]]
+    return len(later) * any(line.count(delimiter) >= columns - 1 for line in later)
 
 
 def _begins_with_units(rows: list[list[str]], *, underlined: bool) -> bool:
@@ -132,4 +147,20 @@ def _find_header(lines: list[str], is_known: Callable[[str], bool]) -> tuple[int
         raise AstrosiftError(
             "no line is a header; it needs a column called name, path, or ra and dec"
         )
+
+    # A row can pass for a header by a value such as "star". The true one lies above.
+    index, delimiter = best
+    cells = _split(lines[index].lstrip("# "), delimiter)
+    if all(map(is_known, filter(None, cells))):
+        return best
+    for above in range(index):
+        rival = _split(lines[above].lstrip("# "), delimiter)
+        is_comment = lines[above].startswith("#")
+        if (
+            likeness((above, delimiter))[1] >= likeness(best)[1]
+            and sum(map(bool, rival)) >= sum(map(bool, cells))
+            and (len(rival) == len(cells) or not (is_comment or delimiter == " "))
+            and not (is_comment and lines[above + 1].startswith(("#", "\n")))
+        ):
+            return above, delimiter
     return best

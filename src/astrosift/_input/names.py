@@ -5,7 +5,9 @@ import unicodedata
 
 _FILE_SUFFIXES = re.compile(r"(\.(txt|dat|e?csv|tsv|pow|fits?|fz|png|jpe?g|gz|bz2))+$")
 # Pipelines name a Kepler star's files by its number, then whatever they like.
-_KEPLER_NUMBER = re.compile(r"(?:(?:kic|kplr)[ _-]*|^(?=0\d{8}_))(\d+)")
+_KEPLER_NUMBER = re.compile(
+    r"(?:(?:kic|kplr)[ _-]*|^(?=0\d{8}_|\d{6,8}_(?:psd?|pow|lc)\b))(\d+)"
+)
 
 
 def object_key(name: str) -> str:

@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from .._files import files_in
 from .._source import Source
 from .._stages import Survey
 from .catalog import Catalog
+from .columns import predicted_columns
 from .coordinates import find_position
 
 _FILE_LIKE = re.compile(r"^(\.{0,2}/|~)|/$|\.[A-Za-z]{2}[A-Za-z0-9]{0,5}$")
@@ -35,14 +36,35 @@ class Sources(Sequence[Source]):
             return self.inputs[index]
         return self.catalog[index - len(self.inputs)]
 
-    def protect(self, output: Path) -> None:
-        """Refuse an output that is the catalogue or one of the sources' files."""
-        listing = self.catalog.path if isinstance(self.catalog, Catalog) else None
-        files = itertools.chain([listing], (file for one in self for file in one.files))
-        if output.exists() and any(
-            file and file.exists() and file.samefile(output) for file in files
+    @property
+    def origin(self) -> list[object]:
+        """The files that were asked for. A row's path may be corrected in its catalogue."""
+        listed = self.inputs if self._listing else self
+        return [self._listing, *(source.files for source in listed)]
+
+    def protect(self, outputs: Iterable[Path]) -> None:
+        """Refuse outputs of which any is the catalogue or one of the sources' files."""
+        if not (existing := {_inode(path): path for path in outputs if path.exists()}):
+            return
+        for file in itertools.chain([self._listing], *(one.files for one in self)):
+            if file and file.exists() and (output := existing.get(_inode(file))):
+                raise AstrosiftError(f"{output} is one of the inputs; write elsewhere.")
+
+    def refuse_predictions(self) -> None:
+        """Refuse a table of results whose only labels are a model's own."""
+        if (
+            isinstance(self.catalog, Catalog)
+            and predicted_columns(self.catalog.table.colnames)
+            and not any(source.label for source in self)
         ):
-            raise AstrosiftError(f"{output} is one of the inputs; write elsewhere.")
+            raise AstrosiftError(
+                "This catalogue holds results, so its labels are a model's own answers. "
+                "Give the decisions from 'astrosift review', or add a column true_label."
+            )
+
+    @property
+    def _listing(self) -> Path | None:
+        return self.catalog.path if isinstance(self.catalog, Catalog) else None
 
 
 def collect_sources(
@@ -89,6 +111,11 @@ def collect_sources(
             f"{len(sources)}; put the values in a catalogue."
         )
     return Sources([dataclasses.replace(sources[0], meta=sources[0].meta | given)], [])
+
+
+def _inode(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
 
 
 def _absolute(path: str | Path) -> Path:

@@ -119,16 +119,19 @@ def _write_ecsv(table: Table, path: Path) -> None:
 
 def _write_fits(table: Table, path: Path) -> None:
     table.convert_unicode_to_bytestring()
+    table.rename_columns(table.colnames, list(map(_in_ascii, table.colnames)))
     if "checksum" in table.meta:
         table.meta[_CHECKSUM_CARD] = table.meta.pop("checksum")
     table.meta = {
-        key: value.encode("unicode_escape").decode()
-        if isinstance(value, str)
-        else value
+        key: _in_ascii(value) if isinstance(value, str) else value
         for key, value in table.meta.items()
     }
     with warnings.catch_warnings(action="ignore", category=AstropyWarning):
         table.write(path, format="fits")  # it warns of each long keyword
+
+
+def _in_ascii(text: str) -> str:
+    return text.encode("unicode_escape").decode()
 
 
 def _write_votable(table: Table, path: Path) -> None:

@@ -12,7 +12,6 @@ from astropy.table import Table
 
 from .._classifier import stack_arrays
 from .._files import atomic_path, check_output
-from .._input.names import object_key
 from .._recipe import Recipe
 from .._registry import registry
 from .._running.pipeline import Outcome, Pipeline, verdict
@@ -21,9 +20,8 @@ from . import file
 from .calibration import Calibration
 from .card import model_card
 from .head import Head, gather, misfit, restore
+from .seen import Seen
 from .vote import decide, mean_probabilities
-
-SAME_PLACE = np.radians(2 / 3600)
 
 Row = dict[str, Any]
 Answers = dict[str, np.ndarray]
@@ -58,8 +56,7 @@ class Model:
     limits: dict[str, tuple[float, float]]
     training: dict[str, Any]
     metrics: list[Row]
-    trained_names: frozenset[str]
-    trained_directions: np.ndarray
+    seen: Seen
     held_out: Table | None = field(default=None, kw_only=True)
 
     @classmethod
@@ -83,8 +80,11 @@ class Model:
                 {name: (low, high) for name, (low, high) in manifest["limits"].items()},
                 manifest["training"],
                 manifest["figures"],
-                frozenset(manifest["trained_names"]),
-                arrays["trained_directions"],
+                Seen(
+                    frozenset(manifest["trained_names"]),
+                    arrays["trained_directions"],
+                    arrays.get("trained_files", np.empty((0, 2), np.int64)),
+                ),
             )
         loaded._content = content
         return loaded
@@ -117,11 +117,8 @@ class Model:
         return Pipeline(self.recipe, self.recipe.fed_views)
 
     def was_trained_on(self, source: Source) -> bool:
-        """Return whether it learned from an object of this name, or within 2″."""
-        if object_key(source.name) in self.trained_names:
-            return True
-        offsets = self.trained_directions - direction(source)
-        return bool(np.any(np.linalg.norm(offsets, axis=1) < SAME_PLACE))
+        """Return whether it learned from this object, by name, position or file."""
+        return source in self.seen
 
     def judge(self, outcomes: Sequence[Outcome]) -> list[Row]:
         """Return the results of sources that have been through `pipeline`."""
@@ -199,7 +196,10 @@ class Model:
 
     @functools.cached_property
     def _content(self) -> bytes:
-        arrays = {"trained_directions": self.trained_directions} | {
+        arrays = {"trained_directions": self.seen.directions}
+        if len(self.seen.files):
+            arrays["trained_files"] = self.seen.files
+        arrays |= {
             f"{name}/{key}": array
             for name, head in self.heads.items()
             for key, array in head.classifier.get_state().items()
@@ -218,7 +218,7 @@ class Model:
             "limits": self.limits,
             "training": self.training,
             "figures": self.metrics,
-            "trained_names": sorted(self.trained_names),
+            "trained_names": sorted(self.seen.names),
         }
         return file.pack(manifest, arrays)
 
@@ -237,13 +237,6 @@ def beyond_limits(
         if (value := measured.get(name, np.nan)) < low or value > high:
             return f"{name} {value:.4g} is outside the model's range, {low:.4g} to {high:.4g}"
     return ""
-
-
-def direction(source: Source) -> np.ndarray:
-    """Return the unit vector towards a source; NaN if it has no position."""
-    if source.coord is None:
-        return np.full(3, np.nan)
-    return source.coord.icrs.represent_as("unitspherical").to_cartesian().xyz.value
 
 
 def _by_class(classes: Sequence[str], probabilities: np.ndarray, suffix: str) -> Row:

@@ -27,6 +27,7 @@ _WHERE: Layout = {
     "dec": "deg",
     "size": "arcsec",
     "group": str,
+    "split": str,
 }
 
 
@@ -71,7 +72,7 @@ def results_table(
     }
     texts: dict[Any, Any] = {}  # most text repeats, so each is kept once
     for source, row in rows:
-        cells = {**_where(source), **row, "notes": "; ".join(row.get("notes", ()))}
+        cells = {**row, **_where(source), "notes": "; ".join(row.get("notes", ()))}
         for name, column in columns.items():
             if isinstance(column, array):
                 column.append(cells.get(name, np.nan))
@@ -98,6 +99,7 @@ def _where(source: Source) -> dict[str, Any]:
         "name": source.name,
         "path": PATH_SEPARATOR.join(str(path.absolute()) for path in source.files),
         "group": str(source.meta.get("group", "")),
+        "split": str(source.meta.get("split", "")),
     }
     if source.coord is not None:
         position = source.coord.icrs

@@ -18,7 +18,7 @@ from .._running.pipeline import STATUSES
 
 # Columns with a place of their own on a card. The rest are listed as its facts.
 _TEXTS = ("name", "status", "label", "true_label", "reason", "notes")
-_PLACED = {*_TEXTS, "ra", "dec", "path", "group", "views", "counted", "tied"}
+_PLACED = {*_TEXTS, "ra", "dec", "path", "group", "split", "views", "counted", "tied"}
 _FOLDERS = re.compile(r"""(?<![^\s'"(\[=])(?:[A-Za-z]:\\|/)(?:[^\s/\\'"]+[/\\])+""")
 
 
@@ -94,7 +94,7 @@ class Listing:
         return cells | {
             name: _number_or_text(cell)
             for name, cell in cells.items()
-            if isinstance(cell, str) and name not in {*_TEXTS, "path", "group"}
+            if isinstance(cell, str) and name not in {*_TEXTS, "path", "group", "split"}
         }
 
     def tally(self) -> dict[str, int]:

@@ -44,7 +44,8 @@ class ResultsFile:
         uses = self.model.pipeline.uses if self.model else {}
         self._given = {name: self._read_given(name) for name in (*NUMBERS, *uses)}
         self._cells = self._given | {
-            name: self.listing.texts(name) for name in ("name", "path", "group")
+            name: self.listing.texts(name)
+            for name in ("name", "path", "group", "split")
         }
         self._labels = self.listing.texts("label")
         self.identities = [
@@ -65,7 +66,8 @@ class ResultsFile:
             "model_label": self._labels[row],
             "model": self.about.get("model", ""),
             "decided": now.strftime("%Y-%m-%dT%H:%M:%SZ"),
-            "split": "train",  # or it would be ignored beside rows that have a split
+            # With none, it would be refused beside rows that have one.
+            "split": source["split"] or "train",
         }
 
     def draw(self, row: int) -> list[Panel]:

@@ -31,9 +31,9 @@ class Outputs:
     def journal(self, sources: Sources, *purpose: object) -> Iterator[Journal]:
         """Yield the run's journal, once it is clear that nothing would be lost."""
         paths = [path for path in (self.table, self.report) if path]
-        for path in paths:
-            sources.protect(path)
-        with open_journal(journal_beside(*paths), sources, *purpose) as journal:
+        sources.protect(paths)
+        folder = journal_beside(*paths)
+        with open_journal(folder, sources, sources.origin, *purpose) as journal:
             for path in paths:
                 journal.check_output(path, overwrite=self._overwrite)
             yield journal

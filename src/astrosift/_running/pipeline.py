@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import astropy.units as u
 import numpy as np
 
-from .._exceptions import NoDataError, SourceError
+from .._exceptions import AstrosiftError, NoDataError, SourceError
 from .._input.catalog import UnreadableRow, column_value
 from .._recipe import Recipe
 from .._resource import Resource
@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 Made = TypeVar("Made")
 
 STATUSES = ("failed", "out_of_range", "no_data", "ok")  # gravest first
+STANDARD_COLUMNS = "name status label reason notes path ra dec size group split".split()  # noqa: SIM905
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,11 @@ class Pipeline:
         self.reports = {
             key: unit for step in steps for key, unit in step.reports.items()
         }
+        if taken := sorted(self.reports.keys() & STANDARD_COLUMNS):
+            raise AstrosiftError(
+                f"A step reports {', '.join(taken)}, which the results table has "
+                "already; give it another name."
+            )
         self.survey_columns = {
             name: "survey" if len(self.views) == 1 else f"survey_{name}"
             for name in self.views

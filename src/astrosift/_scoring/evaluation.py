@@ -165,8 +165,9 @@ class Evaluation:
 
         recipe, disputed = self.model.recipe, self.disputed
         left_out = ", ".join(f"{count} {why}" for why, count in self.left_out.items())
+        counted = np.sum(self.results["counted"])
         sections = [
-            f"{recipe.name} on {np.sum(self.results['counted'])} objects that it has not seen."
+            f"{recipe.name} on {counted} rows, of objects that it has not seen."
             + (f" Not counted: {left_out}." if left_out else ""),
             format_metrics(self.metrics),
             f"Confusion matrix\n{shown(self.confusion)}",

@@ -10,10 +10,10 @@ from astropy.table import Table, vstack
 from scipy.stats import binomtest
 
 from .._exceptions import AstrosiftError
-from .._input.names import object_key
 from .._model.calibration import Calibration
 from .._model.head import Head
-from .._model.model import Model, direction
+from .._model.model import Model
+from .._model.seen import Seen
 from .._model.vote import decide, mean_probabilities
 from .._progress import progress
 from .._recipe import Recipe
@@ -100,8 +100,7 @@ def build_model(
         _limits(recipe, prepared.measured),
         summary,
         metrics,
-        frozenset(object_key(source.name) for source in seen),
-        np.reshape([direction(one) for one in seen if one.coord is not None], (-1, 3)),
+        Seen.of(seen),
         held_out=held_out,
     )
 

@@ -14,7 +14,7 @@ from .._exceptions import AstrosiftError
 from .._input.catalog import UnreadableRow
 from .._input.labels import split_of, true_classes, written_label
 from .._input.names import object_key
-from .._model.model import SAME_PLACE, direction
+from .._model.seen import SAME_PLACE, direction
 from .._recipe import Recipe
 from .._source import Source
 

@@ -1,0 +1,65 @@
+"""The record by which a model knows the objects that it learned from."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from .._input.names import object_key
+from .._source import Source
+
+SAME_PLACE = np.radians(2 / 3600)
+SAME_NAME_WITHIN = np.radians(1 / 60)  # catalogues round, and stars move
+
+
+@dataclass(frozen=True, eq=False)
+class Seen:
+    """Their names, the unit vectors towards them, and each file's size and checksum."""
+
+    names: frozenset[str]
+    directions: np.ndarray
+    files: np.ndarray
+
+    @classmethod
+    def of(cls, sources: Sequence[Source]) -> Self:
+        """Return the record of these sources."""
+        names = {object_key(source.name) for source in sources}
+        directions = [direction(one) for one in sources if one.coord is not None]
+        paths = {path for source in sources for path in source.files}
+        files = sorted({(path.stat().st_size, _checksum(path)) for path in paths})
+        return cls(
+            frozenset(names),
+            np.reshape(directions, (-1, 3)),
+            np.array(files, np.int64).reshape(-1, 2),
+        )
+
+    def __contains__(self, source: Source) -> bool:
+        is_named = object_key(source.name) in self.names
+        if source.coord is not None and len(self.directions):
+            nearest = np.linalg.norm(self.directions - direction(source), axis=1).min()
+            # Catalogues reuse serial numbers, and one image may hold many objects.
+            if nearest < SAME_PLACE or len(self.directions) >= len(self.names):
+                return bool(nearest < (SAME_NAME_WITHIN if is_named else SAME_PLACE))
+        return is_named or any(map(self._has_file, source.files))
+
+    def _has_file(self, path: Path) -> bool:
+        try:
+            alike = self.files[self.files[:, 0] == path.stat().st_size]
+            return len(alike) > 0 and _checksum(path) in alike[:, 1]
+        except OSError:  # the row fails, and says why
+            return False
+
+
+def direction(source: Source) -> np.ndarray:
+    """Return the unit vector towards a source; NaN if it has no position."""
+    if source.coord is None:
+        return np.full(3, np.nan)
+    return source.coord.icrs.represent_as("unitspherical").to_cartesian().xyz.value
+
+
+def _checksum(path: Path) -> int:
+    with path.open("rb") as file:
+        return int.from_bytes(hashlib.file_digest(file, "sha256").digest()[:7])
