@@ -114,11 +114,234 @@ def test_other_layouts(read, text):
         ("# Frequency unit: 1/d", 0.0864),
         ("# Nyquist frequency: 0.283 mHz", 1),
         ("", 1e-6),
+        ("freq_cd,power", 0.0864),
+        ("freq_per_day,power", 0.0864),
+        ("freq (cycles/hour),power", 0.0036),
+        ("freq (kHz),power", 1e-9),
+        ("freq (1e-6 Hz),power", 1),
+        ("freq [10⁻³ Hz],power", 1e-3),
+        ("freq/mHz,power", 1e-3),
+        (r"Frequency ($\mathrm{d}^{-1}$),power", 0.0864),
+        ("frequency (linear),power", 1),
+        ("x (c/d),y", 0.0864),
+        ("mHz,ppm^2/uHz", 1e-3),
+        ("x,y\nc/d,ppm^2", 0.0864),
+        ("frequency,power\ndouble,double\n1 / d,\nnull,null", 0.0864),
     ],
 )
 def test_frequency_units(read, header, per_microhertz):
     text = f"{header}\n" + rows(FREQUENCY * per_microhertz, POWER, separator=",")
     assert_is_the_spectrum(read(text))
+
+
+@pytest.mark.parametrize("width", [2, 3, 4, 5])
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "frequency in cycles per day",
+        "frequency in c/d",
+        "Frequency (in c/d)",
+        "Frequencies are given in units of d^-1.",
+        "frequency in 1 / d, power in ppm^2/uHz",
+        "power in ppm^2/uHz and frequency in c/d",
+        "Power against frequency (cycles per day)",
+        "frequency: c/d",
+        "FREQ_UNIT = '1/d'",
+        "Units: c/d, ppm^2",
+        "Units: cycles per day; ppm^2",
+        "units c/d ppm^2",
+        "Units: 1/day",
+        "Units: frequency c/d, power ppm^2",
+        "Lomb-Scargle periodogram (c/d)",
+        "The first column is in cycles per day",
+        "frequency in the first column, in c/d",
+        "Nyquist frequency: 283.2 uHz\n# frequency in c/d",
+    ],
+)
+def test_a_comment_gives_the_unit_of_frequency(read, comment, width):
+    columns = [FREQUENCY * 0.0864, POWER, *[POWER / 3] * (width - 2)]
+    assert_is_the_spectrum(read(f"# {comment}\n" + rows(*columns)))
+
+
+@pytest.mark.parametrize("header", ["", "frequency power\n"])
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "Nyquist frequency in mHz: 0.283",
+        "Nyquist frequency (c/d) = 24.47",
+        "frequency resolution 7.87 nHz",
+        "frequency resolution in nHz",
+        "frequency range: 0.1 to 24 c/d",
+        "frequency of maximum power in mHz",
+        "frequencies in ascending order",
+        "frequency in column 1",
+        "frequency is oversampled",
+        "power in ppm^2/Hz",
+        "power density per Hz",
+        "PSD (Hz^-1)",
+        "numax = 0.04 mHz",
+        "48 points per day",
+        "CD-38 245",
+        "Kepler giant",
+        "D Huber",
+        "Unit weights",
+        "Power spectrum of KIC 1, time in days",
+        "Units: arbitrary",
+        "see https://example.org/c/d/spectra",
+    ],
+)
+def test_other_comments_give_no_unit_of_frequency(read, comment, header):
+    assert_is_the_spectrum(read(f"{header}# {comment}\n" + rows(FREQUENCY, POWER)))
+
+
+@pytest.mark.parametrize("kind", ["ipac", "ecsv", "fixed_width_two_line"])
+def test_astropys_text_tables_keep_the_unit_of_frequency(tmp_path, kind):
+    name = "freq (1/d)" if kind.startswith("fixed") else "frequency"
+    table = Table({name: FREQUENCY * 0.0864 / u.day, "power": POWER})
+    table.write(tmp_path / "star.tbl", format=f"ascii.{kind}")
+    assert_is_the_spectrum(fetch(tmp_path / "star.tbl"))
+
+
+@pytest.mark.parametrize("suffix", ["fits", "ecsv"])
+def test_a_tables_comment_gives_the_unit_of_frequency(tmp_path, suffix):
+    table = Table({"frequency": FREQUENCY * 0.0864, "power": POWER})
+    table.meta["comments"] = ["frequency in c/d"]
+    table.write(path := tmp_path / f"star.{suffix}")
+    assert_is_the_spectrum(fetch(path))
+
+
+@pytest.mark.parametrize(
+    ("header", "reason"),
+    [
+        ("frequency (furlongs),power", "furlongs"),
+        ("frequency (rad/s),power", "rad/s"),
+        ("frequency (rad s-1),power", "rad s-1"),
+        ("frequency (Hz x 1e6),power", "1e6"),
+        ("frequency (cycles per orbit),power", "per orbit"),
+        ("freq_GHz,power", "GHz"),
+        ("frequency,power\nrpm,", "rpm"),
+        ("# frequency in furlongs", "furlongs"),
+        ("# frequency in cycles per orbit", "per orbit"),
+        ("# Frequency unit: GHz", "GHz"),
+        ("# Units: furlongs, ppm^2", "furlongs"),
+        ("# Units: furlongs", "furlongs"),
+        ("# frequency in c/d\n# frequency in mHz", "c/d and in mHz"),
+        ("time (orbits),flux", "orbits"),
+        ("time,flux (furlongs)", "furlongs"),
+        ("time,cadenceno,airmass", "no column is called flux"),
+        ("time,cadenceno,x,y", "no column is called flux"),
+        ("frequency,background", "no column is called flux, mag or power"),
+    ],
+)
+def test_unknown_units_and_unclear_columns_are_named(read, header, reason):
+    others = [POWER] * max(header.partition("\n")[0].count(","), 1)
+    with pytest.raises(SourceError, match=reason):
+        read(f"{header}\n" + rows(FREQUENCY, *others, separator=","))
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "frequency,*background_corrected_power",
+        "frequency,*power/background",
+        "frequency,*Power (background subtracted)",
+        "frequency,background,*power_over_bkg",
+        "frequency,background_power,*power",
+        "frequency,psd_model,*psd",
+        "frequency,power_smooth,*raw_power",
+        "frequency,*power,background_corrected_power",
+        "frequency,*amplitude^2",
+        "frequency,*amplitude (ppm²/µHz)",
+        "Freq,*S",
+        "time,*flux (e-/s)",
+        "time,flux_err [e/s],*flux [e/s]",
+        "time,e_flux,*sigma_clipped_flux",
+        "time,flux_bkg,*background_subtracted_flux",
+        "BJD - 2454833,Raw Flux,*Corrected Flux",
+        "time,flux (raw),*flux (detrended)",
+        "time,uncorrected flux,*detrended flux",
+        "time,flux_trend,*flux_detrended",
+        "time,SAP flux,*PDC flux",
+        "time,*sap_flux,kspsap_flux",
+        "time,*raw_flux",
+        "BJD,cadenceno,*Vmag",
+        "BJD,cadenceno,*Kp",
+        "time,*y,dy",
+    ],
+)
+def test_the_starred_column_is_read(read, header):
+    names = header.split(",")
+    columns = [POWER if name[0] == "*" else POWER[::-1] for name in names[1:]]
+    text = header.replace("*", "") + "\n" + rows(FREQUENCY, *columns, separator=",")
+    series = read(text)
+    kind = "power" if header.lower().startswith("freq") else "flux"
+    np.testing.assert_allclose(series.arrays()[kind], POWER)
+    assert not series.notes
+
+
+@pytest.mark.parametrize("names", [("Bmag", "Vmag"), ("a", "b")])
+def test_a_choice_between_like_columns_is_noted(read, names):
+    curve = read(f"time {' '.join(names)}\n" + rows(TIME, PPM, POWER))
+    np.testing.assert_allclose(curve.flux.value, PPM)
+    assert curve.notes == ("the column {} was used, and not {}".format(*names),)
+
+
+def test_a_title_of_three_words_is_not_a_header(read):
+    curve = read("# Kepler raw flux\n" + rows(TIME, PPM, POWER))
+    np.testing.assert_allclose(curve.flux.value, PPM)
+
+
+def test_counters_without_names_are_passed_over(read):
+    assert_is_the_spectrum(read(rows(range(200), FREQUENCY, POWER)))
+    np.testing.assert_allclose(read(rows(TIME, range(200), PPM)).flux.value, PPM)
+
+
+@pytest.mark.parametrize(
+    ("header", "time_unit", "flux_unit"),
+    [
+        ("time,flux (e-/s)", u.day, u.electron / u.s),
+        ("time,flux (e⁻ s⁻¹)", u.day, u.electron / u.s),
+        ("time,flux (mJy)", u.day, u.mJy),
+        ("time,flux_uJy", u.day, u.uJy),
+        ("time,flux [ADU]", u.day, u.adu),
+        ("time,flux (W/m^2)", u.day, u.W / u.m**2),
+        ("time (BJD-2454833),Vmag", u.day, u.mag),
+        ("time (TDB),flux (normalized)", u.day, u.one),
+        ("time (mid-exposure),flux (arbitrary units)", u.day, u.one),
+        ("time (yr),flux (per cent)", u.yr, u.percent),
+        ("# time in hours, flux in mmag", u.h, u.mmag),
+        ("# Units: s, mJy", u.s, u.mJy),
+        ("time,flux (1e-3)", u.day, u.Unit(1e-3)),
+        ("# times in UT\n# flux in aperture", u.day, u.one),
+        ("# Units: mmag", u.day, u.mmag),
+        ("# exposure time in seconds\n# mean flux in mag: 11", u.day, u.one),
+        ("# high-pass frequency in uHz", u.day, u.one),
+        ("# time in BJD\n# flux in column 2", u.day, u.one),
+    ],
+)
+def test_units_of_light_curves(read, header, time_unit, flux_unit):
+    curve = read(f"{header}\n" + rows(FREQUENCY, PPM, separator=","))
+    assert u.allclose(curve.time, FREQUENCY * time_unit)
+    assert curve.flux.unit == flux_unit
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.Index(TIME, name="time"),
+        pd.Index(TIME),
+        pd.to_datetime(TIME, unit="D", origin="julian"),
+        pd.to_datetime(TIME, unit="D", origin="julian", utc=True),
+        pd.MultiIndex.from_arrays([[7] * 200, TIME], names=["kic", "time"]),
+    ],
+    ids=["named", "unnamed", "dates", "dates in UTC", "two levels"],
+)
+def test_time_may_be_the_index_of_a_pandas_table(index):
+    frame = pd.DataFrame({"flux": PPM, "flux_err": POWER}, index=index)
+    for data in frame, frame.flux:
+        curve = fetch(data=data)
+        np.testing.assert_allclose(curve.time.value, TIME, atol=1e-6, rtol=0)
+        np.testing.assert_allclose(curve.flux.value, PPM)
 
 
 def test_units_beside_names_in_a_header_split_by_spaces(read):
@@ -269,6 +492,20 @@ def test_a_missions_files_for_one_star_are_grouped_and_joined(tmp_path):
         fetch(*paths)
 
 
+@pytest.mark.parametrize("filler", [None, np.nan, 0])
+def test_a_file_fills_the_gap_in_another(tmp_path, filler):
+    in_gap = (np.arange(200) >= 20) & (np.arange(200) < 180)
+    ends = np.c_[TIME, np.where(in_gap, filler or 0, PPM)]
+    np.savetxt(tmp_path / "ends", ends[~in_gap] if filler is None else ends)
+    np.savetxt(tmp_path / "middle", np.c_[TIME, PPM][15:180])
+    curve = fetch(tmp_path / "ends", tmp_path / "middle")
+    measured = np.nan_to_num(curve.flux.value) != 0
+    np.testing.assert_allclose(curve.time.value[measured], TIME, atol=1e-6, rtol=0)
+    np.testing.assert_allclose(curve.flux.value[measured], PPM)
+    np.testing.assert_array_equal(curve.segment[measured], in_gap)
+    assert curve.notes == ("left out 5 points at times that another part covers",)
+
+
 def test_resources_written_as_fits_are_read_back(tmp_path, giant_curve, giant_spectrum):
     for index, resource in enumerate([giant_curve, giant_spectrum]):
         resource.to_hdulist().writeto(path := tmp_path / f"{index}.fits")
@@ -290,6 +527,7 @@ def test_lightkurve_objects_give_one_answer(measure, giant, giant_curve):
     )
     objects = [
         curve,
+        curve.to_pandas(),
         lightkurve.LightCurveCollection([curve[:9000], curve[9000:] * 2]),
         curve.normalize(unit="ppm").to_periodogram(normalization="psd"),
         curve.to_periodogram(normalization="psd").flatten(),

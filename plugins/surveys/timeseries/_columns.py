@@ -1,36 +1,54 @@
-"""Tell from a table's columns whether it is a spectrum or a light curve."""
+"""Find a table's columns by their headings, or else by their values."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import astropy.units as u
 import numpy as np
 
-from astrosift import LightCurveResource, SourceError, SpectrumResource
-
-from ._units import flux_unit, frequency_unit, power_unit, time_unit
-
-Series = LightCurveResource | SpectrumResource
-
-# The flags that the missions' handbooks say spoil a point, as lightkurve masks them.
-QUALITY_MASKS = {"kepler": 1130799, "k2": 1130799, "tess": 17087}
+from astrosift import SourceError
 
 # How each kind of column may begin, the preferred spellings first.
 FREQUENCY = ["freq", r"(nu|ν)\b"]
-POWER = ["psd|pds|power|pow", r"snr|ratio|density|(ps|p)\b", "amp"]
+POWER = [
+    "psd|pds|power|pow",
+    r"snr|ratio|density|(ps|p)\b",
+    "amp",
+    r".* (psd|pds|power|snr)\b",
+]
 TIME = [r"time\b(?! (raw|corr))", r"(b?jd|[mhr]jd|b[kt]jd|t|days?)\b"]
 FLUX = [
-    "corr flux|flux corr|fcor",
+    "corr(ected)? flux|flux corr|fcor",
     "flux$",  # before PDCSAP, since lightkurve keeps that beside the user's own
-    "pdcsap flux",
+    "pdc ?(sap)? ?flux",
     "(rel(ative)? |norm(ali[sz]ed)? )?flux",
     "sap flux",
-    r"(d|delta )?m?mag|ppm\b",
+    r"(d|delta )?m?mag|ppm\b(?! 2)",
+    r".*flux|(.* )?(kep|kp|hp|tess|[a-z])?mag(nitude)?s?\b|brightness|intensity|counts",
 ]
 QUALITY = ["(sap )?quality"]
-_NOT_DATA = re.compile(r"\b(e|err|error|unc|uncertainty|sigma|bkg|background)\b")
-_ROW_NUMBERS = re.compile(r"(index|unnamed.*|row|id|no|n)?")
+
+_ELECTRONS = re.compile(
+    r"(?<![a-z])e(?:[-−⁻^${}_ ]*(?:/|per)?[_ ]?s(?![a-z])|[-⁻](?!\w))"
+)
+_ERROR = re.compile(
+    r"\b(e|dy|e(flux|mag)|\w*err|\w*errors?|unc|uncertaint\w+|std|sigma(?! clip))\b"
+)
+_BACKGROUND = re.compile(r"\b(bg|bkg|background)\b")
+_FREED_OF_BACKGROUND = re.compile(
+    r"corr|subtr|\bsub\b|divided|removed|normali[sz]ed|free|ratio"
+    r"|(/|\b(over|to|per|minus|no|without)| -)\W*(bg|bkg|background)"
+)
+# Used only if the table has nothing better of its kind.
+_SECOND_BEST = re.compile(
+    r"\b(uncorr\w*|model|fit|fitted|smooth\w*|trend|correction|noise)\b|\braw\b"
+)
+_BOOKKEEPING = re.compile(
+    r"(index|unnamed|row|id|no|n|kic|epic|tic|cad|cadence\w*|quarter|sector|campaign"
+    r"|segment|(sap )?quality|flags?|time\w*|period|phase|airmass|centroid|pos|mom|psf)\b"
+)
+_ROW_NUMBERS = re.compile(r"(index|unnamed.*|row|id|no|n|cadence ?(no|number)?)?")
 
 
 class Column(NamedTuple):
@@ -43,93 +61,69 @@ class Column(NamedTuple):
     @property
     def words(self) -> str:
         """The heading, in lower case and without punctuation."""
-        return " ".join(re.findall(r"[^\W_]+", self.name.lower()))
+        name = _ELECTRONS.sub("", self.name.lower())  # elsewhere, e marks an error
+        return " ".join(re.findall(r"[^\W_]+", name))
 
     @property
-    def label(self) -> str:
-        """All the text that may name its unit."""
-        return f"{self.name} {self.unit}"
+    def is_data(self) -> bool:
+        """Whether it holds neither errors nor a background."""
+        if _ERROR.search(self.words):
+            return False
+        return not _BACKGROUND.search(self.words) or bool(
+            _FREED_OF_BACKGROUND.search(self.name.lower().replace("_", " "))
+        )
 
 
-def to_series(columns: Sequence[Column], header: Mapping[str, Any]) -> Series:
-    """Make a resource of the columns, by their names or else by their values."""
-    frequency, time = _find(columns, FREQUENCY), _find(columns, TIME)
-    if (
-        len(columns) > 2
-        and columns[1].words
-        and _ROW_NUMBERS.fullmatch(columns[0].words)
-    ):
-        columns = columns[1:]
-    axis = frequency or time or next(iter(columns), None)
-    others = [
-        one for one in columns if one is not axis and not _NOT_DATA.search(one.words)
+def find(columns: Sequence[Column], spellings: list[str]) -> list[Column]:
+    """Return the columns whose headings fit best."""
+    data = [column for column in columns if column.words and column.is_data]
+    # A raw flux is the worse one, but a raw spectrum is the better.
+    ignored = "raw" if spellings is POWER else ""
+    best = [
+        one for one in data if not _SECOND_BEST.search(one.words.replace(ignored, ""))
     ]
-    if axis is None or not others:
-        raise SourceError("it needs two columns: frequency and power, or time and flux")
-    power, flux = _find(others, POWER), _find(others, FLUX)
-    if axis.words and not (frequency or time or power or flux) and len(columns) > 3:
-        names = ", ".join(column.name for column in columns[:8])
-        raise SourceError(f"no column is called frequency or time (it has {names})")
-
-    unnamed = not (frequency or time)
-    if frequency or (unnamed and (power or (not flux and _is_power(others[0].read())))):
-        return _spectrum(axis, power or others[0])
-    return _light_curve(axis, flux or others[0], _find(columns, QUALITY), header)
+    for group in best, data:
+        for spelling in spellings:
+            if found := [one for one in group if re.match(spelling, one.words)]:
+                return found
+    return []
 
 
-def _find(columns: Sequence[Column], spellings: list[str]) -> Column | None:
-    named = [(column.words, column) for column in columns]
-    return next(
-        (
-            column
-            for spelling in spellings
-            for words, column in named
-            if re.match(spelling, words) and not _NOT_DATA.search(words)
-        ),
-        None,
+def without_row_numbers(columns: Sequence[Column]) -> Sequence[Column]:
+    """Drop a first column that only counts the rows."""
+    if len(columns) < 3 or not _ROW_NUMBERS.fullmatch(columns[0].words):
+        return columns
+    if columns[0].words:
+        return columns[1:] if columns[1].words else columns
+    try:
+        is_whole = not np.any(columns[0].read() % 1)
+    except SourceError:  # labels
+        is_whole = True
+    return (
+        columns[1:]
+        if is_whole and (columns[1].words or _rises(columns[1]))
+        else columns
     )
 
 
-def _is_power(values: np.ndarray) -> bool:
-    """Return whether values are positive and scatter as much as they measure."""
-    values = values[np.isfinite(values) & (values != 0)]
-    if values.size < 4 or values.min() < 0:
-        return False
-    lag = min(values.size // 2, 20)
-    return bool(np.median(np.abs(np.log(values[lag:] / values[:-lag]))) > 0.2)
+def possible_values(axis: Column, columns: Sequence[Column]) -> list[Column]:
+    """Return the columns that may be flux or power, when none is called so."""
+    possible = [
+        one for one in columns if one is not axis and not _BOOKKEEPING.match(one.words)
+    ]
+    possible = [one for one in possible if one.is_data]
+    if len(possible) > 1:
+        possible = [one for one in possible if _fluctuates(one)] or possible
+    return [one for one in possible if not _SECOND_BEST.search(one.words)] or possible
 
 
-def _spectrum(frequency: Column, power: Column) -> SpectrumResource:
-    x, y = frequency.read(), power.read()
-    if x.size > 1 and x[0] > x[-1]:
-        x, y = x[::-1], y[::-1]
-    notes: tuple[str, ...] = ()
-    unit = frequency_unit(frequency.unit, frequency.label)
-    if unit is None and 0 < np.max(x, where=np.isfinite(x), initial=0) < 0.03:
-        unit, notes = u.Hz, ("the frequencies have no unit; taken as Hz",)
-    if power.words.startswith("amp"):
-        values = y**2 << u.one
-    else:
-        values = y << power_unit(power.unit, power.label)
-    return SpectrumResource(x << (unit or u.uHz), values, notes=notes)
+def _rises(column: Column) -> bool:
+    return bool(np.all(np.diff(column.read()) > 0))
 
 
-def _light_curve(
-    time: Column, flux: Column, quality: Column | None, header: Mapping[str, Any]
-) -> LightCurveResource:
-    days = time.read() * time_unit(time.unit, time.label).to(u.day)
-    first = days[np.isfinite(days)][:1]
-    if np.all((first > 5e4) & (first < 1e5)):
-        days += 2400000.5 if "mjd" in time.words else 2400000
-    elif np.all(first < 5e4):
-        days += (header.get("BJDREFI") or 0) + (header.get("BJDREFF") or 0)
-    mission = str(header.get("TELESCOP") or header.get("MISSION")).lower()
-    return LightCurveResource(
-        days << u.day,
-        flux.read() << flux_unit(flux.unit, flux.label),
-        quality=quality and np.nan_to_num(quality.read()).astype(np.int64),
-        meta={
-            "quality_mask": QUALITY_MASKS.get(mission, -1),
-            "target": str(header.get("OBJECT") or ""),
-        },
-    )
+def _fluctuates(column: Column) -> bool:
+    try:
+        steps = np.diff(column.read())
+    except SourceError:  # text, which is reported if this column is used
+        return True
+    return bool(np.any(steps > 0) and np.any(steps < 0))

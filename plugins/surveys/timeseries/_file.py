@@ -22,9 +22,16 @@ from astrosift import (
     Survey,
 )
 
-from ._columns import Series, to_series
+from ._series import Series, to_series
 from ._stitch import stitch
-from ._tables import array_columns, column_of, from_hdus, read_fits, table_columns
+from ._tables import (
+    array_columns,
+    column_of,
+    from_hdus,
+    pandas_columns,
+    read_fits,
+    table_columns,
+)
 
 MAX_BYTES = 256 * 2**20
 TABLE_FORMATS = {b"# %ECSV": "ascii.ecsv", b"<?xml": "votable", b"PAR1": "parquet"}
@@ -110,11 +117,12 @@ def _from_bytes(content: bytes) -> Series:
     from ._text import read_text  # imports pandas
 
     try:
-        return to_series(read_text(content.decode("utf-8-sig")), {})
+        columns, comments = read_text(content.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise SourceError(
             "it is neither FITS nor UTF-8 text; save it as UTF-8"
         ) from None
+    return to_series(columns, {}, comments)
 
 
 def _from_object(data: Any) -> Series:
@@ -122,9 +130,9 @@ def _from_object(data: Any) -> Series:
     if isinstance(data, LightCurveResource | SpectrumResource):
         return data
     if hasattr(data, "colnames"):
-        return to_series(table_columns(data), data.meta)
-    if hasattr(data, "iloc") and data.ndim == 2:
-        return to_series([column_of(str(name), data[name]) for name in data], {})
+        return to_series(table_columns(data), data.meta, data.meta.get("comments", ()))
+    if hasattr(data, "iloc"):
+        return to_series(pandas_columns(data), {})
     if hasattr(data, "frequency") and hasattr(data, "power"):
         names = "frequency", "power"
         columns = [column_of(name, getattr(data, name)) for name in names]

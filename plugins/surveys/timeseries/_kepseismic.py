@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from astrosift import Archive, NoDataError, Source, Survey
 
-from ._columns import Series
 from ._mast import read_download
 from ._missions import identifier
+from ._series import Series
 
 ARCHIVE = Archive("KEPSEISMIC", "https://archive.stsci.edu")
 

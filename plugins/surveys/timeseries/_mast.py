@@ -8,7 +8,7 @@ from astropy.coordinates import SkyCoord
 
 from astrosift import Archive, NoDataError
 
-from ._columns import Series
+from ._series import Series
 from ._tables import read_fits
 
 MAST = Archive("MAST", "https://mast.stsci.edu")

@@ -10,8 +10,8 @@ from astropy.coordinates import SkyCoord
 from astrosift import NoDataError, Source, Survey
 
 from . import _mast
-from ._columns import Series
 from ._mast import Row
+from ._series import Series
 from ._stitch import stitch
 
 _CATALOGS = {"kplr": "KIC", "ktwo": "EPIC", "tess": "TIC"}

@@ -11,7 +11,8 @@ from astropy.io import fits
 
 from astrosift import LightCurveResource, SourceError
 
-from ._columns import Column, Series, to_series
+from ._columns import FREQUENCY, TIME, Column, find
+from ._series import Series, to_series
 
 _CARDS = "TELESCOP", "OBJECT", "ORIGIN", "BJDREFI", "BJDREFF"
 
@@ -43,7 +44,7 @@ def from_hdus(hdus: Any) -> Series:
         else:
             continue
         header = {key: hdu.header.get(key, primary.get(key)) for key in _CARDS}
-        series = to_series(columns, header)
+        series = to_series(columns, header, list(hdu.header.get("COMMENT", ())))
         if header["ORIGIN"] == "CEA & SSI" and isinstance(series, LightCurveResource):
             # KEPSEISMIC marks points as empty (0), measured (1) or inpainted (2).
             if hdus[-1] is hdu:
@@ -75,14 +76,37 @@ def table_columns(table: Any) -> list[Column]:
     return [column_of(name, table[name]) for name in table.colnames]
 
 
+def pandas_columns(data: Any) -> list[Column]:
+    """Return the columns of a pandas table or series, with an index that is its axis."""
+    frame = data.to_frame(data.name or "") if data.ndim == 1 else data
+    columns = [column_of(str(name), values) for name, values in frame.items()]
+    if find(columns, FREQUENCY + TIME):
+        return columns
+    for level in map(frame.index.get_level_values, range(frame.index.nlevels)):
+        column = column_of(str(level.name or ""), level)
+        if level.dtype.kind in "fmM" or find([column], FREQUENCY + TIME):
+            return [column, *columns]
+    return columns
+
+
 def column_of(name: str, values: Any) -> Column:
     """Return a column of any array, quantity or `~astropy.time.Time`."""
     if hasattr(values, "jd1"):
         return Column(name, u.day, lambda: _numbers(values.jd, name))
+    if (kind := getattr(getattr(values, "dtype", None), "kind", "")) in ("m", "M"):
+        return Column(name, u.day, partial(_days, values, is_date=kind == "M"))
     unit = getattr(values, "unit", None) or ""
     if isinstance(unit, u.UnrecognizedUnit):
         unit = str(unit)
     return Column(name, unit, partial(_numbers, values, name))
+
+
+def _days(values: Any, *, is_date: bool) -> np.ndarray:
+    """Return numpy's or pandas's dates as Julian dates, or their intervals in days."""
+    ticks = np.asarray(values, "datetime64[us]" if is_date else "timedelta64[us]")
+    if is_date:
+        return _days(ticks - np.datetime64("2000-01-01T12"), is_date=False) + 2451545
+    return ticks / np.timedelta64(1, "D")
 
 
 def _numbers(values: Any, name: str) -> np.ndarray:
