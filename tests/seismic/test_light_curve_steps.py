@@ -70,6 +70,36 @@ def test_bad_points_go_and_the_order_does_not_matter():
     assert_is_the_noise(clean(curve), np.r_[0, 7 : TIME.size])
 
 
+@pytest.mark.parametrize("stars", [2, 3])
+@pytest.mark.parametrize(
+    ("seconds_apart", "order"), [(0, np.array), (20, np.sort), (500, np.array)]
+)
+def test_several_stars_in_one_light_curve_are_refused(stars, seconds_apart, order):
+    time = np.concatenate([TIME + n * seconds_apart / 86400 for n in range(stars)])
+    flux = np.random.default_rng(1).normal(0, 300, time.size)
+    with pytest.raises(OutOfRangeError, match="again with another flux"):
+        clean(LightCurveResource(order(time), flux))
+
+
+def test_shuffled_rows_and_a_faster_cadence_alongside_are_not_other_stars():
+    rng = np.random.default_rng(1)
+    order = rng.permutation(TIME.size)
+    assert_is_the_noise(clean(LightCurveResource(TIME[order], PPM[order])))
+    time = np.append(TIME, (np.arange(15000) + 0.5) / 1440)
+    assert clean(LightCurveResource(time, rng.normal(0, 300, time.size))).time.size
+
+
+@pytest.mark.parametrize(
+    "again", [PPM, PPM.round(1), PPM[:200] + 500], ids=["copy", "rounded", "overlap"]
+)
+def test_copies_and_short_overlaps_are_harmless(again):
+    time, flux = np.append(TIME, TIME[: again.size]), np.append(PPM, again)
+    np.testing.assert_array_equal(
+        clean(LightCurveResource(time, flux)).flux,
+        clean(LightCurveResource(TIME, PPM)).flux,
+    )
+
+
 def test_mixed_cadences_are_averaged_to_the_slowest():
     time = np.concatenate([TIME[:1000], 30 + np.arange(15000) / 720])
     curve = clean(

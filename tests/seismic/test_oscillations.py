@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
-from scipy.ndimage import median_filter
+from scipy.ndimage import gaussian_filter1d, median_filter, uniform_filter1d
+from scipy.signal import lfilter, savgol_filter
 
 from astrosift import LightCurveResource, OutOfRangeError, SourceError, SpectrumResource
 from astrosift.datasets import NON_GIANTS, SimulatedGiant, simulate_non_giant
@@ -125,6 +126,25 @@ def test_a_clump_star_flattened_by_a_running_median_keeps_its_pattern(measure):
     ).notes
 
 
+@pytest.mark.parametrize(
+    ("smooth", "bins"),
+    [(uniform_filter1d, 1271), (uniform_filter1d, 4001), (gaussian_filter1d, 600)],
+)
+def test_a_spectrum_divided_by_a_running_mean_is_refused(measure, smooth, bins):
+    raw = SimulatedGiant("HeB", numax=45).spectrum(seed=1)
+    flat = raw.power.value / smooth(raw.power.value, bins)
+    with pytest.raises(OutOfRangeError, match="running mean"):
+        measure(SpectrumResource(raw.frequency, flat))
+
+
+@pytest.mark.parametrize("level", [0.4, 0.7, 1, 2])
+def test_a_raw_spectrum_near_one_is_not_taken_for_a_flattened_one(measure, level):
+    star = SimulatedGiant("RGB", numax=200)
+    raw = star.spectrum(duration=365, seed=1)
+    power = level * raw.power.value / part(raw, 100, 280).power.value.mean()
+    assert_recovers(measure(SpectrumResource(raw.frequency, power)).meta, star)
+
+
 def test_a_short_series_stays_oversampled_and_is_measured_as_if_not(measure, giant):
     result = measure(giant.light_curve(duration=82, seed=1))
     plain = measure(giant.spectrum(duration=82, seed=1))
@@ -148,6 +168,72 @@ def test_sectors_a_year_apart(measure, giant):
     meta = measure(LightCurveResource(curve.time[kept], curve.flux[kept])).meta
     assert_recovers(meta, giant)
     assert meta["duration"].value == pytest.approx(81, abs=1)
+
+
+@pytest.mark.parametrize("oversampling", [1, 4])
+@pytest.mark.parametrize("starts", [(0, 730), (0, 365, 1100), (0, 27, 400, 730, 1440)])
+def test_the_spectrum_of_sectors_far_apart_has_the_duration_of_their_data(
+    measure, giant, starts, oversampling
+):
+    curve = giant.light_curve(duration=starts[-1] + 27, seed=4)
+    days = (curve.time - curve.time[0]).value[:, None] - starts
+    flux = (curve.flux.value - 1) * np.any((days >= 0) & (days < 27), axis=1)
+    size = oversampling * flux.size
+    frequency = np.fft.rfftfreq(size, 1765.46e-6)[1:]
+    power = np.abs(np.fft.rfft(flux, size)[1:]) ** 2
+    meta = measure(SpectrumResource(frequency, power)).meta
+    assert meta["duration"].value == pytest.approx(27 * len(starts), rel=0.4)
+    assert meta["dnu"].value == pytest.approx(giant.dnu.value, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("days", "cadence", "top", "reason"),
+    [
+        (82, 1765.46, np.inf, "24.4., the Nyquist frequency"),
+        (27, 120, np.inf, "360, the Nyquist frequency"),
+        (365, 1765.46, 200, r"implies 4,2\d\d d"),
+        (82, 1765.46, 200, "spacing of modes"),
+        (27, 1765.46, 200, "spacing of modes"),
+    ],
+)
+def test_cycles_per_day_are_not_taken_for_microhertz(
+    measure, days, cadence, top, reason
+):
+    star = SimulatedGiant("HeB", numax=70)
+    spectrum = part(star.spectrum(duration=days, cadence=cadence, seed=1), 0, top)
+    per_day = spectrum.frequency.to_value(1 / u.day)
+    with pytest.raises(OutOfRangeError, match=f"{reason}.*cycles per day"):
+        measure(SpectrumResource(per_day, spectrum.power.value))
+
+
+def test_a_luminous_giant_is_not_taken_for_cycles_per_day(measure):
+    star = SimulatedGiant("RGB", numax=12)
+    spectrum = star.spectrum(duration=700, seed=1)
+    for low, high in (0, 22), (5, 24.47):
+        assert_recovers(measure(part(spectrum, low, high)).meta, star)
+
+
+def flattened(time, flux, window):
+    return LightCurveResource(time, flux / savgol_filter(flux, window, 2))
+
+
+@pytest.mark.parametrize(("days", "window"), [(27, 25), (27, 49), (82, 101), (82, 201)])
+def test_flattened_red_noise_is_refused(measure, days, window):
+    time = np.arange(days * 48) / 48
+    for seed in range(15):
+        steps, white = np.random.default_rng(seed).normal(size=(2, time.size))
+        flux = 1 + 3e-4 * lfilter([1], [1, -0.9], steps) + 6e-5 * white
+        with pytest.raises(OutOfRangeError):
+            measure(flattened(time, flux, window))
+
+
+def test_a_giant_may_be_flattened_but_not_into_its_oscillations(measure, giant):
+    curve = giant.light_curve(duration=82, seed=1)
+    for window in 49, 101:
+        mild = flattened(curve.time, curve.flux.value, window)
+        assert_recovers(measure(mild).meta, giant)
+    with pytest.raises(OutOfRangeError, match="high-pass"):
+        measure(flattened(curve.time, curve.flux.value, 17))
 
 
 def test_a_spotted_giant_is_still_measured(measure, giant, giant_curve):

@@ -9,7 +9,7 @@ import numpy as np
 from astrosift import OutOfRangeError, SpectrumResource, Step
 
 from ._envelope import Cells, Envelope, find_humps, fit_envelope, typical_background
-from ._flattening import is_flattened, restore_hump
+from ._flattening import is_divided_by_mean, is_flattened, restore_hump
 from ._given import check_given, check_numax, given_value
 from ._oscillations import CLEAR_HUMP, Oscillations
 from ._relations import SHORT_SERIES
@@ -44,6 +44,11 @@ class RemoveBackground(Step):
             )
         found = _best_hump(thin(spectrum))
         check_numax(spectrum, found.envelope.numax)
+        if is_divided_by_mean(found):
+            raise OutOfRangeError(
+                "the spectrum seems divided by a running mean, which takes away the "
+                "hump of the oscillations; give the raw spectrum or the light curve"
+            )
         if is_flattened(found):
             found = restore_hump(found)
         elif days < SHORT_SERIES:

@@ -8,8 +8,11 @@ from astropy.units import cds
 
 from astrosift import LightCurveResource, NoDataError, OutOfRangeError, Step
 
+from ._overlap import overlapping_share
+
 MIN_POINTS = 100
 MAX_SPAN = 30 * u.yr
+MAX_OVERLAP = 0.1  # files of one star that overlap at their ends have less
 LONGEST_UNBROKEN_GAP = 0.6  # days; the flux may jump across a longer one
 NODES_PER_SIGMA = 8
 
@@ -20,7 +23,8 @@ class CleanLightCurve(Step):
 
     A point is bad if it is not finite, is exactly zero, or has a flag in
     ``meta["quality_mask"]``; with no mask, any flag counts. Flux without a unit may be in counts,
-    relative, in magnitudes, or about zero; the notes say how it was taken.
+    relative, in magnitudes, or about zero; the notes say how it was taken. Of points
+    at the same time the first is kept, and the curve is refused if many disagree.
 
     Parameters
     ----------
@@ -78,7 +82,8 @@ def _good_rows(curve: LightCurveResource) -> np.ndarray:
     good &= curve.flux.value != 0  # how several pipelines fill gaps
     if curve.quality is not None:
         good &= curve.quality.astype(np.int64) & curve.meta.get("quality_mask", -1) == 0
-    times, first = np.unique(curve.time.value[good], return_index=True)
+    time, flux = curve.time.value[good], curve.flux.value[good]
+    times, first, rank = np.unique(time, return_index=True, return_inverse=True)
     if times.size < MIN_POINTS:
         raise NoDataError(
             f"the light curve has {times.size} points that are finite and not flagged; "
@@ -88,6 +93,11 @@ def _good_rows(curve: LightCurveResource) -> np.ndarray:
         raise OutOfRangeError(
             f"the light curve spans {span:.4g}; the limit is {MAX_SPAN:.0f} "
             "(are all times in days, from one origin?)"
+        )
+    if (share := overlapping_share(time, flux, first, rank)) > MAX_OVERLAP:
+        raise OutOfRangeError(
+            f"{share:.0%} of the time is covered again with another flux, as when a file "
+            "holds several stars, or several versions of one; give only one"
         )
     return np.flatnonzero(good)[first]
 

@@ -5,6 +5,8 @@ import numpy as np
 
 from astrosift import OutOfRangeError, SourceError, SpectrumResource
 
+from ._frequency_unit import check_grid
+from ._gaps import days_covered
 from ._relations import DAY, LOWEST_NUMAX
 
 MIN_BINS = 24
@@ -27,12 +29,13 @@ def standardise(spectrum: SpectrumResource) -> SpectrumResource:
             power, unit = power**2, u.one
             spectrum = spectrum.with_note("the values scatter as amplitudes; squared")
         oversampling = _oversampling(power)
-        duration = 1 / ((frequency[1] - frequency[0]) * oversampling * DAY)
+        duration = _duration(power, frequency[1] - frequency[0], oversampling)
+        check_grid(frequency, duration)
     return spectrum.replace(
         frequency=frequency << u.uHz,
         power=power << unit,
         meta=spectrum.meta
-        | {"duration": duration * u.day, "oversampling": int(oversampling + 0.3)},
+        | {"duration": duration * u.day, "oversampling": _stride(oversampling)},
     )
 
 
@@ -45,6 +48,17 @@ def thin(spectrum: SpectrumResource) -> SpectrumResource:
         frequency=spectrum.frequency[kept], power=spectrum.power[kept]
     )
     return thinned.with_meta(oversampling=1)
+
+
+def _stride(oversampling: float) -> int:
+    return int(oversampling + 0.3)
+
+
+def _duration(power: np.ndarray, step: float, oversampling: float) -> float:
+    """Return one over the resolution in days, or much less if the series had long gaps."""
+    span, stride = 1 / (step * oversampling * DAY), _stride(oversampling)
+    covered = days_covered(power[::stride], step * stride)
+    return covered if covered and covered < span / 2 else span
 
 
 def _checked(frequency: np.ndarray, power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -121,5 +135,8 @@ def _oversampling(power: np.ndarray) -> float:
     if lag == 1 or nearest / next_nearest < first / second + 0.08:
         return float(min(oversampling, power.size / MIN_BINS))
     if nearest / next_nearest < 0.75:
-        raise OutOfRangeError("the spectrum has been smoothed; give it unsmoothed")
+        raise OutOfRangeError(
+            "the spectrum has been smoothed, or is of sectors far apart; give it "
+            "unsmoothed, or give the light curve"
+        )
     return 1.0

@@ -9,18 +9,29 @@ import numpy as np
 from astropy.units import cds
 from scipy import fft
 
+from ._frequency_unit import ADVICE, may_be_per_day
 from ._oscillations import Oscillations
 from ._pattern import match_pattern
 from ._relations import DAY, typical_height
 
 KEPLER_NYQUIST = 283.2
 MIN_SUPPORT = 10.0
+DETRENDED = 0.8  # µHz; ordinary detrending removes the power below
 VARIABLES = "a classical pulsator, an eclipsing binary or a spotted star"
 
 
 def objection(found: Oscillations) -> str | None:
     """Return why a hump is not a giant's oscillations, unless it is."""
-    checks = _unresolved, _few_peaks, _amplitude, _harmonics, _reflected, _patternless
+    checks = (
+        _unresolved,
+        _filtered,
+        _few_peaks,
+        _amplitude,
+        _harmonics,
+        _wrong_unit,
+        _reflected,
+        _patternless,
+    )
     for check in checks:
         if fault := check(found):
             return f"the power around {found.envelope.numax:.3g} µHz {fault}"
@@ -36,6 +47,37 @@ def _unresolved(found: Oscillations) -> str | None:
     if found.is_resolved and _elements(found) >= 20:
         return None
     return f"cannot be resolved into modes in {found.days:.0f} d; more data are needed"
+
+
+def _wrong_unit(found: Oscillations) -> str | None:
+    if may_be_per_day(found):
+        return f"lacks the spacing of modes that a giant has there: {ADVICE}"
+    return None
+
+
+def _filtered(found: Oscillations) -> str | None:
+    """Look below the hump for granulation, which in a giant is about twice as high.
+
+    A high-pass filter turns any red noise into a hump. Where some power is missing,
+    only the pattern can vouch for a giant; where nearly all is, the filter sets νmax.
+    """
+    frequency, numax = found.spectrum.frequency.value, found.envelope.numax
+
+    def level(low: float, high: float) -> float:
+        band = slice(*np.searchsorted(frequency, [low, high]))
+        return np.mean(found.ratio[band] * found.envelope.background(frequency[band]))
+
+    low = max(numax / 6, DETRENDED, frequency[0])
+    high = max(numax / 3.3, 1.6 * low, low + 3 * found.resolution)
+    if high > numax / 1.8:
+        return None
+    remaining = level(low, high) / level(numax / 1.22, numax * 1.22)
+    if remaining < 0.04 or (remaining < 0.3 and found.pattern.evidence < 5):
+        return (
+            "lacks a giant's granulation below it, as when a high-pass filter such as "
+            "flatten() has cut into it; give the light curve unfiltered"
+        )
+    return None
 
 
 def _few_peaks(found: Oscillations) -> str | None:

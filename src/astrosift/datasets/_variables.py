@@ -50,6 +50,16 @@ def _flicker(time: np.ndarray, rng: Generator) -> np.ndarray:
     return 3382 * numax**-0.609 * np.sum(parts, axis=0)
 
 
+def _filtered_noise(time: np.ndarray, rng: Generator) -> np.ndarray:
+    """Return red noise less its running parabola, which leaves a hump at the cut-off."""
+    from scipy.signal import savgol_filter
+
+    noise = _red_noise(time, rng, _log_uniform(rng, 0.3, 3), rng.uniform(2, 3))
+    points = int(_log_uniform(rng, 0.3, 8) / (time[1] - time[0])) | 1
+    window = np.clip(points, 5, (time.size - 1) | 1)
+    return rng.uniform(200, 1500) * (noise - savgol_filter(noise, window, 2))
+
+
 def _dwarf(time: np.ndarray, rng: Generator) -> np.ndarray:
     activity = _red_noise(time, rng, _log_uniform(rng, 0.02, 0.5), rng.uniform(2, 4))
     granulation = _red_noise(time, rng, _log_uniform(rng, 15, 80), 2)
@@ -123,6 +133,7 @@ _SIGNALS: dict[str, Callable[[np.ndarray, Generator], np.ndarray]] = {
     "delta Scuti": _delta_scuti,
     "gamma Doradus": _gamma_doradus,
     "super-Nyquist": _super_nyquist,
+    "filtered noise": _filtered_noise,
 }
 NON_GIANTS = tuple(_SIGNALS)
 """The kinds of star that `simulate_non_giant` knows."""
@@ -144,7 +155,8 @@ def simulate_non_giant(
     ----------
     kind : str
         One of ``NON_GIANTS``: "noise", "granulation", "dwarf", "rotator", "eclipsing
-        binary", "RR Lyrae", "delta Scuti", "gamma Doradus" or "super-Nyquist".
+        binary", "RR Lyrae", "delta Scuti", "gamma Doradus", "super-Nyquist" or
+        "filtered noise" (red noise after a high-pass filter).
     duration : `~astropy.units.Quantity` or float, optional
         How long to observe, in days if plain. The default is Kepler's four years.
     cadence : `~astropy.units.Quantity` or float, optional
