@@ -1,7 +1,8 @@
 """Count the giants and the non-giants that the seismic steps let through, at each length.
 
-The non-giants are simulated. The giants are semi-synthetic light curves made from the spectra of
-the test split, and need ASTROSIFT_TEST_DATA. It takes about five minutes.
+The non-giants are simulated, and include red noise after a high-pass filter. The giants are
+semi-synthetic light curves made from the spectra of the test split, and need ASTROSIFT_TEST_DATA.
+It takes about five minutes.
 """
 
 import contextlib

@@ -126,6 +126,14 @@ def test_a_clump_star_flattened_by_a_running_median_keeps_its_pattern(measure):
     ).notes
 
 
+def test_a_running_median_is_recognised_in_a_short_series(measure):
+    raw = SimulatedGiant("HeB", numax=60).spectrum(duration=140, seed=1)
+    flat = raw.power.value / median_filter(raw.power.value, 81) * np.log(2)
+    result = measure(SpectrumResource(raw.frequency, flat))
+    assert "flattened" in result.notes[0]
+    assert result.meta["clump_odds"] > 0
+
+
 @pytest.mark.parametrize(
     ("smooth", "bins"),
     [(uniform_filter1d, 1271), (uniform_filter1d, 4001), (gaussian_filter1d, 600)],

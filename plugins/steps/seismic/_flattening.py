@@ -12,8 +12,6 @@ import numpy as np
 from ._oscillations import Oscillations
 from ._relations import typical_width
 
-MIN_DAYS = 150  # in a shorter series, a weak hump can leave the medians level too
-
 
 def _typical_hump(numax: float) -> float:
     """Return a Kepler giant's hump over its background; none where no star burns helium."""
@@ -58,12 +56,13 @@ def is_flattened(found: Oscillations) -> bool:
     starts = np.searchsorted(found.spectrum.frequency.value, edges)
     parts = np.split(found.spectrum.power.value, starts)[1:-1]
     parts = [part for part in parts if part.size > 5]
-    if found.days < MIN_DAYS or len(parts) < 5:
+    if len(parts) < 5:
         return False
     levels = np.log([np.median(part) for part in parts])
     variance = 1 / (np.log(2) ** 2 * np.array([part.size for part in parts])) + 0.02**2
     unevenness = np.mean((levels - np.median(levels)) ** 2 / variance)
-    return bool(unevenness < 0.7 + found.days / 1000)
+    # In a short series a weak hump leaves them level too, but not more so than noise.
+    return bool(unevenness < np.interp(found.days, [50, 150, 1500], [0.3, 0.85, 2.2]))
 
 
 def restore_hump(found: Oscillations) -> Oscillations:

@@ -55,12 +55,14 @@ def may_be_per_day(found: Oscillations) -> bool:
     # Only the spectrum of a light curve has `nyquist`, and its unit is certain.
     if numax > HIGHEST_NUMAX or "nyquist" in found.spectrum.meta:
         return False
-    if found.pattern.evidence > CLEAR_PATTERN:
+    top = found.spectrum.frequency.value[-1]
+    ends_at_nyquist = 275 < top < 285  # in µHz, at a cadence of half an hour
+    if ends_at_nyquist or found.pattern.evidence > CLEAR_PATTERN:
         return False
     frequency, ratio, hump = found.modes
     per_day = match_pattern(frequency / DAY, ratio, hump, numax, found.days * DAY)
     odds = per_day.evidence - max(found.pattern.evidence, 0)
     # A month in cycles per day looks like a year that stops at a low frequency. A real
     # year shows its pattern clearly, so there it is µHz that has to be proved.
-    suspect = found.days > 170 and found.spectrum.frequency.value[-1] < 75
+    suspect = found.days > 170 and top < 75
     return odds > (-3.5 if suspect else 2)

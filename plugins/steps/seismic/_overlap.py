@@ -19,7 +19,7 @@ def overlapping_share(
     repeated = np.unique(rank[np.abs(flux - ordered[rank]) > tolerance]).size
     twins = _twins(time[first])
     unequal = np.count_nonzero(np.abs(ordered[twins + 1] - ordered[twins]) > tolerance)
-    extra = max(unequal, _interleaved(time, rank) / 2)
+    extra = max(float(unequal), _interleaved(time, rank) / 2)
     return min((repeated + extra) / max(first.size - extra, 1), 1)
 
 

@@ -69,7 +69,7 @@ def _filtered(found: Oscillations) -> str | None:
 
     low = max(numax / 6, DETRENDED, frequency[0])
     high = max(numax / 3.3, 1.6 * low, low + 3 * found.resolution)
-    if high > numax / 1.8:
+    if high > numax / 1.8 or numax / 1.22 > frequency[-1]:
         return None
     remaining = level(low, high) / level(numax / 1.22, numax * 1.22)
     if remaining < 0.04 or (remaining < 0.3 and found.pattern.evidence < 5):
