@@ -119,5 +119,8 @@ def test_real_images_from_elsewhere(real_data):
         folder / "survey-fits/wise/SN2010H_W4.fits",
         folder / "survey-fits/ps1/galaxy_ps1_r.fits",
     ]
+    paths += [
+        folder / f"stellarium-dso/pn/{name}.jpg" for name in ("Abell33", "NGC2346")
+    ]
     assert set(classify(paths)["status"]) == {"out_of_range"}
     assert classify([folder / "survey-fits/dss/HorseHead.fits"])["label"][0] == "mimic"

@@ -39,6 +39,10 @@ def in_pink(picture):
     return picture.with_data(pixels)
 
 
+def on_a_page(picture):
+    return picture.with_data(np.nan_to_num(picture.cutout(209).cutout(225).data, nan=1))
+
+
 def drawing():
     canvas = Image.new("RGB", (225, 225), (5, 5, 20))
     ImageDraw.Draw(canvas).ellipse((90, 90, 135, 135), (40, 90, 200), "orange", 5)
@@ -90,8 +94,9 @@ def test_black_padding_is_missing_not_sky(picture):
         (in_pink, "colours"),
         (
             lambda p: p.with_data(p.data * np.outer(*2 * [np.hanning(227)[1:-1]])),
-            "fades",
+            "grain",
         ),
+        (on_a_page, "white margin"),
     ],
 )
 def test_other_images_are_out_of_range(picture, change, reason):

@@ -1,0 +1,97 @@
+"""A picture's grain, stars and colours, measured apart from what it shows."""
+
+import numpy as np
+from scipy import ndimage, stats
+
+from astrosift import ImageResource
+
+_RINGS = 0, 0.3, 0.6, 0.85, 0.98
+
+
+class Texture:
+    """A colour picture, split by scale, with its sky at 0 and its white at 1.
+
+    Attributes
+    ----------
+    grain, detail, broad : `~numpy.ndarray`
+        The light on scales of about one, two and five pixels.
+    inside : `~numpy.ndarray`
+        The circle that is measured, since a rotated picture has empty corners.
+    """
+
+    def __init__(self, picture: ImageResource) -> None:
+        (box,) = ndimage.find_objects(picture.coverage.astype(int))
+        planes = np.stack([plane[box] for plane in picture.filled().bands.values()])
+        self.radius = np.hypot(
+            *np.ix_(*(np.linspace(-1, 1, n) for n in planes.shape[1:]))
+        )
+        self.inside = self.radius < 0.95
+        self.shown = planes.mean(axis=0)
+        levels = np.percentile(planes[:, self.inside], [5, 100], axis=1)
+        black, self.white = levels[..., None, None]
+        red, green, blue = planes = (planes - black) / (self.white - black + 1e-6)
+        self.light = planes.mean(axis=0)
+        sharp, self.soft, blurred = (
+            ndimage.gaussian_filter(self.light, sigma) for sigma in (0.7, 1.5, 3)
+        )
+        self.grain = self.light - sharp
+        self.detail, self.broad = sharp - self.soft, self.soft - blurred
+        self.colour = ndimage.gaussian_filter(red - blue, 1.5)
+        self.colour_grain = red - blue - self.colour
+        self.green_excess = ndimage.gaussian_filter(green - (red + blue) / 2, 1.5)
+        self.peaks = self.inside & (
+            self.detail == ndimage.maximum_filter(self.detail, 5)
+        )
+
+    def star_density(self, height: float) -> float:
+        """Return the peaks above a height for each pixel, away from the target."""
+        return (self.peaks & (self.detail > height))[
+            self.inside & (self.radius > 0.45)
+        ].mean()
+
+    def brightest(self, count: int, height: float = 0) -> np.ndarray:
+        """Return where the highest peaks are, of those above a height."""
+        peaks = self.peaks & (self.detail > height)
+        return peaks & (self.detail >= np.sort(self.detail[peaks])[-count:][0])
+
+    def third_colour(self) -> float:
+        """Return how far green strays from the mean of red and blue, stretch allowed."""
+        excess = abs(self.green_excess) - 0.15 * abs(self.colour)
+        return np.percentile(excess[self.inside], 99.5)
+
+    def statistics(self) -> dict[str, float]:
+        """Return the numbers that tell DSS2's plates from other star fields."""
+        found = {"white": self.white.mean(), "third_colour": self.third_colour()}
+        sizes = {"saturated": np.mean(self.light[self.inside] > 0.85)}
+        sizes |= {f"stars_above_{n}": self.star_density(n / 1000) for n in (2, 8, 30)}
+        sky, bright = np.percentile(self.soft[self.inside], [50, 90])
+        for name, zone in {
+            "sky": self.soft <= sky,
+            "faint": (self.soft >= sky) & (self.soft <= bright),
+            "bright": self.soft >= bright,
+        }.items():
+            zone &= self.inside
+            for layer in "grain", "detail", "broad":
+                sizes[f"{name}_{layer}"] = abs(getattr(self, layer)[zone]).mean()
+            for layer in "colour", "colour_grain", "green_excess":
+                sizes[f"{name}_{layer}"] = getattr(self, layer)[zone].std()
+            sizes[f"{name}_level"] = self.shown[zone].mean() + 0.004
+            detail = self.detail[zone]
+            found[f"{name}_skew"] = (
+                np.arcsinh(stats.skew(detail)) if detail.std() > 1e-6 else 0
+            )
+        for count in 15, 80:
+            stars = self.brightest(count)
+            heights = self.detail[stars] + 1e-5
+            found[f"width_of_{count}"] = np.median(self.broad[stars] / heights)
+            found[f"sharpness_of_{count}"] = np.median(self.grain[stars] / heights)
+            found[f"light_of_{count}"] = np.median(self.light[stars])
+        # Display pictures are often faded to black towards their edges.
+        rings = np.digitize(self.radius, _RINGS)
+        for ring in range(1, len(_RINGS)):
+            sizes[f"ring{ring}_level"] = (
+                np.percentile(self.shown[rings == ring], 25) + 0.004
+            )
+            sizes[f"ring{ring}_grain"] = np.median(abs(self.grain[rings == ring]))
+        found |= {name: np.log(max(size, 0) + 1e-4) for name, size in sizes.items()}
+        return {name: float(value) for name, value in found.items()}
