@@ -3,13 +3,20 @@ import io
 import astropy.units as u
 import numpy as np
 import pytest
+from astropy.table import Table
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from scipy.ndimage import gaussian_filter1d, median_filter, uniform_filter1d
 from scipy.signal import lfilter, savgol_filter
 
-from astrosift import LightCurveResource, OutOfRangeError, SourceError, SpectrumResource
+from astrosift import (
+    LightCurveResource,
+    OutOfRangeError,
+    Source,
+    SourceError,
+    SpectrumResource,
+)
 from astrosift.datasets import NON_GIANTS, SimulatedGiant, simulate_non_giant
 from astrosift.plugins.steps.seismic import (
     MeasureOscillations,
@@ -17,6 +24,7 @@ from astrosift.plugins.steps.seismic import (
     RemoveBackground,
     plot_summary,
 )
+from astrosift.plugins.surveys.timeseries import SeriesFile
 from astrosift.testing import check_step
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -219,6 +227,15 @@ def test_a_luminous_giant_is_not_taken_for_cycles_per_day(measure):
     spectrum = star.spectrum(duration=700, seed=1)
     for low, high in (0, 22), (5, 24.47):
         assert_recovers(measure(part(spectrum, low, high)).meta, star)
+
+
+def test_a_named_unit_is_believed(measure):
+    star = SimulatedGiant("RGB", numax=12)
+    spectrum = part(star.spectrum(duration=700, seed=1), 0, 24)
+    with pytest.raises(OutOfRangeError, match="cycles per day"):
+        measure(spectrum)
+    table = Table({"frequency": spectrum.frequency, "power": spectrum.power})
+    assert_recovers(measure(SeriesFile().fetch(Source("star", data=table))).meta, star)
 
 
 def flattened(time, flux, window):

@@ -5,7 +5,7 @@ A clump star then looks like a luminous RGB star with 11.6 times the data.
 
 import numpy as np
 
-from astrosift import OutOfRangeError
+from astrosift import OutOfRangeError, SpectrumResource
 
 from ._oscillations import Oscillations
 from ._pattern import match_pattern
@@ -13,7 +13,7 @@ from ._relations import DAY, HIGHEST_NUMAX
 
 ADVICE = (
     "the frequencies may be in cycles per day; name the unit in the header, as "
-    "in 'frequency (1/d)', or convert them to µHz"
+    "in 'frequency (1/d)' or 'frequency (uHz)'"
 )
 MAX_DAYS = 3000  # twice what Kepler saw of any star
 CLEAR_PATTERN = 35.0  # evidence that the wrong unit does not reach
@@ -26,6 +26,11 @@ CADENCES = {  # in seconds
     "a 2-minute cadence": 120,
     "a 20-second cadence": 20,
 }
+
+
+def is_unit_certain(spectrum: SpectrumResource) -> bool:
+    """Return whether a file named the unit, or the spectrum came from a light curve."""
+    return bool(spectrum.meta.get("unit_named")) or "nyquist" in spectrum.meta
 
 
 def check_grid(frequency: np.ndarray, days: float) -> None:
@@ -52,8 +57,7 @@ def may_be_per_day(found: Oscillations) -> bool:
     Δν goes as νmax**0.76, so in the wrong unit it is only 0.56 of what νmax implies.
     """
     numax = found.envelope.numax / DAY
-    # Only the spectrum of a light curve has `nyquist`, and its unit is certain.
-    if numax > HIGHEST_NUMAX or "nyquist" in found.spectrum.meta:
+    if numax > HIGHEST_NUMAX or is_unit_certain(found.spectrum):
         return False
     top = found.spectrum.frequency.value[-1]
     ends_at_nyquist = 275 < top < 285  # in µHz, at a cadence of half an hour

@@ -5,7 +5,7 @@ import numpy as np
 
 from astrosift import OutOfRangeError, SourceError, SpectrumResource
 
-from ._frequency_unit import check_grid
+from ._frequency_unit import check_grid, is_unit_certain
 from ._gaps import days_covered
 from ._relations import DAY, LOWEST_NUMAX
 
@@ -30,7 +30,8 @@ def standardise(spectrum: SpectrumResource) -> SpectrumResource:
             spectrum = spectrum.with_note("the values scatter as amplitudes; squared")
         oversampling = _oversampling(power)
         duration = _duration(power, frequency[1] - frequency[0], oversampling)
-        check_grid(frequency, duration)
+        if not is_unit_certain(spectrum):
+            check_grid(frequency, duration)
     return spectrum.replace(
         frequency=frequency << u.uHz,
         power=power << unit,

@@ -136,6 +136,7 @@ def _spectrum(
         x, y = x[::-1], y[::-1]
     notes: tuple[str, ...] = ()
     unit = _unit_of(frequency, "frequency", frequency_unit, comments)
+    meta = {"unit_named": unit is not None}
     if unit is None and 0 < np.max(x, where=np.isfinite(x), initial=0) < 0.03:
         unit, notes = u.Hz, ("the frequencies have no unit; taken as Hz",)
     label = plain(f"{power.name} {power.unit}")
@@ -143,7 +144,7 @@ def _spectrum(
         values = y**2 << u.one
     else:
         values = y << (_unit_of(power, "power", power_unit, comments) or u.one)
-    return SpectrumResource(x << (unit or u.uHz), values, notes=notes)
+    return SpectrumResource(x << (unit or u.uHz), values, meta=meta, notes=notes)
 
 
 def _light_curve(
