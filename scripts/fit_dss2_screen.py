@@ -1,7 +1,7 @@
 """Fit the weights by which ``require-dss2`` knows the plates, and cross-validate them.
 
-Needs ASTROSIFT_TEST_DATA, and about ten minutes. Folds keep together the DSS2 cutouts
-of one field, and the other pictures of one survey or photographer.
+It learns real DSS2 cutouts against simulated pictures from other telescopes. Needs
+ASTROSIFT_TEST_DATA, and about ten minutes.
 """
 
 import io
@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import tomli_w
+from _other_telescopes import camera_picture
 from PIL import Image
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_predict
@@ -22,21 +23,16 @@ from astrosift.plugins.models.nebulae import Plates, Reorient, Restretch, _scree
 from astrosift.plugins.models.nebulae._texture import Texture
 from astrosift.plugins.surveys.images import ImageFile
 
-ROOT = Path(os.environ["ASTROSIFT_TEST_DATA"], "nebulae")
-# The folder, the column that groups its pictures, and the altered copies of each.
-ORIGINS = {
-    "DSS2": ("dss2-ngc", "group", 2),
-    "display": ("stellarium-dso", "credit", 4),
-    "Pan-STARRS, WISE": ("ps1-true-pne", "survey", 4),
-}
-HEADING = """\
-# Weights of the log odds that a picture is not from DSS2, by scripts/fit_dss2_screen.py.
-# The pictures that they were fitted on are credited in docs/models/nebula.rst.
-"""
+DSS2 = Path(os.environ["ASTROSIFT_TEST_DATA"], "nebulae/dss2-ngc")
+SIMULATED = 3000
+MARGIN = 1  # of log odds, so that a doubtful picture is answered
+HEADING = "# A positive sum refuses a picture. Written by scripts/fit_dss2_screen.py.\n"
 
 
-def on_plates(**where):
-    source = astrosift.Source("picture", **where)
+def on_plates(image):
+    planes = np.moveaxis(np.array(image.convert("RGB")), -1, 0) / 255
+    bands = dict(zip(("red", "green", "blue"), planes, strict=True))
+    source = astrosift.Source("picture", data=astrosift.ImageResource(bands))
     return Plates()(ImageFile(assumed_field=540).fetch(source))
 
 
@@ -51,47 +47,57 @@ def altered(picture, rng):
     if rng.random() < 0.4:
         image.save(content := io.BytesIO(), "jpeg", quality=int(rng.uniform(70, 96)))
         image = Image.open(content)
-    planes = np.moveaxis(np.array(image), -1, 0) / 255
-    bands = dict(zip(picture.bands, planes, strict=True))
-    return on_plates(data=astrosift.ImageResource(bands))
+    return image
 
 
-def measure(origin, rng):
-    """Yield a row for each picture and copy, with its statistics unless a rule refuses it."""
-    folder, group, copies = ORIGINS[origin]
-    labels = pd.read_csv(ROOT / folder / "labels.csv")
-    if origin == "display":  # those made from DSS are neither like nor unlike it
-        labels = labels[~labels["credit"].str.contains(r"\bDSS|Digitized")]
-    for _, row in astrosift.progress(labels.iterrows(), total=len(labels)):
-        picture = on_plates(files=ROOT / folder / row["file"])
-        for copy in range(copies + 1):
-            about = {"origin": origin, "group": str(row[group]), "altered": copy > 0}
-            try:
-                texture = Texture(altered(picture, rng) if copy else picture)
-            except astrosift.SourceError:
-                yield about, {}
-                continue
-            fault = _screen.fault_in_stars(texture) or _screen.fault_in_colour(texture)
-            yield about, {} if fault else texture.statistics()
+def pictures(rng):
+    """Yield the origin, the field and the image of each example."""
+    for row in pd.read_csv(DSS2 / "labels.csv").itertuples():
+        image = Image.open(DSS2 / row.file)
+        yield "DSS2", str(row.group), image
+        for _ in range(2):
+            yield "DSS2, altered", str(row.group), altered(on_plates(image), rng)
+    for number in range(SIMULATED):
+        yield "simulated", f"simulated {number}", camera_picture(rng)
+
+
+def measure(image):
+    """Return the statistics of a picture, or none if a rule refuses it."""
+    try:
+        texture = Texture(on_plates(image))
+    except astrosift.SourceError:
+        return {}
+    rules = _screen.fault_in_stars, _screen.fault_in_plates, _screen.fault_in_edges
+    return {} if any(rule(texture) for rule in rules) else texture.statistics()
 
 
 if __name__ == "__main__":
-    rng = np.random.default_rng(0)
-    rows = [row for origin in ORIGINS for row in measure(origin, rng)]
+    rows = [
+        ({"origin": origin, "field": field}, measure(image))
+        for origin, field, image in astrosift.progress(
+            pictures(np.random.default_rng(0))
+        )
+    ]
     about, statistics = map(pd.DataFrame, zip(*rows, strict=True))
     left = statistics.notna().all(axis=1)
-    X, foreign = statistics[left], about["origin"][left] != "DSS2"
-    model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=3000))
+    X, foreign = statistics[left], about["origin"][left] == "simulated"
+    model = make_pipeline(StandardScaler(), LogisticRegression(C=0.03))
 
-    about["refused"] = True
-    about.loc[left, "refused"] = cross_val_predict(
-        model, X, foreign, groups=about["group"][left], cv=GroupKFold(5)
+    log_odds = cross_val_predict(
+        model,
+        X,
+        foreign,
+        groups=about["field"][left],
+        cv=GroupKFold(5),
+        method="decision_function",
     )
-    print(about.groupby(["origin", "altered"])["refused"].agg(["sum", "count"]))
+    about["refused"] = True
+    about.loc[left, "refused"] = log_odds > MARGIN
+    print(about.groupby("origin")["refused"].agg(["sum", "count"]))
 
     scaler, regression = model.fit(X, foreign)
     slopes = regression.coef_[0] / scaler.scale_
     weights = dict(zip(X.columns, slopes, strict=True))
-    weights["constant"] = regression.intercept_[0] - slopes @ scaler.mean_
+    weights["constant"] = regression.intercept_[0] - slopes @ scaler.mean_ - MARGIN
     rounded = {name: round(float(weight), 4) for name, weight in weights.items()}
     Path(_screen.WEIGHTS).write_text(HEADING + tomli_w.dumps(rounded), encoding="utf-8")

@@ -94,7 +94,7 @@ def test_black_padding_is_missing_not_sky(picture):
         (in_pink, "colours"),
         (
             lambda p: p.with_data(p.data * np.outer(*2 * [np.hanning(227)[1:-1]])),
-            "grain",
+            "fades",
         ),
         (on_a_page, "white margin"),
     ],

@@ -20,8 +20,9 @@ class RequireDSS2(Step):
     """Stop, as out of range, a picture that is not a star field like those of DSS2.
 
     It follows `Plates`. A picture must hold round stars of the plates' size. Unless it
-    came from the archive, it must also have their two colours, and be no sharper. For one
-    without sky coordinates, a logistic regression on its grain and stars judges that.
+    came from the archive, it must also have their two colours, and be no sharper. One
+    without sky coordinates must not fade at its edges, and must pass a logistic
+    regression on its grain and stars.
     """
 
     takes = ImageResource
@@ -33,8 +34,10 @@ class RequireDSS2(Step):
             if fault:
                 raise OutOfRangeError(f"the model cannot judge this field: {fault}")
             return picture
-        judge_grain = _unlike_the_plates if picture.wcs is None else _too_sharp
-        if fault := fault or fault_in_colour(texture) or judge_grain(texture):
+        fault = fault or fault_in_plates(texture)
+        if not fault and picture.wcs is None:
+            fault = fault_in_edges(texture) or _fault_in_grain(texture)
+        if fault:
             raise OutOfRangeError(
                 f"not like a DSS2 cutout: {fault}; give a name or a position, and the "
                 "model will fetch its own"
@@ -63,24 +66,26 @@ def fault_in_stars(texture: Texture) -> str:
     return ""
 
 
-def fault_in_colour(texture: Texture) -> str:
+def fault_in_plates(texture: Texture) -> str:
     """Return why two plates cannot have made this picture."""
     if any(np.rot90(texture.shown, turns)[0].min() > 0.97 for turns in range(4)):
         return "it has a white margin"
     if texture.third_colour() > 0.2:
         return "a red and a blue plate cannot give its colours"
+    if texture.sharpness() > 0.86:
+        return "it is sharper than the plates"
     return ""
 
 
-def _too_sharp(texture: Texture) -> str:
-    grain, detail = abs(texture.grain[texture.inside]), texture.detail[texture.inside]
-    return "it is sharper than the plates" if grain.std() > 0.86 * detail.std() else ""
+def fault_in_edges(texture: Texture) -> str:
+    """Return why this was retouched for display."""
+    return "it fades to black at its edges" if texture.edge_level() < 0.56 else ""
 
 
-def _unlike_the_plates(texture: Texture) -> str:
+def _fault_in_grain(texture: Texture) -> str:
     values, weights = texture.statistics() | {"constant": 1}, _weights()
     if sum(weight * values[name] for name, weight in weights.items()) > 0:
-        return "its grain and sharpness are not those of the plates"
+        return "its grain and stars are not those of the plates"
     return ""
 
 

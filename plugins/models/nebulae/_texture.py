@@ -59,9 +59,18 @@ class Texture:
         excess = abs(self.green_excess) - 0.15 * abs(self.colour)
         return np.percentile(excess[self.inside], 99.5)
 
+    def sharpness(self) -> float:
+        """Return the strength of the finest grain, beside that of the stars."""
+        return abs(self.grain[self.inside]).std() / self.detail[self.inside].std()
+
+    def edge_level(self) -> float:
+        """Return the light or grain at the edges, as a share of that further in."""
+        return max(map(_edge_share, (abs(self.grain), self.light - self.light.min())))
+
     def statistics(self) -> dict[str, float]:
         """Return the numbers that tell DSS2's plates from other star fields."""
         found = {"white": self.white.mean(), "third_colour": self.third_colour()}
+        found["sharpness"] = self.sharpness()
         sizes = {"saturated": np.mean(self.light[self.inside] > 0.85)}
         sizes |= {f"stars_above_{n}": self.star_density(n / 1000) for n in (2, 8, 30)}
         sky, bright = np.percentile(self.soft[self.inside], [50, 90])
@@ -95,3 +104,15 @@ class Texture:
             sizes[f"ring{ring}_grain"] = np.median(abs(self.grain[rings == ring]))
         found |= {name: np.log(max(size, 0) + 1e-4) for name, size in sizes.items()}
         return {name: float(value) for name, value in found.items()}
+
+
+def _edge_share(plane: np.ndarray) -> float:
+    middles = [
+        side[:, int(0.35 * side.shape[1]) : int(0.65 * side.shape[1])]
+        for side in (plane, plane[::-1], plane.T, plane.T[::-1])
+    ]
+    edge = np.median([side[1:4].mean() for side in middles])
+    within = np.median(
+        [side[len(side) // 11 : len(side) // 5].mean() for side in middles]
+    )
+    return float(edge / (within + 1e-9))
