@@ -27,7 +27,12 @@ _ONE_THREAD = dict.fromkeys(
     "1",
 )
 # Otherwise glibc hands each source's arrays back to the system, and asks again.
-_KEEP_MEMORY = {"MALLOC_TOP_PAD_": str(2**24)}
+# Setting one of these stops the others from adapting, so all are set.
+_KEEP_MEMORY = {
+    "MALLOC_TOP_PAD_": str(2**24),
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**26),
+}
 
 Waiter = Callable[[], list[Any]]
 
