@@ -55,8 +55,9 @@ def pictures(rng):
     for row in pd.read_csv(DSS2 / "labels.csv").itertuples():
         image = Image.open(DSS2 / row.file)
         yield "DSS2", str(row.group), image
+        picture = on_plates(image)
         for _ in range(2):
-            yield "DSS2, altered", str(row.group), altered(on_plates(image), rng)
+            yield "DSS2, altered", str(row.group), altered(picture, rng)
     for number in range(SIMULATED):
         yield "simulated", f"simulated {number}", camera_picture(rng)
 
