@@ -39,6 +39,16 @@ def in_pink(picture):
     return picture.with_data(pixels)
 
 
+def by_a_camera(_):
+    """Return soft stars of many colours on a sky with no grain."""
+    rng = np.random.default_rng(0)
+    points = (rng.random((225, 225, 1)) < 0.01) * rng.pareto(1.5, (225, 225, 1))
+    points = points * rng.uniform(0.7, 1.3, (225, 225, 3))
+    return as_picture(
+        (0.05 + ndimage.gaussian_filter(points, (1.2, 1.2, 0))).clip(0, 1)
+    )
+
+
 def on_a_page(picture):
     return picture.with_data(np.nan_to_num(picture.cutout(209).cutout(225).data, nan=1))
 
@@ -97,6 +107,7 @@ def test_black_padding_is_missing_not_sky(picture):
             "fades",
         ),
         (on_a_page, "white margin"),
+        (by_a_camera, "grain"),
     ],
 )
 def test_other_images_are_out_of_range(picture, change, reason):
