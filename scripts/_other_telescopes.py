@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from astrosift.plugins.models.nebulae._augmentations import _log_uniform
+from astrosift.plugins.steps.pictures._augmentations import _log_uniform
 
 
 def blurred(planes, sigma):

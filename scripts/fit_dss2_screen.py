@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 
 import astrosift
 from astrosift.plugins.models.nebulae import Plates, Reorient, Restretch, _screen
-from astrosift.plugins.models.nebulae._texture import Texture
+from astrosift.plugins.steps.pictures._texture import Texture
 from astrosift.plugins.surveys.images import ImageFile
 
 DSS2 = Path(os.environ["ASTROSIFT_TEST_DATA"], "nebulae/dss2-ngc")

@@ -14,13 +14,13 @@ import cloudpickle
 import numpy as np
 from sklearn.base import clone
 
-from ._classifier import Classifier
-from ._exceptions import NoDataError
+from ._base.exceptions import NoDataError
+from ._data.resource import Resource
+from ._data.source import Source
 from ._model.file import array_from_bytes, array_to_bytes
 from ._model.head import restore
-from ._resource import Resource
-from ._source import Source
-from ._stages import Augmentation, Step, Survey
+from ._stages.classifier import Classifier
+from ._stages.steps import Augmentation, Step, Survey
 
 __all__ = ["check_classifier", "check_step", "check_survey"]
 

@@ -6,7 +6,7 @@ import tenacity
 from loopback import Reply
 from toy import ARCHIVE
 
-from astrosift import NoDataError, SourceError, _archive, conf
+from astrosift import NoDataError, SourceError, conf
 
 
 def get(name="a"):
@@ -56,7 +56,7 @@ def test_retry_after_is_honoured(archive, monkeypatch):
 
 
 def test_an_oversized_reply_is_refused(archive, monkeypatch):
-    monkeypatch.setattr(_archive, "MAX_REPLY_BYTES", 3)
+    monkeypatch.setattr("astrosift._stages.archive.MAX_REPLY_BYTES", 3)
     archive.route("toy.example/", "1234")
     with pytest.raises(SourceError, match="more than"):
         get()

@@ -1,4 +1,4 @@
-"""Steps, classifiers and plots that tell red-giant-branch from helium-burning stars."""
+"""Classifiers and plots that tell red-giant-branch from helium-burning stars."""
 
 import lazy_loader
 
@@ -6,17 +6,6 @@ from astrosift import hookimpl
 
 # Its __dir__ would hide the hooks.
 __getattr__, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
-
-
-@hookimpl
-def astrosift_steps() -> dict[str, str]:
-    """Offer the folds and the augmentations."""
-    return {
-        "fold-spectrum": f"{__name__}:FoldSpectrum",
-        "mode-pattern": f"{__name__}:ModePattern",
-        "shorten-series": f"{__name__}:ShortenSeries",
-        "perturb-measurements": f"{__name__}:PerturbMeasurements",
-    }
 
 
 @hookimpl

@@ -9,9 +9,9 @@ from scipy.ndimage import gaussian_filter
 
 from astrosift import load_keras
 
+from ...steps.pictures._plates import PIXELS
+from ...steps.pictures._rings import ANGLES, CLOSE_UP, CLOSE_UP_PIXELS, SKY_LEVEL
 from ._backbones import BACKBONES
-from ._plates import PIXELS
-from ._rings import ANGLES, CLOSE_UP, CLOSE_UP_PIXELS, SKY_LEVEL
 
 _REGIONS = np.s_[:, :], np.s_[2:4, 2:4]  # of 6 x 6 places
 _PATCH = CLOSE_UP // 4

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import astrosift
 
-from .._exceptions import AstrosiftError
-from .._startup import collect_garbage_seldom
+from .._base.exceptions import AstrosiftError
+from .._base.startup import collect_garbage_seldom
 from .arguments import build_parser
 
 if TYPE_CHECKING:

@@ -8,6 +8,7 @@ from typing import Any
 
 from astropy.table import Table
 
+from .._data.source import Source
 from .._input.sources import collect_sources
 from .._model.model import Model
 from .._model.results import TRAINED_ON, model_layout, model_meta, results_table
@@ -16,7 +17,6 @@ from .._running.journal import Journal, code_key, digest
 from .._running.outputs import Outputs
 from .._running.pipeline import Outcome, SourceRun
 from .._running.runner import Runner
-from .._source import Source
 
 
 def classify(

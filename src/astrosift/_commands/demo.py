@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from astropy.table import Table
 
-from .._files import atomic_path, check_output, safe_filename
-from .._registry import registry
-from .._source import Source
+from .._base.files import atomic_path, check_output, safe_filename
+from .._data.source import Source
+from .._registry.registry import registry
 from .classify import classify
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
-from .._exceptions import AstrosiftError
+from .._base.exceptions import AstrosiftError
+from .._data.source import Source
+from .._evaluation.evaluation import Evaluation
 from .._input.catalog import Catalog
 from .._input.columns import is_standard, stem
 from .._input.labels import known_class, split_of, true_classes, written_label
@@ -17,9 +19,7 @@ from .._input.sources import collect_sources
 from .._model.model import Model
 from .._running.outputs import Outputs
 from .._running.runner import Runner
-from .._scoring.evaluation import Evaluation
 from .._scoring.metrics import MODEL
-from .._source import Source
 from .._training.training_set import find_groups
 from .classify import classify_sources
 

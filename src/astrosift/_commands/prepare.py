@@ -11,17 +11,17 @@ from typing import Any
 
 from astropy.table import Table
 
-from .._exceptions import AstrosiftError
-from .._files import atomic_path, safe_filename
+from .._base.exceptions import AstrosiftError
+from .._base.files import atomic_path, safe_filename
+from .._base.version import __version__
+from .._data.source import Source
 from .._input.sources import collect_sources
 from .._model.results import Layout, measured_layout, results_table
-from .._recipe import Recipe
+from .._recipe.recipe import Recipe
 from .._running.job import Done, Job, Task
 from .._running.journal import code_key, digest, open_journal
 from .._running.pipeline import Pipeline, SourceRun, Trail, verdict
 from .._running.runner import Runner
-from .._source import Source
-from .._version import __version__
 
 CONTACT_SHEET = "contact-sheet.png"
 _FOLDER = "astrosift folder"

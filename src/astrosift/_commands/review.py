@@ -6,9 +6,9 @@ import webbrowser
 from contextlib import suppress
 from pathlib import Path
 
-from .._config import conf
-from .._exceptions import AstrosiftError
-from .._files import check_output
+from .._base.config import conf
+from .._base.exceptions import AstrosiftError
+from .._base.files import check_output
 from .._model.model import Model
 from .._review.decisions import DecisionsFile
 from .._review.results_file import ResultsFile

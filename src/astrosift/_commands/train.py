@@ -6,7 +6,7 @@ from typing import Any
 
 from .._input.sources import collect_sources
 from .._model.model import Model
-from .._recipe import Recipe
+from .._recipe.recipe import Recipe
 from .._running.journal import journal_beside, open_journal
 from .._running.runner import Runner
 from .._training.building import build_model

@@ -12,10 +12,10 @@ import numpy as np
 from astropy.coordinates import SkyCoord
 from astropy.table import MaskedColumn, Table
 
-from .._exceptions import AstrosiftError
-from .._files import files_in
-from .._registry import registry
-from .._source import Source
+from .._base.exceptions import AstrosiftError
+from .._base.files import files_in
+from .._data.source import Source
+from .._registry.registry import registry
 from .columns import MEASURES, SPELLINGS, choose_columns, is_standard, stem, unit_of
 from .coordinates import parse_position
 from .delimited import with_decimal_point

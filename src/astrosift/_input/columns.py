@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import astropy.units as u
 from astropy.table import Column
 
-from .._exceptions import AstrosiftError
+from .._base.exceptions import AstrosiftError
 from .delimited import parse_unit
 from .names import column_key
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import astropy.units as u
 from astropy.table import Table
 
-from .._exceptions import AstrosiftError
+from .._base.exceptions import AstrosiftError
 from .names import column_key
 
 DELIMITERS = ",;\t| "

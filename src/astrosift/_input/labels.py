@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import astropy.units as u
 
-from .._exceptions import AstrosiftError
-from .._recipe import Recipe, Target
-from .._source import Source
+from .._base.exceptions import AstrosiftError
+from .._data.source import Source
+from .._recipe.recipe import Recipe, Target
 from .catalog import column_value
 
 

@@ -10,11 +10,11 @@ from typing import Any
 
 from astropy.coordinates import SkyCoord
 
-from .._config import conf
-from .._exceptions import AstrosiftError
-from .._files import files_in
-from .._source import Source
-from .._stages import Survey
+from .._base.config import conf
+from .._base.exceptions import AstrosiftError
+from .._base.files import files_in
+from .._data.source import Source
+from .._stages.steps import Survey
 from .catalog import Catalog
 from .columns import predicted_columns
 from .coordinates import find_position

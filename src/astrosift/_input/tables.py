@@ -11,8 +11,8 @@ from astropy.table import Table
 from astropy.utils.data import get_readable_fileobj
 from astropy.utils.exceptions import AstropyWarning
 
-from .._exceptions import AstrosiftError
-from .._files import atomic_path
+from .._base.exceptions import AstrosiftError
+from .._base.files import atomic_path
 from .delimited import guard_formula, read_delimited
 
 MAX_TEXT_BYTES = 256 * 2**20

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .._exceptions import AstrosiftError
+from .._base.exceptions import AstrosiftError
 
 FORMAT_VERSION = 1
 MANIFEST = "model.json"

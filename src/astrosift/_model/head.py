@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from .._classifier import Classifier, stack_arrays
 from .._running.pipeline import Outcome
+from .._stages.classifier import Classifier, stack_arrays
 from .calibration import Calibration
 
 Shapes = dict[str, tuple[int, ...]]

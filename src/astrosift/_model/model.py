@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
-from .._classifier import stack_arrays
-from .._files import atomic_path, check_output
-from .._recipe import Recipe
-from .._registry import registry
+from .._base.files import atomic_path, check_output
+from .._data.source import Source
+from .._recipe.recipe import Recipe
+from .._registry.registry import registry
 from .._running.pipeline import Outcome, Pipeline, verdict
-from .._source import Source
+from .._stages.classifier import stack_arrays
 from . import file
 from .calibration import Calibration
 from .card import model_card

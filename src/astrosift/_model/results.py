@@ -10,10 +10,10 @@ import astropy.units as u
 import numpy as np
 from astropy.table import Column, MaskedColumn, Table
 
+from .._base.version import __version__
+from .._data.source import Source
 from .._input.catalog import PATH_SEPARATOR
 from .._running.pipeline import Pipeline
-from .._source import Source
-from .._version import __version__
 
 if TYPE_CHECKING:
     from .model import Model

@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 
+from .._data.source import Source
 from .._input.names import object_key
-from .._source import Source
 
 SAME_PLACE = np.radians(2 / 3600)
 SAME_NAME_WITHIN = np.radians(1 / 60)  # catalogues round, and stars move

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from .._recipe import Recipe
+from .._recipe.recipe import Recipe
 
 
 def mean_probabilities(recipe: Recipe, answers: Mapping[str, np.ndarray]) -> np.ndarray:

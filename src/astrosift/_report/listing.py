@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
-from .._exceptions import AstrosiftError
+from .._base.exceptions import AstrosiftError
 from .._input.catalog import PATH_SEPARATOR
 from .._input.delimited import with_decimal_point
 from .._running.pipeline import STATUSES

@@ -13,13 +13,13 @@ import numpy as np
 from astropy.table import Table
 from matplotlib.figure import Figure
 
+from .._data.source import Source
+from .._evaluation.evaluation import Evaluation
 from .._model.model import Model
 from .._model.results import model_layout
-from .._registry import registry
+from .._registry.registry import registry
 from .._running.runner import Runner
-from .._scoring.evaluation import Evaluation
 from .._scoring.metrics import MODEL
-from .._source import Source
 from .listing import Listing, without_folders
 from .pictures import Panel, draw_panel, draw_sources, with_row
 

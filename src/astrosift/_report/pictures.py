@@ -18,15 +18,15 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from .._image import ImageResource
+from .._data.image.resource import ImageResource
+from .._data.resource import Resource
+from .._data.source import Source
 from .._model.model import Model
-from .._registry import registry
-from .._resource import Resource
+from .._registry.registry import registry
 from .._running.job import Done, Job, Task
 from .._running.journal import open_journal
 from .._running.pipeline import Outcome, SourceRun
 from .._running.runner import Runner
-from .._source import Source
 from .listing import without_folders
 
 log = logging.getLogger(__name__)

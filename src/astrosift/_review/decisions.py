@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
-from .._exceptions import AstrosiftError
-from .._files import atomic_path
+from .._base.exceptions import AstrosiftError
+from .._base.files import atomic_path
 from .._input.catalog import PATH_SEPARATOR
 from .._input.delimited import guard_formula, with_decimal_point
 from .._input.names import column_key

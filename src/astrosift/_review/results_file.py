@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from astropy.io import votable
 
-from .._exceptions import AstrosiftError
+from .._base.exceptions import AstrosiftError
 from .._input.catalog import Catalog
 from .._model.model import Model
-from .._registry import registry
+from .._registry.registry import registry
 from .._report.listing import Listing
 from .._report.pictures import Panel, add_attention, sketching, with_row
 from .decisions import NUMBERS, Cells, Decision, absolute_paths, identify

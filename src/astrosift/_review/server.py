@@ -14,7 +14,7 @@ import pydantic
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import WSGIRequestHandler, make_server
 
-from .._exceptions import AstrosiftError
+from .._base.exceptions import AstrosiftError
 from .._report.pages import render
 from .decisions import ConflictError, Decision, DecisionsFile
 from .results_file import ResultsFile

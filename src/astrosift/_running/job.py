@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from .._source import Source
+from .._data.source import Source
 from .pipeline import Pipeline, SourceRun
 
 DOWNLOAD_THREADS = 4

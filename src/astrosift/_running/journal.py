@@ -10,10 +10,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from .._exceptions import AstrosiftError
-from .._files import atomic_path, check_output, partial_folder
-from .._registry import registry
-from .._source import Source
+from .._base.exceptions import AstrosiftError
+from .._base.files import atomic_path, check_output, partial_folder
+from .._data.source import Source
+from .._registry.registry import registry
 from .pipeline import Pipeline
 
 

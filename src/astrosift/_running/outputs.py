@@ -7,7 +7,7 @@ from pathlib import Path
 
 from astropy.table import Table
 
-from .._exceptions import AstrosiftError
+from .._base.exceptions import AstrosiftError
 from .._input.sources import Sources
 from .._input.tables import table_format, write_table
 from .journal import Journal, journal_beside, open_journal

@@ -11,12 +11,12 @@ from typing import Any, TypeVar
 import astropy.units as u
 import numpy as np
 
-from .._exceptions import AstrosiftError, NoDataError, SourceError
+from .._base.exceptions import AstrosiftError, NoDataError, SourceError
+from .._data.resource import Resource
+from .._data.source import Source
 from .._input.catalog import UnreadableRow, column_value
-from .._recipe import Recipe
-from .._resource import Resource
-from .._source import Source
-from .._stages import Augmentation, Step, Survey
+from .._recipe.recipe import Recipe
+from .._stages.steps import Augmentation, Step, Survey
 
 log = logging.getLogger(__name__)
 

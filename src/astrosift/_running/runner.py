@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._config import conf
-from .._progress import progress
-from .._source import Source
+from .._base.config import conf
+from .._base.progress import progress
+from .._data.source import Source
 from .job import Job
 from .journal import Journal, source_key
 from .workers import Waiter, start_workers

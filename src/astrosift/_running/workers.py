@@ -13,11 +13,11 @@ from typing import Any
 
 import cloudpickle
 
-from .. import _archive
-from .._config import conf
-from .._exceptions import AstrosiftError
-from .._source import Source
-from .._startup import collect_garbage_seldom
+from .._base.config import conf
+from .._base.exceptions import AstrosiftError
+from .._base.startup import collect_garbage_seldom
+from .._data.source import Source
+from .._stages import archive
 from .job import Job, Task
 
 # Starting processes costs more than this many sources do.
@@ -175,7 +175,7 @@ def _work_on_cluster(job: Job, chunk: bytes, settings: dict[str, Any]) -> list[A
     import distributed
 
     _apply(settings)
-    _archive.shared_limit = functools.partial(_semaphore, distributed.get_worker())
+    archive.shared_limit = functools.partial(_semaphore, distributed.get_worker())
     return job.finish(job.task(cloudpickle.loads(chunk)))
 
 

@@ -9,18 +9,18 @@ import numpy as np
 from astropy.table import Table, vstack
 from scipy.stats import binomtest
 
-from .._exceptions import AstrosiftError
+from .._base.exceptions import AstrosiftError
+from .._base.progress import progress
+from .._base.version import __version__
 from .._model.calibration import Calibration
 from .._model.head import Head
 from .._model.model import Model
 from .._model.seen import Seen
 from .._model.vote import decide, mean_probabilities
-from .._progress import progress
-from .._recipe import Recipe
+from .._recipe.recipe import Recipe
 from .._running.journal import Journal, code_key
 from .._running.pipeline import Pipeline
 from .._scoring.metrics import Predictions, score_scopes
-from .._version import __version__
 from .examples import Prepared
 from .fitting import Fitter
 from .splits import Splits, split

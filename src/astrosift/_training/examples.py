@@ -11,17 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from .._classifier import Classifier, stack_arrays
-from .._exceptions import AstrosiftError
+from .._base.exceptions import AstrosiftError
+from .._data.source import Source
 from .._input.labels import known_class
 from .._model.head import Shapes, gather
 from .._model.model import beyond_limits
-from .._recipe import Recipe
+from .._recipe.recipe import Recipe
 from .._running.job import Done, Job, Task
 from .._running.journal import Journal, code_key, digest
 from .._running.pipeline import Outcome, Pipeline, SourceRun, verdict
 from .._running.runner import Runner
-from .._source import Source
+from .._stages.classifier import Classifier, stack_arrays
 from .training_set import label_for
 
 log = logging.getLogger(__name__)

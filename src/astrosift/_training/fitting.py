@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from .._classifier import Classifier
 from .._model.calibration import Calibration
 from .._model.head import Head, judge, restore
-from .._recipe import Recipe
+from .._recipe.recipe import Recipe
 from .._running.journal import Journal, digest
+from .._stages.classifier import Classifier
 from .examples import Examples
 from .splits import Splits
 

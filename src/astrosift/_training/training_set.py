@@ -10,13 +10,13 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.spatial import KDTree
 
-from .._exceptions import AstrosiftError
+from .._base.exceptions import AstrosiftError
+from .._data.source import Source
 from .._input.catalog import UnreadableRow
 from .._input.labels import split_of, true_classes, written_label
 from .._input.names import object_key
 from .._model.seen import SAME_PLACE, direction
-from .._recipe import Recipe
-from .._source import Source
+from .._recipe.recipe import Recipe
 
 log = logging.getLogger(__name__)
 

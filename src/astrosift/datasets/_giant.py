@@ -6,7 +6,7 @@ import astropy.units as u
 import numpy as np
 from astropy.units import cds
 
-from .._series import LightCurveResource, SpectrumResource
+from .._data.series import LightCurveResource, SpectrumResource
 from ._giant_modes import mode_density
 
 KEPLER_CADENCE = 1765.46 * u.s

@@ -9,7 +9,7 @@ import numpy as np
 from astropy.coordinates import SkyCoord
 from scipy import fft
 
-from .._image import ImageResource
+from .._data.image.resource import ImageResource
 from ._nebula_shapes import Light, draw_light
 
 # A band's wavelength (µm), and its response to H-alpha with [N II] and to [O III],

@@ -9,7 +9,7 @@ from PIL import Image
 from scipy import ndimage
 
 if TYPE_CHECKING:
-    from ._image import ImageResource
+    from .resource import ImageResource
 
 PICTURE_BANDS = ("red", "green", "blue"), ("grey",)
 

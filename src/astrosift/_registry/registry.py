@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 
 import pluggy
 
-from . import _hookspecs
-from ._exceptions import AstrosiftError
+from .._base.exceptions import AstrosiftError
+from . import hookspecs
 
 KINDS = ("survey", "step", "classifier", "recipe", "model", "catalog", "plot", "demo")
 SCRIPT = "this script"
@@ -99,7 +99,7 @@ class Registry:
         )
         # A manager of its own keeps one plugin's faults from reaching the others.
         manager = pluggy.PluginManager("astrosift")
-        manager.add_hookspecs(_hookspecs)
+        manager.add_hookspecs(hookspecs)
         try:
             manager.register(entry.load(), entry.name)
             manager.check_pending()

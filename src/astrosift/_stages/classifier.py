@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from ._exceptions import AstrosiftError
+from .._base.exceptions import AstrosiftError
 
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC):

@@ -17,9 +17,9 @@ import tenacity
 from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
-from ._config import conf
-from ._exceptions import NoDataError, SourceError
-from ._files import atomic_path, safe_filename
+from .._base.config import conf
+from .._base.exceptions import NoDataError, SourceError
+from .._base.files import atomic_path, safe_filename
 
 Parsed = TypeVar("Parsed")
 

@@ -9,7 +9,7 @@ import numpy as np
 from astropy.table import Table
 
 from .._model.model import Model
-from .metrics import MODEL, Predictions, format_metrics, score_scopes
+from .._scoring.metrics import MODEL, Predictions, format_metrics, score_scopes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -99,7 +99,7 @@ class Evaluation:
 
     def plot(self, figure: "Figure | None" = None) -> "Figure":
         """Draw the confusion matrix and the ROC and reliability curves."""
-        from .curves import draw_curves
+        from .._scoring.curves import draw_curves
 
         if figure is None:
             import matplotlib.pyplot as plt

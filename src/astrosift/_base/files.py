@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ._exceptions import AstrosiftError
+from .exceptions import AstrosiftError
 
 
 @contextmanager

@@ -9,12 +9,12 @@ import astropy.units as u
 import numpy as np
 from astropy.wcs import WCS, NoConvergence, Sip
 
-from ._exceptions import NoDataError, SourceError
+from ..._base.exceptions import NoDataError, SourceError
 
 if TYPE_CHECKING:
     from astropy.coordinates import SkyCoord
 
-    from ._image import ImageResource
+    from .resource import ImageResource
 
 MAX_PIXEL_ASPECT = 10
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import astropy.units as u
 import numpy as np
 
-from ._resource import Resource
+from .resource import Resource
 
 if TYPE_CHECKING:
     from astropy.io import fits

@@ -12,9 +12,11 @@ import numpy as np
 from astropy.wcs import WCS
 from astropy.wcs.utils import proj_plane_pixel_area
 
-from . import _image_fits, _image_grid, _image_pixels
-from ._exceptions import NoDataError, SourceError
-from ._resource import Resource
+from ..._base.exceptions import NoDataError, SourceError
+from ..resource import Resource
+from . import fits as _fits
+from . import grid as _grid
+from . import pixels as _pixels
 
 if TYPE_CHECKING:
     from astropy.io import fits
@@ -56,10 +58,10 @@ class ImageResource(Resource):
     wcs: WCS | None = None
     unit: u.UnitBase | None = None
 
-    sky_grid = staticmethod(_image_grid.sky_grid)
+    sky_grid = staticmethod(_grid.sky_grid)
 
     def __post_init__(self) -> None:
-        bands = {name: _image_pixels.as_plane(v) for name, v in self.bands.items()}
+        bands = {name: _pixels.as_plane(v) for name, v in self.bands.items()}
         shapes = {band.shape for band in bands.values()}
         if [len(shape) for shape in shapes] != [2]:
             raise ValueError(f"Bands must be 2-D and of one shape, not {shapes}.")
@@ -73,12 +75,12 @@ class ImageResource(Resource):
     @classmethod
     def each_from_hdus(cls, hdus: Any) -> list[Self]:
         """Like `from_hdus`, but return an image for each HDU, on its own grid."""
-        return [cls(**fields) for fields in _image_fits.read_hdus(hdus)]
+        return [cls(**fields) for fields in _fits.read_hdus(hdus)]
 
     @classmethod
     def from_ccddata(cls, ccd: NDData) -> Self:
         """Make an image from `~astropy.nddata.CCDData`, keeping its mask."""
-        return cls(**_image_fits.read_nddata(ccd))
+        return cls(**_fits.read_nddata(ccd))
 
     @staticmethod
     def combine(images: Iterable[ImageResource]) -> ImageResource:
@@ -88,14 +90,14 @@ class ImageResource(Resource):
         """
         parts = list(images)
         first = parts[0]
-        if not all(_image_grid.same_grid(first, part) for part in parts[1:]):
+        if not all(_grid.same_grid(first, part) for part in parts[1:]):
             if any(part.wcs is None for part in parts):
                 raise SourceError(
                     "the bands cannot be aligned: they differ in size or grid, and "
                     "not all have sky coordinates (WCS)"
                 )
             finest = u.Quantity([part.pixel_scale for part in parts]).argmin()
-            grid = _image_grid.north_up_grid(parts[finest])
+            grid = _grid.north_up_grid(parts[finest])
             parts = [part.reproject(*grid) for part in parts]
         return parts[0].replace(
             bands={name: band for part in parts for name, band in part.bands.items()},
@@ -123,7 +125,7 @@ class ImageResource(Resource):
     @property
     def is_picture(self) -> bool:
         """Whether the values are colours for display, and not measurements."""
-        return tuple(self.bands) in _image_pixels.PICTURE_BANDS
+        return tuple(self.bands) in _pixels.PICTURE_BANDS
 
     @property
     def pixel_scale(self) -> u.Quantity | None:
@@ -137,7 +139,7 @@ class ImageResource(Resource):
         """The target's pixel (x, y): at ``meta["coord"]``, or else the middle."""
         if self.wcs is None or self.meta.get("coord") is None:
             return (self.shape[1] - 1) / 2, (self.shape[0] - 1) / 2
-        return _image_grid.locate(self.meta["coord"], self.wcs, self.shape)
+        return _grid.locate(self.meta["coord"], self.wcs, self.shape)
 
     def __contains__(self, band: str) -> bool:
         return band.lower() in map(str.lower, self.bands)
@@ -165,10 +167,9 @@ class ImageResource(Resource):
         # The small offset keeps rounding errors in the WCS from deciding a tie.
         left, bottom = (int(np.floor(v - pixels / 2 + 1.001)) for v in (x, y))
         planes = (
-            _image_pixels.window(band, left, bottom, pixels)
-            for band in self.bands.values()
+            _pixels.window(band, left, bottom, pixels) for band in self.bands.values()
         )
-        wcs = self.wcs and _image_grid.shifted(self.wcs, left, bottom, pixels)
+        wcs = self.wcs and _grid.shifted(self.wcs, left, bottom, pixels)
         return self.with_data(planes).replace(wcs=wcs)
 
     def resize(self, pixels: int) -> Self:
@@ -176,10 +177,10 @@ class ImageResource(Resource):
         factor = pixels / max(self.shape)
         height, width = (max(1, round(side * factor)) for side in self.shape)
         resized = self.with_data(
-            _image_pixels.resize(band, height, width) for band in self.bands.values()
+            _pixels.resize(band, height, width) for band in self.bands.values()
         )
         if self.wcs is not None:
-            wcs = _image_grid.rescaled(self.wcs, self.shape, (height, width))
+            wcs = _grid.rescaled(self.wcs, self.shape, (height, width))
             return resized.replace(wcs=wcs)
         if self.pixel_scale is not None:
             return resized.with_meta(pixel_scale=self.pixel_scale / factor)
@@ -187,20 +188,20 @@ class ImageResource(Resource):
 
     def reproject(self, wcs: WCS, shape: tuple[int, int]) -> Self:
         """Return the image interpolated onto another grid; NaN where it has no data."""
-        return self.with_data(_image_grid.resample(self, wcs, shape)).replace(wcs=wcs)
+        return self.with_data(_grid.resample(self, wcs, shape)).replace(wcs=wcs)
 
     def north_up(self) -> Self:
         """Return the image with north up, to within a degree, and east to the left."""
-        if self.wcs is None or _image_grid.is_north_up(self):
+        if self.wcs is None or _grid.is_north_up(self):
             return self
-        return self.reproject(*_image_grid.north_up_grid(self))
+        return self.reproject(*_grid.north_up_grid(self))
 
     def filled(self) -> Self:
         """Return a copy in which each gap has the median of the pixels around it.
 
         The core of a saturated star is then bright, and not a hole.
         """
-        return self.with_data(map(_image_pixels.fill_gaps, self.bands.values()))
+        return self.with_data(map(_pixels.fill_gaps, self.bands.values()))
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Return ``image``, (height, width, bands): `filled`, with its top first."""
@@ -208,7 +209,7 @@ class ImageResource(Resource):
 
     def draw(self, ax: Axes) -> None:
         """Draw the image, with missing pixels in magenta."""
-        colours = _image_pixels.display_colours(self)
+        colours = _pixels.display_colours(self)
         colours[~self.coverage] = 1, 0, 1
         ax.imshow(colours, origin="lower")
         if not hasattr(ax, "coords"):
@@ -226,18 +227,18 @@ class ImageResource(Resource):
         """Write the image pixel for pixel, with missing pixels transparent."""
         from PIL import Image
 
-        colours = _image_pixels.display_colours(self.filled())
+        colours = _pixels.display_colours(self.filled())
         if not self.coverage.all():
             colours = np.dstack([colours, self.coverage])
         Image.fromarray(np.uint8(np.round(255 * colours[::-1]))).save(path, "png")
 
     def to_hdulist(self) -> fits.HDUList:
         """Return FITS: a plane or a cube, with the names in ``BAND1``, ``BAND2``..."""
-        return _image_fits.to_hdulist(self)
+        return _fits.to_hdulist(self)
 
     def to_ccddata(self, band: str | None = None) -> CCDData:
         """Return one band, or all of them as a cube, with missing pixels masked."""
-        return _image_fits.to_ccddata(self if band is None else self.select(band))
+        return _fits.to_ccddata(self if band is None else self.select(band))
 
     def __repr__(self) -> str:
         size = f"{self.shape[1]} x {self.shape[0]} pixels"

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ._resource import Resource
-from ._source import Source
+from .._data.resource import Resource
+from .._data.source import Source
 
 
 class Survey(ABC):

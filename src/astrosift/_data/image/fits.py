@@ -11,12 +11,12 @@ import numpy as np
 from astropy.io import fits
 from astropy.wcs import WCS
 
-from ._exceptions import SourceError
+from ..._base.exceptions import SourceError
 
 if TYPE_CHECKING:
     from astropy.nddata import CCDData, NDData
 
-    from ._image import ImageResource
+    from .resource import ImageResource
 
 MAX_BANDS = 16
 BAND_CARDS = "FILTER", "FPA.FILTER", "BAND", "FILTNAM1", "WFFBAND", "SURVEY"

@@ -11,8 +11,8 @@ import pydantic
 import tomli_w
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
-from ._exceptions import AstrosiftError
-from ._registry import registry
+from .._base.exceptions import AstrosiftError
+from .._registry.registry import registry
 
 # These names become columns and files.
 Identifier = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]

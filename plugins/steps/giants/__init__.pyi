@@ -1,0 +1,4 @@
+from ._augment import PerturbMeasurements as PerturbMeasurements
+from ._augment import ShortenSeries as ShortenSeries
+from ._fold import FoldSpectrum as FoldSpectrum
+from ._pattern import ModePattern as ModePattern

@@ -1,0 +1,1 @@
+"""Steps that turn catalogue rows into colours."""

@@ -1,0 +1,1 @@
+"""Steps that measure a giant's period spacing, mass and radius."""

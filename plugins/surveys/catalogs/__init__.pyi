@@ -1,0 +1,1 @@
+from ._size_and_latitude import SizeAndLatitude as SizeAndLatitude

@@ -1,0 +1,1 @@
+"""A model's answers set against the truth."""

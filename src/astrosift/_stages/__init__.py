@@ -1,0 +1,1 @@
+"""What plugins implement, and the archive through which surveys download."""
