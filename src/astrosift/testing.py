@@ -9,18 +9,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import astropy.units as u
 import cloudpickle
 import numpy as np
 from sklearn.base import clone
 
-from ._base.exceptions import NoDataError
+from ._base.exceptions import NoDataError, SourceError
 from ._data.resource import Resource
 from ._data.source import Source
 from ._model.file import array_from_bytes, array_to_bytes
 from ._model.head import restore
 from ._stages.classifier import Classifier
-from ._stages.steps import Augmentation, Step, Survey
+from ._stages.declared import as_cell, declaration_of
+from ._stages.steps import Augmentation, Step
+from ._stages.survey import Survey
 
 __all__ = ["check_classifier", "check_step", "check_survey"]
 
@@ -91,8 +92,8 @@ def check_step(step: Step, resource: Resource) -> None:
     def run(one: Step, data: Resource) -> Resource:
         with _failing(step, "must accept this resource"):
             if isinstance(one, Augmentation):
-                return one.augment(data, np.random.default_rng(0))
-            return one.apply(data)
+                return one.augment(one._admit(data), np.random.default_rng(0))
+            return one.apply(one._admit(data))
 
     resource = resource.with_note("a note").with_meta(contract_check=1)
     before = copy.deepcopy(resource)
@@ -113,12 +114,13 @@ def check_step(step: Step, resource: Resource) -> None:
         step,
         "must give the same result each time; randomness belongs in an Augmentation's rng",
     )
-    for name, unit in step.reports.items():
-        if name in result.meta:
-            with _failing(step, f"must leave one number in '{unit}' as meta['{name}']"):
-                float(u.Quantity(result.meta[name], unit).value)
+    units = {name: declaration_of(name, step.reports) for name in result.meta}
+    reported = {name: unit for name, unit in units.items() if unit is not None}
+    for name, unit in reported.items():
+        with _failing(step, f"must leave one number in '{unit}' as meta['{name}']"):
+            as_cell(result.meta[name], unit)
     _require(
-        not step.reports or bool(step.reports.keys() & result.meta),
+        not step.reports or bool(reported),
         step,
         "must leave what it reports in meta; use with_meta(...)",
     )
@@ -183,8 +185,8 @@ def check_classifier(classifier: Classifier, X: np.ndarray, y: np.ndarray) -> No
     )
     reasons = fitted.screen(encoded)
     require(
-        [type(reason) for reason in reasons] == [str] * len(X),
-        "must screen each row with a str",
+        [isinstance(one, str | SourceError) for one in reasons] == [True] * len(X),
+        "must screen each row with a str or a SourceError",
     )
     for name, maps in fitted.explain(X[:1]).items():
         require(

@@ -66,8 +66,8 @@ def test_a_trained_on_object_is_noted(model):
 
 
 def test_given_values_describe_one_star(model):
-    assert classify(model, 1.0, numax=0.05 * u.mHz)["numax"][0] == pytest.approx(50)
-    with pytest.raises(AstrosiftError, match="one star"):
+    assert classify(model, 1.0, numax=0.05 * u.mHz)["numax"].quantity[0] == 50 * u.uHz
+    with pytest.raises(AstrosiftError, match="one source"):
         classify(model, [1.0, 2.0], numax=50)
     row = classify(model, Source("a", data=1, meta={"numax": "lots"}))[0]
     assert (row["status"], row["reason"]) == (

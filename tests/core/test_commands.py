@@ -54,7 +54,7 @@ def test_train_classify_and_evaluate(command):
         ("classify MODEL a.txt -o MODEL/x.csv", "Not a directory"),
         ("classify MODEL a.txt --report page.pdf", "must end in .html"),
         ("classify MODEL a.txt --workers 0", "1 or more"),
-        ("train MODEL --catalog x -o y", "is not TOML"),
+        ("classify MODEL 1 --prior 1.5", "between 0 and 1"),
     ],
 )
 def test_a_wrong_command_gets_one_clear_line(command, model_file, arguments, message):

@@ -71,7 +71,7 @@ def test_help_and_the_listing_import_nothing_heavy():
 def test_ready_made_recipes_can_be_built(name, tmp_path):
     recipe = Recipe.read(name)
     assert Pipeline(recipe, recipe.views).surveys
-    assert all(map(recipe.build_classifier, recipe.learners))
+    assert all(map(recipe.build_classifier, recipe.heads))
     (tmp_path / "copy.toml").write_text(recipe.to_toml(), encoding="utf-8")
     assert Recipe.read(tmp_path / "copy.toml") == recipe
 

@@ -8,7 +8,7 @@ from astropy.coordinates import SkyCoord
 import astrosift
 from astrosift import AstrosiftError, Source, classify
 from astrosift._model.calibration import Calibration
-from astrosift._model.vote import decide, mean_probabilities
+from astrosift._model.vote import combine, decide
 
 fits = []
 
@@ -218,5 +218,5 @@ def test_a_majority_vote_marks_its_ties():
     answers = {
         view: np.column_stack([1 - np.array(p), p]) for view, p in sought.items()
     }
-    winner, tied = decide(recipe, answers, mean_probabilities(recipe, answers))
+    winner, tied = decide(recipe, answers, combine(recipe, answers))
     assert (winner.tolist(), tied.tolist()) == ([1, 0], [False, True])

@@ -18,7 +18,9 @@ STATES = {"RGB": "RGB", "RGB/AGB": "RGB", "RC": "HeB", "2CL": "HeB", "RC/2CL": "
 
 def test_the_model_is_small_and_comes_from_the_recipe():
     assert registry().get("model", "red-giant").stat().st_size < 5e6
-    assert Model.load("red-giant").recipe == astrosift.Recipe.read("red-giant")
+    assert (
+        Model.load("red-giant").recipe == astrosift.Recipe.read("red-giant").resolved()
+    )
 
 
 @pytest.mark.parametrize("days", [1470, 365])

@@ -77,7 +77,7 @@ def quick(name, **settings):
     recipe = Recipe.read(name)
     small = {"use": "transfer", "backbone": "mobilenetv2", "pixels": 64, "epochs": 20}
     small["learning_rate"] = 1e-3
-    for learner, one in recipe.learners.items():
+    for learner, one in recipe.heads.items():
         if one.classifier.use == "transfer":
             table = "views" if learner in recipe.views else "outputs"
             settings[f"{table}.{learner}.classifier"] = small

@@ -12,7 +12,8 @@ from PIL import Image
 
 import astrosift
 from astrosift import ImageResource, Model, Recipe, Source
-from astrosift._report.pictures import draw_sources, with_row
+from astrosift._model.analysis import Analysis
+from astrosift._report.pictures import draw_sources
 from astrosift._running.runner import Runner
 from astrosift.datasets import make_nebula_picture
 from astrosift.plugins.models.nebulae._demo import demo_sources
@@ -33,7 +34,7 @@ def test_is_small_and_made_by_its_recipe():
     assert (
         len((files("astrosift.plugins.recipes") / "nebula.model").read_bytes()) < 10e6
     )
-    assert Model.load("nebula").recipe == Recipe.read("nebula")
+    assert Model.load("nebula").recipe == Recipe.read("nebula").resolved()
 
 
 def test_demo_sources_get_their_labels():
@@ -72,8 +73,8 @@ def test_picture_without_wcs_says_what_was_assumed(ring, tmp_path):
 
 
 def test_report_lays_the_evidence_over_the_sky(ring):
-    source = with_row(Source("ring", data=ring), {})
-    ((panel,),) = draw_sources(Model.load("nebula"), [source], Runner())
+    source = Source("ring", data=ring)
+    ((panel,),) = draw_sources(Analysis(Model.load("nebula")), [source], [{}], Runner())
     assert panel["view"] == "dss2" and panel["src"] and panel["attention"]
 
 

@@ -15,6 +15,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import astrosift
+from astrosift._model.analysis import Analysis
 from astrosift._report import pages, write_results_report
 from astrosift._report.listing import without_folders
 from astrosift._running.runner import Runner
@@ -147,7 +148,9 @@ def test_large_run_pictures_the_best_and_the_most_uncertain(
     results = vstack([astrosift.classify(model, sources, workers=1)] * 2500)
     results.meta["simulated"] = True
     path = tmp_path / "report.html"
-    write_results_report(results, model, sources * 2500, Runner(workers=1), path)
+    write_results_report(
+        results, Analysis(model), sources * 2500, Runner(workers=1), path
+    )
     assert set(content_of(path)["pictures"]) == {"1", "2"}
     assert path.stat().st_size < 1.5e6
 

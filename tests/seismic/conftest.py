@@ -15,7 +15,11 @@ def measure():
         seismic.RemoveBackground(),
         seismic.MeasureOscillations(),
     ]
-    return lambda resource: reduce(lambda data, step: step(data), steps, resource)
+
+    def advance(data, step):
+        return step(data) if isinstance(data, step.takes) else data
+
+    return lambda resource: reduce(advance, steps, resource)
 
 
 @pytest.fixture(scope="session")

@@ -80,10 +80,12 @@ class ShortenSeries(Augmentation):
             "duration": u.Quantity(1 / (step * DAY), u.day),
             "oversampling": oversampling,
         }
+        given = resource.given
         if rng.random() < self.blind:
             meta = {key: meta[key] for key in meta.keys() - {"numax", "dnu"}}
+            given = {key: given[key] for key in given.keys() - {"numax", "dnu"}}
         grid = start + step * (np.arange(power.size) / oversampling - below)
-        return resource.replace(frequency=grid, power=power, meta=meta)
+        return resource.replace(frequency=grid, power=power, meta=meta, given=given)
 
 
 def _light_curve(

@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-from astrosift import hookimpl
+from astrosift import Column, hookimpl
 
 # Without __dir__, so that looking for hooks imports none of them.
 __getattr__, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
@@ -16,6 +16,21 @@ def astrosift_steps() -> dict[str, str]:
         "power-spectrum": f"{__name__}:PowerSpectrum",
         "remove-background": f"{__name__}:RemoveBackground",
         "measure-oscillations": f"{__name__}:MeasureOscillations",
+    }
+
+
+@hookimpl
+def astrosift_columns() -> dict[str, Column]:
+    """Declare the values that a user may give."""
+    return {
+        "numax": Column(
+            "frequency of maximum power, in µHz", spellings=("νmax",), option=True
+        ),
+        "dnu": Column(
+            "large separation, in µHz",
+            spellings=("delnu", "deltanu", "Δν"),
+            option=True,
+        ),
     }
 
 

@@ -1,7 +1,6 @@
 """Check the νmax and Δν that a user gives, against each other and against the data."""
 
 import astropy.units as u
-import numpy as np
 
 from astrosift import OutOfRangeError, SpectrumResource
 
@@ -13,10 +12,8 @@ TOLERANCES = {"numax": 0.12, "dnu": 0.04}  # beyond what pipelines disagree by
 
 def given_value(spectrum: SpectrumResource, name: str) -> float | None:
     """Return the user's ``numax`` or ``dnu`` in µHz, if there is one."""
-    if spectrum.meta.get(name) is None:
-        return None
-    value = float(u.Quantity(spectrum.meta[name], u.uHz).value)
-    return None if np.isnan(value) else value
+    given = spectrum.given.get(name)
+    return None if given is None else float(u.Quantity(given, u.uHz).value)
 
 
 def check_given(spectrum: SpectrumResource) -> None:

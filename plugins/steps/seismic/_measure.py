@@ -25,7 +25,7 @@ class MeasureOscillations(Step):
     ones alone. ``meta`` also gains the central one's frequency, ``radial_mode``, and
     ``clump_odds``, the log-odds that the modes have a clump star's pattern.
 
-    Given values move to ``numax_given`` and ``dnu_given``. They decide only where the
+    Given values decide only where the
     data cannot, and a note says when the data contradict them.
 
     Parameters
@@ -46,8 +46,6 @@ class MeasureOscillations(Step):
         "dnu_central": "uHz",
         "epsilon_central": "",
         "duration": "d",
-        "numax_given": "uHz",
-        "dnu_given": "uHz",
     }
 
     keep_given: bool = False
@@ -68,7 +66,6 @@ class MeasureOscillations(Step):
                 raise OutOfRangeError(doubt)
             if doubt:
                 resource = resource.with_note(doubt)
-            values[f"{name}_given"] = given
             if self.keep_given:
                 values[name] = given
         if self.keep_given:

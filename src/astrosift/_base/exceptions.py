@@ -2,6 +2,8 @@
 
 from typing import Any, ClassVar
 
+OFFLINE = "offline"  # the cause when data would have had to be downloaded
+
 
 class AstrosiftError(Exception):
     """The request cannot be carried out; the message says what to change."""
@@ -14,24 +16,35 @@ class SourceError(AstrosiftError):
     ----------
     reason : str
         Why, in words a user can act on.
+    cause : str, optional
+        A short code for that reason, such as ``"too_short"``. Users count and filter
+        by it, so it should never change.
     **measured
         What the step had measured before it stopped, for the row's columns.
+
+    Examples
+    --------
+    >>> OutOfRangeError("the star is saturated", cause="saturated", peak=7e4).measured
+    {'peak': 70000.0}
     """
 
     status: ClassVar[str] = "failed"
+    cause = "error"
 
-    def __init__(self, reason: str, **measured: Any) -> None:
+    def __init__(self, reason: str, *, cause: str = "", **measured: Any) -> None:
         super().__init__(reason)
-        self.measured = measured
+        self.cause, self.measured = cause or self.cause, measured
 
 
 class NoDataError(SourceError):
     """There are no data for this source here. Its row is ``no_data``."""
 
     status = "no_data"
+    cause = "no_data"
 
 
 class OutOfRangeError(SourceError):
     """The data give no basis for an answer. The row is ``out_of_range``."""
 
     status = "out_of_range"
+    cause = "refused"

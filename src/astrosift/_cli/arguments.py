@@ -1,8 +1,13 @@
 """The command line's grammar. It imports nothing heavy, so help is instant."""
 
 import argparse
+import functools
+import re
 import tomllib
+from contextlib import suppress
 from typing import Any
+
+from .._registry.registry import registry
 
 
 def _assignment(text: str) -> tuple[str, str]:
@@ -10,6 +15,22 @@ def _assignment(text: str) -> tuple[str, str]:
     if not (name and equals and value):
         raise argparse.ArgumentTypeError(f"'{text}' is not of the form NAME=VALUE")
     return name.strip(), value.strip()
+
+
+def _value(text: str) -> tuple[str, Any]:
+    name, value = _assignment(text)
+    # An identifier would lose its leading zeros as a number.
+    for number in () if re.match(r"0\d", value) else (int, float):
+        with suppress(ValueError):
+            return name, number(value)
+    return name, value
+
+
+def _number(name: str, text: str) -> tuple[str, float]:
+    try:
+        return name, float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number") from None
 
 
 def _setting(text: str) -> tuple[str, Any]:
@@ -20,157 +41,139 @@ def _setting(text: str) -> tuple[str, Any]:
         return name, None if value == "none" else value
 
 
-# The flags and argparse settings of each argument.
-_ARGUMENTS: dict[str, tuple[list[str], dict[str, Any]]] = {
-    "model": (
-        ["model"],
-        {
-            "metavar": "MODEL",
-            "help": "a registered name, such as red-giant or nebula, or a model file",
-        },
-    ),
-    "recipe": (
-        ["recipe"],
-        {
-            "metavar": "RECIPE",
-            "help": "a registered name, such as awang2020, or a recipe file",
-        },
-    ),
-    "results": (
-        ["results"],
-        {"metavar": "RESULTS", "help": "a table that classify wrote"},
-    ),
-    "inputs": (
-        ["inputs"],
-        {
-            "metavar": "INPUT",
-            "nargs": "*",
-            "default": [],
-            "help": "a data file, a folder of them, a name or a position",
-        },
-    ),
-    "catalog": (
-        ["--catalog"],
-        {
-            "metavar": "FILE",
-            "help": "a table of sources, or a registered name such as hash",
-        },
-    ),
-    "columns": (
-        ["--column"],
-        {
-            "dest": "columns",
-            "metavar": "NAME=COLUMN",
-            "type": _assignment,
-            "action": "append",
-            "help": "the catalogue's own name for a column, as in numax=numax_syd",
-        },
-    ),
-    "numax": (
-        ["--numax"],
-        {"type": float, "help": "one star's frequency of maximum power, in µHz"},
-    ),
-    "dnu": (["--dnu"], {"type": float, "help": "one star's large separation, in µHz"}),
-    "settings": (
-        ["--set"],
-        {
-            "dest": "settings",
-            "metavar": "PATH=VALUE",
-            "type": _setting,
-            "action": "append",
-            "help": "change one of the recipe's settings, as in training.folds=10",
-        },
-    ),
-    "table": (
-        ["-o", "--output"],
-        {
-            "metavar": "FILE",
-            "help": "write the table, as .ecsv, .csv, .fits, .vot or .parquet",
-        },
-    ),
-    "folder": (
-        ["-o", "--output"],
-        {"metavar": "FOLDER", "help": "the folder to write into"},
-    ),
-    "model file": (
-        ["-o", "--output"],
-        {"metavar": "MODEL", "help": "the model file to write"},
-    ),
-    "report": (
-        ["--report"],
-        {"metavar": "FILE.html", "help": "also write a page with pictures"},
-    ),
-    "overwrite": (
-        ["--overwrite"],
-        {"action": "store_true", "help": "allow outputs to be replaced"},
-    ),
-    "offline": (
-        ["--offline"],
-        {"action": "store_true", "help": "use only survey data that are in the cache"},
-    ),
-    "workers": (
-        ["--workers"],
-        {
-            "metavar": "N",
-            "type": int,
-            "help": "processes to use (default: one for each core)",
-        },
-    ),
-    "scheduler": (
-        ["--scheduler"],
-        {"metavar": "ADDRESS", "help": "run on the Dask cluster with this scheduler"},
-    ),
-    "decisions": (
-        ["-o", "--output"],
-        {
-            "metavar": "FILE.csv",
-            "help": "the catalogue of decisions (default: beside the results)",
-        },
-    ),
-    "pictures": (
-        ["--model"],
-        {"help": "the model that made the results, if it is not a registered one"},
-    ),
-    "port": (
-        ["--port"],
-        {"type": int, "help": "the port on this machine (default: any free one)"},
-    ),
-    "browser": (
-        ["--no-browser"],
-        {
-            "dest": "browser",
-            "action": "store_false",
-            "help": "only print the page's address",
-        },
-    ),
-}
-_RUNNING = "columns, overwrite, offline, workers, scheduler"
+class _Argument:
+    """The flags and argparse settings of one argument."""
 
-# The help and the arguments of each command; an exclamation mark makes one required.
+    def __init__(self, *flags: str, **options: Any) -> None:
+        self.flags, self.options = flags, options
+
+    def required(self) -> "_Argument":
+        return _Argument(*self.flags, **self.options, required=True)
+
+
+def _output(metavar: str, help: str) -> _Argument:
+    return _Argument("-o", "--output", metavar=metavar, help=help)
+
+
+def _switch(flag: str, help: str) -> _Argument:
+    return _Argument(flag, action="store_true", help=help)
+
+
+def _pairs(flag: str, metavar: str, help: str, parse: Any = _assignment) -> _Argument:
+    dest = {"--set": "settings"}.get(flag, f"{flag[2:]}s")
+    return _Argument(
+        flag, dest=dest, metavar=metavar, type=parse, action="append", help=help
+    )
+
+
+MODEL = _Argument(
+    "model",
+    metavar="MODEL",
+    help="a registered name, such as red-giant or nebula, or a model file",
+)
+RECIPE = _Argument(
+    "recipe", metavar="RECIPE", help="a registered name, or a recipe or model file"
+)
+MODEL_OR_RECIPE = _Argument(
+    "model", metavar="MODEL", help="a model or a recipe, by its registered name or file"
+)
+INPUTS = _Argument(
+    "inputs",
+    metavar="INPUT",
+    nargs="*",
+    default=[],
+    help="a data file, a folder of them, a name or a position",
+)
+CATALOG = _Argument(
+    "--catalog", metavar="FILE", help="a table of sources, or a registered name"
+)
+VALUES = _pairs(
+    "--value", "NAME=VALUE", "a single source's value in any column", _value
+)
+SETTINGS = _pairs(
+    "--set",
+    "PATH=VALUE",
+    "change one of the recipe's settings, as in training.folds=10",
+    _setting,
+)
+PRIOR = _Argument(
+    "--prior",
+    metavar="SHARE",
+    type=float,
+    help="the share of the model's last class in your sample, as in 0.3",
+)
+TABLE = _output("FILE", "write the table, as .ecsv, .csv, .fits, .vot or .parquet")
+FOLDER = _output("FOLDER", "the folder to write into")
+REPORT = _Argument(
+    "--report", metavar="FILE.html", help="also write a page with pictures"
+)
+OVERWRITE = _switch("--overwrite", "allow outputs to be replaced")
+OFFLINE = _switch("--offline", "download nothing, and use what is at hand")
+RUNNING = [
+    _pairs("--column", "NAME=HEADING", "the catalogue's own heading for a column"),
+    SETTINGS,
+    OVERWRITE,
+    OFFLINE,
+    _Argument(
+        "--workers",
+        metavar="N",
+        type=int,
+        help="processes to use (default: one for each core)",
+    ),
+    _Argument(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="run on the Dask cluster with this scheduler",
+    ),
+]
+ANALYSING = [INPUTS, CATALOG, TABLE, REPORT, PRIOR, VALUES, *RUNNING]
+REVIEWING = [
+    _Argument(
+        "results", metavar="RESULTS", help="a table that classify or measure wrote"
+    ),
+    _output("FILE.csv", "the catalogue of decisions (default: beside the results)"),
+    _Argument(
+        "--model", help="the model that made the results, if it is not a registered one"
+    ),
+    _Argument(
+        "--port", type=int, help="the port on this machine (default: any free one)"
+    ),
+    _Argument(
+        "--no-browser",
+        dest="browser",
+        action="store_false",
+        help="only print the page's address",
+    ),
+    OFFLINE,
+]
+
 _COMMANDS = {
-    "classify": (
-        "say what each source is",
-        f"model, inputs, catalog, table, report, numax, dnu, {_RUNNING}",
+    "classify": ("say what each source is", [MODEL, *ANALYSING]),
+    "measure": (
+        "give every quantity that a model or a recipe can, with the class if there is one",
+        [MODEL_OR_RECIPE, *ANALYSING],
     ),
     "prepare": (
         "write what the networks see, as FITS and PNG",
-        f"recipe, inputs, catalog, folder!, settings, numax, dnu, {_RUNNING}",
+        [RECIPE, INPUTS, CATALOG, FOLDER.required(), VALUES, *RUNNING],
     ),
     "train": (
         "fit a recipe to a labelled catalogue",
-        f"recipe, catalog!, model file!, settings, {_RUNNING}",
+        [
+            RECIPE,
+            CATALOG.required(),
+            _output("MODEL", "the model file to write").required(),
+            *RUNNING,
+        ],
     ),
     "evaluate": (
         "measure a model on objects that it has not seen",
-        f"model, catalog!, table, report, {_RUNNING}",
+        [MODEL, CATALOG.required(), TABLE, REPORT, PRIOR, *RUNNING],
     ),
-    "review": (
-        "correct results by keyboard, in a browser",
-        "results, decisions, pictures, port, browser, offline",
-    ),
-    "card": ("show a model's data, valid range and figures", "model"),
-    "plugins": ("list the surveys, steps, classifiers, recipes and models", ""),
-    "demo": ("classify a few simulated sources and write reports", "folder, overwrite"),
+    "review": ("correct results by keyboard, in a browser", REVIEWING),
+    "card": ("show a model's data, valid range and figures", [MODEL]),
+    "plugins": ("list the surveys, steps, classifiers, recipes and models", []),
+    "demo": ("classify a few simulated sources and write reports", [FOLDER, OVERWRITE]),
 }
 
 
@@ -205,9 +208,23 @@ def build_parser() -> argparse.ArgumentParser:
         command = commands.add_parser(
             name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
         )
-        for argument in filter(None, arguments.split(", ")):
-            flags, options = _ARGUMENTS[argument.rstrip("!")]
-            if argument.endswith("!"):
-                options = options | {"required": True}
-            command.add_argument(*flags, **options)
+        for argument in arguments:
+            command.add_argument(*argument.flags, **argument.options)
+        if VALUES in arguments:
+            _add_column_options(command)
     return parser
+
+
+def _add_column_options(command: argparse.ArgumentParser) -> None:
+    """Add a short form of ``--value`` for each column that a plugin asks one for."""
+    for name, column in registry().columns.items():
+        if column.option:
+            with suppress(argparse.ArgumentError):  # the command's own option stays
+                command.add_argument(
+                    f"--{name}",
+                    dest="values",
+                    metavar="VALUE",
+                    type=functools.partial(_number, name),
+                    action="append",
+                    help=f"a single source's {column.description}".replace("%", "%%"),
+                )

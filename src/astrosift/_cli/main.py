@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import logging
 import os
@@ -47,12 +48,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     log.addHandler(handler)
     log.setLevel(logging.DEBUG if debug else logging.INFO)
     try:
-        if "columns" in options:
-            options["columns"] = dict(options["columns"])
+        for pairs in options.keys() & {"columns", "values"}:
+            options[pairs] = dict(options[pairs])
         if settings := options.pop("settings", None):
-            options["recipe"] = astrosift.Recipe.read(options["recipe"]).with_settings(
-                dict(settings)
-            )
+            _apply_settings(options, dict(settings))
         return _COMMANDS[options.pop("command")](**options)
     except KeyboardInterrupt:
         resumable = "output" in options or "report" in options
@@ -72,8 +71,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
         log.removeHandler(handler)
 
 
-def _classify(**options: Any) -> int:
-    results = astrosift.classify(**options)
+def _apply_settings(options: dict[str, Any], settings: dict[str, Any]) -> None:
+    from .._commands.subjects import model_or_recipe, recipe_of
+
+    if "recipe" in options:
+        options["recipe"] = recipe_of(options["recipe"]).with_settings(settings)
+    else:
+        read = (
+            model_or_recipe if options["command"] == "measure" else astrosift.Model.load
+        )
+        options["model"] = read(options["model"]).with_settings(settings)
+
+
+def _analyse(command: str, **options: Any) -> int:
+    results = getattr(astrosift, command)(**options)
     if "output" not in options:
         _print_table(results)
     return _summarise(results, options)
@@ -130,17 +141,27 @@ def _demo(**options: Any) -> int:
 def _print_table(table: Table) -> None:
     """Print whole rows: without empty columns, and with the long text last."""
     import numpy as np
+    from astropy.table import Column
 
     def has_content(name: str) -> bool:
+        if not isinstance(table[name], Column):
+            return True
         values = np.ma.asarray(table[name].data).compressed()
         return name == "label" or bool(
             np.any(values != "") if values.dtype.kind == "U" else values.size
         )
 
-    names = [name for name in table.colnames if name != "path" and has_content(name)]
+    names = [
+        name
+        for name in table.colnames
+        if name != "path" and not name.startswith("reason_") and has_content(name)
+    ]
     prose = [name for name in names if name in ("reason", "notes")]
     shown = table[[name for name in names if name not in prose]]
-    align = ["<" if column.dtype.kind == "U" else ">" for column in shown.itercols()]
+    align = [
+        "<" if getattr(column.info.dtype, "kind", "") == "U" else ">"
+        for column in shown.itercols()
+    ]
     lines = shown.pformat(max_lines=-1, max_width=-1, align=align)
     title = ", ".join(prose)
     header = [title, *[""] * (len(lines) - len(table) - 2), "-" * len(title)]
@@ -162,7 +183,8 @@ def _summarise(results: Table, options: dict[str, Any]) -> int:
 
 
 _COMMANDS: dict[str, Callable[..., int]] = {
-    "classify": _classify,
+    "classify": functools.partial(_analyse, "classify"),
+    "measure": functools.partial(_analyse, "measure"),
     "prepare": _prepare,
     "train": _train,
     "evaluate": _evaluate,

@@ -1,22 +1,16 @@
 """Classifying sources with a trained model."""
 
-import functools
-import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from astropy.table import Table
 
-from .._data.source import Source
-from .._input.sources import collect_sources
+from .._model.analysis import Analysis
 from .._model.model import Model
-from .._model.results import TRAINED_ON, model_layout, model_meta, results_table
-from .._running.job import Done, Job, Task
-from .._running.journal import Journal, code_key, digest
-from .._running.outputs import Outputs
-from .._running.pipeline import Outcome, SourceRun
+from .._running.outputs import OutputFiles
 from .._running.runner import Runner
+from .analysing import analyse, sources_for
 
 
 def classify(
@@ -25,14 +19,15 @@ def classify(
     *,
     catalog: Any = None,
     columns: Mapping[str, str] | None = None,
+    values: Mapping[str, Any] | None = None,
+    prior: float | None = None,
     output: str | Path | None = None,
     report: str | Path | None = None,
     overwrite: bool = False,
     offline: bool = False,
     workers: int | None = None,
     scheduler: Any = None,
-    numax: Any = None,
-    dnu: Any = None,
+    **declared: Any,
 ) -> Table:
     """Say what each source is.
 
@@ -43,9 +38,14 @@ def classify(
     inputs : object or list, optional
         Files, folders, names, positions, `Source` objects, or data in memory.
     catalog : str, path-like, `~astropy.table.Table` or list of Source, optional
-        More sources; see `Catalog`.
+        More sources; see `Catalog`. Its columns are carried through to the results.
     columns : dict, optional
-        The catalogue's own name for any column, such as ``{"numax": "numax_syd"}``.
+        The catalogue's own heading for any column, such as ``{"size": "width"}``.
+    values : dict, optional
+        For a single source, its value in any catalogue column.
+    prior : float, optional
+        The share of the model's last class in your sample. By default, the one that
+        the model's card states.
     output : path-like, optional
         A file for the table: ``.ecsv``, ``.csv``, ``.fits``, ``.vot`` or ``.parquet``.
         With it, an interrupted run carries on where it stopped.
@@ -54,13 +54,13 @@ def classify(
     overwrite : bool, optional
         Allow those files to be replaced.
     offline : bool, optional
-        Use only survey data that are already in the cache.
+        Use only data that are at hand or in the cache.
     workers : int, optional
         Processes to use; by default one for each core.
     scheduler : str or ``distributed.Client``, optional
         A Dask cluster to run on.
-    numax, dnu : float or `~astropy.units.Quantity`, optional
-        For a single star, those catalogue columns (µHz).
+    **declared
+        Like ``values``, for the columns that plugins declare.
 
     Returns
     -------
@@ -74,58 +74,9 @@ def classify(
     >>> print(classify("red-giant", spectrum)["label"][0])
     RGB
     """
-    outputs = Outputs(output, report, overwrite=overwrite)
-    model = Model.load(model)
-    sources = collect_sources(
-        inputs,
-        catalog=catalog,
-        columns=columns,
-        surveys=list(model.pipeline.surveys.values()),
-        given={"numax": numax, "dnu": dnu},
-        offline=offline,
+    files = OutputFiles(output, report, overwrite=overwrite)
+    analysis = Analysis(Model.load(model), prior=prior)
+    sources = sources_for(
+        analysis.pipeline, inputs, catalog, columns, values, declared, offline=offline
     )
-    runner = Runner(offline, workers, scheduler)
-    with outputs.journal(sources, "classify", model.checksum) as journal:
-        results = classify_sources(model, sources, runner, journal)
-        outputs.write_table(journal, results)
-        if outputs.report:
-            from .._report import write_results_report
-
-            write = functools.partial(
-                write_results_report, results, model, sources, runner
-            )
-            journal.publish(outputs.report, write)
-    return results
-
-
-def classify_sources(
-    model: Model, sources: Sequence[Source], runner: Runner, journal: Journal
-) -> Table:
-    """Return the results table, keeping finished rows in the journal."""
-    classifiers = [head.classifier for head in model.heads.values()]
-    job = Job(
-        "Classifying",
-        digest(model.checksum, code_key(model.pipeline, classifiers)),
-        Task(model.pipeline, SourceRun.outcome),
-        functools.partial(_judge, model),
-    )
-
-    def rows() -> Iterator[tuple[Source, dict[str, Any]]]:
-        for source, content in runner.run(job, sources, journal):
-            row = json.loads(content)
-            if model.was_trained_on(source):
-                row["notes"].append(TRAINED_ON)
-            yield source, row
-
-    results = results_table(rows(), model_layout(model))
-    results.meta.update(model_meta(model))
-    if all(source.meta.get("simulated") is True for source in sources):
-        results.meta["simulated"] = True
-    return results
-
-
-def _judge(model: Model, outcomes: list[Outcome]) -> list[Done]:
-    return [
-        Done(json.dumps(row).encode(), row["status"] == "failed")
-        for row in model.judge(outcomes)
-    ]
+    return analyse(analysis, sources, Runner(offline, workers, scheduler), files)

@@ -64,5 +64,4 @@ def _stored(source: Source, folder: Path) -> Source:
     path = folder / f"{safe_filename(source.name)}.fits"
     with atomic_path(path) as temporary:
         source.data.to_hdulist().writeto(temporary)
-    meta = source.meta | {"simulated": True}
-    return dataclasses.replace(source, data=None, files=[path], meta=meta)
+    return dataclasses.replace(source, data=None, files=[path], simulated=True)

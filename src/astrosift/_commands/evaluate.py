@@ -7,21 +7,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from astropy.table import Table
 
 from .._base.exceptions import AstrosiftError
 from .._data.source import Source
 from .._evaluation.evaluation import Evaluation
-from .._input.catalog import Catalog
-from .._input.columns import is_standard, stem
 from .._input.labels import known_class, split_of, true_classes, written_label
-from .._input.sources import collect_sources
+from .._model.analysis import Analysis
 from .._model.model import Model
-from .._running.outputs import Outputs
+from .._model.own_columns import add_own_columns
+from .._running.outputs import OutputFiles
 from .._running.runner import Runner
 from .._scoring.metrics import MODEL
 from .._training.training_set import find_groups
-from .classify import classify_sources
+from .analysing import analyse_sources, identity, sources_for
 
 UNLABELLED = "unlabelled"
 
@@ -31,6 +29,7 @@ def evaluate(
     *,
     catalog: Any,
     columns: Mapping[str, str] | None = None,
+    prior: float | None = None,
     output: str | Path | None = None,
     report: str | Path | None = None,
     overwrite: bool = False,
@@ -45,7 +44,7 @@ def evaluate(
 
     Parameters
     ----------
-    model, catalog, columns, output, report, overwrite, offline, workers, scheduler
+    model, catalog, columns, prior, output, report, overwrite, offline, workers, scheduler
         As for `classify`.
 
     Returns
@@ -53,9 +52,12 @@ def evaluate(
     Evaluation
         The results, metrics, confusion matrix and disputed objects.
     """
-    outputs = Outputs(output, report, overwrite=overwrite)
+    files = OutputFiles(output, report, overwrite=overwrite)
     model = Model.load(model)
-    sources = collect_sources(catalog=catalog, columns=columns, offline=offline)
+    analysis = Analysis(model, prior=prior)
+    sources = sources_for(
+        analysis.pipeline, (), catalog, columns, None, {}, offline=offline
+    )
     sources.refuse_predictions()
     recipe = model.recipe
     classes = true_classes(recipe, sources)
@@ -81,11 +83,11 @@ def evaluate(
     }
 
     runner = Runner(offline, workers, scheduler)
-    with outputs.journal(sources, "evaluate", model.checksum) as journal:
-        results = classify_sources(model, sources, runner, journal)
+    with files.journal(sources, "evaluate", identity(analysis)) as journal:
+        results = analyse_sources(analysis, sources, runner, journal)
         results.add_column([name or "" for name in classes], name="true_label", index=3)
         results.add_column([not excuse for excuse in excuses], name="counted", index=4)
-        _add_catalog_columns(results, sources.catalog)
+        add_own_columns(results, sources)
         evaluation = Evaluation(
             model, results, dict(left_out), groups, np.array(undecided), output_truths
         )
@@ -93,14 +95,14 @@ def evaluate(
         results.meta.update(
             {str(row["metric"]): float(row["value"]) for row in figures}
         )
-        outputs.write_table(journal, results)
-        if outputs.report:
+        files.write_table(journal, results)
+        if files.report:
             from .._report import write_evaluation_report
 
             write = functools.partial(
-                write_evaluation_report, evaluation, sources, runner
+                write_evaluation_report, evaluation, analysis, sources, runner
             )
-            journal.publish(outputs.report, write)
+            journal.publish(files.report, write)
     return evaluation
 
 
@@ -133,18 +135,3 @@ def _why_not_counted(
         if not excuses[-1]:
             seen.add(data[row])
     return excuses
-
-
-def _add_catalog_columns(results: Table, catalog: Sequence[Source]) -> None:
-    """Keep the catalogue's own columns, such as period spacings, for plots."""
-    if isinstance(catalog, Catalog):
-        taken = {name.lower() for name in results.colnames}
-        standard = {stem(name) for name in results.colnames if is_standard(name)}
-        for name in catalog.table.colnames:
-            if (
-                name.lower() not in taken
-                and stem(name) not in standard
-                and (values := catalog.column(name)) is not None
-            ):
-                results[name] = values
-                taken.add(name.lower())

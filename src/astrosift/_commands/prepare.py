@@ -1,11 +1,10 @@
 """Writing out what the classifiers would see."""
 
-import dataclasses
 import json
 import math
 import textwrap
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +13,18 @@ from astropy.table import Table
 from .._base.exceptions import AstrosiftError
 from .._base.files import atomic_path, safe_filename
 from .._base.version import __version__
-from .._data.source import Source
-from .._input.sources import collect_sources
+from .._model.analysis import status_row
 from .._model.results import Layout, measured_layout, results_table
 from .._recipe.recipe import Recipe
 from .._running.job import Done, Job, Task
 from .._running.journal import code_key, digest, open_journal
-from .._running.pipeline import Pipeline, SourceRun, Trail, verdict
+from .._running.pipeline import Pipeline
 from .._running.runner import Runner
+from .._running.source_run import SourceRun, Trail
+from .analysing import sources_for
+from .subjects import recipe_of
 
 CONTACT_SHEET = "contact-sheet.png"
-_FOLDER = "astrosift folder"
 
 
 def prepare(
@@ -34,12 +34,12 @@ def prepare(
     output: str | Path,
     catalog: Any = None,
     columns: Mapping[str, str] | None = None,
+    values: Mapping[str, Any] | None = None,
     overwrite: bool = False,
     offline: bool = False,
     workers: int | None = None,
     scheduler: Any = None,
-    numax: Any = None,
-    dnu: Any = None,
+    **declared: Any,
 ) -> Table:
     """Write every view of each source as FITS and PNG, with a contact sheet.
 
@@ -47,7 +47,7 @@ def prepare(
     ----------
     recipe : str, path-like or Recipe
         A registered name, such as ``"awang2020"``, or a recipe file.
-    inputs, catalog, columns, overwrite, offline, workers, scheduler, numax, dnu
+    inputs, catalog, columns, values, overwrite, offline, workers, scheduler, **declared
         As for `classify`.
     output : path-like
         The folder in which each source gets a folder of its own.
@@ -67,25 +67,26 @@ def prepare(
     ...     print(prepare("red-giant", spectrum, output=folder)["status"][0])
     ok
     """
-    recipe, root = Recipe.read(recipe), Path(output).expanduser().absolute()
+    recipe, root = recipe_of(recipe), Path(output).expanduser().absolute()
     pipeline = Pipeline(
         recipe, [name for name, view in recipe.views.items() if view.surveys]
     )
-    sources = collect_sources(
+    sources = sources_for(
+        pipeline,
         inputs,
-        catalog=catalog,
-        columns=columns,
-        surveys=list(pipeline.surveys.values()),
-        given={"numax": numax, "dnu": dnu},
+        catalog,
+        columns,
+        values,
+        declared,
         offline=offline,
         output_folder=root,
     )
     if root.is_file():
         raise AstrosiftError(f"{root} is a file; give a folder to write into.")
-    placed = _Placed(sources, root)
+    folders = list(_unique(safe_filename(source.name) for source in sources))
     sources.protect(
         path
-        for folder in placed.folders
+        for folder in folders
         for view in pipeline.views
         for path in _view_files(root / folder, view)
     )
@@ -96,18 +97,23 @@ def prepare(
     with open_journal(
         root / ".partial", sources, sources.origin, recipe.model_dump()
     ) as journal:
-        for folder in placed.folders:
+        for folder in folders:
             is_ours = journal.claim(folder) in journal
             if (root / folder).exists() and not (overwrite or is_ours):
                 raise AstrosiftError(
                     f"{root / folder} exists; use --overwrite to replace it."
                 )
-        journal.update({journal.claim(folder): b"" for folder in placed.folders})
+        journal.update({journal.claim(folder): b"" for folder in folders})
         finished = Runner(offline, workers, scheduler).run(
-            job, placed, journal, max_chunk=4, is_intact=_is_intact
+            job,
+            sources,
+            journal,
+            max_chunk=4,
+            is_intact=_is_intact,
+            extras=[root / folder for folder in folders],
         )
         layout: Layout = dict.fromkeys(
-            ["name", "status", "views", "folder", "reason", "notes"], str
+            ["name", "status", "views", "folder", "reason", "cause", "notes"], str
         )
         rows = ((source, json.loads(content)) for source, content in finished)
         table = results_table(rows, layout | measured_layout(pipeline))
@@ -115,22 +121,8 @@ def prepare(
     return table
 
 
-class _Placed(Sequence[Source]):
-    """Sources that know their folders, which differ even where case does not count."""
-
-    def __init__(self, sources: Sequence[Source], root: Path) -> None:
-        self._sources, self._root = sources, root
-        self.folders = list(_unique(safe_filename(source.name) for source in sources))
-
-    def __len__(self) -> int:
-        return len(self._sources)
-
-    def __getitem__(self, index: Any) -> Any:
-        source, folder = self._sources[index], self._root / self.folders[index]
-        return dataclasses.replace(source, meta=source.meta | {_FOLDER: folder})
-
-
 def _unique(names: Iterator[str]) -> Iterator[str]:
+    """Yield names that differ even where letter case does not count."""
     seen: Counter[str] = Counter()
     for name in names:
         seen[name.lower()] += 1
@@ -153,7 +145,7 @@ def _is_intact(content: bytes) -> bool:
 
 
 def _write_views(run: SourceRun) -> Done:
-    trails, outcome, folder = run.trails(), run.outcome(), run.source.meta[_FOLDER]
+    trails, outcome, folder = run.trails, run.outcome(), run.extra
     with run.computing:
         for view, trail in trails.items():
             fits_file, png_file = _view_files(folder, view)
@@ -170,24 +162,17 @@ def _write_views(run: SourceRun) -> Done:
             with atomic_path(folder / CONTACT_SHEET) as temporary:
                 _write_contact_sheet(run.source.name, trails, temporary)
 
-    status, reason = verdict(outcome.stops.values()) if outcome.stops else ("ok", "")
-    # A baseline, which has no vote, can be made without any data.
-    views = run.pipeline.views
-    if any(views[view].weight for view in outcome.arrays) and status != "failed":
-        status, reason = "ok", ""
-    lacking = defaultdict(list)
-    for view, (_, why) in outcome.stops.items():
-        lacking[why].append(view)
-    missing = [f"no {', '.join(names)}: {why}" for why, names in lacking.items()]
-    row = outcome.columns | {
-        "status": status,
-        "reason": reason,
+    row: dict[str, Any] = status_row(run.pipeline.recipe, outcome) | {
         "views": " ".join(outcome.arrays),
         "folder": str(folder) if outcome.arrays else "",
         "written": _times_written(folder, outcome.arrays),
-        "notes": outcome.notes + (missing if outcome.arrays else []),
     }
-    return Done(json.dumps(row).encode(), status == "failed")
+    lacking = defaultdict(list)
+    for view, stop in outcome.stops.items():
+        lacking[stop.reason].append(view)
+    missing = [f"no {', '.join(names)}: {why}" for why, names in lacking.items()]
+    row["notes"] = outcome.notes + (missing if outcome.arrays else [])
+    return Done(json.dumps(row).encode(), row["status"] == "failed", row["is_partial"])
 
 
 def _write_contact_sheet(name: str, trails: Mapping[str, Trail], path: Path) -> None:

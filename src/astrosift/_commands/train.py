@@ -8,14 +8,16 @@ from .._input.sources import collect_sources
 from .._model.model import Model
 from .._recipe.recipe import Recipe
 from .._running.journal import journal_beside, open_journal
+from .._running.pipeline import Pipeline
 from .._running.runner import Runner
 from .._training.building import build_model
 from .._training.examples import prepare_examples
 from .._training.training_set import choose_training_set
+from .subjects import recipe_of
 
 
 def train(
-    recipe: str | Path | Recipe,
+    recipe: str | Path | Recipe | Model,
     *,
     catalog: Any,
     columns: Mapping[str, str] | None = None,
@@ -29,8 +31,9 @@ def train(
 
     Parameters
     ----------
-    recipe : str, path-like or Recipe
-        A registered name, such as ``"hon2017"``, or a recipe file.
+    recipe : str, path-like, Recipe or Model
+        A registered name, such as ``"hon2017"``, or a recipe file. A model stands for
+        the recipe inside it.
     catalog : str, path-like, `~astropy.table.Table` or list of Source
         Labelled sources. If it has a ``split`` column, only ``train`` rows are used.
     output : path-like, optional
@@ -43,9 +46,12 @@ def train(
     Model
         Its `~Model.card` has the figures, and counts any rows that were left out.
     """
-    recipe = Recipe.read(recipe)
+    recipe = recipe_of(recipe)
     path = None if output is None else Path(output).expanduser()
-    sources = collect_sources(catalog=catalog, columns=columns, offline=offline)
+    known = Pipeline(recipe, recipe.fed_views).columns | recipe.label_columns
+    sources = collect_sources(
+        catalog=catalog, columns=columns, known=known, offline=offline
+    )
     sources.protect([path] if path else [])
     sources.refuse_predictions()
     chosen = choose_training_set(recipe, sources)

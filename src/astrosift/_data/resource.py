@@ -7,14 +7,21 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import astropy.units as u
 import numpy as np
 
+from .._registry.registry import registry
+
 if TYPE_CHECKING:
     from astropy.io import fits
     from matplotlib.axes import Axes
+
+
+Result = TypeVar("Result")
+
+_CONTEXT = "meta", "notes", "provenance", "survey", "cards", "given", "reported"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -24,33 +31,91 @@ class Resource(ABC):
     Parameters
     ----------
     meta : dict, optional
-        What is known or has been measured, such as ``numax``.
+        Values by name. Steps report theirs here. One that you put here yourself
+        counts as given.
     notes : tuple of str, optional
         What was assumed or looks doubtful. These reach the ``notes`` column.
     provenance : tuple of str, optional
         Where the data came from, then each step applied.
+    survey : str, optional
+        The name of the survey, for the results.
+    cards : `~astropy.io.fits.Header`, optional
+        The header that came with the data. It is written out again with them.
+
+    Attributes
+    ----------
+    given : dict
+        The user's own values, in the columns that steps use. No step changes them.
+    reported : frozenset of str
+        Which entries of ``meta`` a step measured.
+    results : tuple
+        The objects that describe fits to these very data; see `result`.
     """
 
     meta: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     provenance: tuple[str, ...] = ()
+    survey: str = ""
+    cards: fits.Header | None = None
+    given: dict[str, Any] = field(default_factory=dict)
+    reported: frozenset[str] = frozenset()
+    results: tuple[Any, ...] = ()
+
+    @classmethod
+    def from_object(cls, data: Any) -> Self:
+        """Return data as this kind of resource, converted by a plugin if need be.
+
+        Raises `TypeError` if they are not of this kind.
+        """
+        converted = data
+        for name in () if isinstance(data, Resource) else registry().names("converter"):
+            if (converted := registry().get("converter", name)(data, cls)) is not None:
+                break
+        if not isinstance(converted, cls):
+            raise TypeError(
+                f"Expected {cls.__name__}, or an object that converts to it, but got "
+                f"{type(data).__name__}."
+            )
+        return converted
 
     def replace(self, **changes: Any) -> Self:
-        """Return a copy with some fields changed."""
+        """Return a copy with some fields changed. New data drop the old `results`."""
+        if changes.keys() - _CONTEXT:
+            changes.setdefault("results", ())
         return dataclasses.replace(self, **changes)
 
     def with_meta(self, **values: Any) -> Self:
         """Return a copy with more entries in ``meta``."""
-        return self.replace(meta=self.meta | values)
+        reported = self.reported.difference(values)
+        return self.replace(meta=self.meta | values, reported=reported)
+
+    def with_given(self, **values: Any) -> Self:
+        """Return a copy with more of the user's own values. Measured ones stay."""
+        unmeasured = {k: value for k, value in values.items() if k not in self.reported}
+        return self.replace(given=self.given | values, meta=self.meta | unmeasured)
 
     def with_note(self, note: str) -> Self:
         """Return a copy with one more note."""
         return self.replace(notes=(*self.notes, note))
 
+    def with_result(self, result: object) -> Self:
+        """Return a copy with a result object, in place of any other of its class."""
+        others = (one for one in self.results if type(one) is not type(result))
+        return self.replace(results=(*others, result))
+
+    def result(self, kind: type[Result]) -> Result | None:
+        """Return the result object of this class, or `None` if no step left one."""
+        return next((one for one in self.results if isinstance(one, kind)), None)
+
+    @property
+    def measured(self) -> dict[str, Any]:
+        """The values that steps have reported."""
+        return {k: value for k, value in self.meta.items() if k in self.reported}
+
     @property
     def context(self) -> dict[str, Any]:
-        """``meta``, ``notes`` and ``provenance``, to pass to a derived resource."""
-        return {"meta": self.meta, "notes": self.notes, "provenance": self.provenance}
+        """All but the data and their `results`, to pass to a derived resource."""
+        return {name: getattr(self, name) for name in _CONTEXT}
 
     @abstractmethod
     def arrays(self) -> dict[str, np.ndarray]:
@@ -88,10 +153,10 @@ class Resource(ABC):
         return fits.HDUList([fits.PrimaryHDU(header=self.header()), *extensions])
 
     def header(self) -> fits.Header:
-        """Return the numbers in ``meta``, the notes and the provenance as FITS cards."""
+        """Return `cards`, with the numbers in ``meta``, the notes and the provenance."""
         from astropy.io import fits
 
-        header = fits.Header()
+        header = fits.Header() if self.cards is None else self.cards.copy(strip=True)
         for key, value in self.meta.items():
             if isinstance(value, Real | u.Quantity) and u.Quantity(value).isscalar:
                 quantity = u.Quantity(value)
@@ -136,3 +201,32 @@ class ArrayResource(Resource):
     def __repr__(self) -> str:
         shapes = ", ".join(f"{key}{np.shape(item)}" for key, item in self.data.items())
         return f"<ArrayResource {shapes}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Findings(ArrayResource):
+    """All that was measured of a source, with its class, but without its data.
+
+    A step that `~Step.takes` this runs after the classifiers, as a measurement.
+
+    Parameters
+    ----------
+    label : str, optional
+        The class; empty if the source has none.
+    probabilities : dict, optional
+        The probability of each class; empty if the source has none.
+    **context
+        ``meta``, ``notes`` and ``provenance``, as for `Resource`.
+
+    Examples
+    --------
+    >>> Findings(label="bright", probabilities={"faint": 0.1, "bright": 0.9})
+    <Findings: bright>
+    """
+
+    data: dict[str, Any] = field(default_factory=dict)
+    label: str = ""
+    probabilities: dict[str, float] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"<Findings: {', '.join([self.label or 'no class', *self.measured])}>"

@@ -7,6 +7,9 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .._registry.column import Column
+from .._registry.registry import registry
+
 if TYPE_CHECKING:
     from astropy.coordinates import SkyCoord
     from astropy.units import Quantity
@@ -31,12 +34,14 @@ class Source:
     data : object, optional
         Its data in memory: a `Resource`, a table, a lightkurve object or an HDU.
     meta : dict, optional
-        Other catalogue columns, such as ``numax`` or ``group``.
+        Its other catalogue columns. They are carried through to the results.
+    simulated : bool, optional
+        Whether its data are simulated, which reports then say.
 
     Examples
     --------
-    >>> Source("KIC 1995859", files=["star.txt"], meta={"numax": 46.1, "dnu": 4.78})
-    Source('KIC 1995859', files=['star.txt'], meta={'numax': 46.1, 'dnu': 4.78})
+    >>> Source("my star", files=["star.txt"], meta={"Vmag": 9.2}).value("vmag")
+    9.2
     """
 
     name: str
@@ -47,6 +52,7 @@ class Source:
     files: Sequence[Path] = ()
     data: Any = None
     meta: dict[str, Any] = field(default_factory=dict)
+    simulated: bool = False
 
     def __post_init__(self) -> None:
         files = [self.files] if isinstance(self.files, str | Path) else self.files
@@ -56,6 +62,13 @@ class Source:
     def has_data(self) -> bool:
         """Whether the user supplied its data, so that no archive need be asked."""
         return bool(self.files) or self.data is not None
+
+    def value(self, column: str) -> Any:
+        """Return its value in a catalogue column, however that is spelled, or `None`."""
+        if column == "label":
+            return self.label
+        heading = registry().columns.get(column, Column()).find(column, self.meta)
+        return None if heading is None else self.meta[heading]
 
     def __repr__(self) -> str:
         shown = {

@@ -9,7 +9,8 @@ import numpy as np
 from astropy.table import Table
 
 from .._model.model import Model
-from .._scoring.metrics import MODEL, Predictions, format_metrics, score_scopes
+from .._scoring.format import format_metrics
+from .._scoring.metrics import MODEL, Predictions, score_scopes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -12,17 +12,18 @@ import numpy as np
 from astropy.coordinates import SkyCoord
 from astropy.table import MaskedColumn, Table
 
+from .._base.column_names import stem
 from .._base.exceptions import AstrosiftError
 from .._base.files import files_in
 from .._data.source import Source
 from .._registry.registry import registry
-from .columns import MEASURES, SPELLINGS, choose_columns, is_standard, stem, unit_of
+from .columns import MEASURES, SPELLINGS, choose_columns, is_standard, unit_of
 from .coordinates import parse_position
 from .delimited import with_decimal_point
-from .names import column_key
 from .tables import read_table
 
 PATH_SEPARATOR = "|"
+SOURCE_COLUMNS = "name", "path", "ra", "dec", "size", "group", "split"
 MISSING = frozenset(["", "--", "-", "n/a", "na", "nan", "null", "none", "#n/a"])
 UNKNOWN_SIZE = 99999  # arcsec, as HASH's copy at VizieR writes it
 
@@ -145,11 +146,29 @@ class Catalog(Sequence[Source]):
     def __repr__(self) -> str:
         return f"<Catalog of {len(self)} sources: {', '.join(self._columns)}>"
 
+    def own_columns(self) -> dict[str, Any]:
+        """Return the table's columns for the results, apart from those that they repeat."""
+        repeated = {
+            column
+            for name, column in self._columns.items()
+            if name in SOURCE_COLUMNS and column.lower() == name
+        }
+        is_text = "decimal_comma" in self.table.meta
+        return {
+            name: self._typed(name) if is_text else self.table[name]
+            for name in self.table.colnames
+            if name not in repeated and self.table[name] is not self._coords
+        }
+
     def column(self, name: str) -> MaskedColumn | None:
         """Return one of the table's other columns, as numbers if it holds only those."""
         if name not in self._values or name in self._columns.keys() & SPELLINGS:
             return None
-        cells = [self._values[name][index] for index in range(len(self))]
+        return self._typed(self._columns[name])
+
+    def _typed(self, name: str) -> MaskedColumn:
+        values = _Values(self.table, name, "")
+        cells = [values[index] for index in range(len(self))]
         mask = [cell is None for cell in cells]
         texts = ["" if cell is None else str(cell) for cell in cells]
         # Identifiers would lose their leading zeros or last digits as floats.
@@ -164,9 +183,7 @@ class Catalog(Sequence[Source]):
                         np.nan if cell is None else float(getattr(cell, "value", cell))
                         for cell in cells
                     ]
-                    return MaskedColumn(
-                        numbers, mask=mask, unit=self._values[name].unit
-                    )
+                    return MaskedColumn(numbers, mask=mask, unit=values.unit)
         return MaskedColumn(texts)
 
     def _files(self, text: str) -> list[Path]:
@@ -205,16 +222,6 @@ class _Values:
             with suppress(ValueError):
                 return float(cell) * self.unit
         return cell
-
-
-def column_value(source: Source, column: str) -> Any:
-    """Return a source's value in a catalogue column, in any letter case, or `None`."""
-    if column == "label":
-        return source.label
-    if column in source.meta:
-        return source.meta[column]
-    key = column_key(column)
-    return next((cell for name, cell in source.meta.items() if stem(name) == key), None)
 
 
 def _parse_size(size: Any) -> u.Quantity | None:

@@ -1,15 +1,14 @@
 """Which column of a catalogue means what, and in which unit."""
 
-import functools
 import re
 from collections.abc import Mapping, Sequence
 
 import astropy.units as u
 from astropy.table import Column
 
+from .._base.column_names import UNIT_IN_NAME, column_key, stem
 from .._base.exceptions import AstrosiftError
 from .delimited import parse_unit
-from .names import column_key
 
 # The spellings of each column, best first, as column_key gives them.
 SPELLINGS = {
@@ -32,22 +31,11 @@ _MEANINGS = {
     for name, spellings in SPELLINGS.items()
     for spelling in spellings.split()
 }
-_UNIT_IN_NAME = re.compile(
-    r"(.+?)\s*(?:[(\[](.+)[)\]]|[_ ]([uµμm]?hz|deg|hours?|hrs?|arcsec|arcmin))",
-    re.IGNORECASE,
-)
 # These say only what a position is taken to be anyway.
 _USUAL_FORM = re.compile(
     r"\b(j?2000(\.0)?|icrs|fk5|decimal|sexagesimal|[hd]+[: ]?m+([: ]?s+)?(\.[sm]+)?)\b|^-+$",
     re.IGNORECASE,
 )
-
-
-@functools.cache
-def stem(name: str) -> str:
-    """Return the `column_key` of a column's name without its unit."""
-    named = _UNIT_IN_NAME.fullmatch(name.strip())
-    return column_key(named[1] if named else name)
 
 
 def is_standard(name: str) -> bool:
@@ -69,7 +57,7 @@ def unit_of(column: Column, name: str, *, required: bool) -> u.UnitBase | None:
     """
     if unit := getattr(column, "unit", None):
         return unit
-    named = _UNIT_IN_NAME.fullmatch(name)
+    named = UNIT_IN_NAME.fullmatch(name)
     below = (column.info.meta or {}).get("unit", "")
     for written in (named and (named[2] or named[3])) or "", below:
         if text := _USUAL_FORM.sub("", written.strip("[]()")).strip(" ,;"):
@@ -92,6 +80,7 @@ def choose_columns(present: Sequence[str], asked: Mapping[str, str]) -> dict[str
         matches = [name for name in among if stem(name) == spelling]
         # VizieR adds a computed _RAJ2000, in degrees, beside RAJ2000.
         matches = [name for name in matches if name.startswith("_")] or matches
+        matches = [name for name in matches if name == spelling] or matches
         if len(matches) > 1:
             raise AstrosiftError(
                 f"The columns {' and '.join(matches)} mean the same; choose one with "

@@ -8,8 +8,8 @@ from collections.abc import Callable
 import astropy.units as u
 from astropy.table import Table
 
+from .._base.column_names import column_key
 from .._base.exceptions import AstrosiftError
-from .names import column_key
 
 DELIMITERS = ",;\t| "
 HEADER_WITHIN_LINES = 500

@@ -8,12 +8,11 @@ import astropy.units as u
 from .._base.exceptions import AstrosiftError
 from .._data.source import Source
 from .._recipe.recipe import Recipe, Target
-from .catalog import column_value
 
 
 def written_label(target: Target, source: Source) -> str:
     """Return a source's label as the catalogue has it; empty if it has none."""
-    value = column_value(source, target.label_column)
+    value = source.value(target.label_column)
     value = value.value if isinstance(value, u.Quantity) else value
     value = int(value) if isinstance(value, float) and value.is_integer() else value
     return "" if value is None else str(value).strip()

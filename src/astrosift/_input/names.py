@@ -1,7 +1,6 @@
-"""Telling when two names mean one object, or one column."""
+"""Telling when two names mean one object."""
 
 import re
-import unicodedata
 
 _FILE_SUFFIXES = re.compile(r"(\.(txt|dat|e?csv|tsv|pow|fits?|fz|png|jpe?g|gz|bz2))+$")
 # Pipelines name a Kepler star's files by its number, then whatever they like.
@@ -25,8 +24,3 @@ def object_key(name: str) -> str:
         name = kepler[1]
     parts = re.findall(r"[^\W\d_]+|\d+(?:\.\d+)?|\+", name)
     return " ".join(part.lstrip("0") or "0" for part in parts) or name
-
-
-def column_key(name: str) -> str:
-    """Return a column's name without its letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).lower())

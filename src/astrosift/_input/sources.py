@@ -1,25 +1,37 @@
 """Turning what a user asks for into sources."""
 
 import dataclasses
+import difflib
 import itertools
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from astropy.coordinates import SkyCoord
+from astropy.table import Table
 
+from .._base.column_names import column_key
 from .._base.config import conf
 from .._base.exceptions import AstrosiftError
 from .._base.files import files_in
 from .._data.source import Source
-from .._stages.steps import Survey
-from .catalog import Catalog
-from .columns import predicted_columns
+from .._registry.registry import registry
+from .._stages.survey import Survey
+from .catalog import Catalog, UnreadableRow
+from .columns import SPELLINGS, is_standard, predicted_columns
 from .coordinates import find_position
 
 _FILE_LIKE = re.compile(r"^(\.{0,2}/|~)|/$|\.[A-Za-z]{2}[A-Za-z0-9]{0,5}$")
+_FIELDS = {
+    "name": "name",
+    "path": "files",
+    "ra": "coord",
+    "dec": "coord",
+    "size": "size",
+    "label": "label",
+}
 
 
 class Sources(Sequence[Source]):
@@ -73,11 +85,17 @@ def collect_sources(
     catalog: Any = None,
     columns: Mapping[str, str] | None = None,
     surveys: Sequence[Survey] = (),
+    known: Collection[str] = (),
     given: Mapping[str, Any] | None = None,
     offline: bool = False,
     output_folder: Path | None = None,
 ) -> Sources:
-    """Return the sources to work on. ``given`` holds one star's catalogue values."""
+    """Return the sources to work on.
+
+    ``known`` names the columns that the recipe reads, and ``given`` holds one source's
+    catalogue values.
+    """
+    _check_names(columns or {}, known)
     is_many = type(inputs) in (list, tuple) or isinstance(inputs, Iterator | Catalog)
     items = list(inputs) if is_many else [inputs]
     listed: list[Source] = []
@@ -107,10 +125,37 @@ def collect_sources(
         return sources
     if len(sources) > 1:
         raise AstrosiftError(
-            f"--{' and --'.join(given)} describe one star, but there are "
-            f"{len(sources)}; put the values in a catalogue."
+            f"Values for {' and '.join(given)} describe one source, but there are "
+            f"{len(sources)}; put them in a catalogue."
         )
-    return Sources([dataclasses.replace(sources[0], meta=sources[0].meta | given)], [])
+    return Sources([_with_values(sources[0], given)], [])
+
+
+def _check_names(columns: Iterable[str], known: Collection[str]) -> None:
+    names = sorted({*SPELLINGS, *registry().columns, *known})
+    keys = set(map(column_key, names))
+    for name in columns:
+        if column_key(name) not in keys and not is_standard(name):
+            close = difflib.get_close_matches(name, names, n=1)
+            hint = f"Did you mean '{close[0]}'? " if close else ""
+            raise AstrosiftError(
+                f"Nothing reads a column called '{name}'. {hint}The form is "
+                f"--column NAME=HEADING, where NAME is one of {', '.join(names)}."
+            )
+
+
+def _with_values(source: Source, values: Mapping[str, Any]) -> Source:
+    """Return a source as if its row in a catalogue held these values too."""
+    standard = {name: value for name, value in values.items() if name in _FIELDS}
+    meta = {name: value for name, value in values.items() if name not in _FIELDS}
+    cells = {
+        name: [value] for name, value in ({"name": source.name} | standard).items()
+    }
+    row = Catalog(Table(cells))[0]
+    if isinstance(row, UnreadableRow):
+        raise AstrosiftError(f"The values cannot be used: {row.reason}.")
+    fields = {_FIELDS[name]: getattr(row, _FIELDS[name]) for name in standard}
+    return dataclasses.replace(source, meta=source.meta | meta, **fields)
 
 
 def _inode(path: Path) -> tuple[int, int]:

@@ -1,30 +1,36 @@
 """A model's card."""
 
-from __future__ import annotations
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from typing import TYPE_CHECKING
-
-from .._scoring.metrics import format_metrics
-
-if TYPE_CHECKING:
-    from .model import Model
+from .._recipe.recipe import Recipe
+from .._scoring.format import format_metrics
+from .limits import Limits
 
 
-def model_card(model: Model) -> str:
+def model_card(
+    recipe: Recipe,
+    training: Mapping[str, Any],
+    limits: Limits,
+    figures: Sequence[Mapping[str, Any]],
+) -> str:
     """Return a model's data, credit, valid range and measured figures, as text."""
-    recipe, training = model.recipe, model.training
     total = sum(training["classes"].values())
     counts = ", ".join(
         f"{count} {name} ({count / total:.1%})"
         for name, count in training["classes"].items()
     )
-    facts = [f"Trained on {counts}. Its probabilities assume these shares."]
+    assumed = "even odds" if recipe.vote == "evidence" else "these shares"
+    facts = [
+        f"Trained on {counts}.",
+        f"Its probabilities assume {assumed}; --prior sets the share of {recipe.classes[-1]}.",
+    ]
     if left_out := training["left_out"]:
         rows = ", ".join(f"{count} {why}" for why, count in left_out.items())
         facts.append(f"Rows left out: {rows}.")
     facts += [
         f"Valid for {name} from {low:.4g} to {high:.4g}."
-        for name, (low, high) in model.limits.items()
+        for name, (low, high) in limits.items()
     ]
     facts += [
         f"No {name} is given: {why}." for name, why in training["withheld"].items()
@@ -33,6 +39,6 @@ def model_card(model: Model) -> str:
         f"{recipe.name}: {recipe.description}".rstrip(": "),
         recipe.card.strip(),
         "\n".join(facts),
-        f"Measured by {training['method']}:\n{format_metrics(model.metrics)}",
+        f"Measured by {training['method']}:\n{format_metrics(figures)}",
     ]
     return "\n\n".join(filter(None, sections))

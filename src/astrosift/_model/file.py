@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from .._base.exceptions import AstrosiftError
+from .manifest import FORMAT_VERSION, migrated
 
-FORMAT_VERSION = 1
 MANIFEST = "model.json"
 MAX_BYTES = 2 * 2**30
 
@@ -50,9 +50,13 @@ def opened(path: Path) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray], 
                 for name in archive.namelist()
                 if name.endswith(".npy")
             }
-        yield manifest, arrays, path.read_bytes()
+        yield migrated(manifest), arrays, path.read_bytes()
     except AstrosiftError:
         raise
+    except KeyError as error:
+        raise AstrosiftError(
+            f"{path} is not an astrosift model, or is damaged: it lacks {error}."
+        ) from error
     except Exception as error:
         raise AstrosiftError(
             f"{path} is not an astrosift model, or is truncated or damaged ({error!r})."

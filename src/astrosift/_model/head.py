@@ -1,54 +1,41 @@
 """A fitted classifier, with what it needs to answer for any batch of sources."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
 
-from .._running.pipeline import Outcome
+from .._base.exceptions import SourceError
+from .._recipe.recipe import Recipe
+from .._running.status import Stop
 from .._stages.classifier import Classifier, stack_arrays
 from .calibration import Calibration
+from .vote import with_prior
 
 Shapes = dict[str, tuple[int, ...]]
 
 
-def gather(outcome: Outcome, name: str, inputs: Sequence[str]) -> dict[str, np.ndarray]:
-    """Return the named arrays for one classifier: its view's, or its inputs'."""
-    if not inputs:
-        return outcome.arrays.get(name, {})
-    return {
-        f"{view}.{key}": array
-        for view in inputs
-        for key, array in outcome.arrays.get(view, {}).items()
-    }
-
-
-def misfit(example: Mapping[str, np.ndarray], shapes: Shapes) -> str:
-    """Return why an example does not have the expected shapes, or ``""`` if it does."""
-    for key, array in example.items():
-        if np.shape(array) != shapes.get(key):
-            return (
-                f"'{key}' has shape {np.shape(array)} where the classifier takes "
-                f"{shapes.get(key, 'no such array')}"
-            )
-    return ""
-
-
-def judge(
+def answer(
     classifier: Classifier, X: np.ndarray, classes: Sequence[str]
-) -> tuple[np.ndarray, list[str]]:
-    """Return probabilities of ``classes``, and reasons for the rows that are NaN."""
+) -> tuple[np.ndarray, list[Stop | None]]:
+    """Return probabilities of ``classes``, and the reasons for the rows that are NaN."""
     probabilities = np.zeros((len(X), len(classes)))
     known = [classes.index(name) for name in classifier.classes_]
     probabilities[:, known] = classifier.predict_proba(X)
-    reasons = [
-        reason or ("" if np.isfinite(row).all() else "the classifier gives no answer")
-        for reason, row in zip(classifier.screen(X), probabilities, strict=True)
-    ]
-    probabilities[np.array(list(map(bool, reasons)), bool)] = np.nan
-    return probabilities, reasons
+    stops = list(map(_refusal, classifier.screen(X), probabilities))
+    probabilities[np.array(list(map(bool, stops)), bool)] = np.nan
+    return probabilities, stops
+
+
+def _refusal(screened: str | SourceError, probabilities: np.ndarray) -> Stop | None:
+    if isinstance(screened, SourceError):
+        return Stop.of(screened)
+    if screened or not np.isfinite(probabilities).all():
+        reason = screened or "the classifier gives no answer"
+        return Stop("out_of_range", "undecided", reason)
+    return None
 
 
 def restore(
@@ -62,27 +49,79 @@ def restore(
 
 @dataclass
 class Head:
-    """The fitted classifier of one view or extra output."""
+    """The fitted classifier of one view or extra output.
+
+    ``shares`` holds the number of each class that its calibrated answers assume.
+    """
 
     classifier: Classifier
     classes: list[str]
     shapes: Shapes
-    calibration: Calibration = field(default_factory=Calibration)
+    calibration: Calibration
+    shares: list[int]
+
+    @classmethod
+    def load(
+        cls,
+        recipe: Recipe,
+        name: str,
+        saved: Mapping[str, Any],
+        arrays: Mapping[str, np.ndarray],
+    ) -> Self:
+        """Return the head that a model file's `manifest` and arrays describe."""
+        state = {
+            key.removeprefix(f"{name}/"): array
+            for key, array in arrays.items()
+            if key.startswith(f"{name}/")
+        }
+        return cls(
+            restore(recipe.build_classifier(name), saved["fitted_classes"], state),
+            recipe.target_of(name).classes,
+            {key: tuple(shape) for key, shape in saved["shapes"].items()},
+            Calibration(**saved["calibration"]),
+            saved["shares"],
+        )
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        """What a model file says of it, beside its arrays."""
+        return {
+            "fitted_classes": self.classifier.classes_.tolist(),
+            "shapes": self.shapes,
+            "calibration": vars(self.calibration),
+            "shares": self.shares,
+        }
+
+    def misfit(self, example: Mapping[str, np.ndarray]) -> Stop | None:
+        """Return why an example does not have the expected shapes, or `None`."""
+        for key, array in example.items():
+            if np.shape(array) != self.shapes.get(key):
+                reason = (
+                    f"'{key}' has shape {np.shape(array)} where the classifier takes "
+                    f"{self.shapes.get(key, 'no such array')}"
+                )
+                return Stop("failed", "wrong_shape", reason)
+        return None
 
     def predict(
-        self, examples: Sequence[Mapping[str, np.ndarray]]
-    ) -> list[np.ndarray | str]:
+        self,
+        examples: Sequence[Mapping[str, np.ndarray]],
+        *,
+        at_even_odds: bool = False,
+    ) -> list[np.ndarray | Stop]:
         """Return each example's calibrated probabilities, or why there are none."""
         size = self.classifier.rows_per_batch
-        answers: list[np.ndarray | str] = []
+        answers: list[np.ndarray | Stop] = []
         for start in range(0, len(examples), size):
             batch = list(examples[start : start + size])
             X = stack_arrays(batch + batch[:1] * (size - len(batch)), self.shapes)
-            raw, reasons = judge(
+            raw, stops = answer(
                 self.classifier, self.classifier.encode(X), self.classes
             )
             calibrated = self.calibration(raw)
-            answers += [reasons[row] or calibrated[row] for row in range(len(batch))]
+            if at_even_odds:
+                calibrated = with_prior(calibrated, self.shares, 0.5)
+            answers += [stops[row] or calibrated[row] for row in range(len(batch))]
         return answers
 
     # A live network does not travel to a cluster's workers, but its weights do.

@@ -1,7 +1,10 @@
 """A trained recipe."""
 
+import dataclasses
 import functools
 import hashlib
+import shlex
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,33 +13,34 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
+from .._base.exceptions import AstrosiftError
 from .._base.files import atomic_path, check_output
 from .._data.source import Source
 from .._recipe.recipe import Recipe
 from .._registry.registry import registry
-from .._running.pipeline import Outcome, Pipeline, verdict
+from .._running.outcome import Example, Outcome
+from .._running.status import Stop
+from .._scoring.metrics import MODEL
 from .._stages.classifier import stack_arrays
-from . import file
+from . import binding, file
 from .calibration import Calibration
 from .card import model_card
-from .head import Head, gather, misfit, restore
+from .head import Head
 from .seen import Seen
-from .vote import decide, mean_probabilities
-
-Row = dict[str, Any]
-Answers = dict[str, np.ndarray]
 
 
 @dataclass(eq=False, repr=False)
 class Model:
     """A recipe with trained weights, calibration, valid range and card.
 
-    Get one from `train` or `Model.load`, and use it with `classify`.
+    Get one from `train` or `Model.load`, and use it with `classify` or `measure`.
 
     Attributes
     ----------
     recipe : Recipe
-        How it prepares and judges a source.
+        How it prepares and judges a source, with every parameter written out.
+    step_versions : dict
+        The `~Step.version` of each step when it was trained.
     limits : dict
         The least and greatest value of each measured column that bounds it.
     training : dict
@@ -51,13 +55,15 @@ class Model:
     """
 
     recipe: Recipe
+    step_versions: dict[str, int]
     heads: dict[str, Head]
     calibration: Calibration
     limits: dict[str, tuple[float, float]]
     training: dict[str, Any]
-    metrics: list[Row]
+    figure_rows: list[dict[str, Any]]
     seen: Seen
     held_out: Table | None = field(default=None, kw_only=True)
+    origin: str = field(default="OLD.model", kw_only=True)
 
     @classmethod
     def load(cls, model: "str | Path | Model") -> "Model":
@@ -72,8 +78,9 @@ class Model:
             recipe = Recipe.from_dict(manifest["recipe"])
             loaded = cls(
                 recipe,
+                manifest["step_versions"],
                 {
-                    name: _load_head(recipe, name, saved, arrays)
+                    name: Head.load(recipe, name, saved, arrays)
                     for name, saved in manifest["heads"].items()
                 },
                 Calibration(**manifest["calibration"]),
@@ -85,9 +92,75 @@ class Model:
                     arrays["trained_directions"],
                     arrays.get("trained_files", np.empty((0, 2), np.int64)),
                 ),
+                origin=str(model),
             )
         loaded._content = content
         return loaded
+
+    @classmethod
+    def join(cls, recipe: "str | Path | Recipe", parts: Sequence["Model"]) -> "Model":
+        """Return one model made of views that were trained apart, on other catalogues.
+
+        Parameters
+        ----------
+        recipe : str, path-like or Recipe
+            The whole recipe. Its ``vote`` must be ``"evidence"``.
+        parts : list of Model
+            Models of that recipe that each have some of its views. If several have
+            one view, the last is taken.
+        """
+        recipe = Recipe.read(recipe)
+        if any(one.vote != "evidence" for one in (recipe, *(p.recipe for p in parts))):
+            raise AstrosiftError("Only models whose vote is 'evidence' can be joined.")
+        owners = {
+            name: part for part in parts for name in part.recipe.heads if name in recipe.heads
+        }  # fmt: skip
+        if missing := recipe.heads.keys() - owners.keys():
+            raise AstrosiftError(
+                f"No part was trained for {', '.join(sorted(missing))}."
+            )
+        for name, part in owners.items():
+            part._check_same_training(recipe, name)
+        return cls(
+            recipe.resolved(),
+            binding.step_versions(recipe),
+            {
+                name: one.heads[name]
+                for name, one in owners.items()
+                if name in one.heads
+            },
+            Calibration(),
+            {name: limit for part in parts for name, limit in part.limits.items()},
+            _joined_training([part.training for part in parts]),
+            [row for name, part in owners.items() for row in part._figures_of(name)],
+            Seen.union([part.seen for part in parts]),
+        )
+
+    def with_recipe(self, recipe: "str | Path | Recipe") -> "Model":
+        """Return a copy with other measurements, surveys or card, without retraining.
+
+        The classifiers, the steps that feed them and the vote must stay as they are.
+        """
+        recipe = Recipe.read(recipe)
+        if (recipe.vote, recipe.voters) != (self.recipe.vote, self.recipe.voters):
+            raise AstrosiftError("Another vote needs the model to be trained again.")
+        for name in recipe.heads:
+            self._check_same_training(recipe, name)
+        return dataclasses.replace(
+            self,
+            recipe=recipe.resolved(),
+            step_versions=binding.step_versions(recipe),
+            heads={
+                name: one for name, one in self.heads.items() if name in recipe.heads
+            },
+        )
+
+    def with_settings(self, settings: Mapping[str, Any]) -> "Model":
+        """Return a copy with settings changed as in `Recipe.with_settings`.
+
+        The same limits hold as for `with_recipe`.
+        """
+        return self.with_recipe(self.runnable_recipe.with_settings(settings))
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the model to one file, whole or not at all."""
@@ -104,95 +177,67 @@ class Model:
     @property
     def figures(self) -> Table:
         """Its metrics on held-out objects, laid out as `Evaluation.metrics`."""
-        return Table(rows=self.metrics) if self.metrics else Table()
+        return Table(rows=self.figure_rows) if self.figure_rows else Table()
 
     @property
     def card(self) -> str:
         """Its data, credit, valid range and measured figures, as text."""
-        return model_card(self)
+        return model_card(self.recipe, self.training, self.limits, self.figure_rows)
+
+    @property
+    def shares(self) -> list[float]:
+        """The share of each class that its probabilities assume."""
+        counts = list(self.training["classes"].values())
+        counts = [1, 1] if self.recipe.vote == "evidence" else counts
+        return [count / sum(counts) for count in counts]
 
     @functools.cached_property
-    def pipeline(self) -> Pipeline:
-        """The surveys and steps that feed its classifiers."""
-        return Pipeline(self.recipe, self.recipe.fed_views)
+    def runnable_recipe(self) -> Recipe:
+        """Its recipe, with the installed steps set to do what they did in training."""
+        return binding.upgraded(
+            self.recipe, self.step_versions, shlex.quote(self.origin)
+        )
 
     def was_trained_on(self, source: Source) -> bool:
         """Return whether it learned from this object, by name, position or file."""
         return source in self.seen
 
-    def judge(self, outcomes: Sequence[Outcome]) -> list[Row]:
-        """Return the results of sources that have been through `pipeline`."""
-        stops = [dict(outcome.stops) for outcome in outcomes]
-        refusals = [beyond_limits(self.limits, outcome.columns) for outcome in outcomes]
-        answers: list[Answers] = [{} for _ in outcomes]
-        for name, head in self.heads.items():
-            examples = {}
-            for index, outcome in enumerate(outcomes):
-                example = gather(outcome, name, self.recipe.learners[name].inputs)
-                if reason := misfit(example, head.shapes):
-                    stops[index][name] = "failed", reason
-                elif example and not refusals[index]:
-                    examples[index] = example
-            for index, answer in zip(
-                examples, head.predict([*examples.values()]), strict=True
-            ):
-                if isinstance(answer, str):
-                    stops[index][name] = "out_of_range", answer
-                else:
-                    answers[index][name] = answer
-        return list(map(self._row, outcomes, answers, stops, refusals))
+    def example(self, outcome: Outcome, name: str) -> Example | Stop:
+        """Return what one head takes of a source's outcome, or why it abstains."""
+        inputs, head = self.recipe.heads[name].inputs, self.heads.get(name)
+        learned = {key.split(".")[0] for key in head.shapes} if head else set()
+        if not head or (inputs and learned.isdisjoint(inputs)):
+            return Stop("no_data", "not_learned", f"the model has not learned {name}")
+        example = outcome.example(self.recipe, name, learned)
+        return example if isinstance(example, Stop) else head.misfit(example) or example
 
     def explain(self, outcome: Outcome) -> dict[str, np.ndarray]:
         """Return, for each view that can, a map of what its classifier looked at."""
         maps: dict[str, np.ndarray] = {}
-        for name in filter(self.heads.get, self.recipe.voters):
-            head, inputs = self.heads[name], self.recipe.views[name].inputs
-            example = gather(outcome, name, inputs)
-            if example and not misfit(example, head.shapes):
-                for key, one in head.classifier.explain(
-                    stack_arrays([example], head.shapes)
-                ).items():
+        for name in self.recipe.voters:
+            if not isinstance(example := self.example(outcome, name), Stop):
+                head, inputs = self.heads[name], self.recipe.views[name].inputs
+                X = stack_arrays([example], head.shapes)
+                for key, one in head.classifier.explain(X).items():
                     maps.setdefault(key.split(".")[0] if inputs else name, one[0])
         return maps
 
-    def _row(
-        self,
-        outcome: Outcome,
-        answers: Answers,
-        stops: dict[str, tuple[str, str]],
-        refusal: str,
-    ) -> Row:
-        recipe = self.recipe
-        row = outcome.columns | {"notes": outcome.notes}
-        voters = [name for name in recipe.voters if name in answers]
-        if refusal:
-            stops = stops | {"": ("out_of_range", refusal)}
-        if not voters or any(status == "failed" for status, _ in stops.values()):
-            status, reason = verdict(
-                stops.values() or [("no_data", "no view has data")]
+    def _check_same_training(self, recipe: Recipe, head: str) -> None:
+        own = self.runnable_recipe
+        if head not in own.heads or (
+            binding.learned_from(own, head) != binding.learned_from(recipe, head)
+        ):
+            raise AstrosiftError(
+                f"The classes, the classifier or the steps of '{head}' differ from those "
+                "that it was trained with; that needs the model to be trained again."
             )
-            return row | {"status": status, "reason": reason}
 
-        absent = np.full(len(recipe.classes), np.nan)
-        ballots = {name: answers.get(name, absent)[None] for name in recipe.voters}
-        combined = self.calibration(mean_probabilities(recipe, ballots))
-        (winner,), (tied,) = decide(recipe, ballots, combined)
-        label = recipe.classes[winner]
-        row |= {"status": "ok", "label": label, "views": " ".join(voters)}
-        row |= {"tied": bool(tied)}
-        row |= _by_class(recipe.classes, combined[0], "")
-        for name, probabilities in answers.items():
-            if name in recipe.views:
-                row |= _by_class(recipe.classes, probabilities, f"_{name}")
-            elif recipe.outputs[name].when in (None, label):
-                row[name] = recipe.outputs[name].classes[probabilities.argmax()]
-                row[f"p_{name}"] = float(probabilities.max())
-        row["notes"] = outcome.notes + [
-            f"{name} left out: {reason}"
-            for name, (status, reason) in stops.items()
-            if status == "out_of_range"
+    def _figures_of(self, head: str) -> list[dict[str, Any]]:
+        is_only_view = self.heads.keys() & self.recipe.views.keys() == {head}
+        scopes = (MODEL, head) if is_only_view else (head,)
+        return [
+            row | {"scope": head} for row in self.figure_rows if row["scope"] in scopes
         ]
-        return row
 
     @functools.cached_property
     def _content(self) -> bytes:
@@ -205,19 +250,13 @@ class Model:
             for key, array in head.classifier.get_state().items()
         }
         manifest = {
-            "recipe": self.recipe.model_dump(mode="json", exclude_none=True),
-            "heads": {
-                name: {
-                    "fitted_classes": head.classifier.classes_.tolist(),
-                    "shapes": head.shapes,
-                    "calibration": vars(head.calibration),
-                }
-                for name, head in self.heads.items()
-            },
+            "recipe": self.recipe.to_dict(),
+            "step_versions": self.step_versions,
+            "heads": {name: head.manifest for name, head in self.heads.items()},
             "calibration": vars(self.calibration),
             "limits": self.limits,
             "training": self.training,
-            "figures": self.metrics,
+            "figures": self.figure_rows,
             "trained_names": sorted(self.seen.names),
         }
         return file.pack(manifest, arrays)
@@ -229,34 +268,13 @@ class Model:
         return f"<Model {self.recipe.name}, trained on {counts}>"
 
 
-def beyond_limits(
-    limits: Mapping[str, tuple[float, float]], measured: Mapping[str, Any]
-) -> str:
-    """Return why measurements lie outside a valid range, or ``""`` if they do not."""
-    for name, (low, high) in limits.items():
-        if (value := measured.get(name, np.nan)) < low or value > high:
-            return f"{name} {value:.4g} is outside the model's range, {low:.4g} to {high:.4g}"
-    return ""
+def _joined_training(parts: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    def total(key: str) -> dict[str, int]:
+        return dict(sum((Counter(part[key]) for part in parts), Counter()))
 
-
-def _by_class(classes: Sequence[str], probabilities: np.ndarray, suffix: str) -> Row:
-    return {
-        f"p_{name}{suffix}": float(p)
-        for name, p in zip(classes, probabilities, strict=True)
+    return parts[-1] | {
+        "classes": total("classes"),
+        "left_out": total("left_out"),
+        "withheld": {k: why for part in parts for k, why in part["withheld"].items()},
+        "method": " or ".join(dict.fromkeys(part["method"] for part in parts)),
     }
-
-
-def _load_head(
-    recipe: Recipe, name: str, saved: Row, arrays: Mapping[str, np.ndarray]
-) -> Head:
-    state = {
-        key.removeprefix(f"{name}/"): array
-        for key, array in arrays.items()
-        if key.startswith(f"{name}/")
-    }
-    return Head(
-        restore(recipe.build_classifier(name), saved["fitted_classes"], state),
-        recipe.target_of(name).classes,
-        {key: tuple(shape) for key, shape in saved["shapes"].items()},
-        Calibration(**saved["calibration"]),
-    )

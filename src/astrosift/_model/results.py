@@ -1,10 +1,9 @@
 """The results table."""
 
-from __future__ import annotations
-
 from array import array
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from fnmatch import fnmatchcase
+from typing import Any
 
 import astropy.units as u
 import numpy as np
@@ -14,9 +13,9 @@ from .._base.version import __version__
 from .._data.source import Source
 from .._input.catalog import PATH_SEPARATOR
 from .._running.pipeline import Pipeline
-
-if TYPE_CHECKING:
-    from .model import Model
+from .._stages.declared import declaration_of
+from .analysis import Analysis
+from .own_columns import GIVEN
 
 # A layout gives each column's unit if it holds numbers, and otherwise its type.
 Layout = dict[str, str | type]
@@ -33,55 +32,73 @@ _WHERE: Layout = {
 
 def measured_layout(pipeline: Pipeline) -> Layout:
     """Return the columns that a pipeline's steps and surveys fill."""
+    given = {
+        name + GIVEN: unit
+        for name, unit in pipeline.uses.items()
+        if name in pipeline.reports
+    }
     surveys = dict.fromkeys(pipeline.survey_columns.values(), str)
-    return {**pipeline.reports, **pipeline.uses, **surveys}
+    return {**pipeline.reports, **given, **surveys}
 
 
-def model_layout(model: Model) -> Layout:
-    """Return the columns of a model's results."""
-    recipe = model.recipe
+def layout_of(analysis: Analysis) -> Layout:
+    """Return our own columns of an analysis's results."""
+    recipe, heads = analysis.recipe, analysis.model.heads if analysis.model else {}
     layout: Layout = {"name": str, "status": str, "label": str}
-    layout |= {f"p_{name}": "" for name in recipe.classes}
-    layout |= {"reason": str, "notes": str}
+    layout |= {f"p_{name}": "" for name in recipe.classes if heads}
+    layout |= {"reason": str, "cause": str, "notes": str}
     for name in recipe.outputs:
-        layout |= {name: str, f"p_{name}": ""} if name in model.heads else {}
-    views = [name for name in recipe.views if name in model.heads]
+        layout |= {name: str, f"p_{name}": ""} if name in heads else {}
+    views = [name for name in recipe.views if name in heads]
     if len(views) > 1:
         layout |= {f"p_{name}_{view}": "" for view in views for name in recipe.classes}
-    if len(recipe.voters) > 1:
+    if heads and len(recipe.voters) > 1:
         layout |= {"views": str} | ({"tied": bool} if recipe.vote == "majority" else {})
-    return layout | measured_layout(model.pipeline)
+        layout |= {f"reason_{view}": str for view in recipe.voters}
+    return layout | measured_layout(analysis.pipeline)
 
 
-def model_meta(model: Model) -> dict[str, str]:
+def about(analysis: Analysis) -> dict[str, Any]:
     """Return what says where a table of results came from."""
-    return {
-        "model": model.recipe.name,
-        "checksum": model.checksum,
-        "version": __version__,
-    }
+    name, model = analysis.recipe.name, analysis.model
+    meta: dict[str, Any] = (
+        {"model": name, "checksum": model.checksum} if model else {"recipe": name}
+    )
+    meta |= {"version": __version__} | (
+        {"command": "measure"} if analysis.measuring else {}
+    )
+    return meta | ({} if analysis.prior is None else {"prior": analysis.prior})
 
 
 def results_table(
     rows: Iterable[tuple[Source, Mapping[str, Any]]], layout: Layout
 ) -> Table:
     """Collect rows into a table, with the columns by which to find each source again."""
-    columns: dict[str, Any] = {
-        name: array("d") if isinstance(kind, str) else []
-        for name, kind in (layout | _WHERE).items()
+    layout = layout | {
+        name: kind for name, kind in _WHERE.items() if name not in layout
     }
+    families = {name: kind for name, kind in layout.items() if "*" in name}
+    kinds = {name: kind for name, kind in layout.items() if name not in families}
+    columns = {name: _blank(kind, 0) for name, kind in kinds.items()}
     texts: dict[Any, Any] = {}  # most text repeats, so each is kept once
-    for source, row in rows:
+    for count, (source, row) in enumerate(rows):
         cells = {**row, **_where(source), "notes": "; ".join(row.get("notes", ()))}
+        for name in [name for name in cells if name not in columns] if families else ():
+            if (kind := declaration_of(name, families)) is not None:
+                kinds[name], columns[name] = kind, _blank(kind, count)
         for name, column in columns.items():
             if isinstance(column, array):
                 column.append(cells.get(name, np.nan))
             else:
                 column.append(texts.setdefault(cell := cells.get(name, ""), cell))
 
+    def place(name: str) -> int:
+        pattern = next((one for one in families if fnmatchcase(name, one)), name)
+        return list(layout).index(name if name in layout else pattern)
+
     table = Table()
-    for name, kind in (layout | _WHERE).items():
-        if isinstance(kind, str):
+    for name in sorted(kinds, key=place):
+        if isinstance(kind := kinds[name], str):
             values = np.asarray(columns.pop(name))
             column = MaskedColumn(values, mask=np.isnan(values), unit=kind or None)
             column.format = _format(name)
@@ -89,9 +106,13 @@ def results_table(
         else:
             cells_of_kind = list(map(kind, columns.pop(name)))
             column, is_empty = Column(cells_of_kind), not any(cells_of_kind)
-        if name in layout or not is_empty:
+        if name not in _WHERE or not is_empty:
             table.add_column(column, name=name, copy=False)
     return table
+
+
+def _blank(kind: str | type, length: int) -> Any:
+    return array("d", [np.nan] * length) if isinstance(kind, str) else [""] * length
 
 
 def _where(source: Source) -> dict[str, Any]:

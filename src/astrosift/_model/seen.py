@@ -36,6 +36,15 @@ class Seen:
             np.array(files, np.int64).reshape(-1, 2),
         )
 
+    @classmethod
+    def union(cls, records: Sequence["Seen"]) -> Self:
+        """Return the record of every source in any of these."""
+        return cls(
+            frozenset().union(*(one.names for one in records)),
+            np.concatenate([one.directions for one in records]),
+            np.concatenate([one.files for one in records]),
+        )
+
     def __contains__(self, source: Source) -> bool:
         is_named = object_key(source.name) in self.names
         if source.coord is not None and len(self.directions):

@@ -1,9 +1,7 @@
 """Recipes: what to fetch, how to prepare it and what learns from it."""
 
-import functools
-import json
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -13,40 +11,23 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from .._base.exceptions import AstrosiftError
 from .._registry.registry import registry
+from .stage import Stage
+
+STANDARD_COLUMNS = (
+    *("name", "status", "label", "reason", "cause", "notes"),
+    *("path", "ra", "dec", "size", "group", "split"),
+)
 
 # These names become columns and files.
 Identifier = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
 Share = Annotated[float, Field(gt=0, lt=0.5)]
 
 
+_STAGE_LISTS = {"surveys": "survey", "steps": "step", "measurements": "step"}
+
+
 class _Table(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(extra="forbid", frozen=True)
-
-
-class Stage(_Table):
-    """A plugin's name and, beside it, its parameters."""
-
-    model_config = pydantic.ConfigDict(extra="allow")
-    use: str
-
-    @pydantic.model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, value: Any) -> Any:
-        return {"use": value} if isinstance(value, str) else value
-
-    @functools.cached_property
-    def key(self) -> str:
-        """Text that is equal for stages that do the same."""
-        return json.dumps(self.model_dump(), sort_keys=True, default=str)
-
-    def build(self, kind: str) -> Any:
-        """Construct the survey, step or classifier."""
-        factory = registry().get(kind, self.use)
-        try:
-            return factory(**self.model_extra or {})
-        except (TypeError, ValueError) as error:
-            message = f"The {kind} '{self.use}' does not take those settings: {error}"
-            raise AstrosiftError(message) from error
 
 
 class Target(_Table):
@@ -92,13 +73,19 @@ class View(_Table):
 
     surveys: list[Stage] = []
     steps: list[Stage] = []
+    measurements: list[Stage] = []
+    always_measure: bool = False
     inputs: list[str] = []
+    requires: list[str] | None = None
     classifier: Stage | None = None
     weight: NonNegativeFloat = 1.0
+    knows: list[str] = []
 
     @pydantic.model_validator(mode="after")
     def _check_origin(self) -> Self:
-        if bool(self.surveys) == bool(self.inputs) or (self.inputs and self.steps):
+        if bool(self.surveys) == bool(self.inputs) or (
+            self.inputs and (self.steps or self.measurements)
+        ):
             raise ValueError("a view needs either surveys and steps, or inputs")
         return self
 
@@ -108,6 +95,7 @@ class Output(Target):
 
     classes: list[str] = Field(min_length=2)
     inputs: list[str] = Field(min_length=1)
+    requires: list[str] | None = None
     classifier: Stage
     when: str | None = None
 
@@ -151,7 +139,7 @@ class Recipe(Target):
     description: str = ""
     card: str = ""
     unlabelled: list[str] = []
-    vote: Literal["mean", "majority"] = "mean"
+    vote: Literal["mean", "majority", "evidence"] = "mean"
     limits: dict[str, Bounds] = {}
     source_plot: str | None = None
     evaluation_plots: list[str] = []
@@ -163,14 +151,18 @@ class Recipe(Target):
     def _check_references(self) -> Self:
         if shared := set(self.views) & set(self.outputs):
             raise ValueError(f"{sorted(shared)} name both a view and an output")
-        if taken := set(self.outputs) & {"name", "status", "label", "reason", "notes"}:
+        if taken := set(self.outputs) & set(STANDARD_COLUMNS):
             raise ValueError(f"an output cannot be called {sorted(taken)}")
         fetching = {name for name, view in self.views.items() if view.surveys}
-        for name, learner in self.learners.items():
-            if unknown := set(learner.inputs) - fetching:
+        for name, head in self.heads.items():
+            if unknown := set(head.inputs) - fetching:
                 raise ValueError(
                     f"{name} takes {sorted(unknown)}: no views with surveys"
                 )
+            if unknown := set(head.requires or ()) - set(head.inputs):
+                raise ValueError(f"{name} requires {sorted(unknown)}: not its inputs")
+        if self.vote == "evidence" and len(self.classes) != 2:
+            raise ValueError("the vote 'evidence' needs two classes")
         named = {output.when for output in self.outputs.values() if output.when}
         if isinstance(self.training.copies, dict):
             named |= set(self.training.copies)
@@ -207,15 +199,51 @@ class Recipe(Target):
 
     def to_toml(self) -> str:
         """Return the recipe as the text of a TOML file."""
-        content = self.model_dump(mode="json", exclude_none=True)
-        return tomli_w.dumps(content, multiline_strings=True)
+        return tomli_w.dumps(_without_none(self.to_dict()), multiline_strings=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the content that `from_dict` takes."""
+        return self.model_dump(mode="json", exclude_none=True)
+
+    def with_stages(self, change: Callable[[str, Stage], Stage]) -> Self:
+        """Return a copy in which ``change(kind, stage)`` replaces each stage."""
+
+        def changed(part: Any) -> Any:
+            lists = {
+                field: [change(kind, stage) for stage in getattr(part, field)]
+                for field, kind in _STAGE_LISTS.items()
+                if hasattr(part, field)
+            }
+            classifier = part.classifier and change("classifier", part.classifier)
+            return part.model_copy(update=lists | {"classifier": classifier})
+
+        return self.model_copy(
+            update={
+                field: {
+                    name: changed(one) for name, one in getattr(self, field).items()
+                }
+                for field in ("views", "outputs")
+            }
+        )
+
+    def resolved(self) -> Self:
+        """Return a copy with every default parameter and seed written out."""
+
+        def resolve(kind: str, stage: Stage) -> Stage:
+            full = stage.resolved(kind)
+            if kind == "classifier" and "random_state" in full.parameters:
+                seeded = {"random_state": self.training.seed} | stage.model_dump()
+                return Stage.model_validate(seeded).resolved(kind)
+            return full
+
+        return self.with_stages(resolve)
 
     def with_settings(self, settings: Mapping[str, Any]) -> "Recipe":
         """Return a copy with the values at these dotted paths replaced.
 
         A number in a path counts into a list, from zero, and `None` removes a value.
         """
-        content = self.model_dump(mode="json", exclude_none=True)
+        content = self.to_dict()
         for path, value in settings.items():
             *parents, last = [
                 int(key) if key.isdigit() else key for key in path.split(".")
@@ -239,13 +267,13 @@ class Recipe(Target):
         """Return the class that each known label means; `None` for the unlabelled."""
         return super().spellings() | dict.fromkeys(self.unlabelled)
 
-    def target_of(self, learner: str) -> Target:
+    def target_of(self, head: str) -> Target:
         """Return the classes that a view or an extra output learns."""
-        return self.outputs.get(learner, self)
+        return self.outputs.get(head, self)
 
-    def build_classifier(self, learner: str) -> Any:
+    def build_classifier(self, head: str) -> Any:
         """Construct the unfitted classifier of a view or an extra output, seeded."""
-        stage = self.learners[learner].classifier
+        stage = self.heads[head].classifier
         assert stage is not None
         classifier = stage.build("classifier")
         if "random_state" in classifier.get_params().keys() - stage.model_dump():
@@ -253,7 +281,7 @@ class Recipe(Target):
         return classifier
 
     @property
-    def learners(self) -> dict[str, View | Output]:
+    def heads(self) -> dict[str, View | Output]:
         """The views and outputs that have a classifier."""
         views = {name: view for name, view in self.views.items() if view.classifier}
         return {**views, **self.outputs}
@@ -270,8 +298,13 @@ class Recipe(Target):
     @property
     def fed_views(self) -> list[str]:
         """The views whose arrays some classifier takes."""
-        fed = {v for name, one in self.learners.items() for v in one.inputs or [name]}
+        fed = {v for name, one in self.heads.items() for v in one.inputs or [name]}
         return [name for name in self.views if name in fed]
+
+    @property
+    def label_columns(self) -> set[str]:
+        """The catalogue columns that it learns from."""
+        return {target.label_column for target in (self, *self.outputs.values())}
 
     def __repr__(self) -> str:
         return (
@@ -280,3 +313,10 @@ class Recipe(Target):
 
     def __str__(self) -> str:
         return self.to_toml()
+
+
+def _without_none(content: Any) -> Any:
+    """Drop what TOML cannot spell, which leaves those parameters at their defaults."""
+    if isinstance(content, dict):
+        return {k: _without_none(v) for k, v in content.items() if v is not None}
+    return list(map(_without_none, content)) if isinstance(content, list) else content

@@ -67,3 +67,34 @@ def astrosift_demos() -> Mapping[str, Any]:
     Each is a function that takes a `numpy.random.Generator` and returns a few
     `~astrosift.Source` objects, with a resource as ``data`` and the true ``label``.
     """
+
+
+@hookspec
+def astrosift_columns() -> Mapping[str, Any]:
+    """Declare catalogue columns and their spellings, as `~astrosift.Column` objects."""
+
+
+@hookspec
+def astrosift_converters() -> Mapping[str, Any]:
+    """Offer functions that let steps take other libraries' objects.
+
+    Each is called as ``convert(data, kind)``, where ``kind`` is the class of resource
+    that is wanted. It returns a resource, or `None` if the data are not its business.
+    """
+
+
+@hookspec
+def astrosift_headers() -> Mapping[str, Any]:
+    """Offer functions that know one survey's FITS conventions.
+
+    Each is called as ``mend(header, pixels)`` for every image that is read, and
+    returns the pixels. It may change the header, which is a copy.
+    """
+
+
+@hookspec
+def astrosift_designations() -> Mapping[str, Any]:
+    """Offer functions that recognise an object in a name or a file's name.
+
+    Each takes the text and returns the object's usual designation, or `None`.
+    """

@@ -14,8 +14,10 @@ import pluggy
 
 from .._base.exceptions import AstrosiftError
 from . import hookspecs
+from .column import Column
 
-KINDS = ("survey", "step", "classifier", "recipe", "model", "catalog", "plot", "demo")
+LISTED = ("survey", "step", "classifier", "recipe", "model", "catalog", "plot", "demo")
+KINDS = (*LISTED, "column", "converter", "header", "designation")
 SCRIPT = "this script"
 
 Registered = TypeVar("Registered")
@@ -84,7 +86,20 @@ class Registry:
     @property
     def clashes(self) -> list[str]:
         """A message for each name that several plugins claim."""
-        return [_clash(offers) for offers in self._offers.values() if len(offers) > 1]
+        return [
+            _clash(offers)
+            for (kind, _), offers in self._offers.items()
+            if len(offers) > 1 and kind != "column"
+        ]
+
+    @functools.cached_property
+    def columns(self) -> dict[str, Column]:
+        """The catalogue columns that plugins declare. Several may declare one."""
+        return {
+            name: functools.reduce(Column.merged, (offer.load() for offer in offers))
+            for (kind, name), offers in self._offers.items()
+            if kind == "column"
+        }
 
     @property
     def packages(self) -> list[str]:
@@ -118,9 +133,11 @@ class Registry:
     def _add_from_script(self, offer: Offer) -> None:
         # Running a notebook's cell again replaces what it registered.
         same = self._offers[offer.kind, offer.name]
-        if packaged := [other for other in same if other.package != SCRIPT]:
+        packaged = [other for other in same if other.package != SCRIPT]
+        if packaged and offer.kind != "column":
             raise AstrosiftError(_clash([*packaged, offer]))
-        same[:] = [offer]
+        same[:] = [*packaged, offer]
+        vars(self).pop("columns", None)
 
     def _unknown(self, kind: str, name: str) -> str:
         known = self.names(kind)
@@ -138,7 +155,7 @@ class Registry:
 
     def __repr__(self) -> str:
         lines = []
-        for kind in KINDS:
+        for kind in LISTED:
             lines.append(f"{kind.capitalize()}s")
             lines += [
                 f"  {name:<28} {offer.package}"

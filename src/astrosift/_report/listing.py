@@ -14,7 +14,7 @@ from astropy.table import Table
 from .._base.exceptions import AstrosiftError
 from .._input.catalog import PATH_SEPARATOR
 from .._input.delimited import with_decimal_point
-from .._running.pipeline import STATUSES
+from .._running.status import STATUSES
 
 # Columns with a place of their own on a card. The rest are listed as its facts.
 _TEXTS = ("name", "status", "label", "true_label", "reason", "notes")

@@ -15,13 +15,14 @@ from matplotlib.figure import Figure
 
 from .._data.source import Source
 from .._evaluation.evaluation import Evaluation
+from .._model.analysis import Analysis
 from .._model.model import Model
-from .._model.results import model_layout
+from .._model.results import layout_of
 from .._registry.registry import registry
 from .._running.runner import Runner
 from .._scoring.metrics import MODEL
 from .listing import Listing, without_folders
-from .pictures import Panel, draw_panel, draw_sources, with_row
+from .pictures import Panel, draw_panel, draw_sources
 
 MAX_PICTURED = 100  # a few megabytes, which any mail server takes
 HISTOGRAM_BINS = 20
@@ -43,21 +44,29 @@ _templates.filters["without_folders"] = without_folders
 
 
 def write_results_report(
-    results: Table, model: Model, sources: Sequence[Source], runner: Runner, path: Path
+    results: Table,
+    analysis: Analysis,
+    sources: Sequence[Source],
+    runner: Runner,
+    path: Path,
 ) -> None:
     """Write the page of ranked candidates. ``sources[i]`` gave ``results[i]``."""
     listing = Listing(results)
-    pictures = _pictures(listing, listing.ranked, model, sources, runner)
-    page = render("results", listing, model, {"pictures": pictures})
+    pictures = _pictures(listing, listing.ranked, analysis, sources, runner)
+    page = render("results", listing, analysis.model, {"pictures": pictures})
     path.write_text(page, encoding="utf-8")
 
 
 def write_evaluation_report(
-    evaluation: Evaluation, sources: Sequence[Source], runner: Runner, path: Path
+    evaluation: Evaluation,
+    analysis: Analysis,
+    sources: Sequence[Source],
+    runner: Runner,
+    path: Path,
 ) -> None:
     """Write the page of a model's figures, curves and disputed objects."""
     model, results = evaluation.model, evaluation.results
-    shown = {*model_layout(model), "true_label", "counted", "path", "ra", "dec", "size"}
+    shown = {*layout_of(analysis), "true_label", "counted", "path", "ra", "dec", "size"}
     listing = Listing(results[[name for name in results.colnames if name in shown]])
     is_disputed = (
         np.asarray(results["counted"])
@@ -65,7 +74,7 @@ def write_evaluation_report(
         & np.asarray(results["label"] != results["true_label"])
     )
     disputed = [row for row in listing.doubtful[::-1].tolist() if is_disputed[row]]
-    pictures = _pictures(listing, disputed, model, sources, runner)
+    pictures = _pictures(listing, disputed, analysis, sources, runner)
 
     plots = _plot("", evaluation.plot, (11, 3.6))
     for name in model.recipe.evaluation_plots:
@@ -115,7 +124,7 @@ def render(
 def _pictures(
     listing: Listing,
     order: Iterable[int],
-    model: Model,
+    analysis: Analysis,
     sources: Sequence[Source],
     runner: Runner,
 ) -> dict[int, list[Panel]]:
@@ -126,8 +135,8 @@ def _pictures(
         for row in dict.fromkeys(turns)
         if row is not None and listing.drawable[row]
     ][:MAX_PICTURED]
-    chosen = [with_row(sources[row], listing.row(row)) for row in rows]
-    return dict(zip(rows, draw_sources(model, chosen, runner), strict=True))
+    chosen = [sources[row] for row in rows], list(map(listing.row, rows))
+    return dict(zip(rows, draw_sources(analysis, *chosen, runner), strict=True))
 
 
 _plot = functools.partial(draw_panel, dpi=150, quality=90)

@@ -1,7 +1,6 @@
 """Drawing what a model saw of a source, and what it looked at."""
 
 import base64
-import dataclasses
 import functools
 import io
 import json
@@ -21,12 +20,14 @@ from PIL import Image
 from .._data.image.resource import ImageResource
 from .._data.resource import Resource
 from .._data.source import Source
+from .._model.analysis import Analysis
 from .._model.model import Model
 from .._registry.registry import registry
 from .._running.job import Done, Job, Task
 from .._running.journal import open_journal
-from .._running.pipeline import Outcome, SourceRun
+from .._running.outcome import Outcome
 from .._running.runner import Runner
+from .._running.source_run import SourceRun
 from .listing import without_folders
 
 log = logging.getLogger(__name__)
@@ -37,7 +38,6 @@ DOTS_PER_INCH = 100
 SERIES_INCHES = 9, 2.4
 ATTENTION_COLOUR = "#f0a030"
 QUALITY = 70
-_ROW = "astrosift row"
 
 # A panel has a ``caption``, and either a picture in ``src`` or why not in ``problem``.
 # An image's ``view`` is set, and its ``attention`` is a translucent map to lay over it.
@@ -53,42 +53,42 @@ class Sketch:
     series: dict[str, Resource]
 
 
-def with_row(source: Source, row: Mapping[str, Any]) -> Source:
-    """Return a source that carries its result to wherever it is drawn."""
-    return dataclasses.replace(source, meta=source.meta | {_ROW: row})
-
-
 def draw_sources(
-    model: Model, sources: Sequence[Source], runner: Runner
+    analysis: Analysis,
+    sources: Sequence[Source],
+    rows: Sequence[Mapping[str, Any]],
+    runner: Runner,
 ) -> list[list[Panel]]:
-    """Return the panels of sources that have been through `with_row`."""
+    """Return the panels of sources, given their rows of results."""
 
     def finish(sketches: list[Sketch]) -> list[Done]:
-        panels = (add_attention(model, one) for one in sketches)
+        panels = (add_attention(analysis.model, one) for one in sketches)
         return [Done(json.dumps(one).encode(), failed=False) for one in panels]
 
     if not sources:
         return []
-    job = Job("Drawing", "pictures", sketching(model), finish)
+    job = Job("Drawing", "pictures", sketching(analysis), finish)
     with open_journal(None, []) as journal:
-        drawn = runner.run(job, sources, journal, max_chunk=4)
+        drawn = runner.run(job, sources, journal, max_chunk=4, extras=rows)
         return [json.loads(content) for _, content in drawn]
 
 
-def sketching(model: Model) -> Task:
+def sketching(analysis: Analysis) -> Task:
     """Return the task that makes a `Sketch` of each source."""
     plot = None
-    if name := model.recipe.source_plot:
+    if name := analysis.recipe.source_plot:
         try:
             plot = registry().get("plot", name)
         except Exception as error:
             log.warning("The plot '%s' is left out: %s", name, error)
-    return Task(model.pipeline, functools.partial(_sketch, plot))
+    return Task(analysis.pipeline, functools.partial(_sketch, plot))
 
 
-def add_attention(model: Model, sketch: Sketch) -> list[Panel]:
+def add_attention(model: Model | None, sketch: Sketch) -> list[Panel]:
     """Return a source's panels, with what each classifier looked at."""
     panels = list(sketch.panels)
+    if not model:
+        return panels
     images = {panel["view"]: panel for panel in panels if "view" in panel}
     try:
         for view, attention in model.explain(sketch.outcome).items():
@@ -128,14 +128,18 @@ def draw_panel(
 
 
 def _sketch(plot: Callable[..., None] | None, run: SourceRun) -> Sketch:
-    trails = run.trails()
+    trails = run.trails
     sketch = Sketch([], run.outcome(), {})
-    made = {id(one): one for trail in trails.values() for one in trail.resources}
+    made = {
+        id(one): one
+        for trail in trails.values()
+        for one in (*trail.resources, *trail.measurements)
+    }
     with run.computing:
         if plot and made:
             sketch.panels += draw_panel(
                 "",
-                lambda figure: plot(figure, [*made.values()], run.source.meta[_ROW]),
+                lambda figure: plot(figure, [*made.values()], run.extra),
                 (9, 4.5),
             )
         is_plotted = any("src" in panel for panel in sketch.panels)

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
+from .._base.column_names import column_key
 from .._base.exceptions import AstrosiftError
 from .._base.files import atomic_path
 from .._input.catalog import PATH_SEPARATOR
 from .._input.delimited import guard_formula, with_decimal_point
-from .._input.names import column_key
 from .._input.tables import read_table
 
 # A name does not come first, where one that begins with # would read as a comment.

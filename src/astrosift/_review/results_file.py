@@ -11,10 +11,12 @@ from astropy.io import votable
 
 from .._base.exceptions import AstrosiftError
 from .._input.catalog import Catalog
+from .._model.analysis import Analysis
 from .._model.model import Model
 from .._registry.registry import registry
 from .._report.listing import Listing
-from .._report.pictures import Panel, add_attention, sketching, with_row
+from .._report.pictures import Panel, add_attention, sketching
+from .._running.source_run import Order
 from .decisions import NUMBERS, Cells, Decision, absolute_paths, identify
 
 SAME_ANSWER = 0.02  # in probability; machines differ by far less
@@ -41,7 +43,9 @@ class ResultsFile:
             raise AstrosiftError(f"{path} has no rows to review.")
         self.about = self.listing.table.meta = self._read_about()
         self.model, self.notice = self._find_model(model)
-        uses = self.model.pipeline.uses if self.model else {}
+        prior = float(self.about["prior"]) if "prior" in self.about else None
+        self._analysis = self.model and Analysis(self.model, prior=prior)
+        uses = self._analysis.pipeline.uses if self._analysis else {}
         self._given = {name: self._read_given(name) for name in (*NUMBERS, *uses)}
         self._cells = self._given | {
             name: self.listing.texts(name)
@@ -72,18 +76,18 @@ class ResultsFile:
 
     def draw(self, row: int) -> list[Panel]:
         """Return a row's panels, unless they would not show what was classified."""
-        if not self.model or not self.listing.drawable[row]:
+        if not self._analysis or not self.listing.drawable[row]:
             return []
         source, cells = self._catalog[row], self.listing.row(row)
         if self.about["simulated"] and not source.files:
             return _no_pictures("the simulated data were not kept")
-        given = {name: self._given[name][row] for name in self.model.pipeline.uses}
+        given = {name: self._given[name][row] for name in self._analysis.pipeline.uses}
         meta = {name: cell for name, cell in source.meta.items() if name not in given}
         meta |= {name: float(cell) for name, cell in given.items() if cell}
-        source = with_row(dataclasses.replace(source, meta=meta), cells)
+        order = Order(dataclasses.replace(source, meta=meta), extra=cells)
         with self.drawing:
-            (sketch,) = sketching(self.model)([source])
-            (again,) = self.model.judge([sketch.outcome])
+            (sketch,) = sketching(self._analysis)([order])
+            (again,) = self._analysis.rows([sketch.outcome])
             if again["status"] != cells["status"] and "reason" in again:
                 return _no_pictures(again["reason"])
             if any(

@@ -6,17 +6,21 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from .._data.source import Source
-from .pipeline import Pipeline, SourceRun
+from .pipeline import Pipeline
+from .source_run import Order, SourceRun
 
 DOWNLOAD_THREADS = 4
 
 
 class Done(NamedTuple):
-    """One source's result, as the journal stores it. What failed is tried again."""
+    """One source's result, as the journal stores it. What failed is tried again.
+
+    So is what ``is_partial``, for want of data that a later run may reach.
+    """
 
     content: bytes
     failed: bool
+    is_partial: bool = False
 
 
 @dataclass(frozen=True)
@@ -26,18 +30,18 @@ class Task:
     pipeline: Pipeline
     prepare: Callable[[SourceRun], Any]
 
-    def __call__(self, sources: Sequence[Source]) -> list[Any]:
+    def __call__(self, orders: Sequence[Order]) -> list[Any]:
         """Prepare a chunk of sources, downloading for some while computing on one."""
         computing = threading.Lock()
 
-        def prepare(source: Source) -> Any:
-            return self.prepare(SourceRun(self.pipeline, source, computing))
+        def prepare(order: Order) -> Any:
+            return self.prepare(SourceRun(self.pipeline, order, computing))
 
-        if len(sources) == 1 or all(source.has_data for source in sources):
-            return list(map(prepare, sources))
+        if len(orders) == 1 or all(order.source.has_data for order in orders):
+            return list(map(prepare, orders))
         threads = ThreadPoolExecutor(DOWNLOAD_THREADS)
         try:
-            return list(threads.map(prepare, sources))
+            return list(threads.map(prepare, orders))
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
 

@@ -140,7 +140,10 @@ def code_key(pipeline: Pipeline, classifiers: Sequence[object] = ()) -> str:
         *classifiers,
     ]
     code = [_code_stamp(kind) for kind in dict.fromkeys([Source, *map(type, stages)])]
-    routes = {name: (view.surveys, view.steps) for name, view in pipeline.views.items()}
+    routes = {
+        name: (view.surveys, view.steps, pipeline.measurements[name])
+        for name, view in pipeline.views.items()
+    }
     return digest(routes, code, registry().packages)
 
 

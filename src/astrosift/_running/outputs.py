@@ -13,7 +13,7 @@ from .._input.tables import table_format, write_table
 from .journal import Journal, journal_beside, open_journal
 
 
-class Outputs:
+class OutputFiles:
     """Where to write, checked before any work is done."""
 
     def __init__(

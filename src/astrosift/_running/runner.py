@@ -1,5 +1,6 @@
 """Streaming a job over any number of sources."""
 
+import itertools
 import logging
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -9,8 +10,10 @@ from typing import Any
 from .._base.config import conf
 from .._base.progress import progress
 from .._data.source import Source
-from .job import Job
-from .journal import Journal, source_key
+from .job import Done, Job
+from .journal import Journal, digest, source_key
+from .orders import SOURCES_PER_REQUEST, asks_in_bulk, with_bulk_replies
+from .source_run import Order
 from .workers import Waiter, start_workers
 
 log = logging.getLogger(__name__)
@@ -35,8 +38,19 @@ class Runner:
         *,
         max_chunk: int = MAX_CHUNK,
         is_intact: Callable[[bytes], bool] = bool,
+        extras: Sequence[Any] | None = None,
     ) -> Iterator[tuple[Source, bytes]]:
-        """Yield each source with its result, in order, reusing the journal's."""
+        """Yield each source with its result, in order, reusing the journal's.
+
+        ``extras`` holds anything else that the job needs for each source.
+        """
+
+        def entry(row: int) -> _Entry:
+            order = Order(sources[row], extra=None if extras is None else extras[row])
+            key = source_key(digest(job.key, order.extra), order.source)
+            is_done = key in journal and is_intact(journal[key])
+            return _Entry(order, key, is_done)
+
         reused = 0
         with (
             conf.set_temp("offline", self.offline or conf.offline),
@@ -46,57 +60,59 @@ class Runner:
             size = min(
                 max(len(sources) // (CHUNKS_AHEAD * workers.count()), 1), max_chunk
             )
+            entries = _fetched_ahead(job, map(entry, range(len(sources))))
             pending: deque[_Chunk] = deque()
             for start in range(0, len(sources), size):
-                stop = min(start + size, len(sources))
-                chunk = _Chunk(
-                    [sources[row] for row in range(start, stop)],
-                    job,
-                    journal,
-                    is_intact,
-                )
-                reused += len(chunk.results)
-                if todo := [chunk.sources[row] for row in chunk.todo]:
-                    chunk.wait = workers.submit(todo)
+                chunk = _Chunk(list(itertools.islice(entries, size)), journal)
+                reused += len(chunk.entries) - len(chunk.todo)
+                if chunk.todo:
+                    chunk.wait = workers.submit(chunk.todo)
                 pending.append(chunk)
-                ahead = 0 if stop == len(sources) else CHUNKS_AHEAD * workers.count()
-                while len(pending) > ahead:
+                is_last = start + size >= len(sources)
+                while len(pending) > (0 if is_last else CHUNKS_AHEAD * workers.count()):
                     yield from pending[0].collect()
-                    bar.update(len(pending.popleft().sources))
+                    bar.update(len(pending.popleft().entries))
         if reused:
             log.info(
                 "Reused %d of %d rows from an unfinished run.", reused, len(sources)
             )
 
 
+@dataclass
+class _Entry:
+    order: Order
+    key: str | None
+    is_done: bool
+
+
+def _fetched_ahead(job: Job, entries: Iterator[_Entry]) -> Iterator[_Entry]:
+    """Yield the entries, with the replies of the surveys that are asked in bulk."""
+    pipeline = job.task.pipeline
+    size = SOURCES_PER_REQUEST if asks_in_bulk(pipeline) else 1
+    while block := list(itertools.islice(entries, size)):
+        todo = [entry for entry in block if not entry.is_done]
+        orders = with_bulk_replies(pipeline, [entry.order for entry in todo])
+        for entry, order in zip(todo, orders, strict=True):
+            entry.order = order
+        yield from block
+
+
 class _Chunk:
     """Consecutive sources, of which the journal may already have some."""
 
-    def __init__(
-        self,
-        sources: list[Source],
-        job: Job,
-        journal: Journal,
-        is_intact: Callable[[bytes], bool],
-    ) -> None:
-        self.sources, self._journal = sources, journal
-        self._keys = [source_key(job.key, source) for source in sources]
-        self.results = {
-            row: content
-            for row, key in enumerate(self._keys)
-            if key in journal and is_intact(content := journal[key])
-        }
-        self.todo = [row for row in range(len(sources)) if row not in self.results]
+    def __init__(self, entries: list[_Entry], journal: Journal) -> None:
+        self.entries, self._journal = entries, journal
+        self.todo = [entry.order for entry in entries if not entry.is_done]
         self.wait: Waiter = list
 
     def collect(self) -> Iterator[tuple[Source, bytes]]:
         """Wait for the new results, record them, and yield them all in order."""
-        lasting = {}
-        for row, done in zip(self.todo, self.wait(), strict=True):
-            self.results[row] = done.content
+        new, results, lasting = iter(self.wait()), [], {}
+        for entry in self.entries:
+            done = Done(self._journal[entry.key], False) if entry.is_done else next(new)
             self._journal.unfinished |= done.failed
-            if (key := self._keys[row]) and not done.failed:
-                lasting[key] = done.content
+            if entry.key and not (entry.is_done or done.failed or done.is_partial):
+                lasting[entry.key] = done.content
+            results.append((entry.order.source, done.content))
         self._journal.update(lasting)
-        for row, source in enumerate(self.sources):
-            yield source, self.results[row]
+        yield from results

@@ -16,9 +16,9 @@ import cloudpickle
 from .._base.config import conf
 from .._base.exceptions import AstrosiftError
 from .._base.startup import collect_garbage_seldom
-from .._data.source import Source
 from .._stages import archive
 from .job import Job, Task
+from .source_run import Order
 
 # Starting processes costs more than this many sources do.
 FEW_SOURCES = 4
@@ -42,7 +42,7 @@ class Workers:
     """How many there are, and a function that starts a chunk and returns its waiter."""
 
     count: Callable[[], int]
-    submit: Callable[[Sequence[Source]], Waiter]
+    submit: Callable[[Sequence[Order]], Waiter]
 
 
 @contextmanager
@@ -62,7 +62,7 @@ def start_workers(
             yield started
 
 
-def _here(job: Job, chunk: Sequence[Source]) -> Waiter:
+def _here(job: Job, chunk: Sequence[Order]) -> Waiter:
     return lambda: job.finish(job.task(chunk))
 
 
@@ -78,9 +78,9 @@ def _processes(job: Job, asked: int | None) -> Iterator[Workers]:
     )
     settings = _settings()
 
-    def submit(chunk: Sequence[Source]) -> Waiter:
+    def submit(chunk: Sequence[Order]) -> Waiter:
         # Some data in memory, such as an open FITS file, cannot be sent.
-        if not asked and any(source.data is not None for source in chunk):
+        if not asked and any(order.source.data is not None for order in chunk):
             return _here(job, chunk)
         future = pool.submit(_work, job.task, chunk, settings, os.getcwd())  # noqa: PTH109
         return lambda: job.finish(future.result())
@@ -118,7 +118,7 @@ def _follow_parent() -> None:
 
 
 def _work(
-    task: Task, chunk: Sequence[Source], settings: dict[str, Any], folder: str
+    task: Task, chunk: Sequence[Order], settings: dict[str, Any], folder: str
 ) -> list[Any]:
     os.chdir(folder)
     _apply(settings)
@@ -157,7 +157,7 @@ def _cluster(job: Job, scheduler: Any) -> Iterator[Workers]:
         remote_job = client.submit(cloudpickle.loads, cloudpickle.dumps(job))
         settings = _settings()
 
-        def submit(chunk: Sequence[Source]) -> Waiter:
+        def submit(chunk: Sequence[Order]) -> Waiter:
             packed = cloudpickle.dumps(chunk)
             return client.submit(
                 _work_on_cluster, remote_job, packed, settings, pure=False

@@ -1,13 +1,15 @@
-"""Scores of probabilities against true classes, with bootstrap intervals."""
+"""Scores of probabilities against true classes, with intervals."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 RESAMPLES = 1000
+BATCH = 100
 RELIABILITY_BINS = 10
 MODEL = "model"
 
@@ -72,35 +74,64 @@ def score_scopes(
 
 
 def score(predictions: Predictions) -> list[dict[str, Any]]:
-    """Return each metric with its 95% interval, from resampling whole groups."""
+    """Return each metric with its 95% interval, from reweighting whole groups at random.
+
+    No reweighting of a perfect sample finds an error. So each end of an interval also
+    allows for one more object, of any class, that was judged confidently: wrongly for
+    one end and rightly for the other. For a share, that gives Clopper and Pearson's
+    interval.
+    """
     answered = predictions.answered
     if not answered.any():
         return []
     _, group_of = np.unique(predictions.groups, return_inverse=True)
-    groups = group_of.max() + 1
     scorable = predictions[answered]
+    values = weighted_metrics(scorable, np.ones((1, answered.sum())))
+    values["answered"] = np.array([answered.mean()])
+
     rng = np.random.default_rng(0)
+    extended = list(_with_one_more(scorable))
+    spreads: dict[tuple[str, int], list[np.ndarray]] = defaultdict(list)
+    for _ in range(RESAMPLES // BATCH):
+        weights = rng.exponential(size=(BATCH, group_of.max() + 1))[:, group_of]
+        extra = rng.exponential(size=(BATCH, 1))
+        with_extra = np.hstack([weights[:, answered], extra])
+        for case, sample in enumerate(extended):
+            found = weighted_metrics(sample, with_extra)
+            found["answered"] = (weights @ answered + case % 2 * extra[:, 0]) / (
+                weights.sum(axis=1) + extra[:, 0]
+            )
+            for name, spread in found.items():
+                spreads[name, case].append(spread)
 
-    def measure(draws: np.ndarray) -> dict[str, np.ndarray]:
-        weights = draws[:, group_of].astype(float)
-        share = {"answered": weights @ answered / weights.sum(axis=1)}
-        return weighted_metrics(scorable, weights[:, answered]) | share
-
-    values = measure(np.ones((1, groups)))
-    resampled = [
-        measure(rng.multinomial(groups, np.full(groups, 1 / groups), size=50))
-        for _ in range(RESAMPLES // 50)
-    ]
     rows = []
     for name, (value,) in values.items():
         if np.isfinite(value):
-            spread = np.concatenate([batch[name] for batch in resampled])
-            low, high = np.nanpercentile(spread, [2.5, 97.5])
-            # Resampling adds to the calibration error, and can leave it below them all.
-            low, high = min(low, value), max(high, value)
+            cases = [np.concatenate(spreads[name, i]) for i in range(len(extended))]
+            ends = np.percentile(cases, [2.5, 97.5], axis=1)
+            # Reweighting adds to the calibration error, and can leave it below them all.
+            low, high = np.nanmin([*ends[0], value]), np.nanmax([*ends[1], value])
             numbers = {"value": float(value), "low": float(low), "high": float(high)}
             rows.append({"metric": name, **numbers, "n": int(answered.sum())})
     return rows
+
+
+def _with_one_more(sample: Predictions) -> Iterator[Predictions]:
+    """Yield the sample with one more object of each class, judged wrongly, then rightly."""
+    count = len(sample.classes)
+    # As sure as the surest answer, so that it outranks them all.
+    doubt = max(0.99 * min(sample.probabilities.min(), 0.1), 1e-15)
+    for truth in range(count):
+        for given in (truth + 1) % count, truth:
+            p = np.full(count, doubt)
+            p[given] = 1 - doubt * (count - 1)
+            yield Predictions(
+                sample.classes,
+                np.append(sample.truth, truth),
+                np.vstack([sample.probabilities, p]),
+                np.append(sample.groups, sample.groups[0]),
+                np.append(sample.predicted, given),
+            )
 
 
 def weighted_metrics(
@@ -159,6 +190,9 @@ def weighted_metrics(
             "auc": auc,
             "average_precision": average_precision,
             "log_loss": weights @ surprise / total,
+            "log_loss_even_odds": np.mean(
+                weights @ (is_true * surprise[:, None]) / true, axis=1
+            ),
             "brier": weights @ squared_error / total,
             "calibration_error": np.abs(weights @ excess).sum(axis=1) / total,
         }
@@ -178,32 +212,3 @@ def _ranking(p: np.ndarray, is_sought: np.ndarray, weights: np.ndarray) -> np.nd
     )
     precision = np.nan_to_num(found / (found + false))
     return np.array([auc, (positives * precision).sum(axis=1) / found[:, -1]])
-
-
-def format_metrics(rows: Iterable[Mapping[str, Any]]) -> str:
-    """Lay out the model's metrics with their intervals, then those of its parts."""
-    scopes: dict[str, dict[str, Any]] = {}
-    for row in rows:
-        scopes.setdefault(row["scope"], {})[row["metric"]] = row
-    if MODEL not in scopes:
-        return "  no object of known class was answered"
-    main = scopes[MODEL]
-    lines = [f"{main['accuracy']['n']} answered objects; 95% bootstrap intervals"]
-    lines += [
-        f"{name:<18} {row['value']:.4f}  ({row['low']:.4f} to {row['high']:.4f})"
-        for name, row in main.items()
-    ]
-    if len(scopes) > 1:
-        shown = ["accuracy", "precision", "recall", "f1", "mcc", "auc"]
-        width = max(map(len, scopes))
-        lines += [
-            "",
-            f"{'':<{width}} {'n':>6}" + "".join(f"{name:>10}" for name in shown),
-        ]
-        for scope, found in scopes.items():
-            cells = (
-                f"{found[name]['value']:.3f}" if name in found else "" for name in shown
-            )
-            start = f"{scope:<{width}} {found['accuracy']['n']:>6}"
-            lines.append(start + "".join(f"{cell:>10}" for cell in cells))
-    return "\n".join(f"  {line}".rstrip() for line in lines)

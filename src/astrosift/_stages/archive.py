@@ -18,7 +18,7 @@ from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
 from .._base.config import conf
-from .._base.exceptions import NoDataError, SourceError
+from .._base.exceptions import OFFLINE, NoDataError, SourceError
 from .._base.files import atomic_path, safe_filename
 
 Parsed = TypeVar("Parsed")
@@ -139,7 +139,8 @@ class Archive:
         if (cached := _read_entry(entry, max_days)) is not None:
             return parse(cached)
         if conf.offline:
-            raise SourceError(f"offline, and the {self.name} data are not in the cache")
+            reason = f"offline, and the {self.name} data are not in the cache"
+            raise SourceError(reason, cause=OFFLINE)
 
         def attempt() -> tuple[bytes, Parsed | NoDataError]:
             with self._connection():

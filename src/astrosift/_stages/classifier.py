@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from .._base.exceptions import AstrosiftError
+from .._base.exceptions import AstrosiftError, SourceError
 
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC):
@@ -27,6 +27,9 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     rows_per_batch: ClassVar[int] = 16
     """Rows predicted at once. Short batches are padded, so that rounding never depends
     on how a run was divided; a network that is costly for each row should set 1."""
+
+    answers_at_even_odds: ClassVar[bool] = False
+    """Set it if `predict_proba` is calibrated already, for equally common classes."""
 
     @abstractmethod
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
@@ -71,8 +74,11 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         """Text that is equal for classifiers whose `encode` gives the same result."""
         return repr((type(self).__qualname__, self.get_params()))
 
-    def screen(self, X: np.ndarray) -> list[str]:
-        """Return, for each example, why it cannot be judged, or ``""`` if it can."""
+    def screen(self, X: np.ndarray) -> Sequence[str | SourceError]:
+        """Return, for each example, why it cannot be judged, or ``""`` if it can.
+
+        An error in place of the text sets the row's ``status`` and ``cause`` too.
+        """
         return [""] * len(X)
 
     def explain(self, X: np.ndarray) -> dict[str, np.ndarray]:

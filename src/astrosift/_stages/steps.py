@@ -1,64 +1,45 @@
-"""The interfaces of surveys and preprocessing steps."""
+"""The interface of preprocessing and measuring steps."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
 from .._data.resource import Resource
-from .._data.source import Source
-
-
-class Survey(ABC):
-    """A place to get data from: an archive, or the user's own files.
-
-    Its parameters are its constructor's keywords; a frozen dataclass suits it.
-    """
-
-    def serves(self, source: Source) -> bool:
-        """Return whether to ask this survey about ``source``.
-
-        By default, an archive is asked only for sources without data of their own.
-        """
-        return not source.has_data
-
-    @abstractmethod
-    def fetch(self, source: Source) -> Resource:
-        """Return the source's data. May be called from several threads at once.
-
-        Raises
-        ------
-        NoDataError
-            If the survey does not cover it. The view's next survey is then tried.
-        SourceError
-            If the archive is down or the data cannot be read.
-        """
-
-    def group_files(self, paths: Sequence[Path]) -> list[Source] | None:
-        """Sort files into sources, for a survey whose sources span several files.
-
-        The default, `None`, makes each file a source.
-        """
-        return None
+from .declared import Declared, as_declared, declaration_of
 
 
 class Step(ABC):
     """A pure function from one resource to another.
 
     Its parameters are its constructor's keywords; a frozen dataclass suits it.
-    Subclasses implement `apply`; users call the step itself.
+    Subclasses implement `apply`, and annotate what it returns, so that a recipe can
+    be checked before it runs. Users call the step itself.
+
+    Examples
+    --------
+    >>> from astrosift import SpectrumResource
+    >>> class Peak(Step):
+    ...     takes = SpectrumResource
+    ...     reports = {"peak": "uHz"}
+    ...     def apply(self, spectrum) -> SpectrumResource:
+    ...         return spectrum.with_meta(peak=spectrum.frequency[spectrum.power.argmax()])
+    >>> Peak()(SpectrumResource([1, 2, 3], [5, 8, 4])).measured
+    {'peak': <Quantity 2. uHz>}
     """
 
     takes: ClassVar[type[Resource]] = Resource  # type: ignore[type-abstract]
-    """The kind of resource that it changes. Other kinds pass it by."""
+    """The kind of resource that it works on. `Findings` makes it wait for the class."""
 
-    uses: ClassVar[Mapping[str, str]] = {}
-    """Catalogue columns to place in ``meta``, as quantities in these units."""
+    uses: ClassVar[Declared] = {}
+    """The catalogue columns that it reads from ``given``, with their units (`str` for text)."""
 
-    reports: ClassVar[Mapping[str, str]] = {}
-    """Numbers that it leaves in ``meta`` for the results table, with their units."""
+    reports: ClassVar[Declared] = {}
+    """The values that it leaves in ``meta`` for the results, with their units (`str` for
+    text). A ``*`` in a name stands for any text, as in ``"flux_*"``."""
+
+    version: ClassVar[int] = 1
+    """Raise it when a default or the meaning of the output changes; see `upgrade`."""
 
     @abstractmethod
     def apply(self, resource: Any) -> Resource:
@@ -67,12 +48,51 @@ class Step(ABC):
         Raise `NoDataError`, `OutOfRangeError` or `SourceError` to stop this source.
         """
 
-    def __call__(self, resource: Resource) -> Resource:
-        """Apply the step, if the resource is of its kind, and record that."""
-        if not isinstance(resource, self.takes):
-            return resource
-        result = self.apply(resource)
-        return result.replace(provenance=(*result.provenance, repr(self)))
+    @classmethod
+    def upgrade(cls, version: int, parameters: dict[str, Any]) -> dict[str, Any] | None:
+        """Return the parameters that make this step do what an earlier version did.
+
+        The default, `None`, says that none do. A model that was trained with that
+        version then opens, but refuses to classify.
+        """
+        return None
+
+    def __call__(self, data: Any) -> Resource:
+        """Apply the step to a resource, or to an object that converts to one.
+
+        Raises `TypeError` for anything else.
+        """
+        resource = self._admit(data)
+        result = self._account(resource, self.apply(resource))
+        return result.replace(
+            given=resource.given, provenance=(*result.provenance, repr(self))
+        )
+
+    def _admit(self, data: Any) -> Resource:
+        """Convert the input, and take the values that no step measured as given."""
+        resource = self.takes.from_object(data)
+        given = resource.given | {
+            name: resource.meta[name]
+            for name in self.uses.keys() & resource.meta.keys() - resource.reported
+        }
+        for name in self.uses.keys() & given.keys():
+            given[name] = as_declared(name, given[name], self.uses[name])
+        known = {name: value for name, value in given.items() if value is not None}
+        return resource.replace(given=known)
+
+    def _account(self, before: Resource, after: Resource) -> Resource:
+        """Record which values were measured, so that no given one passes for them."""
+        meta, reported = dict(after.meta), set(before.reported & after.meta.keys())
+        for name in after.meta.keys() - reported:
+            if declaration_of(name, self.reports) is None:
+                continue
+            if name in before.given and meta[name] is before.meta.get(name):
+                del meta[name]
+            else:
+                reported.add(name)
+        for name in before.given.keys() & self.reports.keys():
+            meta[f"{name}_given"] = before.given[name]
+        return after.replace(meta=meta, reported=frozenset(reported))
 
 
 class Augmentation(Step):
@@ -93,10 +113,9 @@ class Augmentation(Step):
         ``resource.meta["label"]`` holds the source's class.
         """
 
-    def __call__(
-        self, resource: Resource, rng: np.random.Generator | None = None
-    ) -> Resource:
+    def __call__(self, data: Any, rng: np.random.Generator | None = None) -> Resource:
         """Augment the resource if given a generator; else return it unchanged."""
-        if rng is None or not isinstance(resource, self.takes):
-            return resource
-        return self.augment(resource, rng)
+        if rng is None:
+            return self.takes.from_object(data)
+        resource = self._admit(data)
+        return self._account(resource, self.augment(resource, rng))

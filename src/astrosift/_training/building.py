@@ -12,11 +12,12 @@ from scipy.stats import binomtest
 from .._base.exceptions import AstrosiftError
 from .._base.progress import progress
 from .._base.version import __version__
+from .._model.binding import step_versions
 from .._model.calibration import Calibration
 from .._model.head import Head
 from .._model.model import Model
 from .._model.seen import Seen
-from .._model.vote import decide, mean_probabilities
+from .._model.vote import combine, decide
 from .._recipe.recipe import Recipe
 from .._running.journal import Journal, code_key
 from .._running.pipeline import Pipeline
@@ -51,14 +52,12 @@ def build_model(
     answers: dict[str, np.ndarray] = {}
     truths: dict[str, np.ndarray] = {}
     withheld: dict[str, str] = {}
-    classifiers = [recipe.build_classifier(name) for name in recipe.learners]
+    classifiers = [recipe.build_classifier(name) for name in recipe.heads]
     code = code_key(Pipeline(recipe, []), classifiers)
     fits = len(splits.parts) * len(splits.folds(0)) + (not splits.is_holdout)
-    with progress(
-        total=fits * len(recipe.learners), desc="Fitting", unit=" fits"
-    ) as bar:
+    with progress(total=fits * len(recipe.heads), desc="Fitting", unit=" fits") as bar:
         fitter = Fitter(recipe, splits, chosen.groups, journal, code, bar)
-        for name in recipe.learners:
+        for name in recipe.heads:
             examples = prepared.examples.get(name)
             truth = fitter.truth_of(examples) if examples else np.full(len(usable), -1)
             if why := _too_few(truth, splits):
@@ -94,7 +93,8 @@ def build_model(
         "version": __version__,
     }
     return Model(
-        recipe,
+        recipe.resolved(),
+        step_versions(recipe),
         heads,
         calibration,
         _limits(recipe, prepared.measured),
@@ -145,8 +145,8 @@ def _measure(
         for repeat in range(len(absent))
     ]
     calibration = Calibration()
-    combined = np.array([mean_probabilities(recipe, one) for one in ballots])
-    if len(recipe.voters) > 1:
+    combined = np.array([combine(recipe, one) for one in ballots])
+    if len(recipe.voters) > 1 and recipe.vote != "evidence":
         calibration, combined = fitter.calibrate(combined, chosen.truth)
 
     is_one_view = len(answers.keys() & recipe.views) == 1

@@ -14,13 +14,16 @@ import numpy as np
 from .._base.exceptions import AstrosiftError
 from .._data.source import Source
 from .._input.labels import known_class
-from .._model.head import Shapes, gather
-from .._model.model import beyond_limits
+from .._model.head import Shapes
+from .._model.limits import beyond_limits
 from .._recipe.recipe import Recipe
 from .._running.job import Done, Job, Task
 from .._running.journal import Journal, code_key, digest
-from .._running.pipeline import Outcome, Pipeline, SourceRun, verdict
+from .._running.outcome import Outcome
+from .._running.pipeline import Pipeline
 from .._running.runner import Runner
+from .._running.source_run import SourceRun
+from .._running.status import Stop, verdict
 from .._stages.classifier import Classifier, stack_arrays
 from .training_set import label_for
 
@@ -50,24 +53,30 @@ class Prepared:
 
 @dataclass
 class _Encoder:
-    """Encodes a source's examples once for all the classifiers that would agree."""
+    """Encodes a source's examples once for all the heads that would agree.
+
+    ``sharing`` names, for each head, the first one that has its encoding.
+    """
 
     recipe: Recipe
     pipeline: Pipeline
     classifiers: dict[str, Classifier] = field(init=False)
-    feeds: dict[str, str] = field(init=False)
+    sharing: dict[str, str] = field(init=False)
 
     def __post_init__(self) -> None:
-        learners = self.recipe.learners
-        self.classifiers = {
-            name: self.recipe.build_classifier(name) for name in learners
-        }
+        heads = self.recipe.heads
+        self.classifiers = {name: self.recipe.build_classifier(name) for name in heads}
         first: dict[object, str] = {}
-        self.feeds = {
+        self.sharing = {
             name: first.setdefault(
-                (tuple(one.inputs) or name, self.classifiers[name].encoding), name
+                (
+                    tuple(one.inputs) or name,
+                    repr(one.requires),
+                    self.classifiers[name].encoding,
+                ),
+                name,
             )
-            for name, one in learners.items()
+            for name, one in heads.items()
         }
 
     def __call__(self, chunk: list[list[Outcome]]) -> list[Done]:
@@ -82,40 +91,39 @@ class _Encoder:
             )
             for name, one in recipe.limits.items()
         }
-        record: dict[str, Any] = {"stop": None, "feeds": {}, "measured": []}
+        record: dict[str, Any] = {"stop": None, "shared": {}, "measured": []}
         arrays: dict[str, Any] = {}
-        if any(status == "failed" for status, _ in original.stops.values()):
-            record["stop"] = verdict(original.stops.values())
-        elif reason := beyond_limits(limits, original.columns):
-            record["stop"] = "out_of_range", reason
-        elif not any(
-            gather(original, v, recipe.views[v].inputs) for v in recipe.voters
-        ):
-            record["stop"] = verdict(original.stops.values())
+        made = {name: original.example(recipe, name) for name in recipe.heads}
+        stops = {name: one for name, one in made.items() if isinstance(one, Stop)}
+        stop = next((one for one in stops.values() if one.is_fault), None)
+        stop = stop or verdict({name: stops.get(name) for name in recipe.voters})
+        if stop := stop or beyond_limits(limits, original.columns):
+            record["stop"] = stop.status, stop.reason
         else:
             usable = [one for one in copies if not beyond_limits(limits, one.columns)]
             record["measured"] = [
-                one.columns for one in [original, *usable] if one.arrays
+                {name: one.columns[name] for name in limits.keys() & one.columns}
+                for one in [original, *usable]
+                if one.arrays
             ]
-            for feed in dict.fromkeys(self.feeds.values()):
-                inputs = recipe.learners[feed].inputs
-                if not gather(original, feed, inputs):
+            for head in dict.fromkeys(self.sharing.values()):
+                if isinstance(first := made[head], Stop):
                     continue
-                examples = [gather(original, feed, inputs)]
+                examples = [first]
                 relabels: list[dict[str, str]] = [{}]
+                views = recipe.heads[head].inputs or [head]
                 for copy in usable:
-                    changes = [
-                        copy.relabel[v] for v in inputs or [feed] if v in copy.relabel
-                    ]
-                    if changes and (example := gather(copy, feed, inputs)):
+                    changes = [copy.relabel[v] for v in views if v in copy.relabel]
+                    example = copy.example(recipe, head)
+                    if changes and not isinstance(example, Stop):
                         examples.append(example)
                         relabels.append(
                             {k: v for one in changes for k, v in one.items()}
                         )
                 X = stack_arrays(examples)
-                arrays[feed] = self.classifiers[feed].encode(X)
+                arrays[head] = self.classifiers[head].encode(X)
                 shapes = {key: X.dtype[key].shape for key in X.dtype.names or ()}
-                record["feeds"][feed] = {"relabels": relabels, "shapes": shapes}
+                record["shared"][head] = {"relabels": relabels, "shapes": shapes}
         content = io.BytesIO()
         np.savez(
             content, allow_pickle=False, _record=json.dumps(record).encode(), **arrays
@@ -130,7 +138,7 @@ def _with_copies(run: SourceRun) -> list[Outcome]:
     original = run.outcome()
     count = (
         run.pipeline.recipe.training.copies_of(str(run.source.label))
-        if original.arrays
+        if any(map(run.pipeline.is_augmented, original.arrays))
         else 0
     )
     return [original, *map(run.outcome, range(count))]
@@ -143,9 +151,9 @@ def prepare_examples(
     pipeline = Pipeline(recipe, recipe.fed_views)
     encoder = _Encoder(recipe, pipeline)
     encodings = [
-        (feed, encoder.classifiers[feed].encoding) for feed in encoder.feeds.values()
+        (head, encoder.classifiers[head].encoding) for head in encoder.sharing.values()
     ]
-    inputs = {name: learner.inputs for name, learner in recipe.learners.items()}
+    inputs = {name: (head.inputs, head.requires) for name, head in recipe.heads.items()}
     key = digest(
         code_key(pipeline, list(encoder.classifiers.values())),
         (encodings, inputs, recipe.limits, list(recipe.voters)),
@@ -155,15 +163,15 @@ def prepare_examples(
     most_copies = max(map(recipe.training.copies_of, recipe.classes))
 
     prepared = Prepared({}, defaultdict(list), Counter(), Counter())
-    feeds: dict[str, _Feed] = defaultdict(_Feed)
+    collected: dict[str, _Collected] = defaultdict(_Collected)
     finished = runner.run(
         job, sources, journal, max_chunk=max(16 // (most_copies + 1), 2)
     )
     for index, (source, content) in enumerate(finished):
         with np.load(io.BytesIO(content)) as saved:
             record = json.loads(saved["_record"].item())
-            for name, details in record["feeds"].items():
-                feeds[name].add(index, source, saved[name], **details)
+            for name, details in record["shared"].items():
+                collected[name].add(index, source, saved[name], **details)
         for columns in record["measured"]:
             for name in recipe.limits.keys() & columns:
                 prepared.measured[name].append(columns[name])
@@ -174,13 +182,15 @@ def prepare_examples(
             level = logging.WARNING if status == "failed" else logging.DEBUG
             log.log(level, "%s is left out (%s): %s", source.name, status, reason)
 
-    for name, feed in encoder.feeds.items():
-        if feed in feeds:
-            prepared.examples[name] = feeds[feed].examples_for(recipe, name, sources)
+    for name, first in encoder.sharing.items():
+        if first in collected:
+            prepared.examples[name] = collected[first].examples_for(
+                recipe, name, sources
+            )
     return prepared
 
 
-class _Feed:
+class _Collected:
     """Encoded examples as they arrive."""
 
     def __init__(self) -> None:
@@ -225,17 +235,17 @@ class _Feed:
         return X
 
     def examples_for(
-        self, recipe: Recipe, learner: str, sources: Sequence[Source]
+        self, recipe: Recipe, head: str, sources: Sequence[Source]
     ) -> Examples:
         """Label the examples for one classifier; -1 marks those of none of its classes."""
-        target = recipe.target_of(learner)
+        target = recipe.target_of(head)
         truth = []
         for index, _, relabel in self._rows:
             label = relabel.get(recipe.label_column, str(sources[index].label))
-            if output := recipe.outputs.get(learner):
+            if output := recipe.outputs.get(head):
                 applies = output.when in (None, known_class(recipe, label))
                 own = relabel.get(
-                    output.label_column, label_for(recipe, learner, sources[index])
+                    output.label_column, label_for(recipe, head, sources[index])
                 )
                 label = own if applies else ""
             name = known_class(target, label)

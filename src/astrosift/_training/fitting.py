@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from .._model.calibration import Calibration
-from .._model.head import Head, judge, restore
+from .._model.head import Head, answer, restore
+from .._model.vote import with_prior
 from .._recipe.recipe import Recipe
 from .._running.journal import Journal, digest
 from .._stages.classifier import Classifier
@@ -44,13 +45,27 @@ class Fitter:
                 classifier = self._fit(name, examples, learning, data)
                 rows = np.flatnonzero(judged[examples.source] & ~examples.is_copy)
                 if rows.size:
-                    answers[examples.source[rows]] = judge(
+                    answers[examples.source[rows]] = answer(
                         classifier, examples.X[rows], classes
                     )[0]
         if not self.splits.is_holdout:
             classifier = self._fit(name, examples, self.splits.fitted, data)
-        calibration, calibrated = self.calibrate(raw, self.truth_of(examples))
-        return Head(classifier, classes, examples.shapes, calibration), calibrated
+        calibration, shares, truth = (
+            Calibration(),
+            [1] * len(classes),
+            self.truth_of(examples),
+        )
+        if not classifier.answers_at_even_odds:
+            answered = (
+                self.splits.calibrating & np.isfinite(raw[0, :, 0]) & (truth >= 0)
+            )
+            shares = (
+                np.bincount(truth[answered], minlength=len(classes)).clip(1).tolist()
+            )
+            calibration, raw = self.calibrate(raw, truth)
+        if self.recipe.vote == "evidence" and name in self.recipe.views:
+            raw = with_prior(raw, shares, 0.5)
+        return Head(classifier, classes, examples.shapes, calibration, shares), raw
 
     def truth_of(self, examples: Examples) -> np.ndarray:
         """Return each source's class for one classifier; -1 if it has none."""
@@ -87,7 +102,7 @@ class Fitter:
         labels = np.array(self.recipe.target_of(name).classes)[examples.truth[rows]]
         classifier = self.recipe.build_classifier(name)
         groups = self.groups[examples.source[rows]]
-        settings = self.recipe.learners[name].classifier, self.recipe.training.seed
+        settings = self.recipe.heads[name].classifier, self.recipe.training.seed
         key = digest(
             self.code, settings, data, rows.tolist(), labels.tolist(), groups.tolist()
         )

@@ -20,7 +20,12 @@ from .._recipe.recipe import Recipe
 
 log = logging.getLogger(__name__)
 
-WRITTEN_LABEL = "astrosift written label"
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class _Labelled(Source):
+    """A source whose label is its class, with the label as the catalogue wrote it."""
+
+    written: str | None
 
 
 @dataclass
@@ -57,8 +62,10 @@ def choose_training_set(recipe: Recipe, catalog: Sequence[Source]) -> TrainingSe
     classes = true_classes(recipe, sources)
     left_out["unlabelled"] = classes.count(None)
     labelled = [
-        dataclasses.replace(
-            source, label=name, meta=source.meta | {WRITTEN_LABEL: source.label}
+        source
+        if isinstance(source, UnreadableRow)
+        else _Labelled(
+            **vars(dataclasses.replace(source, label=name)), written=source.label
         )
         for source, name in zip(sources, classes, strict=True)
         if name
@@ -81,7 +88,8 @@ def choose_training_set(recipe: Recipe, catalog: Sequence[Source]) -> TrainingSe
 
 def label_for(recipe: Recipe, output: str, source: Source) -> str:
     """Return a training source's label for an extra output, as it was written."""
-    written = dataclasses.replace(source, label=source.meta[WRITTEN_LABEL])
+    assert isinstance(source, _Labelled)
+    written = dataclasses.replace(source, label=source.written)
     return written_label(recipe.outputs[output], written)
 
 

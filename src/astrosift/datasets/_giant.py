@@ -6,7 +6,8 @@ import astropy.units as u
 import numpy as np
 from astropy.units import cds
 
-from .._data.series import LightCurveResource, SpectrumResource
+from .._data.light_curve import LightCurveResource
+from .._data.spectrum import SpectrumResource
 from ._giant_modes import mode_density
 
 KEPLER_CADENCE = 1765.46 * u.s

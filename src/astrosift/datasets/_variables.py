@@ -7,7 +7,7 @@ from collections.abc import Callable
 import astropy.units as u
 import numpy as np
 
-from .._data.series import LightCurveResource
+from .._data.light_curve import LightCurveResource
 from ._giant import KEPLER_CADENCE, KEPLER_DURATION, KEPLER_START, Seed, SimulatedGiant
 
 Generator = np.random.Generator

@@ -1,0 +1,106 @@
+"""Carrying the user's own columns through to the results."""
+
+import json
+from collections.abc import Iterator, Mapping
+from numbers import Real
+from typing import Any
+
+import astropy.units as u
+import numpy as np
+from astropy.table import Column, MaskedColumn, Table
+
+from .._base.column_names import stem
+from .._data.source import Source
+from .._input.catalog import Catalog
+from .._input.sources import Sources
+
+GIVEN = "_given"
+OWN_COLUMNS = "own_columns"  # in the metadata: their names, as a JSON list
+
+
+def add_own_columns(results: Table, sources: Sources) -> None:
+    """Append the user's columns. One whose name is taken, in any case, gains a suffix."""
+    given = {name for name in results.colnames if name.endswith(GIVEN)}
+    taken = {name.lower() for name in results.colnames}
+    added = []
+    for heading, column in _own_columns(sources).items():
+        name = heading
+        if heading.lower() in taken and (parsed := stem(heading) + GIVEN) in given:
+            # The steps' copy of it is there already, unless some cells were no numbers.
+            given.remove(parsed)
+            if _holds_the_same(results[parsed], column):
+                continue
+        while name.lower() in taken:
+            name += GIVEN
+        results[name] = column
+        taken.add(name.lower())
+        added.append(name)
+    if added:
+        results.meta[OWN_COLUMNS] = json.dumps(added)
+
+
+def _holds_the_same(parsed: MaskedColumn, column: Any) -> bool:
+    unit = getattr(column, "unit", None)
+    if getattr(column, "dtype", np.dtype(object)).kind not in "iuf" or column.ndim > 1:
+        return False
+    values: np.ndarray = np.ma.filled(
+        np.ma.asarray(getattr(column, "value", column), float), np.nan
+    )
+    return unit in (None, parsed.unit) and np.array_equal(
+        values, parsed.filled(np.nan), equal_nan=True
+    )
+
+
+def _own_columns(sources: Sources) -> dict[str, Any]:
+    if isinstance(sources.catalog, Catalog):
+        listed, columns = sources.inputs, sources.catalog.own_columns()
+    else:
+        listed, columns = sources, {}
+    if not listed:
+        return columns
+    cells: dict[str, dict[int, Any]] = {}
+    for row, source in enumerate(listed):
+        for name, cell in _cells(source):
+            cells.setdefault(name, {})[row] = cell
+    for name, column in columns.items():
+        cells.setdefault(name, {}).update(enumerate(_plain_cells(column), len(listed)))
+    return {name: _column(one, len(sources)) for name, one in cells.items()}
+
+
+def _cells(source: Source) -> Iterator[tuple[str, Any]]:
+    for name, cell in source.meta.items():
+        is_number = isinstance(cell, Real | np.bool_) or (
+            isinstance(cell, u.Quantity) and cell.isscalar
+        )
+        if (is_number or isinstance(cell, str)) and name not in ("group", "split"):
+            yield str(name), cell
+
+
+def _plain_cells(column: Any) -> Iterator[Any]:
+    unit = getattr(column, "unit", None)
+    for cell in column:
+        if np.ma.is_masked(cell):
+            yield None
+        else:
+            yield (
+                cell * unit
+                if isinstance(column, Column) and unit and isinstance(cell, Real)
+                else cell
+            )
+
+
+def _column(cells: Mapping[int, Any], length: int) -> MaskedColumn:
+    """Return numbers if all the cells are numbers of one kind, and else text."""
+    present = {row: cell for row, cell in cells.items() if cell is not None}
+    units = {getattr(cell, "unit", None) for cell in present.values()}
+    plain = [getattr(cell, "value", cell) for cell in present.values()]
+    is_numeric = len(units) == 1 and all(
+        isinstance(one, Real | np.bool_) for one in plain
+    )
+    values = np.array(plain if is_numeric else list(map(str, present.values())))
+    if values.dtype == object:  # whole numbers too long for 64 bits
+        values = values.astype(str)
+    column = MaskedColumn(np.zeros(length, values.dtype), mask=True)
+    column[list(present)] = values
+    column.unit = units.pop() if is_numeric else None
+    return column
