@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from astropy.table import Table
@@ -27,6 +27,9 @@ from .calibration import Calibration
 from .card import model_card
 from .head import Head
 from .seen import Seen
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(eq=False, repr=False)
@@ -221,6 +224,12 @@ class Model:
                 for key, one in head.classifier.explain(X).items():
                     maps.setdefault(key.split(".")[0] if inputs else name, one[0])
         return maps
+
+    def draw(self, outcome: Outcome, view: str, figure: "Figure") -> None:
+        """Draw where a source lies among a view's training objects, if it can."""
+        if not isinstance(example := self.example(outcome, view), Stop):
+            head = self.heads[view]
+            head.classifier.draw(figure, stack_arrays([example], head.shapes))
 
     def _check_same_training(self, recipe: Recipe, head: str) -> None:
         own = self.runnable_recipe

@@ -139,9 +139,11 @@ class Recipe(Target):
     description: str = ""
     card: str = ""
     unlabelled: list[str] = []
+    other_labels: str | None = None
     vote: Literal["mean", "majority", "evidence"] = "mean"
     limits: dict[str, Bounds] = {}
     source_plot: str | None = None
+    sample_plots: list[str] = []
     evaluation_plots: list[str] = []
     training: Training = Training()
     views: dict[Identifier, View] = Field(min_length=1)
@@ -164,6 +166,7 @@ class Recipe(Target):
         if self.vote == "evidence" and len(self.classes) != 2:
             raise ValueError("the vote 'evidence' needs two classes")
         named = {output.when for output in self.outputs.values() if output.when}
+        named |= {self.other_labels} if self.other_labels else set()
         if isinstance(self.training.copies, dict):
             named |= set(self.training.copies)
         if unknown := named - set(self.classes):
@@ -266,6 +269,15 @@ class Recipe(Target):
     def spellings(self) -> dict[str, str | None]:
         """Return the class that each known label means; `None` for the unlabelled."""
         return super().spellings() | dict.fromkeys(self.unlabelled)
+
+    def class_of(self, label: str) -> str | None:
+        """Return the class that a label means, or raise `KeyError` if it is unknown."""
+        try:
+            return super().class_of(label)
+        except KeyError:
+            if label and self.other_labels:
+                return self.other_labels
+            raise
 
     def target_of(self, head: str) -> Target:
         """Return the classes that a view or an extra output learns."""

@@ -2,12 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from .._base.exceptions import AstrosiftError, SourceError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC):
@@ -89,6 +92,12 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         last `ImageResource` of its view, top row first. The default is to give none.
         """
         return {}
+
+    def draw(self, figure: "Figure", X: np.ndarray) -> None:
+        """Draw where one example lies among those that it learned from, for reports.
+
+        The default leaves the figure empty.
+        """
 
 
 def stack_arrays(
