@@ -18,3 +18,9 @@ def astrosift_surveys() -> dict[str, str]:
         "series-file": f"{__name__}:SeriesFile",
         "tess": f"{__name__}:TESS",
     }
+
+
+@hookimpl
+def astrosift_converters() -> dict[str, str]:
+    """Let steps take lightkurve's objects, tables, HDUs and arrays."""
+    return {"series": f"{__name__}._file:convert"}

@@ -1,4 +1,5 @@
 from ._file import SeriesFile as SeriesFile
+from ._file import read_series as read_series
 from ._kepseismic import Kepseismic as Kepseismic
 from ._missions import K2 as K2
 from ._missions import TESS as TESS

@@ -76,6 +76,23 @@ class SeriesFile(Survey):
         ]
 
 
+def read_series(*data: Any) -> Series:
+    """Read a spectrum or light curve, or join the light curves of one star."""
+    if all(isinstance(one, str | Path) for one in data):
+        return SeriesFile().fetch(Source("star", files=data))
+    return stitch([_from_object(one) for one in data])
+
+
+def convert(data: Any, kind: type) -> Series | None:
+    """Let the steps for light curves and spectra take other libraries' objects."""
+    if kind not in (LightCurveResource, SpectrumResource):
+        return None
+    try:
+        return _from_object(data)
+    except SourceError as error:
+        raise TypeError(f"Expected {kind.__name__}, but {error}.") from None
+
+
 def _star_of(filename: str) -> str | None:
     for catalog, pattern in MISSION_FILES.items():
         if found := pattern.match(filename):
