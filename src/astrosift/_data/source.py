@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -35,6 +35,8 @@ class Source:
         Its data in memory: a `Resource`, a table, a lightkurve object or an HDU.
     meta : dict, optional
         Its other catalogue columns. They are carried through to the results.
+    blank_columns : collection of str, optional
+        The headings of its catalogue's columns that are empty in its row.
     simulated : bool, optional
         Whether its data are simulated, which reports then say.
 
@@ -52,6 +54,7 @@ class Source:
     files: Sequence[Path] = ()
     data: Any = None
     meta: dict[str, Any] = field(default_factory=dict)
+    blank_columns: Collection[str] = ()
     simulated: bool = False
 
     def __post_init__(self) -> None:
@@ -69,6 +72,11 @@ class Source:
             return self.label
         heading = registry().columns.get(column, Column()).find(column, self.meta)
         return None if heading is None else self.meta[heading]
+
+    def has_column(self, column: str) -> bool:
+        """Return whether its catalogue has a column, even if its own cell is empty."""
+        spelled = registry().columns.get(column, Column())
+        return spelled.find(column, [*self.meta, *self.blank_columns]) is not None
 
     def __repr__(self) -> str:
         shown = {
