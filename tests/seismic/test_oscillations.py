@@ -36,7 +36,7 @@ def with_given(resource, **values):
 
 def part(spectrum, low, high):
     kept = (spectrum.frequency.value > low) & (spectrum.frequency.value < high)
-    return SpectrumResource(spectrum.frequency[kept], spectrum.power[kept])
+    return SpectrumResource(spectrum.frequency.value[kept], spectrum.power[kept])
 
 
 def assert_recovers(meta, star):

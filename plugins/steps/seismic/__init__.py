@@ -7,6 +7,11 @@ from astrosift import Column, hookimpl
 # Without __dir__, so that looking for hooks imports none of them.
 __getattr__, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
+_TEFF = "temperature", "st_teff", "teff_gspspec", "teff_gspphot", "teff_val"
+_FEH = "M/H", "metallicity", "st_met", "mh_gspspec"
+# Not "R" or "rad", which catalogues also use for a magnitude and for an angle.
+_RADIUS = "rstar", "st_rad", "stellar_radius", "radius_flame", "radius_gspphot"
+
 
 @hookimpl
 def astrosift_steps() -> dict[str, str]:
@@ -31,7 +36,23 @@ def astrosift_columns() -> dict[str, Column]:
             spellings=("delnu", "deltanu", "Δν"),
             option=True,
         ),
+        "teff": _column("effective temperature, in K", *_TEFF),
+        "teff_err": _error_column("teff", *_TEFF),
+        "feh": _column("metallicity [Fe/H], in dex", *_FEH),
+        "feh_err": _error_column("feh", *_FEH),
+        "radius": _column("stellar radius, in solar radii", *_RADIUS),
+        "radius_err": _error_column("radius", *_RADIUS),
     }
+
+
+def _column(description: str, *spellings: str) -> Column:
+    return Column(description, spellings=spellings)
+
+
+def _error_column(name: str, *spellings: str) -> Column:
+    forms = "{}_err", "e_{}", "{}_error", "err_{}", "{}_e", "{}_unc", "sigma_{}"
+    headings = (form.format(one) for one in (name, *spellings) for form in forms)
+    return _column(f"standard error of {name}", *headings)
 
 
 @hookimpl

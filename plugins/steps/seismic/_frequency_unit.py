@@ -30,7 +30,7 @@ CADENCES = {  # in seconds
 
 def is_unit_certain(spectrum: SpectrumResource) -> bool:
     """Return whether a file named the unit, or the spectrum came from a light curve."""
-    return bool(spectrum.meta.get("unit_named")) or "nyquist" in spectrum.meta
+    return bool(spectrum.unit_known) or "nyquist" in spectrum.meta
 
 
 def check_grid(frequency: np.ndarray, days: float) -> None:
