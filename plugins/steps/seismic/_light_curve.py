@@ -78,10 +78,9 @@ class CleanLightCurve(Step):
 
 def _good_rows(curve: LightCurveResource) -> np.ndarray:
     """Return the usable rows in order of time, each time once."""
-    good = np.isfinite(curve.time.value) & np.isfinite(curve.flux.value)
-    good &= curve.flux.value != 0  # how several pipelines fill gaps
-    if curve.quality is not None:
-        good &= curve.quality.astype(np.int64) & curve.meta.get("quality_mask", -1) == 0
+    good = curve.replace(
+        quality_mask=curve.meta.get("quality_mask", curve.quality_mask)
+    ).usable
     time, flux = curve.time.value[good], curve.flux.value[good]
     times, first, rank = np.unique(time, return_index=True, return_inverse=True)
     if times.size < MIN_POINTS:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Any
 
 import astropy.units as u
 import numpy as np
@@ -18,31 +18,79 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LightCurveResource(Resource):
-    """Flux against time.
+    """Flux against time. Masked values are held as NaN.
 
     Parameters
     ----------
-    time : `~astropy.units.Quantity`, shape (n,)
-        BJD where the origin is known. Held in days, the unit of plain numbers.
+    time : `~astropy.time.Time` or `~astropy.units.Quantity`, shape (n,)
+        It is held in days, the unit of plain numbers. A `~astropy.time.Time` becomes
+        a Julian date on its own time scale.
     flux : `~astropy.units.Quantity`, shape (n,)
         Flux, relative flux or magnitude.
     quality : `numpy.ndarray` of int, shape (n,), optional
-        The mission's quality flags.
+        The quality flags of each point.
     segment : `numpy.ndarray` of int, shape (n,), optional
         The quarter, campaign or sector of each point.
+    flux_err : `~astropy.units.Quantity`, shape (n,), optional
+        The standard error of each flux. Plain numbers are in the unit of the flux.
+    weight : `numpy.ndarray`, shape (n,), optional
+        How much each point counts in a power spectrum, from 0 to 1.
+    quality_mask : int, optional
+        The flags that spoil a point. By default, any flag does.
+    target : str, optional
+        The name of the star, according to the file.
+    mission, pipeline : str, optional
+        Who took the data, and who made the light curve from them.
     **context
-        ``meta``, ``notes`` and ``provenance``, as for `Resource`.
+        ``meta``, ``notes``, ``provenance`` and ``cards``, as for `Resource`.
+
+    Examples
+    --------
+    >>> from astropy.time import Time
+    >>> time = Time([59000, 59001, 59002], format="mjd")
+    >>> curve = LightCurveResource(time, [5, 6, 5] * u.Jy, flux_err=100 * u.mJy)
+    >>> curve
+    <LightCurveResource 3 points over 2.0 d>
+    >>> curve.flux_err
+    <Quantity [0.1, 0.1, 0.1] Jy>
     """
 
     time: u.Quantity
     flux: u.Quantity
     quality: np.ndarray | None = None
     segment: np.ndarray | None = None
+    _: KW_ONLY
+    flux_err: u.Quantity | None = None
+    weight: np.ndarray | None = None
+    quality_mask: int = -1
+    target: str = ""
+    mission: str = ""
+    pipeline: str = ""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "time", u.Quantity(self.time, u.day))
-        object.__setattr__(self, "flux", u.Quantity(self.flux))
-        check_lengths(self.time, self.flux, self.quality, self.segment)
+        flux = _filled(self.flux)
+        columns = {"time": _filled(getattr(self.time, "jd", self.time), u.day)}
+        if self.flux_err is not None:
+            error = _filled(self.flux_err, flux.unit)
+            columns["flux_err"] = error if error.ndim else error * np.ones(flux.shape)
+        for name, kind in ("quality", np.int64), ("segment", int), ("weight", float):
+            if (values := getattr(self, name)) is not None:
+                columns[name] = np.asarray(values, kind)
+        check_lengths(*columns.values(), flux)
+        for name, values in (columns | {"flux": flux}).items():
+            object.__setattr__(self, name, values)
+
+    @property
+    def usable(self) -> np.ndarray:
+        """Which points are finite, have no spoiling flag, and are not exactly zero.
+
+        Several pipelines fill their gaps with zeros.
+        """
+        flux = self.flux.value
+        good = np.isfinite(self.time.value) & np.isfinite(flux) & (flux != 0)
+        if self.quality is not None:
+            good &= self.quality & self.quality_mask == 0
+        return good
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Return ``time`` (days) and ``flux``."""
@@ -50,8 +98,29 @@ class LightCurveResource(Resource):
 
     def to_hdulist(self) -> fits.HDUList:
         """Return the light curve as a FITS table."""
-        flags = {"quality": self.quality, "segment": self.segment}
-        return as_table(self, time=self.time, flux=self.flux, **flags)
+        return as_table(self, time=self.time, **self._columns())
+
+    def to_lightkurve(self) -> Any:
+        """Return a ``lightkurve.LightCurve``, with the header in its ``meta``.
+
+        The times are given to it as Julian dates. This needs lightkurve.
+        """
+        from astropy.time import Time
+        from lightkurve import LightCurve
+
+        timed = np.isfinite(self.time.value)
+        names = {"OBJECT": self.target, "LABEL": self.target}
+        names |= {"MISSION": self.mission, "AUTHOR": self.pipeline}
+        return LightCurve(
+            time=Time(self.time.value[timed], format="jd", scale="tdb"),
+            meta=dict(self.header()) | {key: one for key, one in names.items() if one},
+            **{name: values[timed] for name, values in self._columns().items()},
+        )
+
+    def _columns(self) -> dict[str, Any]:
+        names = "flux", "flux_err", "quality", "segment", "weight"
+        columns = {name: getattr(self, name) for name in names}
+        return {name: values for name, values in columns.items() if values is not None}
 
     def draw(self, ax: Axes) -> None:
         """Draw flux against time."""
@@ -63,3 +132,14 @@ class LightCurveResource(Resource):
     def __repr__(self) -> str:
         span = np.nanmax(self.time) - np.nanmin(self.time)
         return f"<LightCurveResource {self.flux.size} points over {span:.1f}>"
+
+
+def _filled(values: Any, unit: u.UnitBase | None = None) -> u.Quantity:
+    """Return a plain quantity, with NaN where the values were masked."""
+    plain = getattr(values, "unmasked", values)
+    if isinstance(plain, u.Magnitude):  # such as ABmag, whose zero point plays no part
+        plain = plain.value * plain.unit.function_unit
+    quantity = u.Quantity(plain, unit)
+    if isinstance(mask := getattr(values, "mask", None), np.ndarray):
+        quantity[mask] = np.nan
+    return quantity
