@@ -1,5 +1,14 @@
 from ._background import RemoveBackground as RemoveBackground
+from ._envelope import Envelope as Envelope
 from ._light_curve import CleanLightCurve as CleanLightCurve
 from ._measure import MeasureOscillations as MeasureOscillations
+from ._oscillations import Oscillations as Oscillations
+from ._pattern import Pattern as Pattern
 from ._power import PowerSpectrum as PowerSpectrum
+from ._radial import CentralModes as CentralModes
+from ._relations import DAY as DAY
+from ._relations import SHORT_SERIES as SHORT_SERIES
+from ._relations import typical_dnu as typical_dnu
+from ._relations import typical_height as typical_height
+from ._relations import typical_width as typical_width
 from ._summary import plot_summary as plot_summary

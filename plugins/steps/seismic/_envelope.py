@@ -1,6 +1,7 @@
 """Find the hump of oscillation power, and fit it with the granulation beneath it."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +46,7 @@ class Cells(NamedTuple):
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Envelope:
     """A Gaussian hump on two granulation components and white noise.
 
@@ -54,8 +55,8 @@ class Envelope:
     parameters : `numpy.ndarray`
         Logarithms of the white noise, the two granulation levels and their two
         frequencies; a tilt; and logarithms of the hump's height, centre and width.
-    numax_err : float
-        The uncertainty of the centre.
+    covariance : `numpy.ndarray`
+        The covariance of the parameters.
     significance : float
         The gain in log-likelihood over the best background without a hump.
     misfit : float
@@ -63,7 +64,7 @@ class Envelope:
     """
 
     parameters: np.ndarray
-    numax_err: float
+    covariance: np.ndarray
     significance: float
     misfit: float
 
@@ -82,6 +83,29 @@ class Envelope:
         """The hump's standard deviation."""
         return float(np.exp(self.parameters[8]))
 
+    @property
+    def numax_err(self) -> float:
+        """The standard error of the centre."""
+        return self.numax * float(np.sqrt(self.covariance[7, 7]))
+
+    @property
+    def white_noise(self) -> float:
+        """The white noise at νmax. The fit stops at 3.7 νmax, so it may be rough."""
+        numax = np.array(self.numax)
+        return float(self.background(numax) - self.granulation(numax))
+
+    def error_of(self, quantity: Callable[["Envelope"], float]) -> float:
+        """Return the standard error of any function of the fit."""
+        nudged = self.parameters + 1e-3 * np.eye(self.parameters.size)
+        values = [quantity(replace(self, parameters=one)) for one in nudged]
+        slopes = (np.array(values) - quantity(self)) / 1e-3
+        return float(np.sqrt(slopes @ self.covariance @ slopes))
+
+    def granulation(self, frequency: np.ndarray) -> np.ndarray:
+        """Return the power of the granulation alone."""
+        noiseless = np.append(-np.inf, self.parameters[1:])
+        return replace(self, parameters=noiseless).background(frequency)
+
     def background(self, frequency: np.ndarray) -> np.ndarray:
         """Return the power of granulation and white noise."""
         white, slow, fast, slow_knee, fast_knee = np.exp(self.parameters[:5])
@@ -96,6 +120,9 @@ class Envelope:
     def hump(self, frequency: np.ndarray) -> np.ndarray:
         """Return the mean power of the oscillations."""
         return self.height * np.exp(-0.5 * ((frequency - self.numax) / self.width) ** 2)
+
+    def __repr__(self) -> str:
+        return f"<Envelope at {self.numax:.4g} µHz, σ = {self.width:.3g} µHz>"
 
 
 def find_humps(cells: Cells) -> list[tuple[float, float]]:
@@ -155,8 +182,9 @@ def fit_envelope(cells: Cells, numax: float) -> Envelope:
     _, plain_cost, _ = _maximise(data, best[:6], spread[:6], centre=start[:6])
 
     misfit = 2 * cost / frequency.size
-    error = np.exp(best[7]) * np.sqrt(np.linalg.inv(curvature)[7, 7])
-    return Envelope(best, float(error), plain_cost - cost, misfit)
+    # The modes' lumpiness, which the fit takes for noise, raises its misfit.
+    covariance = np.linalg.inv(curvature) * max(misfit, 1)
+    return Envelope(best, covariance, plain_cost - cost, misfit)
 
 
 def _maximise(

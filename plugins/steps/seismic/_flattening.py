@@ -50,7 +50,7 @@ def is_flattened(found: Oscillations) -> bool:
     numax = found.envelope.numax
     if found.restored_for is None or found.hump(np.array(numax)) > _typical_hump(numax):
         return False
-    if found.spectrum.meta.get("flattened"):
+    if found.spectrum.flattened:
         return True
     edges = numax * np.exp(np.linspace(-0.9, 0.9, 19))
     starts = np.searchsorted(found.spectrum.frequency.value, edges)
@@ -76,8 +76,5 @@ def restore_hump(found: Oscillations) -> Oscillations:
     raised = replace(found, envelope=replace(envelope, parameters=parameters))
     frequency = spectrum.frequency.value
     gain = (1 + raised.hump(frequency)) / (1 + found.hump(frequency))
-    spectrum = spectrum.replace(power=spectrum.power * gain).with_note(
-        "the spectrum was flattened by a running median, so a typical hump was put back; "
-        "the raw spectrum is safer"
-    )
+    spectrum = spectrum.replace(power=spectrum.power * gain)
     return replace(raised, spectrum=spectrum)

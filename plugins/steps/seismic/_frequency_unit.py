@@ -5,7 +5,7 @@ A clump star then looks like a luminous RGB star with 11.6 times the data.
 
 import numpy as np
 
-from astrosift import OutOfRangeError, SpectrumResource
+from astrosift import OutOfRangeError
 
 from ._oscillations import Oscillations
 from ._pattern import match_pattern
@@ -28,11 +28,6 @@ CADENCES = {  # in seconds
 }
 
 
-def is_unit_certain(spectrum: SpectrumResource) -> bool:
-    """Return whether a file named the unit, or the spectrum came from a light curve."""
-    return bool(spectrum.unit_known) or "nyquist" in spectrum.meta
-
-
 def check_grid(frequency: np.ndarray, days: float) -> None:
     """Refuse a grid that no real series gives in µHz."""
     step, top = frequency[1] - frequency[0], frequency[-1]
@@ -42,12 +37,14 @@ def check_grid(frequency: np.ndarray, days: float) -> None:
         if frequency[0] < 0.02 * top and abs(top - nyquist) < 2 * step + 2e-4 * top:
             raise OutOfRangeError(
                 f"the spectrum ends at {top:.4g}, the Nyquist frequency per day of "
-                f"{name}: {ADVICE}"
+                f"{name}: {ADVICE}",
+                cause="frequency_unit",
             )
     if days > MAX_DAYS:
         raise OutOfRangeError(
             f"the spectrum's resolution implies {days:,.0f} d of data, more than any "
-            f"mission has taken: {ADVICE}"
+            f"mission has taken: {ADVICE}",
+            cause="frequency_unit",
         )
 
 
@@ -57,7 +54,7 @@ def may_be_per_day(found: Oscillations) -> bool:
     Δν goes as νmax**0.76, so in the wrong unit it is only 0.56 of what νmax implies.
     """
     numax = found.envelope.numax / DAY
-    if numax > HIGHEST_NUMAX or is_unit_certain(found.spectrum):
+    if numax > HIGHEST_NUMAX or found.spectrum.unit_known:
         return False
     top = found.spectrum.frequency.value[-1]
     ends_at_nyquist = 275 < top < 285  # in µHz, at a cadence of half an hour

@@ -4,15 +4,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import astropy.units as u
-import numpy as np
 
 from astrosift import OutOfRangeError, SpectrumResource, Step
 
 from ._background import RemoveBackground
-from ._given import contradiction, given_value
+from ._hints import USES, Hints
 from ._oscillations import Oscillations
-from ._radial import central_modes
-from ._sampling import thin
 from ._vetting import objection
 
 
@@ -21,21 +18,31 @@ class MeasureOscillations(Step):
     """Measure νmax, Δν and ε, and refuse a star that is not an oscillating giant.
 
     It removes the background, unless that was the last change. Radial modes lie near
-    ``dnu * (n + epsilon)``; ``dnu_central`` and ``epsilon_central`` are those of the three central
-    ones alone. ``meta`` also gains the central one's frequency, ``radial_mode``, and
-    ``clump_odds``, the log-odds that the modes have a clump star's pattern.
+    ``dnu * (n + epsilon)``. ``dnu_central`` and ``epsilon_central`` come from the three
+    central radial modes alone, of which the middle one is ``radial_mode``. The whole
+    fit is in ``result(Oscillations)``.
 
-    Given values decide only where the
-    data cannot, and a note says when the data contradict them.
+    Given values decide only where the data cannot. If the data contradict one, all are
+    ignored, and a note says so.
 
     Parameters
     ----------
     keep_given : bool, optional
         Leave given values in ``numax`` and ``dnu``, and refuse contradicted ones.
+    require_dnu : bool, optional
+        Stop at a giant whose data show νmax but not Δν. The error's ``measured`` and
+        the row of results still hold νmax. If false, such a star passes without Δν and ε.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import SimulatedGiant
+    >>> spectrum = SimulatedGiant("RGB", numax=60).spectrum(duration=365, seed=1)
+    >>> print(f"{MeasureOscillations()(spectrum).meta['dnu']:.1f}")
+    6.0 uHz
     """
 
     takes = SpectrumResource
-    uses: ClassVar = {"numax": "uHz", "dnu": "uHz"}
+    uses: ClassVar = USES
     reports: ClassVar = {
         "numax": "uHz",
         "numax_err": "uHz",
@@ -44,53 +51,71 @@ class MeasureOscillations(Step):
         "epsilon": "",
         "epsilon_err": "",
         "dnu_central": "uHz",
+        "dnu_central_err": "uHz",
         "epsilon_central": "",
+        "epsilon_central_err": "",
+        "radial_mode": "uHz",
         "duration": "d",
     }
 
     keep_given: bool = False
+    require_dnu: bool = True
 
     def apply(self, resource: SpectrumResource) -> SpectrumResource:
-        found = resource.meta.get("oscillations")
-        if found is None or not np.array_equal(found.ratio, thin(resource).power.value):
-            resource = RemoveBackground().apply(resource)
-            found = resource.meta["oscillations"]
+        hints = Hints.of(resource)
+        resource, found = _fitted(resource, hints)
         if reason := objection(found):
             raise OutOfRangeError(reason)
         values = _measure(found)
-        for name in "numax", "dnu":
-            if (given := given_value(found.spectrum, name)) is None:
-                continue
-            doubt = contradiction(name, given, values[name], values[f"{name}_err"])
-            if doubt and self.keep_given:
-                raise OutOfRangeError(doubt)
-            if doubt:
-                resource = resource.with_note(doubt)
+        for doubt in hints.contradictions(values):
             if self.keep_given:
-                values[name] = given
+                raise OutOfRangeError(doubt, cause="contradicted")
+            resource = resource.with_note(doubt)
         if self.keep_given:
-            order = values["radial_mode"] / values["dnu"] - values["epsilon"]
-            values["epsilon"] += order - round(order)
+            values = _with_given(values, hints)
         quantities = {
-            name: value * (u.one if name.startswith(("epsilon", "clump")) else u.uHz)
-            for name, value in values.items()
+            name: value * u.Unit(self.reports[name]) for name, value in values.items()
         }
         return resource.with_meta(**quantities)
 
 
+def _fitted(
+    spectrum: SpectrumResource, hints: Hints
+) -> tuple[SpectrumResource, Oscillations]:
+    """Return the divided spectrum and its fit, made with these very hints."""
+    found = spectrum.result(Oscillations)
+    if found is not None and found.hints == hints:
+        return spectrum, found
+    if found is not None:
+        background = found.background(spectrum.frequency.value)
+        raw = spectrum.power * background * found.spectrum.power.unit
+        spectrum = spectrum.replace(power=raw)
+    return _fitted(RemoveBackground().apply(spectrum), hints)
+
+
 def _measure(found: Oscillations) -> dict[str, float]:
-    envelope, pattern = found.envelope, found.pattern
-    mode, dnu, epsilon = central_modes(*found.modes, pattern, found.resolution)
+    envelope, pattern, central = found.envelope, found.pattern, found.central
     return {
         "numax": envelope.numax,
-        # The modes' lumpiness, which the fit takes for noise, raises its misfit.
-        "numax_err": envelope.numax_err * float(np.sqrt(max(envelope.misfit, 1))),
+        "numax_err": envelope.numax_err,
         "dnu": pattern.dnu,
         "dnu_err": pattern.dnu_err,
         "epsilon": pattern.epsilon,
         "epsilon_err": pattern.epsilon_err,
-        "radial_mode": mode,
-        "dnu_central": dnu,
-        "epsilon_central": epsilon,
-        "clump_odds": pattern.clump_odds,
+        "dnu_central": central.dnu,
+        "dnu_central_err": central.dnu_err,
+        "epsilon_central": central.epsilon,
+        "epsilon_central_err": central.epsilon_err,
+        "radial_mode": central.radial_mode,
+        "duration": found.days,
     }
+
+
+def _with_given(values: dict[str, float], hints: Hints) -> dict[str, float]:
+    """Put the given values in place of the measured ones, and move ε to match."""
+    values = values | {"numax": hints.numax or values["numax"]}
+    if "dnu" in values:
+        values["dnu"] = hints.dnu or values["dnu"]
+        order = values["radial_mode"] / values["dnu"] - values["epsilon"]
+        values["epsilon"] += order - round(order)
+    return values

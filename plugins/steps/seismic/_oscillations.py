@@ -1,45 +1,73 @@
 """One hump of power in a spectrum, and the pattern of modes in it."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from __future__ import annotations
 
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import astropy.units as u
 import numpy as np
 
 from astrosift import SpectrumResource
 
 from ._envelope import Envelope, typical_background
-from ._given import given_value
+from ._hints import Hints
 from ._pattern import Pattern, match_pattern
+from ._radial import CentralModes, central_modes
 from ._relations import DAY
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 CLEAR_HUMP = 15.0  # a significance that noise does not reach
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Oscillations:
-    """A hump that may be a giant's oscillations. Frequencies are in µHz.
+    """The fit of a star's background, its hump of oscillation power, and its modes.
+
+    `RemoveBackground` and `MeasureOscillations` leave one with the spectrum that they
+    return. Its frequencies are plain numbers in µHz.
 
     Attributes
     ----------
     spectrum : `~astrosift.SpectrumResource`
-        The spectrum, with its background.
-    envelope : Envelope
+        The independent bins of the spectrum, before its background was removed.
+    envelope : `Envelope`
         The fit of the hump and the background.
     restored_for : float or None
-        If the spectrum came divided, the νmax of the typical background by which it
-        was multiplied for the fit.
+        A spectrum that came divided is multiplied by a typical background for the
+        fit. This is the νmax for which that background was made.
+    hints : object
+        The given values that helped to choose this hump.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import SimulatedGiant
+    >>> from astrosift.plugins.steps.seismic import MeasureOscillations
+    >>> spectrum = SimulatedGiant("RGB", numax=60).spectrum(duration=365, seed=1)
+    >>> found = MeasureOscillations()(spectrum).result(Oscillations)
+    >>> round(found.envelope.numax, -1), round(found.pattern.dnu), found.shows_dnu
+    (60.0, 6, True)
     """
 
     spectrum: SpectrumResource
     envelope: Envelope
-    restored_for: float | None
+    restored_for: float | None = None
+    hints: Hints = field(default_factory=Hints)
 
     @property
+    def was_divided(self) -> bool:
+        """Whether the spectrum came divided by a background, and so has no scale."""
+        return self.restored_for is not None
+
+    @cached_property
     def days(self) -> float:
         """The effective length of the series."""
-        return float(self.spectrum.meta["duration"].value)
+        return float(u.Quantity(self.spectrum.duration).value)
 
-    @property
+    @cached_property
     def resolution(self) -> float:
         """The spacing of independent bins."""
         first, second = self.spectrum.frequency.value[:2]
@@ -53,19 +81,19 @@ class Oscillations:
         return fitted / typical_background(frequency, self.restored_for)
 
     def hump(self, frequency: np.ndarray) -> np.ndarray:
-        """Return the envelope over the background."""
+        """Return the mean power of the oscillations, divided by the background."""
         return self.envelope.hump(frequency) / self.envelope.background(frequency)
 
     @cached_property
     def ratio(self) -> np.ndarray:
-        """The whole spectrum's power over the background."""
+        """The power in each bin of `spectrum`, divided by the background."""
         return self.spectrum.power.value / self.background(
             self.spectrum.frequency.value
         )
 
     @cached_property
     def modes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Frequency, power over background and `hump`, where the modes lie."""
+        """Frequency, `ratio` and `hump` in the bins where the modes lie."""
         frequency, envelope = self.spectrum.frequency.value, self.envelope
         ends = envelope.numax + 3.2 * envelope.width * np.array([-1, 1])
         near = slice(*np.searchsorted(frequency, ends))
@@ -78,9 +106,22 @@ class Oscillations:
 
     @cached_property
     def pattern(self) -> Pattern:
-        """The best match of a giant's pattern of modes."""
-        given = given_value(self.spectrum, "dnu")
-        return match_pattern(*self.modes, self.envelope.numax, self.days, given)
+        """The best match of a giant's pattern of modes.
+
+        There always is one. It is a measurement only if `shows_dnu`.
+        """
+        numax = self.envelope.numax
+        return match_pattern(*self.modes, numax, self.days, self.hints.dnu)
+
+    @property
+    def shows_dnu(self) -> bool:
+        """Whether the star's own data decide Δν, and not what is usual in giants."""
+        return self.is_resolved
+
+    @cached_property
+    def central(self) -> CentralModes:
+        """The Δν and ε of the three central radial modes."""
+        return central_modes(*self.modes, self.pattern, self.resolution)
 
     @property
     def support(self) -> float:
@@ -88,5 +129,18 @@ class Oscillations:
         evidence = self.pattern.evidence if self.is_resolved else 0
         return min(self.envelope.significance, CLEAR_HUMP) + evidence
 
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Plot the spectrum with the fit, on ``ax`` or in a new figure."""
+        import matplotlib.pyplot as plt
+
+        from ._panels import draw_spectrum
+
+        ax = ax or plt.figure(layout="constrained").add_subplot()
+        draw_spectrum(ax, self.spectrum, self)
+        return ax
+
     def __repr__(self) -> str:
-        return f"<Oscillations around {self.envelope.numax:.4g} µHz>"
+        text = f"νmax {self.envelope.numax:.4g} ± {self.envelope.numax_err:.2g} µHz"
+        if self.shows_dnu:
+            text += f", Δν {self.pattern.dnu:.4g} ± {self.pattern.dnu_err:.2g} µHz"
+        return f"<Oscillations: {text}>"

@@ -29,3 +29,8 @@ def typical_height(numax: Frequency) -> Frequency:
 def granulation_frequencies(numax: float) -> tuple[float, float]:
     """Return the two frequencies at which granulation falls (Kallinger et al. 2014)."""
     return 0.317 * numax**0.97, 0.948 * numax**0.992
+
+
+def numax_of_one_sun(radius: float, teff: float) -> float:
+    """Return νmax for one solar mass, given the radius in solar radii and Teff in K."""
+    return float(3090 / radius**2 / np.sqrt(teff / 5777))

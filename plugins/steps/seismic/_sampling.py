@@ -5,7 +5,7 @@ import numpy as np
 
 from astrosift import OutOfRangeError, SourceError, SpectrumResource
 
-from ._frequency_unit import check_grid, is_unit_certain
+from ._frequency_unit import check_grid
 from ._gaps import days_covered
 from ._relations import DAY, LOWEST_NUMAX
 
@@ -21,34 +21,44 @@ def standardise(spectrum: SpectrumResource) -> SpectrumResource:
     """Check a spectrum, trim its blank ends, and set ``duration`` and ``oversampling``."""
     frequency, power = _checked(spectrum.frequency.value, spectrum.power.value)
     unit = spectrum.power.unit
-    if "duration" in spectrum.meta:
-        duration = u.Quantity(spectrum.meta["duration"], u.day).value
-        oversampling = spectrum.meta.get("oversampling", 1)
+    if "oversampling" in spectrum.meta:  # BRIDGE
+        meta = dict(spectrum.meta)
+        spectrum = spectrum.replace(
+            duration=meta["duration"],
+            oversampling=meta.pop("oversampling"),
+            nyquist=meta.pop("nyquist", spectrum.nyquist),
+            meta=meta,
+        )
+    oversampling: float = spectrum.oversampling
+    if spectrum.duration is not None:
+        duration = spectrum.duration.value
     else:
         if _is_amplitude(power, unit):
             power, unit = power**2, u.one
             spectrum = spectrum.with_note("the values scatter as amplitudes; squared")
         oversampling = _oversampling(power)
         duration = _duration(power, frequency[1] - frequency[0], oversampling)
-        if not is_unit_certain(spectrum):
+        if not spectrum.unit_known:
             check_grid(frequency, duration)
     return spectrum.replace(
         frequency=frequency << u.uHz,
         power=power << unit,
-        meta=spectrum.meta
-        | {"duration": duration * u.day, "oversampling": _stride(oversampling)},
+        duration=duration * u.day,
+        oversampling=_stride(oversampling),
     )
 
 
 def thin(spectrum: SpectrumResource) -> SpectrumResource:
-    """Keep one bin of each resolution element."""
-    if (stride := spectrum.meta.get("oversampling", 1)) == 1:
-        return spectrum
-    kept = slice(stride - 1, None, stride)
-    thinned = spectrum.replace(
-        frequency=spectrum.frequency[kept], power=spectrum.power[kept]
+    """Keep one bin of each resolution element, and none of the spectrum's context."""
+    kept = slice(spectrum.oversampling - 1, None, spectrum.oversampling)
+    return SpectrumResource(
+        spectrum.frequency[kept],
+        spectrum.power[kept],
+        duration=spectrum.duration,
+        nyquist=spectrum.nyquist,
+        unit_known=spectrum.unit_known,
+        flattened=spectrum.flattened or spectrum.meta.get("flattened", False),  # BRIDGE
     )
-    return thinned.with_meta(oversampling=1)
 
 
 def _stride(oversampling: float) -> int:

@@ -152,8 +152,9 @@ def _harmonics(found: Oscillations) -> str | None:
 def _reflected(found: Oscillations) -> str | None:
     """Try the pattern in mirror order, as modes above the Nyquist frequency show it."""
     top = found.spectrum.frequency.value[-1]
-    assumed = (top if top > 275 else KEPLER_NYQUIST) * u.uHz
-    nyquist = found.spectrum.meta.get("nyquist", assumed).to_value(u.uHz)
+    nyquist = top if top > 275 else KEPLER_NYQUIST
+    if found.spectrum.nyquist is not None:
+        nyquist = found.spectrum.nyquist.value
     numax = found.envelope.numax
     if numax < 0.55 * nyquist:
         return None

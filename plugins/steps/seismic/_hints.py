@@ -1,0 +1,122 @@
+"""What is known of a star beforehand: a given νmax or Δν, its radius and temperature."""
+
+from dataclasses import dataclass, replace
+
+import astropy.units as u
+import numpy as np
+
+from astrosift import OutOfRangeError, SpectrumResource
+
+from ._relations import HIGHEST_NUMAX, LOWEST_NUMAX, numax_of_one_sun, typical_dnu
+
+USES = {
+    "numax": "uHz",
+    "dnu": "uHz",
+    "radius": "solRad",
+    "teff": "K",
+    "header_radius": "solRad",
+    "header_teff": "K",
+}
+SYMBOLS = {"numax": "νmax", "dnu": "Δν"}
+TOLERANCES = {"numax": 0.12, "dnu": 0.04}  # beyond what pipelines disagree by
+USUAL_TEFF = 4700.0  # νmax depends so little on it that this serves any giant
+
+
+@dataclass(frozen=True)
+class Hints:
+    """Values that help to choose between answers, but never supply one.
+
+    Frequencies are in µHz, the radius in solar radii and the temperature in K.
+    """
+
+    numax: float | None = None
+    dnu: float | None = None
+    radius: float | None = None
+    teff: float | None = None
+    radius_from_header: bool = False
+
+    @classmethod
+    def of(cls, spectrum: SpectrumResource) -> "Hints":
+        """Read a spectrum's given values, and refuse those that no giant has."""
+        given = {
+            name: float(u.Quantity(spectrum.given[name], USES[name]).value)
+            for name in USES.keys() & spectrum.given.keys()
+        }
+
+        def positive(*names: str) -> float | None:
+            # Catalogues write 0 or -999 for an unknown radius or temperature.
+            values = (given.get(name, 0) for name in names)
+            return next((value for value in values if 0 < value < np.inf), None)
+
+        _check_given(spectrum, given.get("numax"), given.get("dnu"))
+        return cls(
+            numax=given.get("numax"),
+            dnu=given.get("dnu"),
+            radius=positive("radius", "header_radius"),
+            teff=positive("teff", "header_teff"),
+            radius_from_header=positive("radius") is None,
+        )
+
+    def without_frequencies(self) -> "Hints":
+        """Return the hints without the given νmax and Δν."""
+        return replace(self, numax=None, dnu=None)
+
+    def is_near(self, numax: float) -> bool:
+        """Return whether a hump lies about where the given νmax says."""
+        return self.numax is not None and 0.75 < numax / self.numax < 1.33
+
+    def mass(self, numax: float) -> float | None:
+        """Return the solar masses that a νmax implies, if the radius is known."""
+        if self.radius is None:
+            return None
+        return numax / numax_of_one_sun(self.radius, self.teff or USUAL_TEFF)
+
+    def contradictions(self, measured: dict[str, float]) -> list[str]:
+        """Say which given values the measured ones contradict."""
+        doubts = []
+        for name, given in ("numax", self.numax), ("dnu", self.dnu):
+            if given is None or name not in measured:
+                continue
+            value, error = measured[name], measured[f"{name}_err"]
+            if abs(given - value) > max(TOLERANCES[name] * value, 3 * error):
+                doubts.append(
+                    f"the data contradict the given {SYMBOLS[name]} of {given:.4g} µHz: "
+                    f"they show {value:.4g} ± {error:.2g} µHz"
+                )
+        return doubts
+
+
+def _check_given(
+    spectrum: SpectrumResource, numax: float | None, dnu: float | None
+) -> None:
+    if dnu is not None and not 0.3 < dnu < 30:
+        raise OutOfRangeError(
+            f"Δν of {dnu:g} µHz is impossible for a red giant", cause="bad_value"
+        )
+    if numax is None:
+        return
+    check_numax(spectrum, numax)
+    if dnu is not None and not 0.65 < dnu / typical_dnu(numax) < 1.5:
+        raise OutOfRangeError(
+            f"Δν of {dnu:g} µHz is impossible for νmax of {numax:g} µHz, where giants "
+            f"have about {typical_dnu(numax):.2g} µHz",
+            cause="bad_value",
+        )
+
+
+def check_numax(spectrum: SpectrumResource, numax: float) -> None:
+    """Refuse a νmax outside the giants' range, or too near an end of the spectrum."""
+    if not LOWEST_NUMAX <= numax <= HIGHEST_NUMAX:
+        raise OutOfRangeError(
+            f"νmax of {numax:.4g} µHz is outside the range of red giants that can be "
+            f"measured, {LOWEST_NUMAX:g} to {HIGHEST_NUMAX:g} µHz",
+            cause="numax_out_of_range",
+        )
+    low, high = spectrum.frequency.value[[0, -1]]
+    margin = 0.6 * typical_dnu(numax)
+    if not low + margin < numax < high - margin:
+        raise OutOfRangeError(
+            f"the spectrum runs from {low:.4g} to {high:.4g} µHz and does not cover "
+            f"the oscillations around νmax of {numax:.4g} µHz",
+            cause="not_covered",
+        )
