@@ -57,6 +57,7 @@ class TestCatalogScript:
             "kic,numax,dnu,numax_syd,dnu_syd,consensus,state,split\n"
             "7,36,4,35.5,,RC,HeB,test\n"
         )
+        (folder / "apokasc2.csv").write_text("kic,teff,feh,mass\n7,4800,-0.1,1.2\n")
 
         def run(*options):
             output = tmp_path / "out"
