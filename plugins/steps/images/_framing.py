@@ -64,8 +64,8 @@ class Crop(Step):
                 return min(image.shape)
             raise NoDataError("the image has no sky coordinates to give its scale")
         field = u.Quantity(self.field, u.arcsec)
-        if (size := image.meta.get("size")) is not None:
-            field = max(field, self.diameters * size)
+        if image.size is not None:
+            field = max(field, self.diameters * image.size)
         return round(float(field / image.pixel_scale))
 
 

@@ -1,5 +1,7 @@
 """Image surveys and local images."""
 
+from typing import Any
+
 import lazy_loader
 
 from astrosift import hookimpl
@@ -30,3 +32,35 @@ def astrosift_catalogs() -> dict[str, str]:
         "hash": f"{__name__}:hash_catalog",
         "hash-resolved": f"{__name__}:resolved_hash_catalog",
     }
+
+
+@hookimpl
+def astrosift_headers() -> dict[str, str]:
+    """Offer what the headers of particular surveys imply."""
+    return {
+        name.replace("_", "-"): f"{__name__}._conventions:{name}"
+        for name in (
+            "isaac_newton",
+            "panstarrs",
+            "plates",
+            "spellings",
+            "two_mass",
+            "wise",
+        )
+    }
+
+
+@hookimpl
+def astrosift_converters() -> dict[str, Any]:
+    """Let image steps take CCDData, HDUs and arrays."""
+    return {"image": _convert}
+
+
+def _convert(data: Any, kind: type) -> Any:
+    from astrosift import ImageResource
+
+    if not issubclass(ImageResource, kind):
+        return None
+    from ._memory import as_image
+
+    return as_image(data)

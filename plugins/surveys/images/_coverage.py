@@ -9,8 +9,8 @@ from astrosift import ImageResource, NoDataError, OutOfRangeError, Source
 def about_target(image: ImageResource, source: Source, survey: str) -> ImageResource:
     """Record the target and the survey, or raise if the target is not in the image."""
     known = {"coord": source.coord, "size": source.size}
-    target = {k: image.meta.get(k) if v is None else v for k, v in known.items()}
-    image = image.with_meta(survey=survey, **target)
+    target = {k: getattr(image, k) if v is None else v for k, v in known.items()}
+    image = image.replace(survey=survey, **target).with_meta(survey=survey)
     blank = [name for name, band in image.bands.items() if is_blank(band)]
     # A picture in one colour has empty channels.
     if len(blank) == len(image.bands) or (blank and not image.is_picture):
@@ -18,12 +18,16 @@ def about_target(image: ImageResource, source: Source, survey: str) -> ImageReso
         # An archive's blank means that it has nothing. A user's is no picture of the sky.
         given = source.has_data and image.coverage.any()
         error = OutOfRangeError if given else NoDataError
-        raise error(f"the {survey} image is blank or constant{where}")
+        raise error(
+            f"the {survey} image is blank or constant{where}", cause="blank_image"
+        )
     x, y = np.clip(np.round(image.centre), 0, np.array(image.shape[::-1]) - 1)
     if image.coverage[int(y), int(x)]:
         return image
     if reaching_edge(~image.coverage)[int(y), int(x)]:
-        raise NoDataError(f"the {survey} image has no data at the target")
+        raise NoDataError(
+            f"the {survey} image has no data at the target", cause="off_image"
+        )
     return image.with_note(f"the target's centre is saturated or masked in {survey}")
 
 

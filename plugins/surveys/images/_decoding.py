@@ -11,12 +11,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
-import astropy.units as u
 import numpy as np
 from astropy.io import fits
 from PIL import Image, ImageOps
 
 from astrosift import ImageResource, SourceError
+
+from ._memory import from_hdus, named_colours
 
 MAX_PIXELS = 50_000_000
 """For one source, over all its bands and files."""
@@ -45,24 +46,6 @@ def decode(stream: BinaryIO, max_pixels: int = MAX_PIXELS) -> list[ImageResource
         if content.startswith((b"\x89PNG", b"\xff\xd8")):
             return [_decode_picture(content, max_pixels)]
     raise ValueError("it is not FITS, PNG or JPEG" if magic else "it is empty")
-
-
-def from_hdus(hdus: Any) -> list[ImageResource]:
-    """Return the images in HDUs, with what particular surveys' files imply."""
-    hdus = hdus if isinstance(hdus, list | tuple) else [hdus]
-    if "FIELDNUM" in hdus[0].header and hdus[0].size:
-        hdus = [hdus[0]]  # SuperCOSMOS adds a map of quality, which is not a band
-    images = ImageResource.each_from_hdus(hdus)
-    if len(images) > 1:
-        return images
-    [image], hdu = images, next(hdu for hdu in hdus if hdu.is_image and hdu.size)
-    if "FPA.ZP" in hdu.header and hdu.header.get("EXPTIME", 0) > 0:
-        # Pan-STARRS stacks hold counts over an exposure that differs by band.
-        rates = image.data / hdu.header["EXPTIME"]
-        return [image.with_data(rates).replace(unit=u.count / u.s)]
-    if hdu.data.dtype == np.uint8 and "plane3" in image and "plane5" not in image:
-        return [image.replace(bands=_colours(image.data / 255))]
-    return images
 
 
 def count_pixels(images: list[ImageResource]) -> int:
@@ -133,12 +116,4 @@ def _decode_picture(content: bytes, max_pixels: int) -> ImageResource:
         else:
             values = np.asarray(picture.convert("LA" if grey else "RGBA"))
             planes = np.moveaxis(values, -1, 0) / np.float32(255)
-    return ImageResource(_colours(planes[:, ::-1]))
-
-
-def _colours(planes: np.ndarray) -> dict[str, np.ndarray]:
-    """Name the planes of a picture. Where an alpha plane is clear, they are missing."""
-    names = ["red", "green", "blue"] if len(planes) > 2 else ["grey"]
-    if len(planes) > len(names):
-        planes = np.where(planes[-1] < 0.5, np.float32("nan"), planes[:-1])
-    return dict(zip(names, planes, strict=True))
+    return ImageResource(named_colours(planes[:, ::-1]))

@@ -21,7 +21,10 @@ def without_margins(picture: ImageResource) -> ImageResource:
     large = [box for box in marks if ink[box].size > SMALLEST_PANEL * ink.size]
     panels = [panel for box in large if (panel := _within_frame(ink, box))]
     if len(panels) > 1:
-        raise SourceError(f"the figure has {len(panels)} panels; crop it to one")
+        raise SourceError(
+            f"the figure has {len(panels)} panels; crop it to one",
+            cause="several_images",
+        )
     if not panels:
         return picture
     return picture.with_data(band[panels[0]] for band in picture.bands.values())

@@ -8,16 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import astropy.units as u
-import numpy as np
-from astropy.nddata import NDData
 
 from astrosift import ImageResource, NoDataError, Source, SourceError, Survey
 
 from . import _decoding, _names
 from ._coverage import about_target, mark_padding
 from ._frames import without_margins
-
-Images = list[ImageResource]
+from ._memory import Images, from_memory, with_usual_names
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +23,8 @@ class ImageFile(Survey):
 
     Bands are named by their headers, or else by their files, and are aligned north up
     and east left. In memory, an image is an `~astrosift.ImageResource`,
-    `~astropy.nddata.CCDData`, an HDU or a list of HDUs.
+    `~astropy.nddata.CCDData`, an HDU, a list of HDUs, an array, or a dictionary of
+    bands.
 
     Parameters
     ----------
@@ -59,14 +57,14 @@ class ImageFile(Survey):
             families = [_from_memory(source.data)]
         else:
             if not (files := _names.files_of(source)):
-                raise NoDataError("there are no image files")
+                raise NoDataError("there are no image files", cause="no_image")
             if self.bands:  # their names say what they show, for HashPictures to read
                 files = [path for path in files if not _names.is_hash_picture(path)]
             if not files:
-                raise NoDataError("only HASH pictures were given")
+                raise NoDataError("only HASH pictures were given", cause="missing_band")
             families = _read_families(files)
         image = ImageResource.combine(self._choose(families)).north_up()
-        image = about_target(image, source, image.meta.get("survey", "local"))
+        image = about_target(image, source, image.survey or "local")
         if image.pixel_scale is not None:
             return image
         note = "no sky coordinates: the target is taken to be at the centre"
@@ -74,7 +72,7 @@ class ImageFile(Survey):
             return image.with_note(note)
         field = u.Quantity(self.assumed_field, u.arcsec)
         note += f" and the field to be {field.to_value(u.arcmin):.3g} arcmin wide"
-        return image.with_meta(pixel_scale=field / min(image.shape)).with_note(note)
+        return image.replace(pixel_scale=field / min(image.shape)).with_note(note)
 
     def _choose(self, families: list[Images]) -> Images:
         """Return the bands to use, one an image, from like-named files if possible."""
@@ -89,12 +87,17 @@ class ImageFile(Survey):
             return _take(planes, _by_wavelength(planes))
         if pictures and (self.pictures or not self.bands):
             if len(pictures) > 1:
-                raise SourceError(f"there are {len(pictures)} pictures; give one")
+                raise SourceError(
+                    f"there are {len(pictures)} pictures; give one",
+                    cause="several_images",
+                )
             note = "the picture's bands are unknown, and are assumed to suit"
             return [pictures[0].with_note(note)] if self.bands else pictures
         needed = " or ".join("+".join(wanted) for wanted in self.bands)
         present = ", ".join(_by_wavelength(planes)) or "a picture"
-        raise NoDataError(f"needs bands {needed} (given {present})")
+        raise NoDataError(
+            f"needs bands {needed} (given {present})", cause="missing_band"
+        )
 
 
 def read_image(*paths: str | PathLike) -> ImageResource:
@@ -108,13 +111,17 @@ def read_file(path: Path, max_pixels: int = _decoding.MAX_PIXELS) -> Images:
         with path.open("rb") as stream:
             images = _decoding.decode(stream, max_pixels)
     except OSError as error:
-        raise SourceError(f"cannot read {path}: {error.strerror}") from error
+        raise SourceError(
+            f"cannot read {path}: {error.strerror}", cause="unreadable"
+        ) from error
     except ValueError as error:
-        raise SourceError(f"cannot read {path.name}: {error}") from error
+        raise SourceError(
+            f"cannot read {path.name}: {error}", cause="unreadable"
+        ) from error
     alone = len(images) == 1 and len(images[0].bands) == 1
     named_band = _names.split_band(path)[1] if alone else None
     return [
-        _tidied(_with_usual_names(image, named_band)).replace(provenance=(path.name,))
+        _tidied(with_usual_names(image, named_band)).replace(provenance=(path.name,))
         for image in images
     ]
 
@@ -138,37 +145,13 @@ def _read_families(files: list[Path]) -> list[Images]:
 
 
 def _from_memory(data: Any) -> Images:
-    if isinstance(data, ImageResource):
-        images = [data]
-    elif isinstance(data, NDData):
-        images = [ImageResource.from_ccddata(data)]
-    elif all(
-        hasattr(h, "is_image") for h in (data if isinstance(data, list) else [data])
-    ):
-        images = _decoding.from_hdus(data)
-    else:
+    if not (images := from_memory(data)):
         raise SourceError(
-            f"a {type(data).__name__} is not an image; give an ImageResource, CCDData "
-            "or FITS HDUs"
+            f"a {type(data).__name__} is not an image; give an ImageResource, CCDData, "
+            "FITS HDUs or an array",
+            cause="not_an_image",
         )
-    return [_with_usual_names(image) for image in images]
-
-
-def _with_usual_names(image: ImageResource, named: str | None = None) -> ImageResource:
-    """Respell the bands. ``named`` is what the file's name says of its one band."""
-    if image.is_picture:
-        if max(map(np.nanmax, image.filled().bands.values())) <= 1.001:
-            return image
-        raise SourceError("the values of a picture must lie between 0 and 1")
-    if list(image.bands) == [f"plane{number}" for number in range(1, 6)]:
-        image = image.with_note("five unnamed planes are taken to be g, r, i, z and y")
-        return image.replace(bands=dict(zip("grizy", image.data, strict=True)))
-    names = [_names.band_of_filter(name) or named or name for name in image.bands]
-    # The headers of SHS plates name the glass, which for short red is the R band's.
-    names = ["SR"] if named == "SR" else names
-    if len(set(names)) < len(names):
-        return image
-    return image.replace(bands=dict(zip(names, image.bands.values(), strict=True)))
+    return images
 
 
 def _planes(images: Images) -> Images:
@@ -197,6 +180,7 @@ def _take(planes: Images, wanted: Sequence[str]) -> Images:
         if len(found) > 1:
             origins = ", ".join(name for plane in found for name in plane.provenance)
             raise SourceError(
-                f"several images are of band {band} ({origins}); give one"
+                f"several images are of band {band} ({origins}); give one",
+                cause="several_images",
             )
     return [found[0].select(band) for band, found in matches.items()]

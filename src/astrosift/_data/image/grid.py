@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import warnings
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import astropy.units as u
 import numpy as np
-from astropy.wcs import WCS, NoConvergence, Sip
 
 from ..._base.exceptions import NoDataError, SourceError
 
 if TYPE_CHECKING:
     from astropy.coordinates import SkyCoord
-
-    from .resource import ImageResource
+    from astropy.wcs import WCS
 
 MAX_PIXEL_ASPECT = 10
 
 Shape = tuple[int, int]
+Grid = tuple["WCS | None", Shape]
 
 
 def sky_grid(centre: SkyCoord, pixel_scale: u.Quantity, shape: Shape) -> WCS:
@@ -33,6 +32,8 @@ def sky_grid(centre: SkyCoord, pixel_scale: u.Quantity, shape: Shape) -> WCS:
     shape : tuple of int
         Height and width, in pixels.
     """
+    from astropy.wcs import WCS
+
     icrs, step = centre.icrs, pixel_scale.to_value(u.deg)
     wcs = WCS(naxis=2)
     wcs.wcs.ctype = "RA---TAN", "DEC--TAN"
@@ -47,6 +48,8 @@ def sky_grid(centre: SkyCoord, pixel_scale: u.Quantity, shape: Shape) -> WCS:
 
 def locate(coord: SkyCoord, wcs: WCS, shape: Shape) -> tuple[float, float]:
     """Return the pixel at a position, or raise `NoDataError` if it is off the image."""
+    from astropy.wcs import NoConvergence
+
     try:
         with warnings.catch_warnings(action="ignore"):  # of distortions far outside
             x, y = map(float, wcs.world_to_pixel(coord))
@@ -58,56 +61,81 @@ def locate(coord: SkyCoord, wcs: WCS, shape: Shape) -> tuple[float, float]:
         distance = _middle(wcs, shape).separation(coord.icrs).deg
         raise NoDataError(
             f"no overlap: the target is off the image, {distance:.3g} degrees from "
-            "its middle"
+            "its middle",
+            cause="off_image",
         )
     return x, y
 
 
-def same_grid(first: ImageResource, second: ImageResource) -> bool:
+def scale_of(wcs: WCS) -> u.Quantity:
+    """Return the width of a square pixel of the same area."""
+    from astropy.wcs.utils import proj_plane_pixel_area
+
+    return (np.sqrt(proj_plane_pixel_area(wcs)) * u.deg).to(u.arcsec)
+
+
+def as_fits_wcs(wcs: Any, shape: tuple[int, ...]) -> WCS | None:
+    """Return the celestial part of a WCS. One that is not of FITS is approximated."""
+    from astropy.coordinates import SkyCoord
+    from astropy.wcs import WCS
+    from astropy.wcs.utils import fit_wcs_from_points
+
+    if isinstance(wcs, WCS):
+        return wcs.celestial if wcs.has_celestial else None
+    if wcs is None or wcs.pixel_n_dim != 2:
+        return None
+    y, x = np.mgrid[0 : shape[-2] - 1 : 9j, 0 : shape[-1] - 1 : 9j].reshape(2, -1)
+    points = wcs.pixel_to_world(x, y)
+    return fit_wcs_from_points((x, y), points) if isinstance(points, SkyCoord) else None
+
+
+def same_grid(first: Grid, second: Grid) -> bool:
     """Return whether the pixels of two images coincide, as far as can be told."""
-    if first.shape != second.shape:
+    (wcs, shape), (other_wcs, other_shape) = first, second
+    if shape != other_shape:
         return False
-    if first.wcs is None or second.wcs is None or first.wcs is second.wcs:
-        return first.wcs is second.wcs
-    x, y = np.array([[0, 0, 1], [0, 1, 0]]) * np.array(first.shape[::-1])[:, None]
-    corners = [wcs.pixel_to_world(x, y).icrs for wcs in (first.wcs, second.wcs)]
-    return bool(np.all(corners[0].separation(corners[1]) / first.pixel_scale < 0.02))
+    if wcs is None or other_wcs is None or wcs is other_wcs:
+        return wcs is other_wcs
+    x, y = np.array([[0, 0, 1], [0, 1, 0]]) * np.array(shape[::-1])[:, None]
+    corners = [one.pixel_to_world(x, y).icrs for one in (wcs, other_wcs)]
+    return bool(np.all(corners[0].separation(corners[1]) / scale_of(wcs) < 0.02))
 
 
-def is_north_up(image: ImageResource) -> bool:
+def is_north_up(wcs: WCS, shape: Shape) -> bool:
     """Return whether the pixels are square, with north up and east to the left."""
-    return np.allclose(_orientation(image), np.eye(2), atol=np.radians(1))
+    return np.allclose(_orientation(wcs, shape), np.eye(2), atol=np.radians(1))
 
 
-def north_up_grid(image: ImageResource) -> tuple[WCS, Shape]:
-    """Return the north-up grid, of the same scale, that just holds the image."""
-    steps = _orientation(image)
+def north_up_grid(wcs: WCS, shape: Shape) -> tuple[WCS, Shape]:
+    """Return the north-up grid, of the same scale, that just holds an image."""
+    steps = _orientation(wcs, shape)
     if not np.isfinite(steps).all() or np.linalg.cond(steps) > MAX_PIXEL_ASPECT:
         raise SourceError(
             "the sky coordinates make the pixels far from square; check that the "
-            "header gives the scale of both axes"
+            "header gives the scale of both axes",
+            cause="bad_wcs",
         )
-    extent = np.abs(steps) @ image.shape[::-1]
+    extent = np.abs(steps) @ shape[::-1]
     width, height = np.round(extent).clip(1).astype(int).tolist()
-    if width * height > 4 * np.prod(image.shape):
-        raise SourceError("the image is too narrow or too skewed to turn north up")
-    middle = _middle(image.wcs, image.shape)
-    return sky_grid(middle, image.pixel_scale, (height, width)), (height, width)
+    if width * height > 4 * np.prod(shape):
+        raise SourceError(
+            "the image is too narrow or too skewed to turn north up", cause="bad_wcs"
+        )
+    upright = sky_grid(_middle(wcs, shape), scale_of(wcs), (height, width))
+    return upright, (height, width)
 
 
-def resample(image: ImageResource, wcs: WCS, shape: Shape) -> np.ndarray:
-    """Interpolate every band onto a grid."""
+def resample(cube: np.ndarray, old: WCS, new: WCS, shape: Shape) -> np.ndarray:
+    """Interpolate every plane of a cube onto a grid."""
     from reproject import reproject_interp
 
-    if image.wcs is None:
-        raise SourceError("the image has no sky coordinates (WCS)")
     # Bilinear, because higher orders spread one NaN over the whole image.
     return reproject_interp(
-        (image.data, image.wcs),
-        wcs,
-        shape_out=(len(image.bands), *shape),
+        (cube, old),
+        new,
+        shape_out=(len(cube), *shape),
         order="bilinear",
-        output_array=np.empty((len(image.bands), *shape), np.float32),
+        output_array=np.empty((len(cube), *shape), np.float32),
         roundtrip_coords=False,
         return_footprint=False,
         block_size=(512, 512) if np.prod(shape) > 2**20 else None,
@@ -116,6 +144,8 @@ def resample(image: ImageResource, wcs: WCS, shape: Shape) -> np.ndarray:
 
 def shifted(wcs: WCS, left: int, bottom: int, pixels: int) -> WCS:
     """Return the WCS of a square whose first pixel is (left, bottom)."""
+    from astropy.wcs import Sip
+
     result = wcs.deepcopy()
     result.wcs.crpix -= left, bottom
     result.array_shape = pixels, pixels
@@ -126,6 +156,8 @@ def shifted(wcs: WCS, left: int, bottom: int, pixels: int) -> WCS:
 
 def rescaled(wcs: WCS, old: Shape, new: Shape) -> WCS:
     """Return the WCS of the same field with another number of pixels."""
+    from astropy.wcs import Sip
+
     step = np.divide(old, new)[::-1]
     result = wcs.deepcopy()
     result.wcs.crpix = (wcs.wcs.crpix - 0.5) / step + 0.5
@@ -151,11 +183,10 @@ def _middle(wcs: WCS, shape: Shape) -> SkyCoord:
     return wcs.pixel_to_world((shape[1] - 1) / 2, (shape[0] - 1) / 2).icrs
 
 
-def _orientation(image: ImageResource) -> np.ndarray:
+def _orientation(wcs: WCS, shape: Shape) -> np.ndarray:
     """Return the steps west and north, in pixels, made by a step in x and in y."""
-    assert image.wcs is not None
-    x, y = (image.shape[1] - 1) / 2, (image.shape[0] - 1) / 2
-    points = image.wcs.pixel_to_world([x, x + 1, x], [y, y, y + 1]).icrs
+    x, y = (shape[1] - 1) / 2, (shape[0] - 1) / 2
+    points = wcs.pixel_to_world([x, x + 1, x], [y, y, y + 1]).icrs
     angle = points[0].position_angle(points[1:]).rad
-    length = (points[0].separation(points[1:]) / image.pixel_scale).to_value(u.one)
+    length = (points[0].separation(points[1:]) / scale_of(wcs)).to_value(u.one)
     return length * np.array([-np.sin(angle), np.cos(angle)])

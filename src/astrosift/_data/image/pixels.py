@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from PIL import Image
-from scipy import ndimage
-
-if TYPE_CHECKING:
-    from .resource import ImageResource
-
-PICTURE_BANDS = ("red", "green", "blue"), ("grey",)
 
 
-def as_plane(values: Any) -> np.ndarray:
-    """Return single-precision pixels, NaN where they were masked or infinite."""
+def as_plane(values: Any, unit: Any = None) -> np.ndarray:
+    """Return single-precision pixels, NaN where they were masked or infinite.
+
+    Values that have a unit of their own are converted to ``unit``.
+    """
+    if None not in (unit, own := getattr(values, "unit", None)) and own != unit:
+        return as_plane(values) * np.float32(own.to(unit))
     with np.errstate(over="ignore"):
         plane = np.asarray(values, np.float32)
-    unusable = np.isinf(plane) | getattr(values, "mask", False)
+    unusable = np.isinf(plane)
+    if (mask := getattr(values, "mask", None)) is not None:
+        unusable |= np.asarray(mask, bool)
     return np.where(unusable, np.float32("nan"), plane) if unusable.any() else plane
 
 
@@ -33,6 +33,7 @@ def window(plane: np.ndarray, left: int, bottom: int, pixels: int) -> np.ndarray
 
 def resize(plane: np.ndarray, height: int, width: int) -> np.ndarray:
     """Resample with antialiasing. A pixel made mostly of missing ones is missing."""
+    from PIL import Image
 
     def scaled(values: np.ndarray) -> np.ndarray:
         picture = Image.fromarray(np.ascontiguousarray(values, np.float32))
@@ -45,11 +46,28 @@ def resize(plane: np.ndarray, height: int, width: int) -> np.ndarray:
     return scaled(np.nan_to_num(plane)) / np.where(weight > 0.5, weight, np.nan)
 
 
+def resize_errors(errors: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Return the standard deviations after `resize`, if the pixels were independent."""
+
+    def squared_weights(old: int, new: int) -> np.ndarray:
+        reach = max(old / new, 1)
+        centres = (np.arange(new)[:, None] + 0.5) * old / new - 0.5
+        near = np.floor(centres) + np.arange(-int(reach) - 1, int(reach) + 2)
+        weights = (1 - abs(near - centres) / reach).clip(0) * (near >= 0) * (near < old)
+        return (weights**2).sum(axis=1) / weights.sum(axis=1) ** 2
+
+    shares = np.outer(*map(squared_weights, errors.shape, (height, width)))
+    largest = np.fmax.reduce(errors, axis=None) or 1  # squares of 1e-30 would vanish
+    return largest * np.sqrt(shares * resize((errors / largest) ** 2, height, width))
+
+
 def fill_gaps(plane: np.ndarray) -> np.ndarray:
     """Give each patch of NaN the median of the pixels that border it."""
     missing = np.isnan(plane)
     if missing.all() or not missing.any():
         return np.nan_to_num(plane)
+    from scipy import ndimage
+
     gaps, count = ndimage.label(missing, np.ones((3, 3)))
     owner = ndimage.maximum_filter(gaps, 3)
     border = (owner > 0) & ~missing
@@ -58,23 +76,3 @@ def fill_gaps(plane: np.ndarray) -> np.ndarray:
     bordered = np.unique(owner[border])
     levels[bordered] = ndimage.median(plane[border], owner[border], bordered)
     return np.where(missing, levels[gaps], plane)
-
-
-def display_colours(image: ImageResource) -> np.ndarray:
-    """Return (height, width, 3) colours: a picture's own, or a stretch of the bands.
-
-    Bands are taken to run from short wavelengths to long.
-    """
-    planes = list(image.bands.values())
-    if not image.is_picture:
-        planes = [_stretch(planes[i]) for i in (-1, len(planes) // 2, 0)]
-    colours = np.nan_to_num(np.stack(planes, -1)).clip(0, 1)
-    return np.broadcast_to(colours, (*image.shape, 3)).copy()
-
-
-def _stretch(plane: np.ndarray) -> np.ndarray:
-    from astropy.visualization import AsinhStretch, PercentileInterval
-
-    if not np.isfinite(plane).any():
-        return plane
-    return (AsinhStretch() + PercentileInterval(99.5))(plane)

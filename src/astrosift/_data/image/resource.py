@@ -2,26 +2,33 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import astropy.units as u
 import numpy as np
-from astropy.wcs import WCS
-from astropy.wcs.utils import proj_plane_pixel_area
 
 from ..._base.exceptions import NoDataError, SourceError
 from ..resource import Resource
-from . import fits as _fits
+from . import cards as _cards
+from . import display as _display
 from . import grid as _grid
 from . import pixels as _pixels
+from . import reading as _reading
+from .calibration import Calibration
 
 if TYPE_CHECKING:
+    from astropy.coordinates import SkyCoord
     from astropy.io import fits
     from astropy.nddata import CCDData, NDData
+    from astropy.wcs import WCS
     from matplotlib.axes import Axes
+
+PICTURE_BANDS = ("red", "green", "blue"), ("grey",)
+_ALSO_IN_META = "coord", "size", "pixel_scale"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,15 +42,26 @@ class ImageResource(Resource):
     Parameters
     ----------
     bands : dict of str to array-like
-        Two-dimensional arrays of one shape, which may be masked. Names are looked up
-        in any letter case.
+        Two-dimensional arrays of one shape, which may be masked or have a unit. Names
+        are looked up in any letter case.
     wcs : `~astropy.wcs.WCS`, optional
         The sky coordinates of the pixels.
     unit : `~astropy.units.Unit`, optional
         The unit of their values.
+    uncertainty : dict of str to array-like, optional
+        The standard deviation of each pixel, for the bands in which it is known.
+    calibration : dict of str to `Calibration`, optional
+        What the values of each band mean.
+    coord : `~astropy.coordinates.SkyCoord`, optional
+        The target's position. Without it, the target is in the middle.
+    size : `~astropy.units.Quantity`, optional
+        The target's diameter, as its catalogue gives it.
+    pixel_scale : `~astropy.units.Quantity`, optional
+        The width of a pixel. If there is a WCS, that sets it.
     **context
-        ``meta``, ``notes`` and ``provenance``, as for `Resource`. Surveys leave the
-        target's position and diameter in ``meta["coord"]`` and ``meta["size"]``.
+        ``meta``, ``notes``, ``provenance``, ``survey`` and ``cards``, as for
+        `Resource`. ``coord``, ``size`` and ``pixel_scale`` can also be given in
+        ``meta``, and read from it.
 
     Examples
     --------
@@ -57,15 +75,52 @@ class ImageResource(Resource):
     _: KW_ONLY
     wcs: WCS | None = None
     unit: u.UnitBase | None = None
+    uncertainty: Mapping[str, np.ndarray] = field(default_factory=dict)
+    calibration: Mapping[str, Calibration] = field(default_factory=dict)
+    coord: SkyCoord | None = None
+    size: u.Quantity | None = None
+    pixel_scale: u.Quantity | None = None
 
     sky_grid = staticmethod(_grid.sky_grid)
 
     def __post_init__(self) -> None:
-        bands = {name: _pixels.as_plane(v) for name, v in self.bands.items()}
-        shapes = {band.shape for band in bands.values()}
+        units = [self.unit, *(getattr(v, "unit", None) for v in self.bands.values())]
+        unit = next((u.Unit(one) for one in units if one is not None), None)
+        bands, errors = (
+            {name: _pixels.as_plane(values, unit) for name, values in planes.items()}
+            for planes in (self.bands, self.uncertainty)
+        )
+        shapes = {plane.shape for plane in (*bands.values(), *errors.values())}
         if [len(shape) for shape in shapes] != [2]:
             raise ValueError(f"Bands must be 2-D and of one shape, not {shapes}.")
-        object.__setattr__(self, "bands", bands)
+        if unknown := (errors.keys() | self.calibration.keys()) - bands.keys():
+            raise ValueError(f"There is no band called {min(unknown)}.")
+        target = {k: v for k in _ALSO_IN_META if (v := getattr(self, k)) is not None}
+        meta = self.meta | target
+        settled = {"bands": bands, "uncertainty": errors, "unit": unit, "meta": meta}
+        vars(self).update(settled, **{name: meta.get(name) for name in _ALSO_IN_META})
+        if self.wcs is not None:
+            meta.pop("pixel_scale", None)
+            vars(self)["pixel_scale"] = _grid.scale_of(self.wcs)
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a copy with some fields changed.
+
+        New ``bands`` keep the uncertainty and calibration of old ones with the same
+        name and shape.
+        """
+        if "bands" in changes:
+            kept = [k for k, v in changes["bands"].items() if np.shape(v) == self.shape]
+            for name in "uncertainty", "calibration":
+                old = getattr(self, name)
+                changes.setdefault(name, {k: old[k] for k in kept if k in old})
+        meta = changes.get("meta", self.meta)
+        for name in _ALSO_IN_META:
+            if name in changes:
+                changes["meta"] = meta = meta | {name: changes[name]}
+            elif meta.get(name) is not self.meta.get(name) and name in meta:
+                changes[name] = meta[name]
+        return super().replace(**changes)
 
     @classmethod
     def from_hdus(cls, hdus: Any) -> ImageResource:
@@ -75,12 +130,12 @@ class ImageResource(Resource):
     @classmethod
     def each_from_hdus(cls, hdus: Any) -> list[Self]:
         """Like `from_hdus`, but return an image for each HDU, on its own grid."""
-        return [cls(**fields) for fields in _fits.read_hdus(hdus)]
+        return [cls(**fields) for fields in _reading.read_hdus(hdus)]
 
     @classmethod
     def from_ccddata(cls, ccd: NDData) -> Self:
-        """Make an image from `~astropy.nddata.CCDData`, keeping its mask."""
-        return cls(**_fits.read_nddata(ccd))
+        """Make an image from `~astropy.nddata.CCDData`, with all that it holds."""
+        return cls(**_reading.read_nddata(ccd))
 
     @staticmethod
     def combine(images: Iterable[ImageResource]) -> ImageResource:
@@ -89,19 +144,20 @@ class ImageResource(Resource):
         If their grids differ, they are resampled to the finest, north up, east left.
         """
         parts = list(images)
-        first = parts[0]
-        if not all(_grid.same_grid(first, part) for part in parts[1:]):
+        grids = [(part.wcs, part.shape) for part in parts]
+        if not all(_grid.same_grid(grids[0], grid) for grid in grids[1:]):
             if any(part.wcs is None for part in parts):
                 raise SourceError(
                     "the bands cannot be aligned: they differ in size or grid, and "
-                    "not all have sky coordinates (WCS)"
+                    "not all have sky coordinates (WCS)",
+                    cause="unaligned",
                 )
             finest = u.Quantity([part.pixel_scale for part in parts]).argmin()
-            grid = _grid.north_up_grid(parts[finest])
-            parts = [part.reproject(*grid) for part in parts]
-        return parts[0].replace(
-            bands={name: band for part in parts for name, band in part.bands.items()},
-            unit=first.unit if all(part.unit == first.unit for part in parts) else None,
+            upright = _grid.north_up_grid(*grids[finest])
+            parts = [part.reproject(*upright) for part in parts]
+        return parts[0]._with_bands(
+            {name: (part, name) for part in parts for name in part.bands},
+            cards=_cards.shared_cards([part.cards for part in parts]),
             notes=tuple(dict.fromkeys(n for part in parts for n in part.notes)),
             provenance=tuple(dict.fromkeys(p for i in parts for p in i.provenance)),
         )
@@ -125,37 +181,40 @@ class ImageResource(Resource):
     @property
     def is_picture(self) -> bool:
         """Whether the values are colours for display, and not measurements."""
-        return tuple(self.bands) in _pixels.PICTURE_BANDS
-
-    @property
-    def pixel_scale(self) -> u.Quantity | None:
-        """The width of a pixel: by the WCS, or else ``meta["pixel_scale"]``."""
-        if self.wcs is None:
-            return self.meta.get("pixel_scale")
-        return (np.sqrt(proj_plane_pixel_area(self.wcs)) * u.deg).to(u.arcsec)
+        return tuple(self.bands) in PICTURE_BANDS
 
     @property
     def centre(self) -> tuple[float, float]:
-        """The target's pixel (x, y): at ``meta["coord"]``, or else the middle."""
-        if self.wcs is None or self.meta.get("coord") is None:
+        """The target's pixel (x, y): at `coord`, or else the middle."""
+        if self.wcs is None or self.coord is None:
             return (self.shape[1] - 1) / 2, (self.shape[0] - 1) / 2
-        return _grid.locate(self.meta["coord"], self.wcs, self.shape)
+        return _grid.locate(self.coord, self.wcs, self.shape)
 
     def __contains__(self, band: str) -> bool:
         return band.lower() in map(str.lower, self.bands)
 
     def __getitem__(self, band: str) -> np.ndarray:
-        if band in self.bands:
-            return self.bands[band]
-        return {name.lower(): v for name, v in self.bands.items()}[band.lower()]
+        return self.bands[self._spelt(band)]
+
+    def calibration_of(self, band: str) -> Calibration:
+        """Return what the values of a band mean."""
+        known = self.calibration.get(self._spelt(band), Calibration())
+        linear = known.linear and not self.is_picture
+        return dataclasses.replace(known, unit=self.unit or known.unit, linear=linear)
 
     def select(self, *bands: str) -> Self:
         """Return these bands alone, in this order, or raise `NoDataError`."""
         if absent := [band for band in bands if band not in self]:
             raise NoDataError(
-                f"no {', '.join(absent)} band (the image has {', '.join(self.bands)})"
+                f"no {', '.join(absent)} band (the image has {', '.join(self.bands)})",
+                cause="missing_band",
             )
-        return self.replace(bands={band: self[band] for band in bands})
+        return self._with_bands({band: (self, self._spelt(band)) for band in bands})
+
+    def rename(self, *bands: str) -> Self:
+        """Return the image with new names for its bands, in order."""
+        pairs = zip(bands, self.bands, strict=True)
+        return self._with_bands({new: (self, old) for new, old in pairs})
 
     def with_data(self, planes: Iterable[np.ndarray]) -> Self:
         """Return a copy with other pixels: one plane for each band, in order."""
@@ -166,35 +225,45 @@ class ImageResource(Resource):
         x, y = self.centre if centre is None else centre
         # The small offset keeps rounding errors in the WCS from deciding a tie.
         left, bottom = (int(np.floor(v - pixels / 2 + 1.001)) for v in (x, y))
-        planes = (
-            _pixels.window(band, left, bottom, pixels) for band in self.bands.values()
-        )
         wcs = self.wcs and _grid.shifted(self.wcs, left, bottom, pixels)
-        return self.with_data(planes).replace(wcs=wcs)
+        bands, errors = (
+            {k: _pixels.window(v, left, bottom, pixels) for k, v in planes.items()}
+            for planes in (self.bands, self.uncertainty)
+        )
+        return self._regridded(bands, errors, 1, wcs=wcs)
 
     def resize(self, pixels: int) -> Self:
         """Return the same field with ``pixels`` along its longer side."""
         factor = pixels / max(self.shape)
         height, width = (max(1, round(side * factor)) for side in self.shape)
-        resized = self.with_data(
-            _pixels.resize(band, height, width) for band in self.bands.values()
+        errors = self.uncertainty.items()
+        return self._regridded(
+            {k: _pixels.resize(v, height, width) for k, v in self.bands.items()},
+            {k: _pixels.resize_errors(v, height, width) for k, v in errors},
+            self.shape[0] * self.shape[1] / (height * width),
+            wcs=self.wcs and _grid.rescaled(self.wcs, self.shape, (height, width)),
+            pixel_scale=None if self.pixel_scale is None else self.pixel_scale / factor,
         )
-        if self.wcs is not None:
-            wcs = _grid.rescaled(self.wcs, self.shape, (height, width))
-            return resized.replace(wcs=wcs)
-        if self.pixel_scale is not None:
-            return resized.with_meta(pixel_scale=self.pixel_scale / factor)
-        return resized
 
     def reproject(self, wcs: WCS, shape: tuple[int, int]) -> Self:
-        """Return the image interpolated onto another grid; NaN where it has no data."""
-        return self.with_data(_grid.resample(self, wcs, shape)).replace(wcs=wcs)
+        """Return the image interpolated onto another grid; NaN where it has no data.
+
+        Uncertainties are interpolated too. Neighbouring pixels then share their noise.
+        """
+        if self.wcs is None:
+            raise SourceError("the image has no sky coordinates (WCS)", cause="no_wcs")
+        cube = np.stack([*self.bands.values(), *self.uncertainty.values()])
+        planes = iter(_grid.resample(cube, self.wcs, wcs, shape))
+        bands = {name: next(planes) for name in self.bands}
+        errors = {name: next(planes) for name in self.uncertainty}
+        area = float(_grid.scale_of(wcs) / self.pixel_scale) ** 2
+        return self._regridded(bands, errors, area, wcs=wcs)
 
     def north_up(self) -> Self:
         """Return the image with north up, to within a degree, and east to the left."""
-        if self.wcs is None or _grid.is_north_up(self):
+        if self.wcs is None or _grid.is_north_up(self.wcs, self.shape):
             return self
-        return self.reproject(*_grid.north_up_grid(self))
+        return self.reproject(*_grid.north_up_grid(self.wcs, self.shape))
 
     def filled(self) -> Self:
         """Return a copy in which each gap has the median of the pixels around it.
@@ -209,7 +278,7 @@ class ImageResource(Resource):
 
     def draw(self, ax: Axes) -> None:
         """Draw the image, with missing pixels in magenta."""
-        colours = _pixels.display_colours(self)
+        colours = _display.colours(list(self.bands.values()), self.is_picture)
         colours[~self.coverage] = 1, 0, 1
         ax.imshow(colours, origin="lower")
         if not hasattr(ax, "coords"):
@@ -225,20 +294,91 @@ class ImageResource(Resource):
 
     def write_png(self, path: Path) -> None:
         """Write the image pixel for pixel, with missing pixels transparent."""
-        from PIL import Image
+        planes = list(self.filled().bands.values())
+        colours = _display.colours(planes, self.is_picture)
+        _display.write_png(path, colours, self.coverage)
 
-        colours = _pixels.display_colours(self.filled())
-        if not self.coverage.all():
-            colours = np.dstack([colours, self.coverage])
-        Image.fromarray(np.uint8(np.round(255 * colours[::-1]))).save(path, "png")
+    def header(self) -> fits.Header:
+        """Return `cards`, with the bands, the target, the notes and the provenance."""
+        header = super().header()
+        own = {name: self.calibration.get(name, Calibration()) for name in self.bands}
+        _cards.write_bands(header, own)
+        _cards.write_target(header, self.coord, self.size, self.pixel_scale)
+        return header
 
     def to_hdulist(self) -> fits.HDUList:
-        """Return FITS: a plane or a cube, with the names in ``BAND1``, ``BAND2``..."""
-        return _fits.to_hdulist(self)
+        """Return FITS: a plane or a cube, with the names in ``BAND1``, ``BAND2``...
+
+        Missing pixels are NaN. Uncertainties follow in the extension ``UNCERT``.
+        """
+        from astropy.io import fits
+
+        header = self.header()
+        if self.wcs is not None:
+            header.update(self.wcs.to_header(relax=True))
+        if self.unit is not None:
+            header["BUNIT"] = self.unit.to_string()
+        hdus = fits.HDUList([fits.PrimaryHDU(self._stacked(self.bands), header)])
+        if self.uncertainty:
+            hdus.append(fits.ImageHDU(self._stacked(self.uncertainty), name="UNCERT"))
+        return hdus
 
     def to_ccddata(self, band: str | None = None) -> CCDData:
         """Return one band, or all of them as a cube, with missing pixels masked."""
-        return _fits.to_ccddata(self if band is None else self.select(band))
+        from astropy.nddata import CCDData, StdDevUncertainty
+
+        if band is not None:
+            return self.select(band).to_ccddata()
+        data, errors = self._stacked(self.bands), self._stacked(self.uncertainty)
+        return CCDData(
+            data,
+            mask=np.isnan(data),
+            uncertainty=StdDevUncertainty(errors) if self.uncertainty else None,
+            wcs=self.wcs,
+            unit=self.unit or u.one,
+            meta=self.header(),
+        )
+
+    def _spelt(self, band: str) -> str:
+        if band in self.bands:
+            return band
+        return {name.lower(): name for name in self.bands}[band.lower()]
+
+    def _stacked(self, planes: Mapping[str, np.ndarray]) -> np.ndarray:
+        absent = np.full(self.shape, np.nan, np.float32)
+        cube = np.stack([planes.get(name, absent) for name in self.bands])
+        return cube[0] if len(cube) == 1 else cube
+
+    def _with_bands(
+        self, origins: Mapping[str, tuple[ImageResource, str]], **changes: Any
+    ) -> Self:
+        """Return a copy whose bands are taken, each under a name, from any images."""
+        bands, errors, meanings = {}, {}, {}
+        for name, (image, old) in origins.items():
+            bands[name], known = image.bands[old], image.calibration.get(old)
+            unit = image.unit or (known and known.unit)
+            meanings[name] = dataclasses.replace(known or Calibration(), unit=unit)
+            if old in image.uncertainty:
+                errors[name] = image.uncertainty[old]
+        units = {meaning.unit for meaning in meanings.values()}
+        if (unit := units.pop() if len(units) == 1 else None) is not None:
+            meanings = {
+                k: dataclasses.replace(v, unit=None) for k, v in meanings.items()
+            }
+        return self.replace(
+            bands=bands, uncertainty=errors, calibration=meanings, unit=unit, **changes
+        )
+
+    def _regridded(self, bands: Any, errors: Any, area: float, **changes: Any) -> Self:
+        """Return a copy on another grid, whose pixels are ``area`` times as large."""
+        known = {name: self.calibration.get(name, Calibration()) for name in bands}
+        meanings = {
+            name: dataclasses.replace(one, pixel_area=one.pixel_area * area)
+            for name, one in known.items()
+        }
+        return self.replace(
+            bands=bands, uncertainty=errors, calibration=meanings, **changes
+        )
 
     def __repr__(self) -> str:
         size = f"{self.shape[1]} x {self.shape[0]} pixels"

@@ -1,0 +1,185 @@
+"""What the cards of a FITS header say about an image."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import astropy.units as u
+import numpy as np
+
+from ..._base.exceptions import SourceError
+from .calibration import Calibration
+
+if TYPE_CHECKING:
+    from astropy.io import fits
+    from astropy.wcs import WCS
+
+BAND_CARDS = "FILTER", "BAND", "FILTNAM1", "SURVEY"
+MENDED = "MENDED"
+"""Marks our own files, to which a survey's conventions must not be applied twice."""
+
+# Cards that become fields of the image, and would go stale as it is cut or resampled.
+_REWRITTEN = re.compile(
+    r"(C(TYPE|RVAL|RPIX|DELT|UNIT|ROTA|NAME|RDER|SYER)\d|(CD|PC|PV|PS)\d+_\d+)[A-Z]?"
+    r"|(WCSAXES|WCSNAME|L(ON|AT)POLE|RADESYS|EQUINOX)[A-Z]?|RADECSYS|EPOCH|LONGPOLE"
+    r"|(CD|PC)\d{6}|[AB]P?_(ORDER|DMAX|\d+_\d+)|C[PQ](DIS|ERR)\d|D2IM.*|D[PQ]\d.*"
+    r"|WAT\d_\d+|WCSDIM|LT[VM]\d.*|CNPIX\d|PPO\d+|AMD[XY]\d+|[XY]PIXELSZ"
+    r"|PLT(RA[HMS]|DEC(SN|[DMS]))|BLANK|CHECKSUM|DATASUM|DATAM(IN|AX)|EXTNAME"
+    r"|(BUNIT|JANSKY|PIXRATIO|LINEAR)\d*|BAND\d+|MENDED|target_(ra|dec|size)|pixel_scale"
+)
+
+
+def as_header(entries: Any) -> fits.Header:
+    """Return a copy of a header or a dictionary, without what FITS cannot hold."""
+    from astropy.io import fits
+
+    is_header = isinstance(entries, fits.Header)
+    cards = []
+    with warnings.catch_warnings(action="ignore"):
+        for entry in entries.copy().cards if is_header else entries.items():
+            with contextlib.suppress(fits.VerifyError, ValueError):
+                card = entry if is_header else fits.Card(*entry)
+                card.verify("silentfix")
+                cards.append(card)
+    return fits.Header(cards)
+
+
+def lasting_cards(header: fits.Header) -> fits.Header:
+    """Return the cards that stay true however the image is cut or resampled."""
+    kept = (card for card in header.cards if not _REWRITTEN.fullmatch(card.keyword))
+    lasting = type(header)(kept)
+    lasting.strip()
+    return lasting
+
+
+def shared_cards(headers: Sequence[fits.Header | None]) -> fits.Header | None:
+    """Return the cards on which all the headers agree."""
+    first, *others = headers
+    if first is None or all(other is first for other in others):
+        return first
+    texts = [{card.image for card in getattr(one, "cards", ())} for one in others]
+    shared = set.intersection(*texts)
+    return type(first)(card for card in first.cards if card.image in shared)
+
+
+def number(value: Any) -> float | None:
+    """Return the value of a card if it is a finite number."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    return float(value) if is_number and np.isfinite(float(value)) else None
+
+
+def unit_of(text: Any) -> u.UnitBase | None:
+    """Return the unit that a card names, if astropy knows it."""
+    with warnings.catch_warnings(action="ignore"):
+        unit = u.Unit(str(text or ""), parse_strict="silent")
+    return None if isinstance(unit, u.UnrecognizedUnit) or unit == u.one else unit
+
+
+def band_names(header: fits.Header, count: int) -> list[str]:
+    """Return the name of each plane."""
+    for stem in "BAND", "FILTER", "FILT":
+        for first in 1, 0:
+            names = [header.get(f"{stem}{first + i}") for i in range(count)]
+            if all(names) and len(set(names)) == count:
+                return [str(name).strip() for name in names]
+    if count > 1:
+        for card in "BANDS", "FILTERS", "FILTER":
+            listed = str(header.get(card, "")).replace(",", " ").split()
+            names = list(listed[0]) if len(listed) == 1 else listed
+            if len(names) == len(set(names)) == count:
+                return names
+        return [f"plane{place + 1}" for place in range(count)]
+    # An extension's own name comes first: its header may be a copy of another band's.
+    names = [str(header.get(card) or "").strip() for card in ("EXTNAME", *BAND_CARDS)]
+    generic = "", "PRIMARY", "SCI", "IMAGE", "DATA", "COMPRESSED_IMAGE"
+    return [name for name in names if name.upper() not in generic][:1] or ["plane1"]
+
+
+def read_calibration(
+    header: fits.Header, names: Iterable[str]
+) -> dict[str, Calibration]:
+    """Return each band's calibration. A card without a band's number holds for all."""
+
+    def of_band(place: int) -> Calibration:
+        jansky, area, linear = (
+            header.get(f"{card}{place}", header.get(card))
+            for card in ("JANSKY", "PIXRATIO", "LINEAR")
+        )
+        return Calibration(
+            unit=unit_of(header.get(f"BUNIT{place}")),
+            jansky=number(jansky),
+            pixel_area=number(area) or 1.0,
+            linear=linear is not False,
+        )
+
+    return {name: of_band(place) for place, name in enumerate(names, 1)}
+
+
+def write_bands(header: fits.Header, bands: Mapping[str, Calibration]) -> None:
+    """Record the name and the calibration of each plane."""
+    header[MENDED] = True, "the survey's conventions have been applied"
+    for place, (name, band) in enumerate(bands.items(), 1):
+        header[f"BAND{place}"] = name.encode("unicode_escape").decode()
+        if band.unit is not None:
+            header[f"BUNIT{place}"] = band.unit.to_string()
+        if band.jansky is not None:
+            header[f"JANSKY{place}"] = band.jansky, "Jy for 1 in an original pixel"
+        if band.pixel_area != 1:
+            card = band.pixel_area, "original pixels in a pixel"
+            header[f"HIERARCH PIXRATIO{place}"] = card
+        if not band.linear:
+            header[f"LINEAR{place}"] = False, "not proportional to the light"
+
+
+def read_target(header: fits.Header) -> dict[str, Any]:
+    """Return the fields that `write_target` recorded."""
+    from astropy.coordinates import SkyCoord
+
+    ra, dec, size, scale = (
+        number(header.get(card)) if MENDED in header else None
+        for card in ("target_ra", "target_dec", "target_size", "pixel_scale")
+    )
+    return {
+        "coord": None if None in (ra, dec) else SkyCoord(ra, dec, unit="deg"),
+        "size": size and size * u.arcsec,
+        "pixel_scale": scale and scale * u.arcsec,
+    }
+
+
+def write_target(header: fits.Header, coord: Any, size: Any, pixel_scale: Any) -> None:
+    """Record the target's position and size, and the scale."""
+    header.remove("size", ignore_missing=True)
+    for card, value, unit in (
+        ("target_ra", None if coord is None else coord.icrs.ra, "deg"),
+        ("target_dec", None if coord is None else coord.icrs.dec, "deg"),
+        ("target_size", size, "arcsec"),
+        ("pixel_scale", pixel_scale, "arcsec"),
+    ):
+        if value is not None and np.isfinite(value):
+            header[f"HIERARCH {card}"] = float(value.to_value(unit)), unit
+
+
+def celestial_wcs(header: fits.Header) -> WCS | None:
+    """Return the sky coordinates, or raise `SourceError` if they are invalid."""
+    from astropy.wcs import WCS
+
+    # Survey headers are full of obsolete cards, which astropy mends with a warning.
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            wcs = WCS(header, naxis=2 if "A_ORDER" in header else None)
+            if not wcs.has_celestial:
+                return None
+            wcs = wcs.celestial
+            np.asarray_chkfinite([wcs.wcs.crval, *wcs.pixel_scale_matrix])
+            wcs.pixel_to_world(0, 0).icrs  # noqa: B018
+        except (ValueError, AttributeError, MemoryError) as error:  # wcslib raises all
+            reason = str(error).strip().splitlines()[-1]
+            raise SourceError(
+                f"the sky coordinates are invalid: {reason}", cause="bad_wcs"
+            ) from error
+    return wcs
