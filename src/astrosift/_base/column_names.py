@@ -4,8 +4,10 @@ import functools
 import re
 import unicodedata
 
-UNIT_IN_NAME = re.compile(
-    r"(.+?)\s*(?:[(\[](.+)[)\]]|[_ ]([uµμm]?hz|deg|hours?|hrs?|arcsec|arcmin))",
+# An abundance such as [Fe/H] is part of a name, although it stands in brackets.
+_UNIT_IN_NAME = re.compile(
+    r"(.+?)\s*(?:(?!\[\w+/(?:H|Fe|M)\])[(\[](.+)[)\]]"
+    r"|[_ ]([uμm]?hz|deg|hours?|hrs?|arcsec|arcmin))",
     re.IGNORECASE,
 )
 
@@ -15,8 +17,13 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).lower())
 
 
-@functools.cache
+def split_heading(heading: str) -> tuple[str, str]:
+    """Return a heading's name, and what follows it in the place of a unit."""
+    found = _UNIT_IN_NAME.fullmatch(unicodedata.normalize("NFKC", heading).strip())
+    return (found[1], found[2] or found[3]) if found else (heading, "")
+
+
+@functools.lru_cache(maxsize=4096)
 def stem(name: str) -> str:
     """Return the `column_key` of a column's name without its unit."""
-    named = UNIT_IN_NAME.fullmatch(name.strip())
-    return column_key(named[1] if named else name)
+    return column_key(split_heading(name)[0])

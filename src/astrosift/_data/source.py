@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from astropy.coordinates import SkyCoord
     from astropy.units import Quantity
 
+_UNDECLARED = Column()
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Source:
@@ -70,13 +72,17 @@ class Source:
         """Return its value in a catalogue column, however that is spelled, or `None`."""
         if column == "label":
             return self.label
-        heading = registry().columns.get(column, Column()).find(column, self.meta)
-        return None if heading is None else self.meta[heading]
+        heading = self._heading(column)
+        return None if heading is None else self.meta.get(heading)
 
     def has_column(self, column: str) -> bool:
         """Return whether its catalogue has a column, even if its own cell is empty."""
-        spelled = registry().columns.get(column, Column())
-        return spelled.find(column, [*self.meta, *self.blank_columns]) is not None
+        return self._heading(column) is not None
+
+    def _heading(self, column: str) -> str | None:
+        # An empty cell must not hand its row over to a column of another spelling.
+        spelled = registry().columns.get(column, _UNDECLARED)
+        return spelled.find(column, self.meta, self.blank_columns)
 
     def __repr__(self) -> str:
         shown = {

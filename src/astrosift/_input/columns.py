@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import astropy.units as u
 from astropy.table import Column
 
-from .._base.column_names import UNIT_IN_NAME, column_key, stem
+from .._base.column_names import column_key, split_heading, stem
 from .._base.exceptions import AstrosiftError
 from .delimited import parse_unit
 
@@ -57,9 +57,8 @@ def unit_of(column: Column, name: str, *, required: bool) -> u.UnitBase | None:
     """
     if unit := getattr(column, "unit", None):
         return unit
-    named = UNIT_IN_NAME.fullmatch(name)
     below = (column.info.meta or {}).get("unit", "")
-    for written in (named and (named[2] or named[3])) or "", below:
+    for written in split_heading(name)[1], below:
         if text := _USUAL_FORM.sub("", written.strip("[]()")).strip(" ,;"):
             unit = parse_unit(text) or u.Unit(text, parse_strict="silent")
             if not isinstance(unit, u.UnrecognizedUnit):

@@ -96,5 +96,7 @@ def astrosift_headers() -> Mapping[str, Any]:
 def astrosift_designations() -> Mapping[str, Any]:
     """Offer functions that recognise an object in a name or a file's name.
 
-    Each takes the text and returns the object's usual designation, or `None`.
+    Each takes the text, and returns a designation that is the same for all of that
+    object's names, or `None`. Models store these to know what they were trained on, so
+    a designation must never change.
     """
