@@ -146,7 +146,7 @@ def test_every_kind_of_png_gives_the_same_picture(tmp_path, mode):
     image = ImageFile(assumed_field=60).fetch(Source("a", files=tmp_path / "a.png"))
     assert image.is_picture and image.pixel_scale == 3 * u.arcsec
     np.testing.assert_allclose(image.arrays()["image"][..., 0], GREY / 255, atol=1e-6)
-    assert "taken to be at the centre" in image.notes[0]
+    assert "taken to be at its centre" in image.notes[0]
 
 
 def test_transparent_pixels_are_missing(tmp_path):

@@ -4,7 +4,7 @@ from typing import Any
 
 import lazy_loader
 
-from astrosift import hookimpl
+from astrosift import Column, hookimpl
 
 # Without __dir__, so that looking for hooks imports none of them.
 __getattr__, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
@@ -54,6 +54,25 @@ def astrosift_headers() -> dict[str, str]:
 def astrosift_converters() -> dict[str, Any]:
     """Let image steps take CCDData, HDUs and arrays."""
     return {"image": _convert}
+
+
+@hookimpl
+def astrosift_columns() -> dict[str, Column]:
+    """Declare the scale of an image, and how HASH writes sizes and classes."""
+    return {
+        "size": Column(spellings=("MajDiam",), missing=(99999,)),
+        "label": Column(spellings=("PNstat",)),
+        "pixel_scale": Column(
+            "the width of a pixel in arcsec, for an image without a WCS",
+            spellings=("pixscale", "arcsec_per_px", "arcsec_per_pixel"),
+        ),
+    }
+
+
+@hookimpl
+def astrosift_designations() -> dict[str, str]:
+    """Recognise the usual names of nebulae."""
+    return {"nebula": f"{__name__}._designations:designation"}
 
 
 def _convert(data: Any, kind: type) -> Any:

@@ -100,6 +100,8 @@ def spellings(header: Header, pixels: np.ndarray) -> np.ndarray:
     text = str(header.get("BUNIT") or "").strip()
     if text and isinstance(u.Unit(text, parse_strict="silent"), u.UnrecognizedUnit):
         header["BUNIT"] = re.sub(r"[A-Za-z]+(-(?!\d))?", _respelt, text)
+    if re.fullmatch(r"nmgy(/pix)?|nanomaggy", str(header.get("BUNIT"))):
+        header["JANSKY"] = 1e-9 * AB_JANSKY
     for card in filter(re.compile(r"C(RVAL|RPIX|DELT|ROTA|D\d_)\d").fullmatch, header):
         if isinstance(header[card], str):
             with contextlib.suppress(ValueError):

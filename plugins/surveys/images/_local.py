@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import astropy.units as u
+import numpy as np
 
 from astrosift import ImageResource, NoDataError, Source, SourceError, Survey
 
@@ -35,16 +36,24 @@ class ImageFile(Survey):
         Whether a picture, whose bands are unknown, may stand in for ``bands``.
     assumed_field : float or `~astropy.units.Quantity`, optional
         The width to assume for an image without sky coordinates, in arcseconds if a
-        number. Of an oblong image, it is the shorter side.
+        number. Of an oblong image, it is the shorter side. A source's column
+        ``pixel_scale`` (in arcseconds) takes its place.
+    assumed_pixels : int, optional
+        Assume that width only for a picture with this many pixels on each side.
     """
 
     bands: Sequence[Sequence[str]] = ()
     pictures: bool = False
     assumed_field: float | u.Quantity | None = None
+    assumed_pixels: int | None = None
 
     def __post_init__(self) -> None:
         if any(isinstance(wanted, str) for wanted in self.bands):
             raise ValueError('bands must be a list of lists, such as [["Ha", "r"]].')
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return ("pixel_scale",)
 
     def serves(self, source: Source) -> bool:
         return source.has_data
@@ -67,12 +76,17 @@ class ImageFile(Survey):
         image = about_target(image, source, image.survey or "local")
         if image.pixel_scale is not None:
             return image
-        note = "no sky coordinates: the target is taken to be at the centre"
-        if self.assumed_field is None:
-            return image.with_note(note)
-        field = u.Quantity(self.assumed_field, u.arcsec)
-        note += f" and the field to be {field.to_value(u.arcmin):.3g} arcmin wide"
-        return image.replace(pixel_scale=field / min(image.shape)).with_note(note)
+        note = "the image has no WCS, so the target is taken to be at its centre"
+        if (scale := _given_scale(source)) is None and self._assumes_field(image):
+            field = u.Quantity(self.assumed_field, u.arcsec)
+            note += f" and the field to be {field.to_value(u.arcmin):.3g} arcmin wide"
+            scale = field / min(image.shape)
+        return image.replace(pixel_scale=scale).with_note(note)
+
+    def _assumes_field(self, image: ImageResource) -> bool:
+        side = self.assumed_pixels
+        suits = side is None or (image.is_picture and image.shape == (side, side))
+        return suits and self.assumed_field is not None
 
     def _choose(self, families: list[Images]) -> Images:
         """Return the bands to use, one an image, from like-named files if possible."""
@@ -124,6 +138,23 @@ def read_file(path: Path, max_pixels: int = _decoding.MAX_PIXELS) -> Images:
         _tidied(with_usual_names(image, named_band)).replace(provenance=(path.name,))
         for image in images
     ]
+
+
+def _given_scale(source: Source) -> u.Quantity | None:
+    value = source.value("pixel_scale")
+    if value is None or np.ma.is_masked(value):
+        return None
+    try:
+        scale = u.Quantity(value, dtype=float)
+        scale = scale * u.arcsec if scale.unit == u.one else scale
+        scale = scale * u.pix if scale.unit.is_equivalent("deg / pix") else scale
+        if not (scale <= 0 * u.arcsec or scale > 1 * u.deg):
+            return None if np.isnan(scale) else scale.to(u.arcsec)
+    except (TypeError, ValueError):
+        pass
+    raise SourceError(
+        f"pixel_scale '{value}' is not a pixel's width in arcsec", cause="bad_value"
+    )
 
 
 def _tidied(image: ImageResource) -> ImageResource:

@@ -276,9 +276,13 @@ class ImageResource(Resource):
         """Return ``image``, (height, width, bands): `filled`, with its top first."""
         return {"image": np.stack([v[::-1] for v in self.filled().bands.values()], -1)}
 
+    def colours(self) -> np.ndarray:
+        """Return (height, width, 3) colours: a picture's own, or the bands stretched."""
+        return _display.colours(list(self.bands.values()), self.is_picture)
+
     def draw(self, ax: Axes) -> None:
         """Draw the image, with missing pixels in magenta."""
-        colours = _display.colours(list(self.bands.values()), self.is_picture)
+        colours = self.colours()
         colours[~self.coverage] = 1, 0, 1
         ax.imshow(colours, origin="lower")
         if not hasattr(ax, "coords"):
@@ -294,9 +298,7 @@ class ImageResource(Resource):
 
     def write_png(self, path: Path) -> None:
         """Write the image pixel for pixel, with missing pixels transparent."""
-        planes = list(self.filled().bands.values())
-        colours = _display.colours(planes, self.is_picture)
-        _display.write_png(path, colours, self.coverage)
+        _display.write_png(path, self.filled().colours(), self.coverage)
 
     def header(self) -> fits.Header:
         """Return `cards`, with the bands, the target, the notes and the provenance."""
