@@ -1,6 +1,7 @@
 """Turn a light curve as a mission delivers it into one fit for a power spectrum."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import astropy.units as u
 import numpy as np
@@ -8,160 +9,208 @@ from astropy.units import cds
 
 from astrosift import LightCurveResource, NoDataError, OutOfRangeError, Step
 
+from ._cadence import averaged, cadences, unrounded, usual_step
+from ._noise import (
+    QUIET_DAYS,
+    burst_weights,
+    local_scatter,
+    noise_weights,
+    star_frequency,
+)
 from ._overlap import overlapping_share
+from ._relations import DAY
+from ._sawtooth import without_sawtooth
+from ._trend import running_line
 
 MIN_POINTS = 100
 MAX_SPAN = 30 * u.yr
 MAX_OVERLAP = 0.1  # files of one star that overlap at their ends have less
 LONGEST_UNBROKEN_GAP = 0.6  # days; the flux may jump across a longer one
-NODES_PER_SIGMA = 8
+LEAST_WEIGHT = 0.1  # lighter points would add under 1% of their share to the power
+MOST_K2_DAYS = 270  # no star is in more than three campaigns
 
 
 @dataclass(frozen=True, kw_only=True)
 class CleanLightCurve(Step):
-    """Drop bad points, stitch, detrend and clip a light curve, and give it in ppm.
+    """Drop bad points, level, detrend, clip and weigh a light curve, and give it in ppm.
 
-    A point is bad if it is not finite, is exactly zero, or has a flag in
-    ``meta["quality_mask"]``; with no mask, any flag counts. Flux without a unit may be in counts,
-    relative, in magnitudes, or about zero; the notes say how it was taken. Of points
-    at the same time the first is kept, and the curve is refused if many disagree.
+    A point is bad if it is not finite, is exactly zero, or has a flag in the curve's
+    ``quality_mask``. Errors are scaled and averaged with the flux. If several points
+    share a time the first is kept, and the curve is refused if many of them disagree.
 
     Parameters
     ----------
-    trend_days : float, optional
+    trend_days : float or `~astropy.units.Quantity`, optional
         The standard deviation of the Gaussian window that finds the trend. The default
         keeps everything above 2 µHz.
     clip_sigma : float, optional
         Points this many robust standard deviations from the trend are dropped.
-    cadence_minutes : float, optional
+    cadence_minutes : float or `~astropy.units.Quantity`, optional
         Faster data are averaged to this cadence, or to that of the slowest part.
+    weigh_noise : bool, optional
+        Whether to judge each part by its own noise: to clip it by its own scatter, and
+        to give it less ``weight``, or leave it out, if it would spoil the others.
+    remove_sawtooth : bool, optional
+        Whether to look for the jumps that K2's thrusters cause, and remove them.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import SimulatedGiant
+    >>> raw = SimulatedGiant("RGB").light_curve(duration=27, seed=1)
+    >>> CleanLightCurve(trend_days=36 * u.hour)(raw).flux.unit
+    Unit("ppm")
     """
 
     takes = LightCurveResource
+    version = 2
 
-    trend_days: float = 2.5
+    trend_days: float | u.Quantity = 2.5
     clip_sigma: float = 5.0
-    cadence_minutes: float = 10.0
+    cadence_minutes: float | u.Quantity = 10.0
+    weigh_noise: bool = True
+    remove_sawtooth: bool = True
+
+    def __post_init__(self) -> None:
+        if not (self._trend > 0 and self.clip_sigma > 0 and self._cadence >= 0):
+            raise ValueError("The trend, the clip and the cadence must be positive.")
+
+    @classmethod
+    def upgrade(cls, version: int, parameters: dict[str, Any]) -> dict[str, Any]:
+        """Version 1 treated all parts alike, and left the sawtooth in."""
+        return parameters | {"weigh_noise": False, "remove_sawtooth": False}
+
+    @property
+    def _trend(self) -> float:
+        return float(u.Quantity(self.trend_days, u.day).value)
+
+    @property
+    def _cadence(self) -> float:
+        return float(u.Quantity(self.cadence_minutes, u.min).to_value(u.day))
 
     def apply(self, resource: LightCurveResource) -> LightCurveResource:
-        rows = _good_rows(resource)
-        time = resource.time.value[rows].astype(float)
-        breaks = np.diff(time) > LONGEST_UNBROKEN_GAP
-        if resource.segment is not None:
-            breaks |= np.diff(resource.segment[rows]) != 0
-        piece = np.concatenate([[0], np.cumsum(breaks)])
-        if np.median(np.diff(time)) > 1.05 / 24:
-            raise OutOfRangeError(
-                f"the points are {np.median(np.diff(time)):.3g} d apart; a giant's "
-                "oscillations need at least one an hour (is the time in days?)"
-            )
-        flux, assumption = _in_ppm(resource.flux[rows], piece)
+        curve = self._detrended(_usable_part(unrounded(resource)).normalized())
+        steps = np.maximum(cadences(curve.time.value, _pieces(curve)), self._cadence)
+        if self.weigh_noise:
+            curve, steps = _fast_enough_part(curve, steps)
+        curve = averaged(curve, steps.max())
+        if self.remove_sawtooth:
+            curve = _unjagged(curve)
+        return _weighed(curve) if self.weigh_noise else curve
+
+    def _detrended(self, curve: LightCurveResource) -> LightCurveResource:
+        time, piece = curve.time.value, _pieces(curve)
+        level = np.bincount(piece, curve.flux.value) / np.bincount(piece)
+        scale = 1e6 / np.where(level > 0, level, 1)[piece]
+        flux = curve.flux.value * scale - 1e6
 
         kept = np.ones(time.size, bool)
         for _ in range(2):  # so that outliers do not bend the final trend
-            residual = flux - _trend(time, flux, kept, piece, self.trend_days)
-            scatter = 1.4826 * np.median(np.abs(residual[kept]))
-            kept = np.abs(residual) <= self.clip_sigma * scatter
-        if scatter < 1e-3:
-            raise OutOfRangeError("the flux is constant: there are no oscillations")
-
-        time, flux = _average(
-            time[kept], residual[kept], piece[kept], self.cadence_minutes / 1440
-        )
-        cleaned = LightCurveResource(time << u.day, flux << cds.ppm, **resource.context)
-        if assumption:
-            cleaned = cleaned.with_note(f"the flux has no unit; taken as {assumption}")
+            residual = flux - running_line(time, flux, kept, piece, self._trend)
+            scatter = (
+                local_scatter(time, residual, piece)
+                if self.weigh_noise
+                else 1.4826 * np.median(np.abs(residual[kept]))
+            )
+            kept = (np.abs(residual) <= self.clip_sigma * scatter) & (scatter > 1e-3)
+            if np.count_nonzero(kept) < MIN_POINTS / 2:
+                raise OutOfRangeError(
+                    "the flux is constant: there are no oscillations",
+                    cause="constant_flux",
+                )
         if (clipped := 1 - kept.mean()) > 0.01:
-            cleaned = cleaned.with_note(f"{clipped:.0%} of the points were outliers")
-        return cleaned
+            curve = curve.with_note(f"{clipped:.0%} of the points were outliers")
+        errors = None if curve.flux_err is None else curve.flux_err.value * scale
+        return curve.replace(flux=residual << cds.ppm, flux_err=errors)[kept]
 
 
-def _good_rows(curve: LightCurveResource) -> np.ndarray:
-    """Return the usable rows in order of time, each time once."""
+def _usable_part(curve: LightCurveResource) -> LightCurveResource:
+    """Return the usable points in order of time, each time once."""
     good = curve.replace(
         quality_mask=curve.meta.get("quality_mask", curve.quality_mask)
     ).usable
-    time, flux = curve.time.value[good], curve.flux.value[good]
+    time, flux = curve.time.value[good].astype(float), curve.flux.value[good]
     times, first, rank = np.unique(time, return_index=True, return_inverse=True)
     if times.size < MIN_POINTS:
         raise NoDataError(
             f"the light curve has {times.size} points that are finite and not flagged; "
-            f"at least {MIN_POINTS} are needed"
+            f"at least {MIN_POINTS} are needed",
+            cause="too_few_points",
         )
     if (span := np.ptp(times) * u.day) > MAX_SPAN:
         raise OutOfRangeError(
             f"the light curve spans {span:.4g}; the limit is {MAX_SPAN:.0f} "
-            "(are all times in days, from one origin?)"
+            "(are all times in days, from one origin?)",
+            cause="too_long",
         )
     if (share := overlapping_share(time, flux, first, rank)) > MAX_OVERLAP:
         raise OutOfRangeError(
             f"{share:.0%} of the time is covered again with another flux, as when a file "
-            "holds several stars, or several versions of one; give only one"
+            "holds several stars, or several versions of one; give only one",
+            cause="several_stars",
         )
-    return np.flatnonzero(good)[first]
+    if (step := np.median(np.diff(times))) > 1.05 / 24:
+        raise OutOfRangeError(
+            f"the points are {step:.3g} d apart; a giant's oscillations need at least "
+            "one an hour (is the time in days?)",
+            cause="slow_cadence",
+        )
+    return curve[np.flatnonzero(good)[first]].replace(time=times, quality=None)
 
 
-def _in_ppm(flux: u.Quantity, piece: np.ndarray) -> tuple[np.ndarray, str]:
-    """Return the flux in ppm, and what had to be assumed for that."""
-    values = flux.value.astype(float)
-    low, middle, high = np.percentile(values, [16, 50, 84])
-    about_zero = low <= 0
-    if flux.unit.is_equivalent(u.mag):
-        return _from_magnitudes((values - middle) * flux.unit.to(u.mag)), ""
-    if flux.unit == u.one and 2 < middle < 25 and high - low < 0.2 * middle:
-        return _from_magnitudes(values - middle), "magnitudes"
-    if not about_zero:
-        level = np.bincount(piece, values) / np.bincount(piece)
-        return (values / np.where(level > 0, level, middle)[piece] - 1) * 1e6, ""
-    if flux.unit != u.one and flux.unit.is_equivalent(u.one):
-        return values * flux.unit.to(cds.ppm), ""
-    # Giants vary by 80 to 8,000 ppm, so the scatter tells these three apart.
-    scatter = (high - low) / 2
-    if scatter < 0.03:
-        return values * 1e6, "relative"
-    return (values * 1e3, "parts per thousand") if scatter < 15 else (values, "ppm")
+def _pieces(curve: LightCurveResource) -> np.ndarray:
+    """Return the number of each point's unbroken stretch."""
+    breaks = np.diff(curve.time.value) > LONGEST_UNBROKEN_GAP
+    if curve.segment is not None:
+        breaks |= np.diff(curve.segment) != 0
+    return np.append(0, np.cumsum(breaks))
 
 
-def _from_magnitudes(difference: np.ndarray) -> np.ndarray:
-    return (10 ** (-0.4 * np.clip(difference, -20, 20)) - 1) * 1e6
+def _fast_enough_part(
+    curve: LightCurveResource, steps: np.ndarray
+) -> tuple[LightCurveResource, np.ndarray]:
+    """Leave out slow pieces, if averaging the rest to match would lose the star's signal.
+
+    ``steps`` holds the cadence that each piece would have alone.
+    """
+    is_fast = steps < 0.6 * steps.max()
+    if not is_fast.any() or (rows := is_fast[_pieces(curve)]).sum() < MIN_POINTS:
+        return curve, steps
+    fast = averaged(curve[rows], cadence := steps[is_fast].max())
+    if fast.time.size * cadence < QUIET_DAYS / 2:
+        return curve, steps
+    centre = star_frequency(fast.time.value, fast.flux.value, _pieces(fast), cadence)
+    if centre is None or centre < 0.7 * 0.5 / (steps.max() * DAY):
+        return curve, steps
+    note = (
+        f"left out the data at {steps.max() * 1440:.0f} minutes, too slow for this star"
+    )
+    return curve[rows].with_note(note), steps[is_fast]
 
 
-def _trend(
-    time: np.ndarray,
-    flux: np.ndarray,
-    kept: np.ndarray,
-    piece: np.ndarray,
-    sigma: float,
-) -> np.ndarray:
-    """Return a Gaussian-weighted running line, fitted to each piece by itself."""
-    # Pieces are set further apart than the window reaches, so one pass does them all.
-    steps = np.where(np.diff(piece) > 0, 5 * sigma, np.diff(time))
-    x = np.concatenate([[0], np.cumsum(steps)]) * NODES_PER_SIGMA / sigma
-    node = np.rint(x).astype(int)
-    reach = 4 * NODES_PER_SIGMA
-    window = np.exp(-0.5 * (np.arange(-reach, reach + 1) / NODES_PER_SIGMA) ** 2)
-
-    def smooth(values: np.ndarray) -> np.ndarray:
-        sums = np.bincount(node, values * kept, node[-1] + 2)
-        return np.convolve(sums, window)[reach:-reach]
-
-    total = smooth(np.ones_like(x)) + 1e-30
-    mean_x, mean_flux = smooth(x) / total, smooth(flux) / total
-    spread = np.abs(smooth(x * x) / total - mean_x**2)
-    slope = (smooth(x * flux) / total - mean_x * mean_flux) / (spread + 0.1)
-    nodes = np.arange(total.size)
-    return np.interp(x, nodes, mean_flux + slope * (nodes - mean_x))
+def _unjagged(curve: LightCurveResource) -> LightCurveResource:
+    time = curve.time.value
+    cadence = usual_step(time)
+    if curve.mission == "TESS" or time.size * cadence > MOST_K2_DAYS:
+        return curve
+    if (flux := without_sawtooth(time, curve.flux.value, cadence)) is None:
+        return curve
+    removed = np.nanstd(curve.flux.value - flux)
+    return curve.replace(flux=flux << cds.ppm)[np.isfinite(flux)].with_note(
+        f"removed a sawtooth of {removed:.0f} ppm, as K2's thrusters leave"
+    )
 
 
-def _average(
-    time: np.ndarray, flux: np.ndarray, piece: np.ndarray, cadence: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Average neighbouring points, so that every part has about one cadence."""
-    steps = np.diff(time, prepend=-np.inf)
-    pieces = np.split(steps, np.flatnonzero(np.diff(piece)) + 1)
-    slowest = max([cadence, *(np.median(part) for part in pieces if part.size > 50)])
-    shares = 1 / np.maximum(np.rint(slowest / steps), 1)
-    group = (np.cumsum(shares) - 1 + 1e-6).astype(int)
-    group = np.cumsum(np.diff(group, prepend=group[0]) > 0)
-    count = np.bincount(group)
-    return np.bincount(group, time) / count, np.bincount(group, flux) / count
+def _weighed(curve: LightCurveResource) -> LightCurveResource:
+    time, flux, piece = curve.time.value, curve.flux.value, _pieces(curve)
+    cadence = usual_step(time)
+    weight = burst_weights(time, flux, piece, cadence)
+    kept = weight > 0
+    weight[kept] *= noise_weights(
+        time[kept], (flux * weight)[kept], piece[kept], cadence
+    )
+    if curve.weight is not None:
+        weight *= curve.weight / curve.weight.max()
+    if np.mean(weight < 0.8) > 0.05:
+        days = np.count_nonzero(weight < 0.8) * cadence
+        curve = curve.with_note(f"{days:.0f} d of noisier data count for less")
+    return curve.replace(weight=weight)[weight >= LEAST_WEIGHT]

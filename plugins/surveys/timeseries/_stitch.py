@@ -1,66 +1,136 @@
 """Join the quarters, campaigns or sectors of one star."""
 
+import re
 from collections.abc import Sequence
+from itertools import combinations
+from numbers import Real
 
 import astropy.units as u
 import numpy as np
 
-from astrosift import LightCurveResource, SourceError
-
-from ._series import Series
+from astrosift import LightCurveResource, SourceError, SpectrumResource
 
 # Days. A shorter gap is not filled from another file, since each part is levelled by
 # itself, and a few points levelled alone hold no signal.
 LONGEST_COVERED_GAP = 0.25
+SAME_PLACE = 15  # arcsec; catalogues' positions of one star differ by its motion
+
+Series = LightCurveResource | SpectrumResource
 
 
 def stitch(parts: Sequence[Series]) -> Series:
-    """Return the parts as the segments of one light curve, each at its own level.
+    """Return the parts as the segments of one light curve.
 
-    Where two have data at once, as long and short cadence do, the longer one is kept.
+    Parts whose fluxes are on different scales each become relative flux. Where two have
+    data at once, as long and short cadence do, the longer one is kept.
     """
     if len(parts) == 1:
         return parts[0]
     curves = [part for part in parts if isinstance(part, LightCurveResource)]
     if len(curves) < len(parts):
-        raise SourceError("only light curves can be joined; give one spectrum alone")
-    targets = sorted({curve.meta.get("target", "") for curve in curves} - {""})
-    if len(targets) > 1:
         raise SourceError(
-            f"the light curves are of several stars: {', '.join(targets)}"
+            "only light curves can be joined; give one spectrum alone",
+            cause="several_spectra",
         )
-    unit = curves[0].flux.unit
-    if not all(curve.flux.unit.is_equivalent(unit) for curve in curves):
-        raise SourceError("the light curves' fluxes are in units that do not match")
+    _check_one_star(curves)
+    curves = [
+        one.replace(quality_mask=one.meta.get("quality_mask", one.quality_mask))
+        for one in curves
+    ]
+    if not _share_a_scale(curves):
+        curves = [curve.normalized() for curve in curves]
+    curves.sort(key=_span, reverse=True)
 
     starts, ends = np.empty(0), np.empty(0)
     segments = []
     repeated = 0
-    for index, curve in enumerate(sorted(curves, key=_span, reverse=True)):
-        time, flux = curve.time.value, curve.flux.to_value(unit)
-        flags = np.zeros(time.size, int) if curve.quality is None else curve.quality
-        flags = flags & curve.meta.get("quality_mask", -1)
-        # Pipelines fill their gaps with NaN, zeros or flagged points.
-        measured = np.isfinite(time) & np.isfinite(flux) & (flux != 0) & (flags == 0)
+    for index, curve in enumerate(curves):
+        time, usable = curve.time.value, curve.usable
         covered = starts.searchsorted(time, "right") > ends.searchsorted(time, "left")
-        repeated += int(np.sum(measured & covered))
-        columns = np.array([time, flux, flags, np.full(time.size, index)])
-        segments.append(columns[:, np.isfinite(time) & ~covered])
-        first, last = _stretches(time[measured])
+        repeated += int(np.sum(usable & covered))
+        segments.append(_columns(curve, index)[:, np.isfinite(time) & ~covered])
+        first, last = _stretches(time[usable])
         starts, ends = np.sort(np.append(starts, first)), np.sort(np.append(ends, last))
     joined = np.hstack(segments)
-    time, flux, flags, number = joined[:, np.argsort(joined[0], kind="stable")]
+    time, flux, errors, flags, number = joined[:, np.argsort(joined[0], kind="stable")]
     notes = [note for curve in curves for note in curve.notes]
     if repeated:
         notes.append(f"left out {repeated:,} points at times that another part covers")
     return LightCurveResource(
         time << u.day,
-        flux << unit,
-        quality=flags.astype(np.int64),
-        segment=number.astype(int),
-        meta={"target": "".join(targets)},
+        flux << curves[0].flux.unit,
+        quality=flags,
+        segment=number,
+        flux_err=errors if np.isfinite(errors).any() else None,
+        target=next((curve.target for curve in curves if curve.target), ""),
+        mission=_listed([curve.mission for curve in curves]),
+        pipeline=_listed([curve.pipeline for curve in curves]),
+        meta={
+            key: one
+            for curve in curves[::-1]
+            for key, one in curve.meta.items()
+            if key != "quality_mask"
+        },
+        cards=curves[0].cards,
         notes=tuple(dict.fromkeys(notes)),
     )
+
+
+def _check_one_star(curves: Sequence[LightCurveResource]) -> None:
+    stars = {(_name(curve), _place(curve)) for curve in curves}
+    for (name, place), (other, elsewhere) in combinations(stars, 2):
+        near = None
+        if place and elsewhere:
+            east = (place[0] - elsewhere[0] + 180) % 360 - 180
+            apart = np.hypot(
+                east * np.cos(np.radians(place[1])), place[1] - elsewhere[1]
+            )
+            near = apart * 3600 < SAME_PLACE
+        if name and other:
+            # One star has a name in each catalogue, but only one in each.
+            same = name == other or (near and name.split()[0] != other.split()[0])
+        else:
+            same = near is None or near
+        if not same:
+            names = ", ".join(sorted({name for name, _ in stars} - {""}))
+            raise SourceError(
+                f"the light curves are of several stars: {names or 'positions differ'}",
+                cause="several_stars",
+            )
+
+
+def _name(curve: LightCurveResource) -> str:
+    name = (curve.target or curve.meta.get("target", "")).strip().upper()
+    return re.sub(r"^([A-Z]+)[\s_-]*0*(?=\d)", r"\1 ", name)
+
+
+def _place(curve: LightCurveResource) -> tuple[float, ...]:
+    place = [(curve.cards or {}).get(key) for key in ("RA_OBJ", "DEC_OBJ")]
+    return tuple(place) if all(isinstance(one, Real) for one in place) else ()
+
+
+def _share_a_scale(curves: Sequence[LightCurveResource]) -> bool:
+    if len({curve.flux.unit for curve in curves}) > 1:
+        return False
+    fluxes = [curve.flux.value[curve.usable] for curve in curves]
+    ranges = [np.percentile(flux, [16, 50, 84]) for flux in fluxes if flux.size]
+    low, middle, high = np.reshape(ranges, (-1, 3)).T
+    if np.all(low <= 0):  # about zero, where only the scatter tells the scale
+        return not low.size or bool(np.max(high - low) < 200 * np.min(high - low))
+    has_unit = curves[0].flux.unit != u.one
+    return bool(low.min() > 0 and (has_unit or middle.max() < 2 * middle.min()))
+
+
+def _columns(curve: LightCurveResource, index: int) -> np.ndarray:
+    """Return time, flux, errors, the flags that spoil a point, and the segment."""
+    errors = np.nan if curve.flux_err is None else curve.flux_err.value
+    flags = 0 if curve.quality is None else curve.quality & curve.quality_mask
+    columns = curve.time.value, curve.flux.value, errors, flags, index
+    return np.array(np.broadcast_arrays(*columns), float)
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(sorted(set(names) - {""}))
 
 
 def _span(curve: LightCurveResource) -> float:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import astropy.units as u
 import numpy as np
 
+from .flux_scale import relative_flux
 from .resource import Resource
 from .series import as_table, check_lengths
 
@@ -67,6 +68,8 @@ class LightCurveResource(Resource):
     mission: str = ""
     pipeline: str = ""
 
+    __iter__ = None  # so that a light curve is never taken for a list of inputs
+
     def __post_init__(self) -> None:
         flux = _filled(self.flux)
         columns = {"time": _filled(getattr(self.time, "jd", self.time), u.day)}
@@ -92,6 +95,31 @@ class LightCurveResource(Resource):
             good &= self.quality & self.quality_mask == 0
         return good
 
+    def __getitem__(self, rows: slice | np.ndarray) -> Self:
+        """Return the points that a slice, a mask or an array of indices picks."""
+        columns = {name: values[rows] for name, values in self._columns().items()}
+        return self.replace(time=self.time[rows], **columns)
+
+    def normalized(self) -> Self:
+        """Return the light curve with its flux relative to the usual level, about one.
+
+        Flux without a unit is judged by its values, and a note says how it was taken.
+
+        Examples
+        --------
+        >>> LightCurveResource([1, 2, 3], [-5, 1, 2] * u.percent).normalized().flux
+        <Quantity [0.95, 1.01, 1.02]>
+        """
+        if not (usable := self.usable).any():
+            return self.replace(flux=np.full(usable.size, np.nan))
+        flux, scale, assumed = relative_flux(self.flux, usable)
+        curve = self.replace(
+            flux=np.where(self.flux.value == 0, np.nan, flux),
+            flux_err=None if self.flux_err is None else self.flux_err.value * scale,
+        )
+        note = f"the flux has no unit; taken as {assumed}"
+        return curve.with_note(note) if assumed else curve
+
     def arrays(self) -> dict[str, np.ndarray]:
         """Return ``time`` (days) and ``flux``."""
         return {"time": self.time.value, "flux": self.flux.value}
@@ -112,9 +140,9 @@ class LightCurveResource(Resource):
         names = {"OBJECT": self.target, "LABEL": self.target}
         names |= {"MISSION": self.mission, "AUTHOR": self.pipeline}
         return LightCurve(
+            {name: values[timed] for name, values in self._columns().items()},
             time=Time(self.time.value[timed], format="jd", scale="tdb"),
             meta=dict(self.header()) | {key: one for key, one in names.items() if one},
-            **{name: values[timed] for name, values in self._columns().items()},
         )
 
     def _columns(self) -> dict[str, Any]:
