@@ -2,7 +2,9 @@
 
 import lazy_loader
 
-from astrosift import hookimpl
+from astrosift import Column, hookimpl
+
+from ._fields import ALLWISE, GAIA, MSX_BANDS, TWO_MASS
 
 # Without __dir__, so that looking for hooks imports none of them.
 __getattr__, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
@@ -10,7 +12,24 @@ __getattr__, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 @hookimpl
 def astrosift_surveys() -> dict[str, str]:
-    """Offer the catalogues."""
+    """Offer the catalogues, and the user's own columns."""
     return {
+        "2mass-catalog": f"{__name__}:TwoMass",
+        "allwise": f"{__name__}:AllWISE",
+        "columns": f"{__name__}:OwnColumns",
+        "gaia": f"{__name__}:Gaia",
+        "msx": f"{__name__}:MSX",
         "size-and-latitude": f"{__name__}:SizeAndLatitude",
+    }
+
+
+@hookimpl
+def astrosift_columns() -> dict[str, Column]:
+    """Declare the catalogues' columns, under the archives' names and VizieR's."""
+    return {
+        name: Column(
+            spellings=(name.upper(), field.vizier, *field.spellings),
+            match_case=field.match_case,
+        )
+        for name, field in (GAIA | TWO_MASS | ALLWISE | MSX_BANDS).items()
     }

@@ -93,8 +93,24 @@ class Analysis:
                 evens = self.recipe.vote == "evidence" and name in self.recipe.views
                 predicted = head.predict([*examples.values()], at_even_odds=evens)
                 for index, answer in zip(examples, predicted, strict=True):
-                    answers[index][name] = answer
+                    objection = self._may_not_say(name, answer, outcomes[index])
+                    answers[index][name] = objection or answer
         return answers
+
+    def _may_not_say(
+        self, head: str, answer: np.ndarray | Stop, outcome: Outcome
+    ) -> Stop | None:
+        """Return why a view may not speak against the last class for this source."""
+        view = self.recipe.views.get(head)
+        if not view or isinstance(answer, Stop) or answer.argmax() == len(answer) - 1:
+            return None
+        known = outcome.columns | {"size": outcome.size}
+        for name, limit in view.only_in_favour_above.items():
+            if known.get(name, np.nan) > limit:
+                sought = self.recipe.classes[-1]
+                reason = f"with {name} over {limit:g}, it cannot count against {sought}"
+                return Stop("out_of_range", "cannot_rule_out", reason)
+        return None
 
     def _row(self, outcome: Outcome, answers: Answers) -> Row:
         recipe = self.recipe

@@ -36,6 +36,8 @@ class Outcome:
         What surveys and steps report, as cells of the results table.
     notes : list of str
         What they assumed or doubted.
+    size : float
+        The source's catalogued diameter, in arcseconds.
     relabel : dict
         For each augmented view, the catalogue columns that no longer hold.
     """
@@ -45,6 +47,7 @@ class Outcome:
     given: dict[str, Any] = field(default_factory=dict)
     columns: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    size: float = np.nan
     relabel: dict[str, Mapping[str, str]] = field(default_factory=dict)
 
     def example(
@@ -59,12 +62,12 @@ class Outcome:
             return self.stops.get(head) or self.arrays[head]
         inputs = [view for view in spec.inputs if learned is None or view in learned]
         stops = {view: self.stops[view] for view in inputs if view in self.stops}
-        blocking = [
-            stop
-            for view, stop in stops.items()
-            if stop.is_fault
-            or (stop.status == "out_of_range" if spec.requires is None else view in spec.requires)
-        ]  # fmt: skip
+        if spec.requires is None:
+            lacking = [stop for stop in stops.values() if stop.status == "out_of_range"]
+        else:
+            lacking = [stop for view, stop in stops.items() if view in spec.requires]
+        # An outage matters only if the head could otherwise have answered.
+        blocking = lacking or [stop for stop in stops.values() if stop.is_fault]
         if blocking or len(stops) == len(inputs):
             return gravest(blocking or stops.values())
         return {

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import astropy.units as u
 import numpy as np
 
 from .._base.exceptions import NoDataError, SourceError
@@ -98,6 +99,8 @@ class SourceRun:
         """Return what heads and the results need, of the source or a training copy."""
         given = attempt("the catalogue", lambda: self._given)
         outcome = Outcome(given={} if isinstance(given, SourceError) else given)
+        if self.source.size is not None:
+            outcome.size = float(u.Quantity(self.source.size, u.arcsec).value)
         reports = self.pipeline.reports
         outcome.columns = {
             f"{name}_given": as_cell(value, self.pipeline.uses[name])

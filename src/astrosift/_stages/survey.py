@@ -55,7 +55,13 @@ class Survey(ABC):
 
         An error that is raised instead holds for all of them.
         """
-        return [self.fetch(source) for source in sources]
+        replies: list[Resource | SourceError] = []
+        for source in sources:
+            try:
+                replies.append(self.fetch(source))
+            except SourceError as error:
+                replies.append(error)
+        return replies
 
     def group_files(self, paths: Sequence[Path]) -> list[Source] | None:
         """Sort files into sources, for a survey whose sources span several files.

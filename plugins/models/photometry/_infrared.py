@@ -1,0 +1,79 @@
+"""Planetary nebula or mimic, among sources that are bright and red in the infrared."""
+
+import numpy as np
+
+from astrosift import NoDataError, OutOfRangeError, SourceError
+
+from ._tiered import Features, TieredClassifier, column
+
+THREE_BANDS = "log F21/F8", "log F21/F14", "no F8", "no F14"
+FOUR_BANDS = (*THREE_BANDS, "log F14/F12", "log F12/F8", "no F12")
+WITH_JHK = (*FOUR_BANDS, "J − H", "H − Ks", "Ks against F8", "Ks against F21")
+
+
+class InfraredClassifier(TieredClassifier):
+    """Judge MSX fluxes at 8 to 21 µm, with J, H and Ks if the source has them.
+
+    Parameters
+    ----------
+    least_flux : float, optional
+        It abstains for a source that is fainter at 21 µm, in Jy.
+    least_ratio : float, optional
+        It abstains unless the flux at 21 µm is this many times that at 8 µm. Both
+        defaults are the limits of the Red MSX Source survey.
+    random_state : int, optional
+        Its seed.
+
+    Examples
+    --------
+    >>> from astrosift import Model
+    >>> Model.load("nebula").heads["infrared"].classifier.least_flux
+    2.7
+    """
+
+    tiers = THREE_BANDS, FOUR_BANDS, WITH_JHK
+    diagram = "log F21/F8", "log F14/F12"
+    penalty = 0.5
+
+    def __init__(
+        self,
+        *,
+        least_flux: float = 2.7,
+        least_ratio: float = 1.85,
+        random_state: int | None = None,
+    ) -> None:
+        self.least_flux = least_flux
+        self.least_ratio = least_ratio
+        self.random_state = random_state
+
+    def features(self, X: np.ndarray) -> Features:
+        fluxes = {band: column(X, f"msx{band}_jy") for band in (8, 12, 14, 21)}
+        # The catalogue writes the limit of a band without a detection as a negative flux.
+        log = {band: np.log10(np.abs(flux).clip(0.01)) for band, flux in fluxes.items()}
+        j, h, k = (column(X, f"{band}_m") for band in "jhk")
+        ratios = (21, 8), (21, 14), (14, 12), (12, 8)
+        return {
+            **{f"log F{red}/F{blue}": log[red] - log[blue] for red, blue in ratios},
+            **{f"no F{band}": 1.0 * (fluxes[band] <= 0) for band in (8, 12, 14)},
+            **{f"Ks against F{band}": log[band] + 0.4 * k for band in (8, 21)},
+            "J − H": j - h,
+            "H − Ks": h - k,
+            "F21": fluxes[21],
+        }
+
+    def objections(self, features: Features) -> list[SourceError | None]:
+        names = "F21", "log F21/F8", "log F21/F14"
+        return list(map(self._objection, *(features[name] for name in names)))
+
+    def _objection(self, flux: float, to_8: float, to_14: float) -> SourceError | None:
+        if not flux >= self.least_flux:
+            reason = (
+                f"it is below the training sample's {self.least_flux:g} Jy at 21 µm"
+            )
+            return OutOfRangeError(reason, cause="too_faint")
+        if np.isnan(to_8 + to_14):
+            return NoDataError("it has no MSX flux at 8 or 14 µm", cause="no_colours")
+        if 10**to_8 < self.least_ratio:
+            reason = "it is less red from 8 to 21 µm than the training sample"
+            return OutOfRangeError(reason, cause="not_red")
+        return None

@@ -1,0 +1,198 @@
+"""A classifier of catalogue rows to which a missing column says nothing."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, ClassVar, Self
+
+import numpy as np
+from scipy.special import expit
+
+from astrosift import (
+    AstrosiftError,
+    Classifier,
+    NoDataError,
+    OutOfRangeError,
+    SourceError,
+)
+
+from ._committee import MEMBERS, Arrays, beyond_range, fit_committee, log_odds
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Features = Mapping[str, np.ndarray]
+
+FEWEST_OBJECTS = 3 * MEMBERS  # of each class
+FURTHEST = 1.0  # standard deviations beyond the training objects
+DIAGRAM_BINS = 40
+
+
+class TieredClassifier(Classifier):
+    """Two classes from catalogue features, at even odds, with one model for each tier.
+
+    A tier is a list of features. A row is judged by the last tier whose features it all
+    has. Samples often differ in which columns they lack, and a single model would learn
+    that in place of the sky.
+
+    The class that is sought is the first by name, as ``PN`` is before ``mimic``.
+    """
+
+    answers_at_even_odds = True
+
+    tiers: ClassVar[tuple[tuple[str, ...], ...]]
+    diagram: ClassVar[tuple[str, str]]
+    """The two features of the colour diagram that `draw` shows."""
+    penalty: ClassVar[float]
+    """How strongly its networks' weights are held back."""
+
+    random_state: int | None
+
+    @abstractmethod
+    def features(self, X: np.ndarray) -> Features:
+        """Return each feature of each row, NaN where it cannot be had."""
+
+    @abstractmethod
+    def objections(self, features: Features) -> list[SourceError | None]:
+        """Return why each row lies outside what the classifier is for, or `None`."""
+
+    def training_features(self, features: Features, is_sought: np.ndarray) -> Features:
+        """Return the features to learn from. By default, those that the rows have."""
+        return features
+
+    def weights(self, features: Features, is_sought: np.ndarray) -> np.ndarray:
+        """Return how much each example counts within its class. By default, equally."""
+        return np.ones(len(is_sought))
+
+    def fit(
+        self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None
+    ) -> Self:
+        self.classes_ = np.unique(y)
+        if len(self.classes_) != 2:
+            raise AstrosiftError(f"{type(self).__name__} needs exactly two classes.")
+        is_sought = np.asarray(y) == self.classes_[0]
+        groups = np.arange(len(X)) if groups is None else groups
+        features = self.training_features(self.features(X), is_sought)
+        suits = np.array([one is None for one in self.objections(features)])
+        self.committees_: dict[int, Arrays] = {}
+        for tier, names in enumerate(self.tiers):
+            table = _table(features, names)
+            rows = suits & np.isfinite(table).all(axis=1)
+            sought = is_sought[rows]
+            if (
+                min(len(set(groups[rows][one])) for one in (sought, ~sought))
+                >= FEWEST_OBJECTS
+            ):
+                weights = self.weights(
+                    {k: v[rows] for k, v in features.items()}, sought
+                )
+                for members in sought, ~sought:
+                    weights[members] *= len(sought) / 2 / weights[members].sum()
+                self.committees_[tier] = fit_committee(
+                    table[rows],
+                    sought,
+                    weights,
+                    groups[rows],
+                    penalty=self.penalty,
+                    seed=self.random_state,
+                )
+        self.diagram_ = _densities(
+            _table(features, self.diagram)[suits], is_sought[suits]
+        )
+        return self
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        odds = self.log_odds(X)
+        return np.column_stack([expit(odds), expit(-odds)])
+
+    def log_odds(self, X: np.ndarray) -> np.ndarray:
+        """Return the logarithm of each row's likelihood ratio; 0 if no tier suits it."""
+        return np.nan_to_num(self._by_best_tier(self.features(X), log_odds))
+
+    def screen(self, X: np.ndarray) -> list[str | SourceError]:
+        features = self.features(X)
+        distances = self._by_best_tier(features, beyond_range)
+        return [
+            objection or _unfamiliar(distance)
+            for objection, distance in zip(
+                self.objections(features), distances, strict=True
+            )
+        ]
+
+    def draw(self, figure: "Figure", X: np.ndarray) -> None:
+        from ._diagram import draw_diagram
+
+        (place,) = _table(self.features(X), self.diagram)
+        if np.isfinite(place).all() and self.diagram_["counts"].any():
+            figure.set_layout_engine("none")  # it takes longer than the drawing
+            draw_diagram(
+                figure.add_axes((0.16, 0.15, 0.81, 0.81)),
+                self.diagram_,
+                self.classes_,
+                self.diagram,
+                place,
+            )
+
+    def get_state(self) -> dict[str, np.ndarray]:
+        parts = {**self.committees_, "diagram": self.diagram_}
+        return {
+            f"{part}.{key}": array
+            for part, one in parts.items()
+            for key, array in one.items()
+        }
+
+    def set_state(self, state: Mapping[str, np.ndarray]) -> None:
+        parts: dict[str, Arrays] = {}
+        for name, array in state.items():
+            part, key = name.split(".")
+            parts.setdefault(part, {})[key] = array
+        self.diagram_ = parts.pop("diagram")
+        self.committees_ = {int(tier): parts[tier] for tier in sorted(parts)}
+
+    def _by_best_tier(
+        self, features: Features, apply: Callable[[Arrays, np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        values = np.full(len(features[self.diagram[0]]), np.nan)
+        for tier, committee in reversed(self.committees_.items()):
+            table = _table(features, self.tiers[tier])
+            rows = np.isnan(values) & np.isfinite(table).all(axis=1)
+            if rows.any():
+                values[rows] = apply(committee, table[rows])
+        return values
+
+
+def column(X: np.ndarray, name: str) -> np.ndarray:
+    """Return a catalogue column from whichever view has it; NaN if none does."""
+    fields = (one for one in X.dtype.names or () if one.rpartition(".")[2] == name)
+    return next((X[one].astype(float) for one in fields), np.full(len(X), np.nan))
+
+
+def _table(features: Features, names: tuple[str, ...]) -> np.ndarray:
+    return np.column_stack([features[name] for name in names])
+
+
+def _unfamiliar(distance: float) -> str | SourceError:
+    if np.isnan(distance):
+        reason = "too few training objects had the columns that it has"
+        return NoDataError(reason, cause="not_learned")
+    if distance > FURTHEST:
+        reason = "its catalogue values are unlike those of any training object"
+        return OutOfRangeError(reason, cause="unfamiliar")
+    return ""
+
+
+def _densities(points: np.ndarray, is_sought: np.ndarray) -> Arrays:
+    """Return counts of each class on a grid, which is all that a diagram needs."""
+    known = np.isfinite(points).all(axis=1)
+    ends = (
+        np.percentile(points[known], [0.2, 99.8], axis=0).T
+        if known.any()
+        else [[0, 1]] * 2
+    )
+    edges = np.array(
+        [np.linspace(low, high + 1e-6, DIAGRAM_BINS + 1) for low, high in ends]
+    )
+    counts = [
+        np.histogram2d(*points[known & members].T, bins=list(edges))[0]
+        for members in (is_sought, ~is_sought)
+    ]
+    return {"edges": edges, "counts": np.array(counts, np.int32)}

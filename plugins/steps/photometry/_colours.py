@@ -1,0 +1,119 @@
+"""Catalogue magnitudes, and what is read from their differences."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import astropy.units as u
+import numpy as np
+
+from astrosift import ArrayResource, Findings, Resource, Step
+
+BANDS = {
+    **{"phot_g_mean_mag": "G", "phot_bp_mean_mag": "BP", "phot_rp_mean_mag": "RP"},
+    **{"j_m": "J", "h_m": "H", "k_m": "Ks"},
+    **{"w1mpro": "W1", "w2mpro": "W2", "w3mpro": "W3", "w4mpro": "W4"},
+}
+COLOURS = [
+    *[("BP", "RP"), ("BP", "G"), ("G", "RP"), ("G", "W1"), ("J", "H"), ("H", "Ks")],
+    *[
+        ("H", "W2"),
+        ("Ks", "W3"),
+        ("W1", "W2"),
+        ("W2", "W3"),
+        ("W3", "W4"),
+        ("W1", "W4"),
+    ],
+]
+# Each rule's colour, the least value of it, and the J − H that it must stay below.
+AKRAS_RULES = {
+    ("W1", "W4"): (7.87, 1.10),
+    ("H", "W2"): (2.24, 0.50),
+    ("Ks", "W3"): (6.42, 1.31),
+}
+
+
+@dataclass(frozen=True)
+class Magnitudes(Step):
+    """Report a Gaia, 2MASS or AllWISE row's magnitudes, as ``mag_G``, ``mag_J``...
+
+    Examples
+    --------
+    >>> Magnitudes()(ArrayResource({"j_m": 12.5, "h_m": np.nan})).measured
+    {'mag_J': <Quantity 12.5 mag>}
+    """
+
+    takes = ArrayResource
+    reports: ClassVar = {"mag_*": "mag"}
+
+    def apply(self, resource: ArrayResource) -> ArrayResource:
+        return resource.with_meta(
+            **{
+                f"mag_{band}": round(resource.data[column], 4) * u.mag
+                for column, band in BANDS.items()
+                if np.isfinite(resource.data.get(column, np.nan))
+            }
+        )
+
+
+@dataclass(frozen=True)
+class Colours(Step):
+    """Report the colours of the `Magnitudes` of every view, as ``colour_J_H``...
+
+    They are not corrected for reddening.
+
+    Examples
+    --------
+    >>> Colours()(Findings(meta={"mag_J": 13 * u.mag, "mag_H": 12.5 * u.mag})).measured
+    {'colour_J_H': <Quantity 0.5 mag>}
+    """
+
+    takes = Findings
+    reports: ClassVar = {"colour_*": "mag"}
+
+    def apply(self, resource: Findings) -> Findings:
+        return resource.with_meta(
+            **{
+                f"colour_{blue}_{red}": colour * u.mag
+                for blue, red in COLOURS
+                if np.isfinite(colour := _colour(resource, blue, red))
+            }
+        )
+
+
+@dataclass(frozen=True)
+class AkrasRules(Step):
+    """Apply the infrared colour rules for compact planetary nebulae to `Magnitudes`.
+
+    Akras, Guzman-Ramirez & Gonçalves (2019, MNRAS 488, 3238) give three: W1 − W4 ≥ 7.87
+    with J − H < 1.10; H − W2 ≥ 2.24 with J − H < 0.50; and Ks − W3 ≥ 6.42 with
+    J − H < 1.31. The column ``akras_rules`` is ``met`` if any holds, ``not met`` if all
+    three fail, and empty if a missing magnitude leaves that open.
+
+    Examples
+    --------
+    >>> magnitudes = {"mag_J": 14, "mag_H": 13.8, "mag_W2": 11}
+    >>> AkrasRules()(Findings(meta=magnitudes)).measured
+    {'akras_rules': 'met'}
+    """
+
+    takes = Findings
+    reports: ClassVar = {"akras_rules": str}
+
+    def apply(self, resource: Findings) -> Findings:
+        j_h = _colour(resource, "J", "H")
+        tests = [
+            (_colour(resource, *bands), *limits)
+            for bands, limits in AKRAS_RULES.items()
+        ]
+        if any(colour >= least and j_h < most for colour, least, most in tests):
+            return resource.with_meta(akras_rules="met")
+        if all(colour < least or j_h >= most for colour, least, most in tests):
+            return resource.with_meta(akras_rules="not met")
+        return resource
+
+
+def _colour(resource: Resource, blue: str, red: str) -> float:
+    first, second = (resource.meta.get(f"mag_{band}", np.nan) for band in (blue, red))
+    return round(
+        float(u.Quantity(first, u.mag).value - u.Quantity(second, u.mag).value), 4
+    )

@@ -1,0 +1,67 @@
+"""The user's own columns, as a classifier's input."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import astropy.units as u
+import numpy as np
+
+from astrosift import ArrayResource, NoDataError, Source, SourceError, Survey
+
+
+@dataclass(frozen=True, kw_only=True)
+class OwnColumns(Survey):
+    """Columns of the user's catalogue, as one named number each. An empty cell is NaN.
+
+    Parameters
+    ----------
+    names : list of str
+        The columns.
+    units : dict, optional
+        The unit to convert each column to, if the catalogue may give it in another.
+
+    Examples
+    --------
+    >>> from astrosift import Source
+    >>> OwnColumns(names=["teff", "vsini"]).fetch(Source("a", meta={"Teff": 4800})).data
+    {'teff': 4800.0, 'vsini': nan}
+    """
+
+    names: Sequence[str]
+    units: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return self.names
+
+    def serves(self, source: Source) -> bool:
+        return True
+
+    def fetch(self, source: Source) -> ArrayResource:
+        values = {
+            name: number(name, source.value(name), self.units.get(name))
+            for name in self.names
+        }
+        if np.isnan(list(values.values())).all():
+            raise NoDataError(
+                f"no {' or '.join(self.names)} is given", cause="no_values"
+            )
+        return ArrayResource(values, provenance=("the catalogue's own columns",))
+
+
+def number(name: str, cell: Any, unit: str | None) -> float:
+    """Return a cell as a plain number, in ``unit`` if both have one; NaN if empty."""
+    if cell is None or np.ma.is_masked(cell):
+        return np.nan
+    try:
+        if isinstance(cell, u.Quantity):
+            return float(
+                cell.to_value(unit) if unit and cell.unit != u.one else cell.value
+            )
+        return float(cell)
+    except (TypeError, ValueError):
+        wanted = f"a number in {unit}" if unit else "a number"
+        raise SourceError(
+            f"{name} '{cell}' is not {wanted}", cause="bad_value"
+        ) from None
