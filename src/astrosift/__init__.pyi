@@ -13,6 +13,7 @@ from ._commands.measure import measure as measure
 from ._commands.prepare import prepare as prepare
 from ._commands.review import review as review
 from ._commands.train import train as train
+from ._data.image.calibration import Calibration as Calibration
 from ._data.image.resource import ImageResource as ImageResource
 from ._data.light_curve import LightCurveResource as LightCurveResource
 from ._data.resource import ArrayResource as ArrayResource

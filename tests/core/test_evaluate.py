@@ -5,6 +5,7 @@ import pytest
 import toy
 from astropy.coordinates import SkyCoord
 from astropy.table import Table
+from scipy.stats import binomtest
 from sklearn import metrics
 
 import astrosift
@@ -157,3 +158,23 @@ def test_views_ties_and_unlabelled_rows_are_reported():
     assert counts["without ties"] == 60 - evaluation.results["tied"].sum() < 60
     assert tuple(evaluation.unlabelled[0]) == ("Likely", 1, 2, 0)
     assert set(model.figures["scope"]) == set(counts)
+
+
+@pytest.mark.parametrize(("right", "count"), [(4, 4), (19, 20), (100, 100)])
+def test_intervals_are_honest_for_small_and_perfect_samples(right, count):
+    truth = np.arange(count) % 2
+    given = np.where(np.arange(count) < right, truth, 1 - truth)
+    sample = Predictions("ab", truth, 0.01 + 0.98 * np.eye(2)[given], np.arange(count))
+    rows = {row["metric"]: row for row in score(sample)}
+    exact = binomtest(right, count).proportion_ci(method="exact")
+    assert rows["accuracy"]["low"] == pytest.approx(
+        exact.low, abs=0.2 * (1 - exact.low)
+    )
+    assert rows["accuracy"]["high"] == pytest.approx(exact.high, abs=0.01)
+    assert all(row["low"] < row["high"] for row in rows.values())
+
+
+def test_a_recipe_can_give_every_other_label_a_class():
+    recipe = toy.recipe({"other_labels": "other", "unlabelled": ["Likely"]})
+    labels = ["SOUGHT", "galaxy", "Likely"]
+    assert list(map(recipe.class_of, labels)) == ["sought", "other", None]

@@ -116,19 +116,23 @@ class Analysis:
         recipe = self.recipe
         stops = {name: one for name, one in answers.items() if isinstance(one, Stop)}
         stop = verdict({name: stops.get(name) for name in recipe.voters})
+        given = {name: p for name, p in answers.items() if not isinstance(p, Stop)}
+        probabilities, winner, tied = (None, "", False) if stop else self._vote(given)
         # An input that was refused need not be named again for each head that takes it.
         absent = outcome.stops | {
             name: one
             for name, one in stops.items()
             if one not in outcome.stops.values()
+            and (
+                name in recipe.views
+                or (winner and recipe.outputs[name].when in (None, winner))
+            )
         }
         row = outcome.columns | _status(outcome, stop, absent)
         row |= {f"reason_{name}": one.reason for name, one in stops.items()}
-        if stop:
+        if probabilities is None:
             return row
 
-        given = {name: p for name, p in answers.items() if not isinstance(p, Stop)}
-        probabilities, winner, tied = self._vote(given)
         voters = [name for name in recipe.voters if name in given]
         row |= {"label": winner, "views": " ".join(voters), "tied": tied}
         row |= _by_class(recipe.classes, probabilities, "")

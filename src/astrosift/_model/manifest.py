@@ -18,6 +18,11 @@ def _from_format_1(manifest: Manifest) -> Manifest:
     for part in *recipe["views"].values(), *recipe.get("outputs", {}).values():
         if part.get("inputs"):
             part["requires"] = []  # a refused input did not yet stop a head
+    # Ready-made recipes gave numeric labels a meaning that their users never stated.
+    recipe["labels"] = {
+        name: [spelling for spelling in spellings if not spelling.isdigit()]
+        for name, spellings in recipe.get("labels", {}).items()
+    }
     for name, head in manifest["heads"].items():
         head["shares"] = list(counts.values()) if name in recipe["views"] else []
     steps = (one["use"] for view in recipe["views"].values() for one in view["steps"])

@@ -127,7 +127,7 @@ def source_key(job: str, source: Source) -> str | None:
     place = (
         None if source.coord is None else source.coord.icrs.cartesian.xyz.value.tolist()
     )
-    meta = {name: str(value) for name, value in source.meta.items()}
+    meta = source.meta, sorted(source.blank_columns)
     stamps = [_stamp(path) for path in source.files]
     return digest(job, source.name, place, str(source.size), source.label, meta, stamps)
 

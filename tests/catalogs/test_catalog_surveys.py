@@ -1,0 +1,180 @@
+"""Gaia, 2MASS, AllWISE and MSX rows, from the user's table or a stand-in for VizieR."""
+
+import io
+import re
+
+import astropy.units as u
+import numpy as np
+import pytest
+from astropy.coordinates import SkyCoord
+from astropy.table import MaskedColumn, Table
+from loopback import Reply
+
+from astrosift import (
+    Catalog,
+    Findings,
+    NoDataError,
+    Recipe,
+    Source,
+    SourceError,
+    conf,
+    measure,
+)
+from astrosift.plugins.steps.photometry import AkrasRules
+from astrosift.plugins.surveys.catalogs import MSX, AllWISE, Gaia, TwoMass
+from astrosift.testing import check_survey
+
+ADDRESS = "vizier.cds.unistra.fr/viz-bin/votable"
+SKY = {
+    "I/355/gaiadr3": [
+        (10, 20 + 1.5 / 3600, {"Gmag": 15.0, "BPmag": 15.5, "RPmag": 14.5}),
+        (
+            10,
+            20 + 0.5 / 3600,
+            {"Gmag": 18.0, "BPmag": 17.5, "RPmag": 17.25, "Plx": 0.25},
+        ),
+        (30, -40 + 2.5 / 3600, {"Gmag": 12.0, "BPmag": 12.5, "RPmag": 11.5}),
+        (50, -60, {"Gmag": 20.5}),
+    ],
+    "II/246/out": [
+        (10, 20, {"Jmag": 14.0, "Hmag": 13.75, "Kmag": 13.0, "Qflg": "AAU"})
+    ],
+    "II/328/allwise": [
+        (10, 20, {"W1mag": 12.0, "W2mag": 11.0, "W4mag": 3.0, "qph": "AAXA"})
+    ],
+    "V/114/msx6_main": [(10, 20.001, {"A": 1.0, "C": -0.75, "D": 3.0, "E": 8.0})],
+}
+
+
+def vizier(request):
+    """Answer a script for a list of positions as VizieR does: by table, with _q from 1."""
+    script = request.query["body"]
+    options = dict(re.findall(r"^(-[\w.]+)=(.*)$", script, re.MULTILINE))
+    assert options["-out.max"] == "unlimited"
+    assert set(options["-out.add"].split(",")) == {"_q", "_r"}
+    places = re.findall(r"^([\d.]+)([+-][\d.]+)$", script, re.MULTILINE)
+    asked = SkyCoord(*np.array(places, float).T, unit="deg")
+    rows = [
+        {"_q": index + 1, "_r": distance, **cells}
+        for name in options["-source"].split(",")
+        for ra, dec, cells in SKY.get(name, ())
+        for index, distance in enumerate(
+            asked.separation(SkyCoord(ra, dec, unit="deg")).arcsec
+        )
+        if distance < float(options["-c.rs"])
+    ]
+    table = Table()
+    for name in "_q", "_r", *options["-out"].split(","):
+        cells = [row.get(name, 0) for row in rows]
+        table[name] = MaskedColumn(cells, mask=[name not in row for row in rows])
+    table.write(reply := io.BytesIO(), format="votable")
+    return reply.getvalue()
+
+
+def at(ra, dec):
+    return Source(f"{ra} {dec}", coord=SkyCoord(ra, dec, unit="deg"))
+
+
+def everything():
+    views = {
+        name.replace("2", "two"): {"surveys": [name], "steps": ["magnitudes"]}
+        for name in ("gaia", "2mass-catalog", "allwise", "msx")
+    }
+    views["gaia"]["measurements"] = ["colours", "akras-rules"]
+    return Recipe.from_dict({"name": "rows", "views": views})
+
+
+@pytest.mark.parametrize("survey", [Gaia(), TwoMass(), AllWISE(), MSX()], ids=repr)
+def test_contract(archive, survey):
+    archive.route(ADDRESS, vizier)
+    check_survey(survey, at(10, 20), uncovered=at(30, -40))
+
+
+def test_a_catalogue_is_asked_in_bulk_and_cached_by_position(archive):
+    archive.route(ADDRESS, vizier)
+    sources = [at(30, -40), at(10, 20), at(50, -60), *(at(ra, 0) for ra in range(40))]
+    results = measure(everything(), sources, workers=1)
+    assert len(archive.requests) == 4
+    assert results["mag_G"][:3].tolist() == [None, 18, 20.5]
+    assert (results["status"][0], results["cause"][0]) == ("no_data", "no_counterpart")
+    assert (results["colour_G_W1"][1], results["akras_rules"][1]) == (6, "met")
+    assert "mag_Ks" not in results.colnames  # an upper limit
+    with conf.set_temp("offline", True):
+        assert MSX().fetch(at(10, 20)).data["msx12_jy"] == -0.75
+
+
+@pytest.mark.parametrize("fault", ["error document", "page", "status"])
+def test_an_outage_is_no_absence_and_is_not_waited_for_again(archive, fault):
+    error = """<VOTABLE version="1.4"><INFO name="Error" value="no connection"/>
+        <RESOURCE/></VOTABLE>"""
+    replies = {
+        "error document": error,
+        "page": "<html></html>",
+        "status": Reply(status=503),
+    }
+    archive.route(ADDRESS, replies[fault])
+    found = Gaia().fetch_many([at(ra, 0) for ra in range(30)])
+    assert [type(one) for one in found] == [SourceError] * 30
+    assert len(archive.requests) <= 2 * conf.attempts
+    archive.route(ADDRESS, vizier)
+    assert Gaia().fetch(at(10, 20)).data["parallax"] == 0.25
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "phot_g_mean_mag phot_bp_mean_mag phot_rp_mean_mag parallax",
+        "Gmag BPmag RPmag Plx",
+        "PHOT_G_MEAN_MAG PHOT_BP_MEAN_MAG PHOT_RP_MEAN_MAG PARALLAX",
+    ],
+)
+def test_nothing_is_fetched_for_a_table_that_has_the_columns(archive, tmp_path, names):
+    path = tmp_path / "own.csv"
+    path.write_text(
+        f"ra,dec,gmag,{names.replace(' ', ',')}\n1,2,9,18,17,16,0.5\n1,3,9,19,,99.99,\n1,4,9,,,,\n"
+    )
+    full, partial, empty = Gaia().fetch_many(Catalog(path))
+    assert (full.data["phot_g_mean_mag"], full.data["parallax"]) == (18, 0.5)
+    assert np.isnan(
+        [partial.data[f"phot_{band}_mean_mag"] for band in ("bp", "rp")]
+    ).all()
+    assert isinstance(empty, NoDataError) and not archive.requests
+
+
+def test_another_survey_s_magnitudes_are_not_gaia_s(archive):
+    archive.route(ADDRESS, vizier)
+    table = Table({"ra": [10], "dec": [20], "gmag": [9], "BPmag": [9], "RPmag": [9]})
+    assert Gaia().fetch(Catalog(table)[0]).data["phot_g_mean_mag"] == 18
+
+
+def test_units_and_flags_of_own_columns_are_honoured():
+    fluxes = dict.fromkeys("ACDE", 2500 * u.mJy)
+    assert MSX().fetch(Source("a", meta=fluxes)).data["msx21_jy"] == 2.5
+    row = TwoMass().fetch(
+        Source("a", meta={"j_m": 9, "h_m": 8, "k_m": 7, "ph_qual": "UAA"})
+    )
+    assert np.isnan(row.data["j_m"]) and row.data["k_m"] == 7
+    with pytest.raises(SourceError, match="'bright' is not a number"):
+        TwoMass().fetch(Source("a", meta={"j_m": "bright", "h_m": 8, "k_m": 7}))
+
+
+@pytest.mark.parametrize(
+    ("magnitudes", "verdict"),
+    [
+        ({"J": 15, "H": 14, "W1": 12, "W4": 4.13}, "met"),
+        ({"J": 15.2, "H": 14, "Ks": 13, "W3": 6.5}, "met"),
+        ({"J": 15, "H": 14, "Ks": 13, "W1": 12, "W3": 7, "W4": 5}, "not met"),
+        ({"J": 15.4, "H": 14}, "not met"),
+        ({"J": 15, "H": 14, "W1": 12, "W4": 5}, None),
+        ({"W1": 12, "W4": 2}, None),
+    ],
+)
+def test_published_colour_rules(magnitudes, verdict):
+    findings = Findings(meta={f"mag_{band}": one for band, one in magnitudes.items()})
+    assert AkrasRules()(findings).measured.get("akras_rules") == verdict
+
+
+@pytest.mark.remote_data
+@pytest.mark.parametrize("survey", [Gaia(), TwoMass(), AllWISE(), MSX()], ids=repr)
+def test_the_real_service(survey):
+    check_survey(survey, at(293.68847, 30.51637))  # BD+30 3639
