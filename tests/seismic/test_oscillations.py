@@ -20,7 +20,6 @@ from astrosift import (
 from astrosift.datasets import NON_GIANTS, SimulatedGiant, simulate_non_giant
 from astrosift.plugins.steps.seismic import (
     MeasureOscillations,
-    Oscillations,
     PowerSpectrum,
     RemoveBackground,
     plot_summary,
@@ -120,26 +119,13 @@ def test_a_coarser_grid_works(measure, giant, giant_spectrum, bins):
     assert meta["duration"].value == pytest.approx(365 / bins, rel=0.01)
 
 
-def test_a_clump_star_flattened_by_a_running_median_keeps_its_pattern(measure):
-    raw = part(SimulatedGiant("HeB", numax=35).spectrum(seed=1), 10, 100)
-    flat = raw.power.value / median_filter(raw.power.value, 201) * np.log(2)
-    result = measure(SpectrumResource(raw.frequency, flat))
-    assert "flattened" in result.notes[0]
-    assert result.result(Oscillations).pattern.clump_odds > 3
-    assert result.meta["dnu"].value == pytest.approx(
-        measure(raw).meta["dnu"].value, rel=0.003
-    )
-    assert not measure(
-        SpectrumResource(raw.frequency, RemoveBackground()(raw).power)
-    ).notes
-
-
-def test_a_running_median_is_recognised_in_a_short_series(measure):
-    raw = SimulatedGiant("HeB", numax=60).spectrum(duration=140, seed=1)
-    flat = raw.power.value / median_filter(raw.power.value, 81) * np.log(2)
-    result = measure(SpectrumResource(raw.frequency, flat))
-    assert "flattened" in result.notes[0]
-    assert result.result(Oscillations).pattern.clump_odds > 0
+@pytest.mark.parametrize(("numax", "days", "bins"), [(35, 1470, 201), (60, 140, 81)])
+def test_a_spectrum_divided_by_a_running_median_is_refused(measure, numax, days, bins):
+    raw = SimulatedGiant("HeB", numax=numax).spectrum(duration=days, seed=1)
+    flat = raw.power.value / median_filter(raw.power.value, bins) * np.log(2)
+    with pytest.raises(OutOfRangeError, match="running median") as refusal:
+        measure(SpectrumResource(raw.frequency, flat))
+    assert refusal.value.cause == "flattened"
 
 
 @pytest.mark.parametrize(
@@ -321,10 +307,8 @@ def test_a_change_after_removing_the_background_is_not_ignored(giant_spectrum):
 @pytest.mark.parametrize(
     ("values", "reason"),
     [
-        ({"dnu": -4}, "impossible for a red giant"),
+        ({"dnu": 135}, "impossible for a red giant"),
         ({"numax": 60, "dnu": 16}, "impossible for νmax of 60"),
-        ({"numax": -60}, "outside the range"),
-        ({"numax": np.inf}, "outside the range"),
         ({"numax": 3090}, "outside the range"),
         ({"numax": 290}, "does not cover"),
     ],

@@ -68,7 +68,7 @@ def test_kepseismic_times_are_barycentric_julian_dates(read, name):
 @pytest.mark.parametrize(
     ("name", "reason"),
     [
-        (DWARF, "weaker than a giant's"),
+        (DWARF, "no oscillations"),
         (
             "mast/hlsp_tess-data-alerts_tess_phot_00025155310-s01_tess_v1_lc.fits",
             "every 3.29 d",

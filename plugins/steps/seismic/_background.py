@@ -7,8 +7,8 @@ import astropy.units as u
 
 from astrosift import OutOfRangeError, SpectrumResource, Step
 
-from ._flattening import is_divided_by_mean, is_flattened, restore_hump
-from ._hints import USES, Hints, check_numax
+from ._flattening import is_divided_by_mean, is_flattened
+from ._hints import USES, Hints, check_numax, note_placeholders
 from ._relations import SHORT_SERIES
 from ._sampling import standardise, thin
 from ._search import best_hump
@@ -38,7 +38,7 @@ class RemoveBackground(Step):
     uses: ClassVar = USES
 
     def apply(self, resource: SpectrumResource) -> SpectrumResource:
-        spectrum = standardise(resource)
+        spectrum = note_placeholders(standardise(resource))
         hints = Hints.of(spectrum)
         if (days := u.Quantity(spectrum.duration).value) < MIN_DAYS:
             raise OutOfRangeError(
@@ -48,19 +48,14 @@ class RemoveBackground(Step):
             )
         found = best_hump(thin(spectrum), hints)
         check_numax(spectrum, found.envelope.numax)
-        if is_divided_by_mean(found):
+        if (by_mean := is_divided_by_mean(found)) or is_flattened(found):
             raise OutOfRangeError(
-                "the spectrum seems divided by a running mean, which takes away the "
-                "hump of the oscillations; give the raw spectrum or the light curve",
+                f"the spectrum seems divided by a running {'mean' if by_mean else 'median'}"
+                ", which takes away the hump of the oscillations; give the raw spectrum "
+                "or the light curve",
                 cause="flattened",
             )
-        if flattened := is_flattened(found):
-            found = restore_hump(found)
-            spectrum = spectrum.with_note(
-                "the spectrum was flattened by a running median, so a typical hump was "
-                "put back; the raw spectrum is safer"
-            )
-        if days < SHORT_SERIES and not flattened:
+        if days < SHORT_SERIES:
             ratio = spectrum.power.value / found.background(spectrum.frequency.value)
             divided = spectrum.replace(power=ratio)
         else:

@@ -1,11 +1,8 @@
-"""Undo the division of a spectrum by its running median, as lightkurve's flatten does.
+"""Recognise a spectrum divided by its own running median or mean, as lightkurve's are.
 
-The median rises with the oscillations, so dividing by it takes most of the hump away.
-What remains, narrow peaks on a flat floor, makes a clump star look like an RGB star.
-A running mean does the same, and also leaves nothing by which to find νmax.
+Both rise with the oscillations, so dividing by them takes most of the hump away. What
+remains, narrow peaks on a flat floor, makes a clump star look like an RGB star.
 """
-
-from dataclasses import replace
 
 import numpy as np
 
@@ -63,18 +60,3 @@ def is_flattened(found: Oscillations) -> bool:
     unevenness = np.mean((levels - np.median(levels)) ** 2 / variance)
     # In a short series a weak hump leaves them level too, but not more so than noise.
     return bool(unevenness < np.interp(found.days, [50, 150, 1500], [0.3, 0.85, 2.2]))
-
-
-def restore_hump(found: Oscillations) -> Oscillations:
-    """Raise the hump to a typical one. Its significance stays what the data showed."""
-    envelope, spectrum = found.envelope, found.spectrum
-    height = _typical_hump(envelope.numax) * envelope.background(
-        np.array(envelope.numax)
-    )
-    parameters = envelope.parameters.copy()
-    parameters[[6, 8]] = np.log([height, 0.92 * typical_width(envelope.numax)])
-    raised = replace(found, envelope=replace(envelope, parameters=parameters))
-    frequency = spectrum.frequency.value
-    gain = (1 + raised.hump(frequency)) / (1 + found.hump(frequency))
-    spectrum = spectrum.replace(power=spectrum.power * gain)
-    return replace(raised, spectrum=spectrum)

@@ -1,6 +1,6 @@
 """What is known of a star beforehand: a given νmax or Δν, its radius and temperature."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import astropy.units as u
 import numpy as np
@@ -19,6 +19,7 @@ USES = {
 }
 SYMBOLS = {"numax": "νmax", "dnu": "Δν"}
 TOLERANCES = {"numax": 0.12, "dnu": 0.04}  # beyond what pipelines disagree by
+LIGHTEST, HEAVIEST = 0.4, 6.0  # solar masses, with room for a poor radius
 USUAL_TEFF = 4700.0  # νmax depends so little on it that this serves any giant
 
 
@@ -38,28 +39,15 @@ class Hints:
     @classmethod
     def of(cls, spectrum: SpectrumResource) -> "Hints":
         """Read a spectrum's given values, and refuse those that no giant has."""
-        given = {
-            name: float(u.Quantity(spectrum.given[name], USES[name]).value)
-            for name in USES.keys() & spectrum.given.keys()
-        }
-
-        def positive(*names: str) -> float | None:
-            # Catalogues write 0 or -999 for an unknown radius or temperature.
-            values = (given.get(name, 0) for name in names)
-            return next((value for value in values if 0 < value < np.inf), None)
-
+        given = {name: one for name, one in _given(spectrum).items() if _is_known(one)}
         _check_given(spectrum, given.get("numax"), given.get("dnu"))
         return cls(
             numax=given.get("numax"),
             dnu=given.get("dnu"),
-            radius=positive("radius", "header_radius"),
-            teff=positive("teff", "header_teff"),
-            radius_from_header=positive("radius") is None,
+            radius=given.get("radius", given.get("header_radius")),
+            teff=given.get("teff", given.get("header_teff")),
+            radius_from_header="radius" not in given,
         )
-
-    def without_frequencies(self) -> "Hints":
-        """Return the hints without the given νmax and Δν."""
-        return replace(self, numax=None, dnu=None)
 
     def is_near(self, numax: float) -> bool:
         """Return whether a hump lies about where the given νmax says."""
@@ -70,6 +58,16 @@ class Hints:
         if self.radius is None:
             return None
         return numax / numax_of_one_sun(self.radius, self.teff or USUAL_TEFF)
+
+    def radius_agrees(self, numax: float) -> bool:
+        """Return whether the radius is known, and gives this νmax a giant's mass."""
+        mass = self.mass(numax)
+        return mass is not None and LIGHTEST < mass <= HEAVIEST
+
+    def dnu_for(self, numax: float, error: float) -> float | None:
+        """Return the given Δν, unless the measured νmax shows the given values wrong."""
+        doubts = self.contradictions({"numax": numax, "numax_err": error})
+        return None if doubts else self.dnu
 
     def contradictions(self, measured: dict[str, float]) -> list[str]:
         """Say which given values the measured ones contradict."""
@@ -83,7 +81,39 @@ class Hints:
                     f"the data contradict the given {SYMBOLS[name]} of {given:.4g} µHz: "
                     f"they show {value:.4g} ± {error:.2g} µHz"
                 )
+        if self.dnu and not doubts and not _go_together(measured["numax"], self.dnu):
+            doubts.append(
+                f"the data contradict the given Δν of {self.dnu:.4g} µHz: they show νmax "
+                f"of {measured['numax']:.4g} µHz, at which no giant has it"
+            )
         return doubts
+
+
+def note_placeholders(spectrum: SpectrumResource) -> SpectrumResource:
+    """Note each given value that stands for an unknown one, as 0 or -9999 does."""
+    for name, value in _given(spectrum).items():
+        note = f"the given {name} of {value:g} was taken to mean unknown"
+        if not (
+            _is_known(value) or name.startswith("header") or note in spectrum.notes
+        ):
+            spectrum = spectrum.with_note(note)
+    return spectrum
+
+
+def _given(spectrum: SpectrumResource) -> dict[str, float]:
+    return {
+        name: float(u.Quantity(spectrum.given[name], unit).value)
+        for name, unit in USES.items()
+        if name in spectrum.given
+    }
+
+
+def _is_known(value: float) -> bool:
+    return 0 < value < np.inf
+
+
+def _go_together(numax: float, dnu: float) -> bool:
+    return 0.65 < dnu / typical_dnu(numax) < 1.5
 
 
 def _check_given(
@@ -96,7 +126,7 @@ def _check_given(
     if numax is None:
         return
     check_numax(spectrum, numax)
-    if dnu is not None and not 0.65 < dnu / typical_dnu(numax) < 1.5:
+    if dnu is not None and not _go_together(numax, dnu):
         raise OutOfRangeError(
             f"Δν of {dnu:g} µHz is impossible for νmax of {numax:g} µHz, where giants "
             f"have about {typical_dnu(numax):.2g} µHz",

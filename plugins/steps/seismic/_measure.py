@@ -64,10 +64,14 @@ class MeasureOscillations(Step):
     def apply(self, resource: SpectrumResource) -> SpectrumResource:
         hints = Hints.of(resource)
         resource, found = _fitted(resource, hints)
-        if reason := objection(found):
-            raise OutOfRangeError(reason)
+        if error := objection(found):
+            raise error
+        if found.neighbour:
+            resource = resource.with_note(
+                f"a second star seems to oscillate at {found.neighbour:.3g} µHz"
+            )
         values = _measure(found)
-        for doubt in hints.contradictions(values):
+        for doubt in (doubts := hints.contradictions(values)):
             if self.keep_given:
                 raise OutOfRangeError(doubt, cause="contradicted")
             resource = resource.with_note(doubt)
@@ -76,7 +80,18 @@ class MeasureOscillations(Step):
         quantities = {
             name: value * u.Unit(self.reports[name]) for name, value in values.items()
         }
-        return resource.with_meta(**quantities)
+        if self.require_dnu and "dnu" not in values:
+            reason = (
+                f"the data show νmax of {found.envelope.numax:.3g} µHz, but not the "
+                "spacing of the modes; more data are needed for Δν and the class"
+            )
+            raise OutOfRangeError(
+                "; ".join([reason, *doubts]), cause="no_dnu", **quantities
+            )
+        # What an earlier call measured must not stand beside this one's values.
+        stale = resource.reported.intersection(self.reports)
+        meta = {name: one for name, one in resource.meta.items() if name not in stale}
+        return resource.replace(meta=meta).with_meta(**quantities)
 
 
 def _fitted(
@@ -94,10 +109,15 @@ def _fitted(
 
 
 def _measure(found: Oscillations) -> dict[str, float]:
-    envelope, pattern, central = found.envelope, found.pattern, found.central
-    return {
-        "numax": envelope.numax,
-        "numax_err": envelope.numax_err,
+    values = {
+        "numax": found.envelope.numax,
+        "numax_err": found.envelope.numax_err,
+        "duration": found.days,
+    }
+    if not found.shows_dnu:
+        return values
+    pattern, central = found.pattern, found.central
+    return values | {
         "dnu": pattern.dnu,
         "dnu_err": pattern.dnu_err,
         "epsilon": pattern.epsilon,
@@ -107,15 +127,14 @@ def _measure(found: Oscillations) -> dict[str, float]:
         "epsilon_central": central.epsilon,
         "epsilon_central_err": central.epsilon_err,
         "radial_mode": central.radial_mode,
-        "duration": found.days,
     }
 
 
 def _with_given(values: dict[str, float], hints: Hints) -> dict[str, float]:
     """Put the given values in place of the measured ones, and move ε to match."""
-    values = values | {"numax": hints.numax or values["numax"]}
-    if "dnu" in values:
-        values["dnu"] = hints.dnu or values["dnu"]
+    given = {"numax": hints.numax, "dnu": hints.dnu}
+    values = values | {name: one for name, one in given.items() if one is not None}
+    if "epsilon" in values:
         order = values["radial_mode"] / values["dnu"] - values["epsilon"]
         values["epsilon"] += order - round(order)
     return values

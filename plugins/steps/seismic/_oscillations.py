@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,11 +11,13 @@ import numpy as np
 
 from astrosift import SpectrumResource
 
+from ._cells import Cells
 from ._envelope import Envelope, typical_background
 from ._hints import Hints
+from ._likeness import Likeness
 from ._pattern import Pattern, match_pattern
 from ._radial import CentralModes, central_modes
-from ._relations import DAY
+from ._relations import DAY, in_ppm, typical_height
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,11 +38,10 @@ class Oscillations:
         The independent bins of the spectrum, before its background was removed.
     envelope : `Envelope`
         The fit of the hump and the background.
-    restored_for : float or None
-        A spectrum that came divided is multiplied by a typical background for the
-        fit. This is the νmax for which that background was made.
-    hints : object
-        The given values that helped to choose this hump.
+    blend : tuple of float or None
+        The two values of νmax, if the spectrum holds two giants.
+    neighbour : float or None
+        The νmax of a second giant, if given values showed which star is meant.
 
     Examples
     --------
@@ -54,8 +55,13 @@ class Oscillations:
 
     spectrum: SpectrumResource
     envelope: Envelope
-    restored_for: float | None = None
-    hints: Hints = field(default_factory=Hints)
+    _: KW_ONLY
+    blend: tuple[float, float] | None = None
+    neighbour: float | None = None
+    cells: Cells
+    likeness: Likeness
+    restored_for: float | None
+    hints: Hints
 
     @property
     def was_divided(self) -> bool:
@@ -91,6 +97,12 @@ class Oscillations:
             self.spectrum.frequency.value
         )
 
+    def fitted_power(self, low: float, high: float) -> np.ndarray:
+        """Return the power between two frequencies, on the scale of `envelope`."""
+        frequency = self.spectrum.frequency.value
+        band = slice(*np.searchsorted(frequency, [low, high]))
+        return self.ratio[band] * self.envelope.background(frequency[band])
+
     @cached_property
     def modes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Frequency, `ratio` and `hump` in the bins where the modes lie."""
@@ -111,17 +123,31 @@ class Oscillations:
         There always is one. It is a measurement only if `shows_dnu`.
         """
         numax = self.envelope.numax
-        return match_pattern(*self.modes, numax, self.days, self.hints.dnu)
+        given = self.hints.dnu_for(numax, self.envelope.numax_err)
+        return match_pattern(*self.modes, numax, self.days, given)
 
     @property
     def shows_dnu(self) -> bool:
         """Whether the star's own data decide Δν, and not what is usual in giants."""
-        return self.is_resolved
+        return self.is_resolved and self.pattern.is_shown
 
     @cached_property
     def central(self) -> CentralModes:
         """The Δν and ε of the three central radial modes."""
         return central_modes(*self.modes, self.pattern, self.resolution)
+
+    @property
+    def strength(self) -> float | None:
+        """The hump's height over a Kepler giant's, if the power is in ppm²."""
+        if (scale := in_ppm(self.spectrum.power.unit)) is None:
+            return None
+        return scale * self.envelope.height / typical_height(self.envelope.numax)
+
+    @property
+    def stands_out(self) -> bool:
+        """Whether there is a hump at all, be it a giant's or not."""
+        is_clear = self.envelope.significance > CLEAR_HUMP
+        return is_clear or self.likeness.odds > 1 or self.support > 7
 
     @property
     def support(self) -> float:

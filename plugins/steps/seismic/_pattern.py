@@ -10,7 +10,7 @@ import numpy as np
 from scipy import fft
 
 from ._relations import DAY, typical_dnu
-from ._templates import HARMONICS, prior, templates, typical_epsilon
+from ._templates import HARMONICS, epsilon_prior, prior, templates, typical_epsilon
 
 CELLS_PER_ORDER = 64
 PHASES = np.arange(64) / 64  # of the radial mode above νmax, in orders
@@ -18,6 +18,9 @@ TRANSFORM_SIZE = 2**14
 # Transform indices of the trial values of 1/Δν, from 0.75 to 1.35 times the typical Δν.
 TRIALS = np.arange(190, 342)
 STAR_TO_STAR = 0.012  # the scatter of a harmonic about the template, without noise
+# How probable a Δν must be, to within 3%, without the prior on Δν. In one sector of the
+# training stars, 96% of the values that reach this are right.
+CERTAINTY = 0.55
 
 
 class Pattern(NamedTuple):
@@ -28,8 +31,12 @@ class Pattern(NamedTuple):
     epsilon: float
     epsilon_err: float
     radial_mode: float
+    is_shown: bool
+    """Whether the data decide Δν. If not, the values above come from the priors."""
     evidence: float
     """The log-odds of a giant's pattern against modes without one."""
+    expected: float
+    """The gain in log-likelihood that a typical giant would show in such data."""
     clump_odds: float
     """The log-odds of the clump's template against the giant branch's."""
 
@@ -60,46 +67,56 @@ def match_pattern(
     """
     dnu = typical_dnu(numax) * TRANSFORM_SIZE / CELLS_PER_ORDER / TRIALS
     epsilon = numax / dnu[:, None] + PHASES
-    likelihood = _log_likelihood(frequency, ratio, hump, numax, duration)
-    joint = np.exp(likelihood - likelihood.max())
-    joint *= prior(numax, dnu, _wrap(epsilon - typical_epsilon(dnu)[:, None]))
+    likelihood, expected = _log_likelihood(frequency, ratio, hump, numax, duration)
+    match = np.exp(likelihood - likelihood.max())
+    offset = _wrap(epsilon - typical_epsilon(dnu)[:, None])
+    joint = match * prior(numax, dnu, offset)
     evidence = likelihood.max() + np.log(joint.sum())
-    if dnu_given is not None and _spread(dnu, joint) > 0.012:
+    unprejudiced = np.sum(match * epsilon_prior(dnu, offset), axis=(0, 2))
+
+    def certainty(value: float) -> float:
+        return unprejudiced[np.abs(dnu / value - 1) < 0.03].sum() / unprejudiced.sum()
+
+    best_dnu, best_phase = _best_match(dnu, joint.sum(axis=0))
+    is_shown = certainty(best_dnu) > CERTAINTY
+    if dnu_given is not None and not is_shown:
         # Flat on top, so that a small error in the given value changes nothing.
         joint *= 0.01 + 1 / (1 + (np.log(dnu / dnu_given)[:, None] / 0.04) ** 12)
+        best_dnu, best_phase = _best_match(dnu, joint.sum(axis=0))
+        is_shown = certainty(best_dnu) > CERTAINTY / 2
     joint /= joint.sum()
     branch, clump = joint.sum(axis=(1, 2)) + 1e-9
     posterior = joint.sum(axis=0)
-
-    row, column = np.unravel_index(posterior.argmax(), posterior.shape)
-    shift = _wrap(PHASES - PHASES[column])
-    best = posterior * np.outer(np.abs(dnu / dnu[row] - 1) < 0.04, np.abs(shift) < 0.1)
-    best_dnu = np.average(dnu, weights=best.sum(axis=1))
-    best_phase = _wrap(PHASES[column] + np.average(shift, weights=best.sum(axis=0)))
     radial_mode = numax + best_phase * best_dnu
     best_epsilon = unwrap_epsilon(radial_mode, best_dnu)
     return Pattern(
-        dnu=float(best_dnu),
+        dnu=best_dnu,
         dnu_err=float(np.sqrt(posterior.sum(axis=1) @ (dnu - best_dnu) ** 2)),
         epsilon=best_epsilon,
         epsilon_err=float(
             np.sum(posterior * _wrap(epsilon - best_epsilon) ** 2) ** 0.5
         ),
-        radial_mode=float(radial_mode),
+        radial_mode=radial_mode,
+        is_shown=bool(is_shown and evidence > 0),
         evidence=float(evidence),
+        expected=expected,
         clump_odds=float(np.log(clump / branch)),
     )
+
+
+def _best_match(dnu: np.ndarray, posterior: np.ndarray) -> tuple[float, float]:
+    """Return the mean Δν and phase over the posterior's highest peak."""
+    row, column = np.unravel_index(posterior.argmax(), posterior.shape)
+    shift = _wrap(PHASES - PHASES[column])
+    best = posterior * np.outer(np.abs(dnu / dnu[row] - 1) < 0.04, np.abs(shift) < 0.1)
+    phase = _wrap(PHASES[column] + np.average(shift, weights=best.sum(axis=0)))
+    return float(np.average(dnu, weights=best.sum(axis=1))), float(phase)
 
 
 def unwrap_epsilon(radial_mode: float, dnu: float) -> float:
     """Return the ε of a radial mode, within half an order of what giants have."""
     usual = typical_epsilon(dnu) - 0.1
     return float(usual + _wrap(radial_mode / dnu - usual))
-
-
-def _spread(dnu: np.ndarray, joint: np.ndarray) -> float:
-    """Return the relative standard deviation of Δν."""
-    return float(np.cov(np.log(dnu), aweights=joint.sum(axis=(0, 2)), ddof=0) ** 0.5)
 
 
 def _wrap(orders: Any) -> Any:
@@ -112,8 +129,11 @@ def _log_likelihood(
     hump: np.ndarray,
     numax: float,
     duration: float,
-) -> np.ndarray:
-    """Return the gain over no pattern, for each template, trial Δν and phase."""
+) -> tuple[np.ndarray, float]:
+    """Return the gain over no pattern, for each template, trial Δν and phase.
+
+    Also return the gain to expect from the fainter template, where it is the true one.
+    """
     spacing = typical_dnu(numax)
     weight = hump / (1 + hump)
     # Logarithms favour broad pressure modes over tall, narrow mixed modes and spikes.
@@ -133,7 +153,8 @@ def _log_likelihood(
     products = np.zeros((2, TRIALS.size, PHASES.size // 2 + 1), np.complex64)
     products[..., HARMONICS] = expected[:, None].conj() * folds
     match = fft.irfft(products, PHASES.size, norm="forward")
-    return (match - np.sum(np.abs(expected) ** 2, axis=1)[:, None, None]) / variance
+    gain = np.sum(np.abs(expected) ** 2, axis=1) / variance
+    return match / variance - gain[:, None, None], float(gain.min())
 
 
 def _fold(

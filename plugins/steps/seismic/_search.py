@@ -1,55 +1,81 @@
 """Choose the hump of power that is most like a giant's oscillations."""
 
+from dataclasses import replace
+
 import astropy.units as u
 import numpy as np
 
 from astrosift import OutOfRangeError, SpectrumResource
 
-from ._envelope import Cells, Envelope, find_humps, fit_envelope, typical_background
+from ._blend import second_giant
+from ._cells import Cells, find_humps, find_knee
+from ._envelope import fit_envelope, typical_background
 from ._hints import Hints
+from ._likeness import weigh
 from ._oscillations import CLEAR_HUMP, Oscillations
+from ._relations import HIGHEST_NUMAX, in_ppm
 from ._vetting import objection
 
-MIN_SUPPORT = 5.0
+FAR_APART = 2.2  # the ratio of νmax at which one giant leaves the other's modes alone
 
 
 def best_hump(spectrum: SpectrumResource, hints: Hints) -> Oscillations:
-    """Fit the highest humps and any at the given νmax; keep the most like a giant's."""
-    days, given = u.Quantity(spectrum.duration).value, hints.numax
+    """Fit the likely humps and keep the most like a giant's, even if it is not one."""
+    days = u.Quantity(spectrum.duration).value
     cells = Cells.average(spectrum.frequency.value, spectrum.power.value, days)
     humps = find_humps(cells)
+    fitted = (
+        _fit(spectrum, cells, numax, hints) for numax in _starts(cells, humps, hints)
+    )
+    candidates = [found for found in fitted if found.stands_out]
+    if not candidates:
+        raise OutOfRangeError(
+            "no oscillations stand out from the background: the star is not a red "
+            "giant, it oscillates above the Nyquist frequency, or the data are too short "
+            "or noisy",
+            cause="no_oscillations",
+        )
+    if len(candidates) > 1:
+        candidates.sort(key=_merit, reverse=True)
+    best = candidates[0]
+    others = [
+        numax for numax, score in humps[:4] if score > 2 and numax < HIGHEST_NUMAX
+    ]
+    pair = None if best.was_divided else second_giant(best, others)
+    return best if pair is None else _one_of(pair, best, cells)
+
+
+def _starts(
+    cells: Cells, humps: list[tuple[float, float]], hints: Hints
+) -> list[float]:
+    """Return the highest humps, the knee, and any hump where the hints expect one."""
     starts = [
         numax
         for rank, (numax, score) in enumerate(humps)
         if rank == 0 or (rank < 3 and score > 0.4 * humps[0][1])
     ]
-    if given is not None and not any(map(hints.is_near, starts)):
-        starts += [numax for numax, _ in humps if hints.is_near(numax)] or [given]
-    candidates = [
-        Oscillations(spectrum, *_fit(cells, numax, spectrum.power.unit), hints)
-        for numax in starts
-    ]
-    likely = [one for one in candidates if one.envelope.significance > 3] or candidates
-
-    def merit(found: Oscillations) -> tuple[bool, float]:
-        expected = hints.is_near(found.envelope.numax)
-        return not objection(found), found.support + 3 * expected
-
-    if len(likely) > 1:
-        likely.sort(key=merit, reverse=True)
-    if likely and (
-        likely[0].envelope.significance > CLEAR_HUMP or likely[0].support > MIN_SUPPORT
-    ):
-        return likely[0]
-    raise OutOfRangeError(
-        "no oscillations stand out from the background: the star is not a red giant, "
-        "it oscillates above the Nyquist frequency, or the data are too short or noisy",
-        cause="no_oscillations",
-    )
+    further = [find_knee(cells)]
+    further += [numax for numax, _ in humps if hints.radius_agrees(numax)][:1]
+    if hints.numax is not None:
+        further += [numax for numax, _ in humps if hints.is_near(numax)] or [
+            hints.numax
+        ]
+    for numax in further:
+        if all(abs(np.log(numax / start)) > 0.2 for start in starts):
+            starts.append(numax)
+    return starts
 
 
-def _fit(cells: Cells, numax: float, unit: u.UnitBase) -> tuple[Envelope, float | None]:
-    """Fit a hump; also return the νmax whose background was put back first, if any.
+def _merit(found: Oscillations) -> tuple[bool, bool, float]:
+    numax, hints = found.envelope.numax, found.hints
+    expected = 3 * hints.is_near(numax) + 3 * hints.radius_agrees(numax)
+    return not objection(found), numax < 1.5 * HIGHEST_NUMAX, found.support + expected
+
+
+def _fit(
+    spectrum: SpectrumResource, cells: Cells, numax: float, hints: Hints
+) -> Oscillations:
+    """Fit one hump. A spectrum that came divided first gets a typical background back.
 
     Dividing by a falling background moves the hump's peak up by several per cent, so
     a divided spectrum would otherwise give another νmax than the raw one.
@@ -57,7 +83,34 @@ def _fit(cells: Cells, numax: float, unit: u.UnitBase) -> tuple[Envelope, float 
     beside = np.abs(np.abs(np.log(cells.frequency / numax)) - 0.6) < 0.35
     levels = cells.power[beside] if beside.any() else cells.power
     low, high = np.percentile(levels, [20, 70])
-    if unit == u.one and low > 0.3 and high < 5:
+    restored_for = None
+    if spectrum.power.unit == u.one and low > 0.3 and high < 5:
         shape = typical_background(cells.frequency, numax)
-        return fit_envelope(cells._replace(power=cells.power * shape), numax), numax
-    return fit_envelope(cells, numax), None
+        cells, restored_for = cells._replace(power=cells.power * shape), numax
+    envelope = fit_envelope(cells, numax)
+    likeness = weigh(cells, numax, in_ppm(spectrum.power.unit))
+    # A weak hump cannot settle a free fit, unless the background is not a giant's.
+    if envelope.significance < CLEAR_HUMP and likeness.over_background > -4:
+        envelope = likeness.envelope
+    return Oscillations(
+        spectrum,
+        envelope,
+        cells=cells,
+        likeness=likeness,
+        restored_for=restored_for,
+        hints=hints,
+    )
+
+
+def _one_of(
+    pair: tuple[float, float], best: Oscillations, cells: Cells
+) -> Oscillations:
+    """Return the one of two giants that the hints point to, or else mark the blend."""
+    hints = best.hints
+    meant = [one for one in pair if hints.is_near(one)]
+    if hints.radius is not None and not meant:
+        meant = [one for one in pair if hints.radius_agrees(one)]
+    if len(meant) != 1 or max(pair) < FAR_APART * min(pair):
+        return replace(best, blend=pair)
+    found = best if meant[0] == pair[0] else _fit(best.spectrum, cells, meant[0], hints)
+    return replace(found, neighbour=pair[meant[0] == pair[0]])

@@ -68,6 +68,13 @@ def prior(numax: float, dnu: np.ndarray, epsilon_offset: np.ndarray) -> np.ndarr
     return density * ([1 - share, share] / density.sum(axis=(1, 2)))[:, None, None]
 
 
+def epsilon_prior(dnu: np.ndarray, epsilon_offset: np.ndarray) -> np.ndarray:
+    """Return a wide prior on the offset from `typical_epsilon`, with every Δν alike."""
+    branch = _bell(epsilon_offset, 0.05 * (1 + 2 / dnu[:, None]))
+    clump = _bell(epsilon_offset + 0.12, 0.11)
+    return np.array([branch / branch.sum(), clump / clump.sum()])
+
+
 def _bell(x: np.ndarray, width: np.ndarray | float) -> np.ndarray:
     """Return Student's t, whose tails leave room for odd stars."""
     return 1 / np.square(np.square(1 + (x / width) ** 2 / 7))

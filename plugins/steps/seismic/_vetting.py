@@ -4,37 +4,46 @@ Each check returns its objection, or nothing. The bounds lie outside the spread 
 Kepler giants in the training split, at lengths from 27 days to four years.
 """
 
-import astropy.units as u
 import numpy as np
-from astropy.units import cds
 from scipy import fft
 
+from astrosift import OutOfRangeError
+
 from ._frequency_unit import ADVICE, may_be_per_day
+from ._hints import HEAVIEST
 from ._oscillations import Oscillations
 from ._pattern import match_pattern
-from ._relations import DAY, typical_height
+from ._relations import DAY
 
 KEPLER_NYQUIST = 283.2
-MIN_SUPPORT = 10.0
+CLEAR_PATTERN = 6.0  # evidence that by itself shows a giant
+HOTTEST = 6200  # K; a hotter star has no convection deep enough to oscillate as a giant
 DETRENDED = 0.8  # µHz; ordinary detrending removes the power below
 VARIABLES = "a classical pulsator, an eclipsing binary or a spotted star"
 
 
-def objection(found: Oscillations) -> str | None:
-    """Return why a hump is not a giant's oscillations, unless it is."""
+def objection(found: Oscillations) -> OutOfRangeError | None:
+    """Return why a hump is not one giant's oscillations, unless it is."""
     checks = (
-        _unresolved,
-        _filtered,
-        _few_peaks,
-        _amplitude,
-        _harmonics,
-        _wrong_unit,
-        _reflected,
-        _patternless,
+        ("unresolved", _unresolved),
+        ("filtered", _filtered),
+        ("coherent_peaks", _few_peaks),
+        ("amplitude", _amplitude),
+        ("harmonics", _harmonics),
+        ("not_this_star", _on_a_tail),
+        ("blend", _blended),
+        ("frequency_unit", _wrong_unit),
+        ("above_nyquist", _reflected),
+        ("not_this_star", _too_heavy),
+        ("not_this_star", _not_a_giant),
+        ("no_pattern", _patternless),
+        ("not_giant_like", _misshapen),
+        ("weak_hump", _weak),
     )
-    for check in checks:
+    for cause, check in checks:
         if fault := check(found):
-            return f"the power around {found.envelope.numax:.3g} µHz {fault}"
+            reason = f"the power around {found.envelope.numax:.3g} µHz {fault}"
+            return OutOfRangeError(reason, cause=cause)
     return None
 
 
@@ -44,9 +53,9 @@ def _elements(found: Oscillations) -> float:
 
 
 def _unresolved(found: Oscillations) -> str | None:
-    if found.is_resolved and _elements(found) >= 20:
+    if found.is_resolved and _elements(found) >= 10:
         return None
-    return f"cannot be resolved into modes in {found.days:.0f} d; more data are needed"
+    return f"cannot be resolved in {found.days:.0f} d; more data are needed"
 
 
 def _wrong_unit(found: Oscillations) -> str | None:
@@ -64,8 +73,7 @@ def _filtered(found: Oscillations) -> str | None:
     frequency, numax = found.spectrum.frequency.value, found.envelope.numax
 
     def level(low: float, high: float) -> float:
-        band = slice(*np.searchsorted(frequency, [low, high]))
-        return np.mean(found.ratio[band] * found.envelope.background(frequency[band]))
+        return np.mean(found.fitted_power(low, high))
 
     low = max(numax / 6, DETRENDED, frequency[0])
     high = max(numax / 3.3, 1.6 * low, low + 3 * found.resolution)
@@ -88,8 +96,10 @@ def _few_peaks(found: Oscillations) -> str | None:
     bins_per_element = max(round(power.size / _elements(found)), 1)
     top_share = power[-2 * bins_per_element :].sum() / power.sum()
     between_peaks = np.exp(np.mean(np.log(ratio / (1 + hump))[core]) + np.euler_gamma)
+    # The fewer the bins, the more of the power chance puts into the top two.
+    allowed = max(min(0.42, 1.7 * _elements(found) ** -0.25), 2.3 * power.size**-0.5)
     if (
-        top_share > min(0.42, 1.7 * _elements(found) ** -0.25)
+        top_share > allowed
         or between_peaks < 0.4
         or found.hump(np.array(found.envelope.numax)) > 12
     ):
@@ -99,11 +109,8 @@ def _few_peaks(found: Oscillations) -> str | None:
 
 def _amplitude(found: Oscillations) -> str | None:
     """Compare the hump with a giant's, if its scale is known: that is, in ppm²."""
-    unit = found.spectrum.power.unit
-    if "ppm" not in str(unit) or not unit.is_equivalent(cds.ppm**2 / u.uHz):
+    if (factor := found.strength) is None:
         return None
-    height = found.envelope.height * unit.to(cds.ppm**2 / u.uHz)
-    factor = height / typical_height(found.envelope.numax)
     if factor > 10:
         return f"is {factor:,.0f} times a giant's, as for {VARIABLES}"
     if factor < 0.07:
@@ -175,11 +182,78 @@ def _reflected(found: Oscillations) -> str | None:
     )
 
 
+def _blended(found: Oscillations) -> str | None:
+    if found.blend is None:
+        return None
+    return (
+        "seems to come from two stars, with νmax near {:.3g} and {:.3g} µHz; a smaller "
+        "aperture may separate them".format(*sorted(found.blend))
+    )
+
+
+def _too_heavy(found: Oscillations) -> str | None:
+    hints = found.hints
+    if (mass := hints.mass(found.envelope.numax)) is None or mass <= HEAVIEST:
+        return None
+    whose = "in the file's header" if hints.radius_from_header else "given"
+    return (
+        f"would imply {mass:,.1f} solar masses for the radius {whose}, {hints.radius:.3g} "
+        "solar radii: it is the instrument's or another star's, or that radius is wrong"
+    )
+
+
+def _not_a_giant(found: Oscillations) -> str | None:
+    """Let only a clear pattern outweigh a radius or temperature that is not a giant's."""
+    hints, mass = found.hints, found.hints.mass(found.envelope.numax)
+    if found.pattern.evidence > CLEAR_PATTERN:
+        return None
+    if mass is not None and mass < 0.15:
+        return f"cannot be the oscillations of a star of {hints.radius:.3g} solar radii"
+    if hints.teff is not None and hints.teff > HOTTEST:
+        return f"cannot be the oscillations of a star as hot as {hints.teff:.0f} K"
+    return None
+
+
 def _patternless(found: Oscillations) -> str | None:
-    """Ask for the pattern, and the more clearly the longer the series is."""
-    evidence = found.pattern.evidence
-    if evidence < -0.7 + 4 * min(_elements(found) / 800, 1):
+    """Ask for the pattern as far as these data could show it."""
+    pattern = found.pattern
+    if pattern.evidence < np.interp(pattern.expected, [8, 30], [-1.3, 3.3]):
         return "lacks the regular pattern of a red giant's modes"
-    if found.support < MIN_SUPPORT:
+    return None
+
+
+def _on_a_tail(found: Oscillations) -> str | None:
+    """Look below the hump for far more power than a giant's granulation has."""
+    if found.pattern.evidence > CLEAR_PATTERN:
+        return None
+    fit = found.likeness.envelope
+    power = found.fitted_power(fit.numax / 12, fit.numax / 4)
+    peak = fit.background(np.array(fit.numax)) + fit.height
+    if power.size > 3 and np.median(power) / np.log(2) > 12 * peak:
+        return (
+            "is a bump on the tail of much stronger variations, as when the instrument "
+            "disturbs a luminous giant"
+        )
+    return None
+
+
+def _misshapen(found: Oscillations) -> str | None:
+    """Ask for a giant's shape of hump and granulation, less so if the pattern is clear."""
+    evidence = max(found.pattern.evidence, 0)
+    if evidence > CLEAR_PATTERN:
+        is_misshapen = found.envelope.misfit > 3 + evidence / 4
+    else:
+        is_misshapen = found.likeness.envelope.misfit > 1.8 + evidence / 5
+    if is_misshapen:
+        return "does not have the shape of a giant's hump and granulation"
+    return None
+
+
+def _weak(found: Oscillations) -> str | None:
+    """Ask for more evidence where no radius says that the star is such a giant."""
+    if (evidence := found.pattern.evidence) > CLEAR_PATTERN:
+        return None
+    needed = 1.5 if found.hints.radius_agrees(found.envelope.numax) else 3
+    if found.likeness.odds + max(evidence - 1, 0) < needed:
         return "is too weak to be sure that it is a giant's; more data are needed"
     return None

@@ -1,0 +1,105 @@
+"""Look for the oscillations of a second giant in the same light."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ._cells import Cells
+from ._envelope import Envelope
+from ._fitting import ONE_STAR, maximise
+from ._likeness import FILTERED, giant_covariance, giant_parameters, without_hump
+from ._oscillations import Oscillations
+from ._relations import LOWEST_NUMAX, typical_height
+
+LEAST_RATIO = 1.35  # of the two values of νmax; closer humps look like one broad one
+FAINTEST = 0.05  # the fainter star's power, as a share of the other's at the same νmax
+USUAL_RATIO = 1.8  # where to look for a hump that has merged with the first
+
+
+def second_giant(
+    found: Oscillations, others: list[float]
+) -> tuple[float, float] | None:
+    """Return the νmax of this giant and of another, if the spectrum holds two.
+
+    ``others`` are the frequencies of other humps that are worth a fit.
+    """
+    # Long series show small departures from any model, and two stars very clearly.
+    needed = np.interp(found.days, [30, 100, 1000], [4, 5, 12])
+    # Two stars halve each other's amplitude, so a weak hump is the more suspect.
+    if (strength := found.strength) is not None and strength < 0.4:
+        needed -= 2
+    for other in _starts(found, others):
+        if pair := _fit_pair(found, other, needed):
+            return pair
+    return None
+
+
+def _starts(found: Oscillations, others: list[float]) -> Iterator[float]:
+    numax, frequency = found.envelope.numax, found.cells.frequency
+    tried = [numax]
+    for other in *others, numax * USUAL_RATIO, numax / USUAL_RATIO:
+        is_new = np.abs(np.log(other / np.array(tried))).min() > 0.3
+        if is_new and max(frequency[0], FILTERED) * 1.3 < other < frequency[-1] / 1.1:
+            tried.append(other)
+            yield other
+
+
+def _fit_pair(
+    found: Oscillations, other: float, needed: float
+) -> tuple[float, float] | None:
+    """Fit two giants, and return their νmax if each hump has the ``needed`` log-odds."""
+    starts = found.envelope.numax, other
+    cells = found.cells.between(max(min(starts) / 3, FILTERED), max(starts) * 3)
+    centres = [_half_a_giant(cells, numax) for numax in starts]
+    centre = np.concatenate(centres)
+    each = giant_covariance(1, 0.15)
+    both = maximise(cells, centre, centre, _side_by_side(each, each))
+    fitted = both.parameters.reshape(2, ONE_STAR)
+    stars = [Envelope(one, each, 0, 0) for one in fitted]
+    low, high = sorted(star.numax for star in stars)
+    weak, strong = sorted(star.height / typical_height(star.numax) for star in stars)
+    if high < LEAST_RATIO * low or weak < FAINTEST * strong:
+        return None
+    if low < max(LOWEST_NUMAX, 15 * found.resolution):
+        return None
+
+    # The rival is one giant on extra red noise, such as instruments make.
+    rival = _side_by_side(
+        giant_covariance(1, 0.25), giant_covariance(1.5, 0.35)[:6, :6]
+    )
+    for kept, lost in (0, 1), (1, 0):
+        start = np.append(fitted[kept], without_hump(fitted[lost]))
+        one = maximise(cells, start, np.append(centres[kept], centres[lost][:6]), rival)
+        if both.evidence - one.evidence < needed:
+            return None
+    if _is_spike(found, stars[1]) or _is_filtered(found, low):
+        return None
+    return stars[0].numax, stars[1].numax
+
+
+def _half_a_giant(cells: Cells, numax: float) -> np.ndarray:
+    peak, floor = cells.levels(numax)
+    return giant_parameters(numax, 0.7 * (peak - floor), 0.35 * floor)
+
+
+def _side_by_side(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return the covariance of two independent sets of parameters."""
+    zeros = np.zeros((len(first), len(second)))
+    return np.block([[first, zeros], [zeros.T, second]])
+
+
+def _is_spike(found: Oscillations, hump: Envelope) -> bool:
+    """Return whether a hump is made of a few peaks, as of spots or thrusters."""
+    power = found.fitted_power(*hump.numax + 1.5 * hump.width * np.array([-1, 1]))
+    if power.size < 8:
+        return True
+    return (
+        np.sort(power)[-2:].sum() / power.sum() > 0.55 * min(1, 40 / power.size) ** 0.3
+    )
+
+
+def _is_filtered(found: Oscillations, numax: float) -> bool:
+    """Return whether a hump is only the edge of a high-pass filter."""
+    below = found.fitted_power(max(numax / 6, FILTERED), numax / 3)
+    level = found.fitted_power(numax / 1.2, numax * 1.2)
+    return below.size > 3 and below.mean() < 0.3 * level.mean()
