@@ -67,7 +67,7 @@ def test_a_step_refuses_what_it_cannot_take(data):
 
 
 def test_a_given_value_is_kept_beside_the_measured_one():
-    measured = Peak()(SPECTRUM.with_meta(peak=0.003 * u.mHz))
+    measured = Peak()(SPECTRUM.with_meta(peak=3))
     assert measured.measured == {"peak": 2 * u.uHz}
     assert measured.given == {"peak": 3 * u.uHz}
     assert measured.meta["peak_given"] == 3 * u.uHz

@@ -26,15 +26,16 @@ PHOTOMETRY = (
     "log BP/RP excess factor",
     "extra light",
 )
-ASTROMETRY = (*PHOTOMETRY, "parallax", "motion", "ruwe")
+DISTANCE = (*PHOTOMETRY, "parallax", "motion")
+ASTROMETRY = (*DISTANCE, "ruwe")
 EVERYTHING = (*ASTROMETRY, "scatter", "excess noise")
 
 
 class GaiaClassifier(TieredClassifier):
     """Judge a Gaia row: a nebula adds light to BP and RP, and shifts the colours.
 
-    It uses G, BP and RP; then the parallax, proper motion and RUWE if the row has them;
-    then the scatter of the G flux and the astrometric excess noise. It never sees the
+    It uses G, BP and RP; then, as far as the row has them, the parallax and proper
+    motion, the RUWE, and the scatter of the G flux and the astrometric excess noise. It never sees the
     position. Mimics are weighted to be as faint as the nebulae. Those that look like
     stars in the Galactic plane (crowded, or faint and red) count more.
 
@@ -53,7 +54,7 @@ class GaiaClassifier(TieredClassifier):
     0.15
     """
 
-    tiers = PHOTOMETRY, ASTROMETRY, EVERYTHING
+    tiers = PHOTOMETRY, DISTANCE, ASTROMETRY, EVERYTHING
     diagram = "BP − RP", "log BP/RP excess factor"
     penalty = 0.1
 
