@@ -69,12 +69,6 @@ def astrosift_columns() -> dict[str, Column]:
     }
 
 
-@hookimpl
-def astrosift_designations() -> dict[str, str]:
-    """Recognise the usual names of nebulae."""
-    return {"nebula": f"{__name__}._designations:designation"}
-
-
 def _convert(data: Any, kind: type) -> Any:
     from astrosift import ImageResource
 
