@@ -30,13 +30,3 @@ intersphinx_mapping = {
 # The checks must pass without a network, so only a published build links out.
 if not os.environ.get("ASTROSIFT_DOCS_ONLINE"):
     intersphinx_mapping = {}
-
-
-def shorten_requests(app, what, name, member, options, lines):
-    """Replace the docstrings that scikit-learn generates, which link to its manual."""
-    if name.endswith("_request"):
-        lines[:] = ["Configure scikit-learn's routing of metadata."]
-
-
-def setup(app):
-    app.connect("autodoc-process-docstring", shorten_requests)

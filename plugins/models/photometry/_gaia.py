@@ -34,10 +34,11 @@ EVERYTHING = (*ASTROMETRY, "scatter", "excess noise")
 class GaiaClassifier(TieredClassifier):
     """Judge a Gaia row: a nebula adds light to BP and RP, and shifts the colours.
 
-    It uses G, BP and RP; then, as far as the row has them, the parallax and proper
-    motion, the RUWE, and the scatter of the G flux and the astrometric excess noise. It never sees the
-    position. Mimics are weighted to be as faint as the nebulae. Those that look like
-    stars in the Galactic plane (crowded, or faint and red) count more.
+    It uses G, BP and RP. As far as the row has them, it adds the parallax and proper
+    motion, then the RUWE, then the scatter of the G flux and the astrometric excess
+    noise. It never sees the position. Mimics are weighted to be as faint as the nebulae,
+    and those that look like stars in the Galactic plane (crowded, or faint and red)
+    count more.
 
     Parameters
     ----------

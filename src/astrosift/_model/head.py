@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
 
 from .._base.exceptions import SourceError
 from .._recipe.recipe import Recipe
@@ -126,6 +125,8 @@ class Head:
 
     # A live network does not travel to a cluster's workers, but its weights do.
     def __getstate__(self) -> dict[str, Any]:
+        from sklearn.base import clone
+
         fitted = self.classifier
         return vars(self) | {
             "classifier": (clone(fitted), fitted.classes_, fitted.get_state())

@@ -1,19 +1,19 @@
 """The interface of model families."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
 
 from .._base.exceptions import AstrosiftError, SourceError
+from .estimator import Estimator
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Classifier(ClassifierMixin, BaseEstimator, ABC):
+class Classifier(Estimator):
     """A scikit-learn classifier of named arrays, which saves without pickle.
 
     ``X`` is a structured array with a row for each example and a field for each named
