@@ -5,6 +5,7 @@ from ._base.exceptions import OutOfRangeError as OutOfRangeError
 from ._base.exceptions import SourceError as SourceError
 from ._base.keras import load_keras as load_keras
 from ._base.progress import progress as progress
+from ._base.units import parse_unit as parse_unit
 from ._base.version import __version__ as __version__
 from ._commands.classify import classify as classify
 from ._commands.demo import demo as demo
@@ -23,6 +24,7 @@ from ._data.source import Source as Source
 from ._data.spectrum import SpectrumResource as SpectrumResource
 from ._evaluation.evaluation import Evaluation as Evaluation
 from ._input.catalog import Catalog as Catalog
+from ._input.tables import read_table as read_table
 from ._model.model import Model as Model
 from ._recipe.recipe import Recipe as Recipe
 from ._registry.column import Column as Column

@@ -117,12 +117,11 @@ def test_compressed_file_and_single_column(tmp_path):
         ("numax,dnu\n1,2", "needs a column called name"),
         ("name,ra,dec\nNGC, 40,3,72", "line 2 has 4 values"),
         ("name ra dec\nM57 283.4", "line 2 has 2 values"),
-        ("name,RA,ra,dec\na,1,2,3", "mean the same"),
-        ("name,RA (B1950),Dec (B1950)\na,1,2", "'B1950'.* must be ICRS"),
+        ("NAME,Name,ra,dec\na,b,2,3", "mean the same"),
         ("name,size\n,smoots\n--,--\na,1", "'smoots'.* not a known unit"),
         ('name,note\na,"\nb,x\nc,"\nd,y', "quotation mark near line 2"),
         ('name\tnote\na\tx\nb\t"\nc\ty\n', "quotation mark near line 3"),
-        ("name\né".encode("latin-1"), "not UTF-8"),
+        (bytes(range(256)), "not text"),
     ],
 )
 def test_unreadable_files_name_the_cause(tmp_path, content, message):
@@ -143,7 +142,7 @@ def test_paths_are_relative_to_the_catalogue_and_columns_can_be_mapped(tmp_path)
     text = "file,kic,numax,numax_syd\nstars/a.txt,0012,1,2"
     (source,) = read(tmp_path, text, columns={"numax": "NUMAX_SYD"})
     assert source.files == (tmp_path / "stars/a.txt",)
-    assert (source.name, source.meta["numax"]) == ("KIC 12", "2")
+    assert (source.name, source.meta["numax"]) == ("KIC 12", 2)
     with pytest.raises(AstrosiftError, match="no column 'nu'"):
         read(tmp_path, text, columns={"numax": "nu"})
 

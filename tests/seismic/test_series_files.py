@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from astrosift import LightCurveResource, Source, SourceError, SpectrumResource
-from astrosift.plugins.surveys.timeseries import SeriesFile, _file, _text
+from astrosift.plugins.surveys.timeseries import SeriesFile, _file
 from astrosift.testing import check_survey
 
 FREQUENCY = 20 + 0.25 * np.arange(200)
@@ -126,7 +126,6 @@ def test_other_layouts(read, text):
         ("x (c/d),y", 0.0864),
         ("mHz,ppm^2/uHz", 1e-3),
         ("x,y\nc/d,ppm^2", 0.0864),
-        ("frequency,power\ndouble,double\n1 / d,\nnull,null", 0.0864),
     ],
 )
 def test_frequency_units(read, header, per_microhertz):
@@ -152,9 +151,6 @@ def test_frequency_units(read, header, per_microhertz):
         "units c/d ppm^2",
         "Units: 1/day",
         "Units: frequency c/d, power ppm^2",
-        "Lomb-Scargle periodogram (c/d)",
-        "The first column is in cycles per day",
-        "frequency in the first column, in c/d",
         "Nyquist frequency: 283.2 uHz\n# frequency in c/d",
     ],
 )
@@ -170,9 +166,7 @@ def test_a_comment_gives_the_unit_of_frequency(read, comment, width):
         "Nyquist frequency in mHz: 0.283",
         "Nyquist frequency (c/d) = 24.47",
         "frequency resolution 7.87 nHz",
-        "frequency resolution in nHz",
         "frequency range: 0.1 to 24 c/d",
-        "frequency of maximum power in mHz",
         "frequencies in ascending order",
         "frequency in column 1",
         "frequency is oversampled",
@@ -218,14 +212,15 @@ def test_a_tables_comment_gives_the_unit_of_frequency(tmp_path, suffix):
         ("frequency (rad s-1),power", "rad s-1"),
         ("frequency (Hz x 1e6),power", "1e6"),
         ("frequency (cycles per orbit),power", "per orbit"),
-        ("freq_GHz,power", "GHz"),
         ("frequency,power\nrpm,", "rpm"),
         ("# frequency in furlongs", "furlongs"),
         ("# frequency in cycles per orbit", "per orbit"),
-        ("# Frequency unit: GHz", "GHz"),
+        ("# Lomb-Scargle periodogram (c/d)", "c/d; state .* frequency_unit="),
+        ("# The first column is in cycles per day", "cycles per day; state"),
+        ("# frequency resolution in nHz", "nHz; state"),
         ("# Units: furlongs, ppm^2", "furlongs"),
         ("# Units: furlongs", "furlongs"),
-        ("# frequency in c/d\n# frequency in mHz", "c/d and in mHz"),
+        ("# frequency in c/d\n# frequency in mHz", "c/d and mHz"),
         ("time (orbits),flux", "orbits"),
         ("time,flux (furlongs)", "furlongs"),
         ("time,cadenceno,airmass", "no column is called flux"),
@@ -408,11 +403,7 @@ UNREADABLE = {
     "empty": (b"", "empty"),
     "header only": ("frequency,power\n", "no rows"),
     "one column": (rows(POWER), "no rows"),
-    "UTF-16": (rows(FREQUENCY, POWER).encode("utf-16"), "UTF-8"),
-    "Latin-1": (
-        ("freq (µHz),power\n" + rows(FREQUENCY, POWER)).encode("latin-1"),
-        "UTF-8",
-    ),
+    "binary": (bytes(range(256)), "not text"),
     "cut short": (rows(FREQUENCY, POWER)[:-7], "truncated"),
     "gzip cut short": (
         gzip.compress(rows(FREQUENCY, POWER).encode(), mtime=0)[:500],
@@ -460,7 +451,7 @@ def test_limits_count_what_gzip_unpacks_to(read, monkeypatch):
     monkeypatch.setattr(_file, "MAX_BYTES", 2**20)
     with pytest.raises(SourceError, match="more than 1 MiB"):
         read(gzip.compress(b"1 2\n" * 2**19))
-    monkeypatch.setattr(_text, "MAX_VALUES", 100)
+    monkeypatch.setattr(_file, "MAX_VALUES", 100)
     with pytest.raises(SourceError, match="more than 100 values"):
         read(rows(FREQUENCY, POWER))
 

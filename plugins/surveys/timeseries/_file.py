@@ -1,86 +1,124 @@
 """The user's own spectra and light curves."""
 
-import io
+import dataclasses
 import re
-import warnings
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from astropy.io import fits
+from astropy.time import Time, TimeFromEpoch
 from astropy.utils.data import get_readable_fileobj
 
 from astrosift import (
+    AstrosiftError,
     LightCurveResource,
     Source,
     SourceError,
     SpectrumResource,
     Survey,
+    read_table,
 )
 
-from ._series import Series, to_series
+from ._columns import is_heading
+from ._designations import star_named, star_of_part
+from ._options import Options
+from ._series import ORIGINS, Series
 from ._stitch import stitch
-from ._tables import (
-    array_columns,
-    column_of,
-    from_hdus,
-    pandas_columns,
-    read_fits,
-    table_columns,
-)
+from ._tables import from_object, read_fits
 
 MAX_BYTES = 256 * 2**20
-TABLE_FORMATS = {b"# %ECSV": "ascii.ecsv", b"<?xml": "votable", b"PAR1": "parquet"}
-MISSION_FILES = {
-    "KIC": re.compile(r"kplr(\d{9})-\d{13}_[ls]lc\.fits"),
-    "EPIC": re.compile(r"ktwo(\d{9})-c\d+_[ls]lc\.fits"),
-    "TIC": re.compile(r"tess\d{13}-s\d{4}-(\d{16})-\d{4}-._(?:fast-)?lc\.fits"),
-    "TIC ": re.compile(
-        r"hlsp_(?:tess-spoc|qlp)_tess_\w+?_(?:s\d{4}-)?(\d{16})\S*lc\.fits"
-    ),
-}
+MAX_VALUES = 20_000_000
+_OPTIONS = tuple(field.name for field in dataclasses.fields(Options))
 
 
 @dataclass(frozen=True, kw_only=True)
-class SeriesFile(Survey):
-    """A spectrum or light curve in local files or in memory.
+class SeriesFile(Options, Survey):
+    """A spectrum or light curve in local files or in memory; see `read_series`.
 
-    It reads text, CSV, FITS, ECSV, VOTable and Parquet files, gzipped or not, and
-    takes astropy tables, FITS HDUs, arrays and lightkurve's objects. Several light
-    curves of one star are joined.
+    A source's own catalogue columns of the same names outrank these parameters.
+
+    Parameters
+    ----------
+    time_column, flux_column, frequency_column, power_column : str or int, optional
+        A column's heading, or its number counted from 1.
+    time_unit, flux_unit, frequency_unit, power_unit : str, optional
+        A column's unit, such as ``"c/d"`` or ``"mmag"``. It outranks the file's.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> star = Source("my star", data=np.array([[1, 2, 3, 4], [9, 2, 7, 1]]))
+    >>> SeriesFile(frequency_unit="mHz").fetch(star)
+    <SpectrumResource 4 bins, 1000 to 4000 µHz>
     """
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return _OPTIONS
 
     def serves(self, source: Source) -> bool:
         return source.has_data
 
     def fetch(self, source: Source) -> Series:
-        if source.data is not None:
-            series, origin = _from_object(source.data), [type(source.data).__name__]
-        else:
-            series = stitch([_from_file(path) for path in source.files])
-            origin = [path.name for path in source.files]
-        return series.replace(provenance=series.provenance or tuple(origin))
+        stated = {name: source.value(name) for name in _OPTIONS}
+        try:
+            options = dataclasses.replace(
+                self, **{k: v for k, v in stated.items() if v}
+            )
+        except ValueError as error:
+            raise SourceError(str(error), cause="bad_value") from None
+        return _read(source.files if source.data is None else [source.data], options)
 
     def group_files(self, paths: Sequence[Path]) -> list[Source]:
         """Join the files that a mission names for one star."""
         groups = defaultdict(list)
         for path in paths:
-            groups[_star_of(path.name) or path].append(path)
+            groups[star_of_part(path.name) or path].append(path)
         return [
             Source(str(key) if len(files) > 1 else files[0].name, files=files)
             for key, files in groups.items()
         ]
 
 
-def read_series(*data: Any) -> Series:
-    """Read a spectrum or light curve, or join the light curves of one star."""
-    if all(isinstance(one, str | Path) for one in data):
-        return SeriesFile().fetch(Source("star", files=data))
-    return stitch([_from_object(one) for one in data])
+def read_series(*data: Any, **options: Any) -> Series:
+    """Read a spectrum or a light curve. Several light curves of one star are joined.
+
+    Parameters
+    ----------
+    *data : path-like or object
+        Text, Excel, FITS, ECSV, VOTable or Parquet files, which may be gzipped; or
+        tables, HDUs, arrays of two columns, or lightkurve's objects.
+    **options
+        The columns and units to use, as for `SeriesFile`.
+
+    Returns
+    -------
+    `~astrosift.LightCurveResource` or `~astrosift.SpectrumResource`
+
+    Raises
+    ------
+    SourceError
+        If the data cannot be read, or are of several stars.
+
+    Examples
+    --------
+    >>> from astropy.table import Table
+    >>> table = Table({"hours": [0, 12, 24, 36], "V": [9.21, 9.23, 9.22, 9.20]})
+    >>> read_series(table, time_column="hours", flux_column="V", flux_unit="mag")
+    <LightCurveResource 4 points over 1.5 d>
+    """
+    if not data:
+        raise TypeError("read_series needs a file or an object to read.")
+    named = (
+        Path(one).expanduser() if isinstance(one, str | PathLike) else one
+        for one in data
+    )
+    return _read(list(named), Options(**options))
 
 
 def convert(data: Any, kind: type) -> Series | None:
@@ -88,25 +126,46 @@ def convert(data: Any, kind: type) -> Series | None:
     if kind not in (LightCurveResource, SpectrumResource):
         return None
     try:
-        return _from_object(data)
+        return from_object(data, Options())
     except SourceError as error:
         raise TypeError(f"Expected {kind.__name__}, but {error}.") from None
 
 
-def _star_of(filename: str) -> str | None:
-    for catalog, pattern in MISSION_FILES.items():
-        if found := pattern.match(filename):
-            return f"{catalog.strip()} {int(found[1])}"
-    return None
+def _read(items: Sequence[Any], options: Options) -> Series:
+    series = stitch(
+        [
+            _from_file(one, options)
+            if isinstance(one, Path)
+            else from_object(one, options)
+            for one in items
+        ]
+    )
+    origin = (
+        one.name if isinstance(one, Path) else type(one).__name__ for one in items
+    )
+    return series.replace(provenance=series.provenance or tuple(origin))
 
 
-def _from_file(path: Path) -> Series:
+def _from_file(path: Path, options: Options) -> Series:
     try:
-        return _from_bytes(_content(path))
-    except (SourceError, OSError, ValueError, fits.VerifyError) as error:
+        content = _content(path)
+        if content.startswith(b"SIMPLE  ="):
+            series = read_fits(content, options)
+        else:
+            _check_rows(content)
+            _know_lightkurves_times()
+            series = from_object(
+                read_table(content, is_heading, as_text=False), options
+            )
+    except (AstrosiftError, OSError, ValueError, fits.VerifyError) as error:
+        cause = error.cause if isinstance(error, SourceError) else SourceError.cause
         raise SourceError(
-            f"{path.name} cannot be read: {str(error).strip()}"
+            f"{path.name} cannot be read: {str(error).strip()}",
+            cause="bad_file" if cause == SourceError.cause else cause,
         ) from error
+    if isinstance(series, LightCurveResource) and not series.target:
+        return series.replace(target=star_named(path.name) or "")
+    return series
 
 
 def _content(path: Path) -> bytes:
@@ -122,46 +181,31 @@ def _content(path: Path) -> bytes:
     return content
 
 
-def _from_bytes(content: bytes) -> Series:
-    if content.startswith(b"SIMPLE  ="):
-        return read_fits(content)
-    for signature, kind in TABLE_FORMATS.items():
-        if content.startswith(signature):
-            from astropy.table import Table
-
-            with warnings.catch_warnings(action="ignore"):  # of units that are not VO's
-                return _from_object(Table.read(io.BytesIO(content), format=kind))
-    from ._text import read_text  # imports pandas
-
-    try:
-        columns, comments = read_text(content.decode("utf-8-sig"))
-    except UnicodeDecodeError:
+def _check_rows(content: bytes) -> None:
+    """Refuse rows of numbers that are too many, or that stop in the middle of a row."""
+    lines = content[-2000:].splitlines()[1:]
+    rows = [re.findall(rb"[^\s,;|]+", one) for one in lines if re.match(rb" *\d", one)]
+    shapes = [(len(row), len(row[-1])) for row in rows]
+    if len(shapes) < 10 or content.startswith((b"PK", b"PAR1")):
+        return
+    if (
+        len(content) > MAX_VALUES
+        and shapes[0][0] * max(map(content.count, b"\n\r")) > MAX_VALUES
+    ):
+        raise SourceError(f"it has more than {MAX_VALUES:,} values")
+    if (
+        re.match(rb" *\d", lines[-1])
+        and content[-1:] not in b"\r\n"
+        and shapes[-1] < min(shapes[:-1])
+    ):
         raise SourceError(
-            "it is neither FITS nor UTF-8 text; save it as UTF-8"
-        ) from None
-    return to_series(columns, {}, comments)
+            "its last row is short and has no line end, so it looks truncated"
+        )
 
 
-def _from_object(data: Any) -> Series:
-    """Convert by what an object has, so that lightkurve need not be imported."""
-    if isinstance(data, LightCurveResource | SpectrumResource):
-        return data
-    if hasattr(data, "colnames"):
-        return to_series(table_columns(data), data.meta, data.meta.get("comments", ()))
-    if hasattr(data, "iloc"):
-        return to_series(pandas_columns(data), {})
-    if hasattr(data, "frequency") and hasattr(data, "power"):
-        names = "frequency", "power"
-        columns = [column_of(name, getattr(data, name)) for name in names]
-        flattened = type(data).__name__ == "SNRPeriodogram"
-        return to_series(columns, {}).with_meta(flattened=flattened)
-    if hasattr(data, "stitch") and len(data):
-        return stitch([_from_object(curve) for curve in data])
-    if isinstance(data, fits.HDUList | fits.BinTableHDU):
-        return from_hdus(data if isinstance(data, fits.HDUList) else [data])
-    if isinstance(data, np.ndarray) and data.ndim == 2 and min(data.shape) in (2, 3):
-        return to_series(array_columns(data, {}), {})
-    raise SourceError(
-        f"a {type(data).__name__} is not a spectrum or light curve; give a table, a "
-        "lightkurve light curve or periodogram, or an array of two columns"
-    )
+def _know_lightkurves_times() -> None:
+    """Teach astropy the formats in lightkurve's exports, unless lightkurve has done so."""
+    for name in ORIGINS.keys() - Time.FORMATS.keys():
+        epoch = {"epoch_val": ORIGINS[name], "epoch_val2": None, "epoch_format": "jd"}
+        fields = {"name": name, "unit": 1.0, "epoch_scale": "tdb", **epoch}
+        type(f"Time{name.upper()}", (TimeFromEpoch,), fields)

@@ -1,23 +1,61 @@
 """Series in FITS files, tables and lightkurve's objects."""
 
 import io
+import re
 import warnings
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import astropy.units as u
 import numpy as np
 from astropy.io import fits
 
-from astrosift import LightCurveResource, SourceError
+from astrosift import LightCurveResource, SourceError, SpectrumResource, parse_unit
 
 from ._columns import FREQUENCY, TIME, Column, find
+from ._options import Options
+from ._pipelines import read_product
 from ._series import Series, to_series
+from ._stitch import stitch
 
-_CARDS = "TELESCOP", "OBJECT", "ORIGIN", "BJDREFI", "BJDREFF"
+_DESCRIPTION = re.compile(r"(?i)\W*col(?:umn)?\s*(\d+)\s*[:=-]\s*(.+)")
+_NOTHING_STATED = Options()
 
 
-def read_fits(content: bytes) -> Series:
+def from_object(data: Any, options: Options) -> Series:
+    """Convert by what an object has, so that lightkurve need not be imported."""
+    if isinstance(data, LightCurveResource | SpectrumResource):
+        return data
+    if hasattr(data, "colnames"):
+        return _from_table(data, options)
+    if hasattr(data, "iloc"):
+        return to_series(_pandas_columns(data), options, {})
+    if hasattr(data, "frequency") and hasattr(data, "power"):
+        columns = [
+            _column(name, getattr(data, name)) for name in ("frequency", "power")
+        ]
+        flattened = type(data).__name__ == "SNRPeriodogram"
+        return to_series(columns, options, {}).replace(flattened=flattened)
+    if hasattr(data, "stitch") and len(data):
+        return stitch([from_object(curve, options) for curve in data])
+    if isinstance(data, fits.HDUList):
+        return _from_hdus(data, options)
+    if isinstance(data, fits.BinTableHDU | fits.TableHDU | fits.PrimaryHDU):
+        return _from_hdus([data], options)
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return to_series(
+            [_column(one, data[one]) for one in data.dtype.names], options, {}
+        )
+    if isinstance(data, np.ndarray) and data.ndim == 2 and min(data.shape) in (2, 3):
+        return to_series(_array_columns(data, {}), options, {})
+    raise SourceError(
+        f"a {type(data).__name__} is not a spectrum or light curve; give a table, a "
+        "lightkurve light curve or periodogram, or an array of two columns"
+    )
+
+
+def read_fits(content: bytes, options: Options = _NOTHING_STATED) -> Series:
     """Return the series in a FITS file."""
     # Archives' headers break many rules, and a truncated file fails when it is read.
     with (
@@ -25,97 +63,113 @@ def read_fits(content: bytes) -> Series:
         fits.open(io.BytesIO(content)) as hdus,
     ):
         try:
-            return from_hdus(hdus)
+            return _from_hdus(hdus, options)
         except TypeError:
             raise SourceError("the FITS file is truncated") from None
 
 
-def from_hdus(hdus: Any) -> Series:
-    """Return the series in the first table, or in an image of two or three columns."""
-    primary = hdus[0].header
+def _from_hdus(hdus: Any, options: Options) -> Series:
+    """Return a pipeline's product, or the first table or image of two or three columns."""
+    is_stated = options.states("time", "flux", "frequency", "power")
+    if not is_stated and (product := read_product(hdus)):
+        return product
     for hdu in hdus:
         if isinstance(hdu, fits.BinTableHDU | fits.TableHDU):
             columns = [
-                Column(one.name, one.unit or "", partial(_field, hdu, one.name))
+                Column(one.name, one.unit or "", hdu.data[one.name])
                 for one in hdu.columns
             ]
         elif hdu.header.get("NAXIS") == 2 and min(hdu.shape) in (2, 3):
-            columns = array_columns(hdu.data, hdu.header)
+            columns = _array_columns(hdu.data, hdu.header)
         else:
             continue
-        header = {key: hdu.header.get(key, primary.get(key)) for key in _CARDS}
-        series = to_series(columns, header, list(hdu.header.get("COMMENT", ())))
-        if header["ORIGIN"] == "CEA & SSI" and isinstance(series, LightCurveResource):
-            # KEPSEISMIC marks points as empty (0), measured (1) or inpainted (2).
-            if hdus[-1] is hdu:
-                return series
-            empty = (hdus[-1].data == 0).astype(int)
-            return series.replace(quality=empty).with_meta(quality_mask=1)
-        return series
+        header = hdus[0].header.copy(strip=True)
+        header.extend(hdu.header.copy(strip=True), update=True)
+        comments = list(hdu.header.get("COMMENT", ()))
+        return to_series(columns, options, header, comments).replace(cards=header)
     raise SourceError("the FITS file holds no table, so no spectrum or light curve")
 
 
-def _field(hdu: Any, name: str) -> np.ndarray:
-    return _numbers(hdu.data[name], name)
+def _from_table(table: Any, options: Options) -> Series:
+    comments = list(map(str, table.meta.get("comments", ())))
+    described = filter(None, map(_DESCRIPTION.match, comments))
+    names = {f"col{found[1]}": found[2] for found in described}
+    columns = [
+        _column(names.get(name, re.sub(r"^col\d+$", "", name)), table[name])
+        for name in table.colnames
+    ]
+    units = _listed_units(comments)
+    columns[: len(units)] = [
+        replace(one, unit=one.unit or unit)
+        for one, unit in zip(columns, units, strict=False)
+    ]
+    header = {str(key).upper(): value for key, value in table.meta.items()}
+    others = [line for line in comments if not _DESCRIPTION.match(line)]
+    series = to_series(columns, options, header, others)
+    return series.replace(cards=_cards(table.meta))
 
 
-def array_columns(array: np.ndarray, header: Any) -> list[Column]:
+def _listed_units(comments: Sequence[str]) -> list[str]:
+    """Return each column's unit from a comment such as ``# Units: c/d, ppm^2``."""
+    for comment in comments:
+        label, text = re.findall(r"(?i)^\W*?[#%!]*\s*(units?\b\W*)?(.*)", comment)[0]
+        cells = (
+            re.split(r"\s*[,;|\t]\s*", text)
+            if re.search("[,;|\t]", text)
+            else text.split()
+        )
+        cells = [cell.strip("[]()") for cell in cells]
+        known = [parse_unit(cell) for cell in cells]
+        is_axis = len(cells) > 1 and known[0] and known[0].is_equivalent((u.Hz, u.s))
+        if is_axis and (label or (all(known) and len("".join(cells)) > 3)):
+            return cells
+    return []
+
+
+def _cards(meta: Any) -> fits.Header | None:
+    """Return those entries of a table's ``meta`` that came from a FITS header."""
+    cards = [
+        (key, value)
+        for key, value in meta.items()
+        if re.fullmatch(r"[A-Z0-9_-]{1,8}", str(key))
+        and isinstance(value, str | int | float)
+        and re.fullmatch(r"(?!nan$|-?inf$)[ -~]*", str(value))
+    ]
+    return fits.Header(cards).copy(strip=True) if cards else None
+
+
+def _array_columns(array: np.ndarray, header: Any) -> list[Column]:
     """Return the columns of a 2-D array, whichever way round it lies."""
     return [
         Column(
-            header.get(f"TTYPE{number}", ""),
-            header.get(f"TUNIT{number}", ""),
-            partial(_numbers, values, str(number)),
+            header.get(f"TTYPE{number}", ""), header.get(f"TUNIT{number}", ""), cells
         )
-        for number, values in enumerate(array.T if len(array) > 3 else array, 1)
+        for number, cells in enumerate(array.T if len(array) > 3 else array, 1)
     ]
 
 
-def table_columns(table: Any) -> list[Column]:
-    """Return the columns of an astropy table or a lightkurve light curve."""
-    return [column_of(name, table[name]) for name in table.colnames]
-
-
-def pandas_columns(data: Any) -> list[Column]:
+def _pandas_columns(data: Any) -> list[Column]:
     """Return the columns of a pandas table or series, with an index that is its axis."""
     frame = data.to_frame(data.name or "") if data.ndim == 1 else data
-    columns = [column_of(str(name), values) for name, values in frame.items()]
-    if find(columns, FREQUENCY + TIME):
-        return columns
+    columns = [_column(str(name), cells.to_numpy()) for name, cells in frame.items()]
     for level in map(frame.index.get_level_values, range(frame.index.nlevels)):
-        column = column_of(str(level.name or ""), level)
-        if level.dtype.kind in "fmM" or find([column], FREQUENCY + TIME):
-            return [column, *columns]
+        column = _column(str(level.name or ""), level.to_numpy())
+        is_axis = level.dtype.kind in "fmM" and not find(columns, FREQUENCY + TIME)
+        if is_axis or column.name:
+            columns.insert(0, column)
     return columns
 
 
-def column_of(name: str, values: Any) -> Column:
+def _column(name: str, cells: Any) -> Column:
     """Return a column of any array, quantity or `~astropy.time.Time`."""
-    if hasattr(values, "jd1"):
-        return Column(name, u.day, lambda: _numbers(values.jd, name))
-    if (kind := getattr(getattr(values, "dtype", None), "kind", "")) in ("m", "M"):
-        return Column(name, u.day, partial(_days, values, is_date=kind == "M"))
-    unit = getattr(values, "unit", None) or ""
-    if isinstance(unit, u.UnrecognizedUnit):
-        unit = str(unit)
-    return Column(name, unit, partial(_numbers, values, name))
-
-
-def _days(values: Any, *, is_date: bool) -> np.ndarray:
-    """Return numpy's or pandas's dates as Julian dates, or their intervals in days."""
-    ticks = np.asarray(values, "datetime64[us]" if is_date else "timedelta64[us]")
-    if is_date:
-        return _days(ticks - np.datetime64("2000-01-01T12"), is_date=False) + 2451545
-    return ticks / np.timedelta64(1, "D")
-
-
-def _numbers(values: Any, name: str) -> np.ndarray:
-    try:
-        numbers = np.array(getattr(values, "unmasked", values), dtype=float)
-    except ValueError:
-        raise SourceError(f"the column {name} does not hold numbers") from None
-    if isinstance(mask := getattr(values, "mask", None), np.ndarray):
-        numbers[mask] = np.nan
-    if numbers.ndim > 1 and len(numbers) > 1:
-        raise SourceError(f"the column {name} holds several values in each row")
-    return numbers.ravel()
+    if hasattr(cells, "jd1") or getattr(getattr(cells, "dtype", None), "kind", "") in (
+        "m",
+        "M",
+    ):
+        return Column(name, u.day, cells)
+    unit = getattr(cells, "unit", None) or (getattr(cells, "meta", None) or {}).get(
+        "unit", ""
+    )
+    return Column(
+        name, str(unit) if isinstance(unit, u.UnrecognizedUnit) else unit, cells
+    )

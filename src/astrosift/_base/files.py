@@ -1,8 +1,9 @@
 """Writing files without losing any."""
 
+import os
 import re
+import shutil
 import tempfile
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,14 +13,19 @@ from .exceptions import AstrosiftError
 
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
-    """Yield a path to write, which replaces ``path`` only once it is whole."""
+    """Yield a path to write, which replaces ``path`` only once it is whole.
+
+    A file that is replaced keeps its permissions, and a link keeps pointing to it.
+    """
+    suffix, path = path.suffix, Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
-    try:
+    # A folder of its own keeps a private file private while it is written.
+    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
+        temporary = Path(folder, f"unfinished{suffix}")
         yield temporary
+        if path.is_file():
+            shutil.copymode(path, temporary)
         temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
 
 
 def check_output(path: Path, *, overwrite: bool) -> None:
@@ -43,16 +49,29 @@ def partial_folder(output: Path) -> Path:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """Return a folder's files, but not hidden ones, documents or unfinished outputs."""
+    """Return a folder's files, but not hidden ones, documents or unfinished outputs.
+
+    Links are followed. A broken one is listed, so that it is reported as missing.
+    """
+    files, visited = [], set()
+    for root, folders, names in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(root)) in visited or (
+            root != str(folder) and Path(os.path.realpath(folder)).is_relative_to(real)
+        ):  # a link back to a folder that is read already, or to one above
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(filter(_is_shown, folders))
+        files += [Path(root, name) for name in filter(_is_shown, names)]
     return sorted(
         path
-        for path in folder.rglob("*")
-        if path.is_file()
+        for path in files
+        if (path.is_file() or not path.exists())
         and path.suffix.lower() not in (".md", ".rst", ".html", ".pdf")
         and path.stem.lower() not in ("readme", "license", "thumbs")
         and not partial_folder(path).exists()
-        and not any(
-            part.startswith(".") or part.endswith(".partial")
-            for part in path.relative_to(folder).parts
-        )
     )
+
+
+def _is_shown(name: str) -> bool:
+    return not name.startswith(".") and not name.endswith(".partial")

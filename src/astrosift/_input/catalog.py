@@ -1,34 +1,31 @@
 """Catalogues: tables whose rows are sources."""
 
+import functools
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import astropy.units as u
 import numpy as np
-from astropy.coordinates import SkyCoord
-from astropy.table import MaskedColumn, Table
+from astropy.table import Table
 
 from .._base.column_names import stem
 from .._base.exceptions import AstrosiftError
 from .._base.files import files_in
 from .._data.source import Source
+from .._registry.column import Column
 from .._registry.registry import registry
-from .columns import MEASURES, SPELLINGS, choose_columns, is_standard, unit_of
-from .coordinates import parse_position
-from .delimited import with_decimal_point
-from .tables import read_table
+from .catalog_table import as_table, carried
+from .cells import CellReader, Row
+from .columns import POSITION_COLUMNS, TEXT_COLUMNS, choose_columns, unit_of
+from .earlier_results import answer_columns, given_columns, is_verdict
+from .positions import Positions
 
 PATH_SEPARATOR = "|"
-SOURCE_COLUMNS = "name", "path", "ra", "dec", "size", "group", "split"
-MISSING = frozenset(["", "--", "-", "n/a", "na", "nan", "null", "none", "#n/a"])
-UNKNOWN_SIZE = 99999  # arcsec, as HASH's copy at VizieR writes it
-
-_NUMBERED_BY = {"kic": "KIC", "kepid": "KIC", "epic": "EPIC", "tic": "TIC"}
-_WHOLE_NUMBER = re.compile(r"-?\d+")
+_FIELDS = "name", "path", "size", "label"
+_NO_SIZE = 0, -99, -999, -9999
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -46,7 +43,8 @@ class Catalog(Sequence[Source]):
     catalog : str, path-like or `~astropy.table.Table`
         A table, its file, or the name of a registered catalogue.
     columns : dict, optional
-        The table's own name for any column, such as ``{"numax": "numax_syd"}``.
+        The table's own heading for any column, such as ``{"size": "MajAx"}``. The
+        heading ``"none"`` leaves a column out.
 
     Attributes
     ----------
@@ -57,50 +55,37 @@ class Catalog(Sequence[Source]):
 
     Examples
     --------
-    >>> table = Table({"KIC": [1995859], "nu_max": [46.1], "File": ["star.txt"]})
+    >>> table = Table({"Object": ["M 57"], "GLON": [63.17], "GLAT": [13.98], "V": [8.8]})
     >>> source = Catalog(table)[0]
-    >>> source.name, source.meta["numax"]
-    ('KIC 1995859', 46.1)
+    >>> source.name, source.coord.to_string(), source.value("V")
+    ('M 57', '283.394 33.0301', 8.8)
     """
 
     def __init__(
         self, catalog: str | Path | Table, *, columns: Mapping[str, str] | None = None
     ) -> None:
-        columns = dict(columns or {})
-        self._folder = Path.cwd()
-        self.path: Path | None = None
-        if isinstance(catalog, str) and catalog in registry().names("catalog"):
-            self.table = registry().get("catalog", catalog)()
-        elif isinstance(catalog, str | Path):
-            path = Path(catalog).expanduser().absolute()
-            mapped = set(map(stem, columns.values()))
-            self.table = read_table(
-                path, lambda name: is_standard(name) or stem(name) in mapped
-            )
-            self.path, self._folder = path, path.parent
-        elif hasattr(catalog, "to_records"):
-            self.table = Table.from_pandas(catalog)
-        else:
-            self.table = Table(catalog)
-        self._columns = choose_columns(self.table.colnames, columns)
-        self._values = {
-            name: _Values(self.table, column, name)
-            for name, column in self._columns.items()
-        }
-        self._coords = next(
-            (
-                column
-                for column in self.table.itercols()
-                if isinstance(column, SkyCoord)
-            ),
-            None,
-        )
-        has_position = {"ra", "dec"} <= set(self._columns) or self._coords is not None
-        if not has_position and not {"name", "path"} & set(self._columns):
+        self.table, self.path = as_table(catalog, columns or {})
+        self._folder = self.path.parent if self.path else Path.cwd()
+        self._given = given_columns(self.table.colnames)
+        chosen = choose_columns(self._given, self.table.colnames, columns or {})
+        if "name" not in chosen and (marked := self._marked_as_name()):
+            chosen["name"] = marked
+        asked = {name: chosen.pop(name) for name in POSITION_COLUMNS if name in chosen}
+        self._positions = Positions.of(self.table, list(self._given.values()), asked)
+        self._chosen = {name: heading for name, heading in chosen.items() if heading}
+        self._left_out = list(chosen.keys() - self._chosen.keys())
+        if not self._positions and not {"name", "path"} & self._chosen.keys():
             raise AstrosiftError(
                 "The catalogue needs a column called name, path, or ra and dec, but has "
-                f"{', '.join(self.table.colnames)}. Map one with --column name=COLUMN."
+                f"{', '.join(self.table.colnames)}. Map one with --column name=HEADING."
             )
+        self._readers: dict[str, CellReader] = {}
+        self._units: dict[str, u.UnitBase] = {}
+        # No step mistakes these parts of earlier results for the user's values.
+        verdicts = {one: one for one in self.table.colnames if is_verdict(one)}
+        for name, heading in (verdicts | self._given | self._chosen).items():
+            if name not in (*self._left_out, "ra", "dec"):
+                self._add_reader(name, heading)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -109,126 +94,113 @@ class Catalog(Sequence[Source]):
         if isinstance(index, slice):
             return [self[one] for one in range(len(self))[index]]
         index = range(len(self))[index]
-        cells = {name: values[index] for name, values in self._values.items()}
-        meta = {name: cell for name, cell in cells.items() if cell is not None}
-        name, path, ra, dec, size, label = (
-            meta.pop(key, None)
-            for key in ("name", "path", "ra", "dec", "size", "label")
-        )
-        files = self._files(path) if path else []
-        if name and name.isdigit():
-            prefix = _NUMBERED_BY.get(
-                re.sub(r"(?<=c)id$", "", stem(self._columns["name"]))
-            )
-            name = f"{prefix} {int(name)}" if prefix else name
-        if not name and not path and ra is None and self._coords is None:
-            reason = "the row has no name, path or position"
-            return UnreadableRow(
-                f"row {index + 1}", label=label, meta=meta, reason=reason
-            )
+        cells = {name: reader[index] for name, reader in self._readers.items()}
+        name, path, size, label = (cells.pop(key, None) for key in _FIELDS)
+        present = {key: cell for key, cell in cells.items() if cell is not None}
+        known: dict[str, Any] = {
+            "label": label,
+            "meta": Row(present, self._units),
+            "blank_columns": (
+                *(key for key in cells if key not in present),
+                *self._left_out,
+            ),
+        }
+        if name and name.isdecimal() and self._prefix:
+            name = f"{self._prefix} {int(name)}"
         name = name or (path and Path(path.split(PATH_SEPARATOR)[0]).name)
         try:
-            coord = None if self._coords is None else self._coords[index].icrs
-            if ra is not None or dec is not None:
-                coord = parse_position(
-                    *("" if one is None else one for one in (ra, dec))
-                )
-            diameter = None if size is None else _parse_size(size)
+            coord = self._positions[index] if self._positions else None
+            diameter = _parse_size(size, self._units.get("size"))
+            if not name and coord is None:
+                raise ValueError("the row has no name, path or position")
         except ValueError as error:
-            name = name or f"row {index + 1}"
-            return UnreadableRow(name, label=label, meta=meta, reason=str(error))
+            return UnreadableRow(name or f"row {index + 1}", reason=str(error), **known)
         if not name and coord is not None:
             name = f"{coord.ra.deg:.5f} {coord.dec.deg:+.5f}"
         return Source(
-            name, coord=coord, size=diameter, label=label, files=files, meta=meta
+            name, coord=coord, size=diameter, files=self.files(index), **known
         )
 
     def __repr__(self) -> str:
-        return f"<Catalog of {len(self)} sources: {', '.join(self._columns)}>"
+        lon, lat = self._positions.columns[:2] if self._positions else ((), ())
+        found = [f"{name}={heading}" for name, heading in sorted(self._chosen.items())]
+        found += [f"position={' '.join(lon + lat)}"] if lon else []
+        return f"<Catalog of {len(self)} sources: {', '.join(found)}>"
 
-    def own_columns(self) -> dict[str, Any]:
-        """Return the table's columns for the results, apart from those that they repeat."""
-        repeated = {
-            column
-            for name, column in self._columns.items()
-            if name in SOURCE_COLUMNS and column.lower() == name
-        }
-        is_text = "decimal_comma" in self.table.meta
-        return {
-            name: self._typed(name) if is_text else self.table[name]
-            for name in self.table.colnames
-            if name not in repeated and self.table[name] is not self._coords
-        }
-
-    def column(self, name: str) -> MaskedColumn | None:
-        """Return one of the table's other columns, as numbers if it holds only those."""
-        if name not in self._values or name in self._columns.keys() & SPELLINGS:
-            return None
-        return self._typed(self._columns[name])
-
-    def _typed(self, name: str) -> MaskedColumn:
-        values = _Values(self.table, name, "")
-        cells = [values[index] for index in range(len(self))]
-        mask = [cell is None for cell in cells]
-        texts = ["" if cell is None else str(cell) for cell in cells]
-        # Identifiers would lose their leading zeros or last digits as floats.
-        if not any(re.match(r"0\d", text) for text in texts):
-            with suppress(OverflowError):
-                if all(_WHOLE_NUMBER.fullmatch(text or "0") for text in texts):
-                    return MaskedColumn(
-                        [int(text or 0) for text in texts], mask=mask, dtype=np.int64
-                    )
-                with suppress(TypeError, ValueError):
-                    numbers = [
-                        np.nan if cell is None else float(getattr(cell, "value", cell))
-                        for cell in cells
-                    ]
-                    return MaskedColumn(numbers, mask=mask, unit=values.unit)
-        return MaskedColumn(texts)
-
-    def _files(self, text: str) -> list[Path]:
+    def files(self, index: int) -> list[Path]:
+        """Return the files of one row."""
+        if "path" not in self._readers or not (text := self._readers["path"][index]):
+            return []
         names = text.replace("\\", "/").split(PATH_SEPARATOR)
         paths = [self._folder / Path(name.strip()).expanduser() for name in names]
         return [file for path in paths for file in files_in(path) or [path]]
 
+    def own_columns(self) -> dict[str, Any]:
+        """Return the table's columns for the results, apart from those that they repeat.
 
-class _Values:
-    """A column's cells as plain values or quantities, and `None` where empty."""
+        If the table holds earlier results, the names of those begin with ``earlier_``.
+        """
+        repeated = {
+            heading
+            for name, heading in self._chosen.items()
+            if name in ("name", "path", "group", "split") and heading.lower() == name
+        }
+        if self._positions and self._positions.is_as_written:
+            lon, lat = self._positions.columns[:2]
+            repeated |= {one for one in lon + lat if one.lower() in ("ra", "dec")}
+        if self._chosen.get("size") == "size" and self._is_size_as_written():
+            repeated.add("size")
+        headings = {
+            name: one for name, one in self._given.items() if one not in repeated
+        }
+        for heading in answer_columns(self.table.colnames):
+            name = f"earlier_{heading}"
+            while name in headings:
+                name = f"earlier_{name}"
+            headings[name] = heading
+        return {name: carried(self.table, one) for name, one in headings.items()}
 
-    def __init__(self, table: Table, name: str, meaning: str) -> None:
-        column = table[name]
-        self._cells = np.asarray(column) if hasattr(column, "dtype") else None
-        self._mask = np.broadcast_to(getattr(column, "mask", False), column.shape)
-        self._is_text = meaning in ("name", "path", "label")
-        self._decimal_comma = table.meta.get("decimal_comma", False)
-        self.unit = unit_of(column, name, required=meaning in MEASURES)
+    def _is_size_as_written(self) -> bool:
+        column = self.table["size"]
+        in_arcsec = self._units.get("size", u.arcsec) == u.arcsec
+        return in_arcsec and column.dtype.kind in "iuf" and not np.any(column <= 0)
 
-    def __getitem__(self, index: int) -> Any:
-        if self._cells is None or self._cells.ndim > 1 or self._mask[index]:
-            return None
-        cell = self._cells[index]
-        cell = cell.item() if isinstance(cell, np.generic) else cell
-        if isinstance(cell, float) and cell.is_integer() and self._is_text:
-            cell = int(cell)
-        text = (cell.decode() if isinstance(cell, bytes) else str(cell)).strip()
-        if text.lower() in MISSING:
-            return None
-        if self._is_text:
-            # Whole numbers gain a ".0" in pandas, once a value is missing.
-            return re.sub(r"^(-?\d+)\.0$", r"\1", text)
-        if isinstance(cell, str | bytes):
-            cell = with_decimal_point(text) if self._decimal_comma else text
-        if isinstance(self.unit, u.UnitBase):
-            with suppress(ValueError):
-                return float(cell) * self.unit
-        return cell
+    def _add_reader(self, name: str, heading: str) -> None:
+        declared = registry().columns.get(name, Column())
+        is_chosen = self._chosen.get(name) == heading
+        is_measure = is_chosen and (name == "size" or declared.option)
+        column = self.table[heading]
+        unit = unit_of(column, heading, required=is_measure)
+        is_text = is_chosen and name in TEXT_COLUMNS
+        if unit is not None and not is_text:
+            self._units[name] = unit
+        self._readers[name] = CellReader(
+            column,
+            str if is_text else float if is_measure or unit is not None else None,
+            decimal_comma=self.table.meta.get("decimal_comma", False),
+            missing=declared.missing + (_NO_SIZE if name == "size" else ()),
+        )
+
+    def _marked_as_name(self) -> str | None:
+        metas = {one: self.table[one].info.meta or {} for one in self._given.values()}
+        marked = (one for one in metas if metas[one].get("ucd") == "meta.id;meta.main")
+        return next(marked, None)
+
+    @functools.cached_property
+    def _prefix(self) -> str | None:
+        prefixes = registry().columns.get("name", Column()).prefixes
+        key = stem(re.sub(r"_\d$", "", self._chosen["name"]))
+        return next((one for name, one in prefixes.items() if stem(name) == key), None)
 
 
-def _parse_size(size: Any) -> u.Quantity | None:
+def _parse_size(size: Any, unit: u.UnitBase | None) -> u.Quantity | None:
+    if size is None:
+        return None
     try:
-        diameter = u.Quantity(size, u.arcsec)
+        written = size if isinstance(size, str) else size * (unit or u.arcsec)
+        diameter = u.Quantity(written, u.arcsec)
     except (TypeError, ValueError):
         raise ValueError(f"size '{size}' is not a number of arcseconds") from None
     if diameter.value < 0:
         raise ValueError(f"size '{size}' is negative")
-    return diameter if 0 < diameter.value < UNKNOWN_SIZE else None
+    return diameter if 0 < diameter.value < np.inf else None

@@ -2,106 +2,121 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import astropy.units as u
-from astropy.table import Column
 
 from .._base.column_names import column_key, split_heading, stem
 from .._base.exceptions import AstrosiftError
-from .delimited import parse_unit
+from .._base.units import parse_unit
+from .._registry.column import Column
+from .._registry.registry import registry
 
-# The spellings of each column, best first, as column_key gives them.
-SPELLINGS = {
-    "name": "name mainid object objectname target targetname source sourcename star "
-    "designation kic kicid kepid epic epicid tic ticid id",
-    "path": "path file filename filepath files",
-    "ra": "ra draj2000 radeg raicrs raj2000 ra2000 rightascension",
-    "dec": "dec ddecj2000 decdeg dedeg deicrs dej2000 decj2000 dec2000 de declination",
-    "size": "size majdiam diameter diam major",
-    "numax": "numax νmax vmax",
-    "dnu": "dnu delnu deltanu δν",
-    "label": "truelabel label pnstat state class",
-    "group": "group",
-    "split": "split",
+# The spellings of each standard column, best first. Plugins' own go in place of "*".
+_SPELLINGS = {
+    "name": "name mainid object objectname objname target targetname source sourcename "
+    "star starname designation identifier * id",
+    "path": "path file filename filepath files *",
+    "size": "size * diameter diam major",
+    "label": "truelabel label * class",
+    "group": "group *",
+    "split": "split *",
 }
-MEASURES = "ra", "dec", "size", "numax", "dnu"
+POSITION_COLUMNS = "ra", "dec", "glon", "glat", "coord"
+STANDARD = (*_SPELLINGS, *POSITION_COLUMNS)
+TEXT_COLUMNS = "name", "path", "label", "group", "split"
+IGNORE = "none"
 
-_MEANINGS = {
-    spelling: name
-    for name, spellings in SPELLINGS.items()
-    for spelling in spellings.split()
-}
-# These say only what a position is taken to be anyway.
-_USUAL_FORM = re.compile(
-    r"\b(j?2000(\.0)?|icrs|fk5|decimal|sexagesimal|[hd]+[: ]?m+([: ]?s+)?(\.[sm]+)?)\b|^-+$",
-    re.IGNORECASE,
+# These say what a position's form or frame is, and not its unit.
+_NO_UNIT = re.compile(
+    r"(?i)\b([bj]?(1[89]|20)\d\d(\.\d)?|icrs|fk[45]|decimal|sexagesimal"
+    r"|[hd]+[: ]?m+([: ]?s+)?(\.[sm]+)?)\b|^-+$"
 )
 
 
-def is_standard(name: str) -> bool:
-    """Return whether a name is a spelling of a standard column."""
-    return stem(name) in _MEANINGS
+def spellings(name: str) -> list[str]:
+    """Return the spellings of a standard column, as `stem` gives them."""
+    added = map(stem, registry().columns.get(name, Column()).spellings)
+    return _SPELLINGS[name].replace("*", " ".join(added)).split()
 
 
-def predicted_columns(present: Sequence[str]) -> set[str]:
-    """Return the columns that a model filled, if the table is one of results."""
-    scored = {name.removeprefix("p_") for name in present if name.startswith("p_")}
-    is_results = scored and {"status", "label"} <= set(present)
-    return {"label", *scored}.intersection(present) if is_results else set()
+def meaning_of(heading: str) -> str | None:
+    """Return the standard column, other than a position, that a heading spells."""
+    keys = {stem(heading), stem(_unnumbered(heading))}
+    return next(
+        (name for name in _SPELLINGS if keys.intersection(spellings(name))), None
+    )
 
 
-def unit_of(column: Column, name: str, *, required: bool) -> u.UnitBase | None:
-    """Return a column's unit: its own, or that written in or under its name.
+def choose_columns(
+    present: Mapping[str, str], every: Sequence[str], asked: Mapping[str, str]
+) -> dict[str, str | None]:
+    """Return the table's heading for each standard, declared or mapped column it has.
+
+    ``present`` gives the heading of each column that is chosen unasked, by its name.
+    """
+    chosen: dict[str, str | None] = {}
+    for name, heading in asked.items():
+        found = heading if heading in every else _find(name, stem(heading), every)
+        if not found and heading.lower() != IGNORE:
+            raise AstrosiftError(
+                f"The catalogue has no column '{heading}'; it has {', '.join(every)}."
+            )
+        chosen[usual_name(name)] = found
+        if column_key(name) not in STANDARD:  # a recipe may read it by this very name
+            chosen[name] = found
+    names = list(present)
+    for name in _SPELLINGS.keys() - chosen.keys():
+        matches = (_find(name, spelling, names) for spelling in spellings(name))
+        # TOPCAT numbers the columns that both tables of a match have.
+        numbered = (one for one in names if meaning_of(one) == name)
+        if found := next(filter(None, matches), None) or next(numbered, None):
+            chosen[name] = present[found]
+    for name, column in registry().columns.items():
+        if name not in (*chosen, *STANDARD) and (found := column.find(name, present)):
+            chosen[name] = present[found]
+    return chosen
+
+
+def usual_name(name: str) -> str:
+    """Return the name under which a column is declared, given any of its spellings."""
+    columns = registry().columns
+    if name in columns or column_key(name) in STANDARD:
+        return name if name in columns else column_key(name)
+    declared = (one for one, column in columns.items() if column.find(one, [name]))
+    return meaning_of(name) or next(declared, name)
+
+
+def unit_of(column: Any, heading: str, *, required: bool) -> u.UnitBase | None:
+    """Return a column's unit: its own, or that written in or under its heading.
 
     If it is ``required``, one that is written but not understood is an error.
     """
-    if unit := getattr(column, "unit", None):
-        return unit
+    own = getattr(column, "unit", None)
+    if own and not isinstance(own, u.UnrecognizedUnit):
+        return own
     below = (column.info.meta or {}).get("unit", "")
-    for written in split_heading(name)[1], below:
-        if text := _USUAL_FORM.sub("", written.strip("[]()")).strip(" ,;"):
-            unit = parse_unit(text) or u.Unit(text, parse_strict="silent")
-            if not isinstance(unit, u.UnrecognizedUnit):
+    for written in str(own or ""), split_heading(heading)[1], below:
+        if text := re.sub(r'^"\W*"$', "", _NO_UNIT.sub("", written)).strip(" ,;/"):
+            if (unit := parse_unit(text)) is not None:
                 return unit
             if required:
                 raise AstrosiftError(
-                    f"'{text}', in the heading of the column '{name}', is not a known "
-                    "unit. Write it as deg, hours, arcmin, arcsec or uHz, or leave it "
-                    "out. Positions must be ICRS (J2000)."
+                    f"'{text}', in the heading of the column '{heading}', is not a known "
+                    "unit. Write it as astropy does, as in arcsec, or leave it out."
                 )
     return None
 
 
-def choose_columns(present: Sequence[str], asked: Mapping[str, str]) -> dict[str, str]:
-    """Return the table's column for each name by which sources know it."""
+def _unnumbered(heading: str) -> str:
+    return re.sub(r"_\d$", "", heading)
 
-    def find(spelling: str, among: Sequence[str]) -> str | None:
-        matches = [name for name in among if stem(name) == spelling]
-        # VizieR adds a computed _RAJ2000, in degrees, beside RAJ2000.
-        matches = [name for name in matches if name.startswith("_")] or matches
-        matches = [name for name in matches if name == spelling] or matches
-        if len(matches) > 1:
-            raise AstrosiftError(
-                f"The columns {' and '.join(matches)} mean the same; choose one with "
-                f"--column {name}={matches[0]}."
-            )
-        return matches[0] if matches else None
 
-    chosen = {}
-    for name, column in asked.items():
-        if not (found := column if column in present else find(stem(column), present)):
-            raise AstrosiftError(
-                f"The catalogue has no column '{column}'; it has {', '.join(present)}."
-            )
-        chosen[_MEANINGS.get(column_key(name), name)] = found
-        if column_key(name) not in SPELLINGS:
-            chosen[name] = found
-    # A model's answers are not the truth, unless the user asks for them by name.
-    predicted = predicted_columns(present)
-    given = [name for name in present if name not in predicted]
-    for name, spellings in SPELLINGS.items():
-        if name not in chosen:
-            matches = (find(spelling, given) for spelling in spellings.split())
-            if found := next(filter(None, matches), None):
-                chosen[name] = found
-    return {name: name for name in given if name not in SPELLINGS} | chosen
+def _find(name: str, spelling: str, among: Sequence[str]) -> str | None:
+    matches = [one for one in among if stem(one) == spelling]
+    if len(matches) > 1 and spelling not in matches:
+        raise AstrosiftError(
+            f"The columns {' and '.join(matches)} mean the same; choose one with "
+            f"--column {name}={matches[0]}."
+        )
+    return spelling if spelling in matches else next(iter(matches), None)

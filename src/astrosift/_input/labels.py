@@ -1,5 +1,6 @@
 """Reading the true classes in a catalogue."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 
@@ -32,9 +33,19 @@ def true_classes(recipe: Recipe, sources: Iterable[Source]) -> list[str | None]:
     for source in sources:
         label = written_label(recipe, source)
         try:
+            if _is_number(label) and label not in recipe.spellings():
+                raise KeyError(label)  # even if every other label has a class
             classes.append(recipe.class_of(label) if label else None)
         except KeyError:
             unknown[label] += 1
+    if numbers := sorted(filter(_is_number, unknown)):
+        stated = " ".join(f"--set 'labels.{name}=[\"N\"]'" for name in recipe.classes)
+        raise AstrosiftError(
+            f"The labels {', '.join(numbers[:8])} are numbers, which mean different "
+            f"classes in different catalogues. Say which is which with {stated}, with "
+            "each class's number in place of N. List numbers that mean no class with "
+            "--set 'unlabelled=[\"N\"]'."
+        )
     if unknown:
         found = ", ".join(
             f"'{label}' ({rows} rows)" for label, rows in unknown.most_common(8)
@@ -42,9 +53,14 @@ def true_classes(recipe: Recipe, sources: Iterable[Source]) -> list[str | None]:
         raise AstrosiftError(
             f"The recipe '{recipe.name}' does not know the labels {found}. Its classes are "
             f"{', '.join(recipe.classes)}; correct the catalogue, or list other spellings "
-            "under 'labels' or 'unlabelled' in the recipe."
+            "under 'labels' or 'unlabelled' in the recipe. To put all other labels in one "
+            "class, name it as 'other_labels'."
         )
     return classes
+
+
+def _is_number(label: str) -> bool:
+    return bool(re.fullmatch(r"[+-]?\d+(\.\d*)?", label))
 
 
 def split_of(source: Source) -> str:

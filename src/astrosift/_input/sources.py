@@ -9,7 +9,6 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from astropy.coordinates import SkyCoord
 from astropy.table import Table
 
 from .._base.column_names import column_key
@@ -20,8 +19,9 @@ from .._data.source import Source
 from .._registry.registry import registry
 from .._stages.survey import Survey
 from .catalog import Catalog, UnreadableRow
-from .columns import SPELLINGS, is_standard, predicted_columns
+from .columns import STANDARD, usual_name
 from .coordinates import find_position
+from .earlier_results import answer_columns
 
 _FILE_LIKE = re.compile(r"^(\.{0,2}/|~)|/$|\.[A-Za-z]{2}[A-Za-z0-9]{0,5}$")
 _FIELDS = {
@@ -29,36 +29,48 @@ _FIELDS = {
     "path": "files",
     "ra": "coord",
     "dec": "coord",
+    "glon": "coord",
+    "glat": "coord",
+    "coord": "coord",
     "size": "size",
     "label": "label",
 }
+_WHOLE_POSITIONS = ("ra", "dec"), ("glon", "glat"), ("coord",)
 
 
 class Sources(Sequence[Source]):
     """A run's inputs, then the rows of its catalogue."""
 
-    def __init__(self, inputs: Sequence[Source], catalog: Sequence[Source]) -> None:
-        self.inputs, self.catalog = inputs, catalog
+    def __init__(
+        self,
+        inputs: Sequence[Source],
+        catalog: Sequence[Source],
+        for_all: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.inputs, self.catalog, self._for_all = inputs, catalog, for_all or {}
 
     def __len__(self) -> int:
         return len(self.inputs) + len(self.catalog)
 
     def __getitem__(self, index: Any) -> Any:
-        if index < len(self.inputs):
-            return self.inputs[index]
-        return self.catalog[index - len(self.inputs)]
+        row = index - len(self.inputs)
+        source = self.inputs[index] if row < 0 else self.catalog[row]
+        if self._for_all:
+            return dataclasses.replace(source, meta=source.meta | self._for_all)
+        return source
 
     @property
     def origin(self) -> list[object]:
         """The files that were asked for. A row's path may be corrected in its catalogue."""
-        listed = self.inputs if self._listing else self
-        return [self._listing, *(source.files for source in listed)]
+        if self._listing:
+            return [self._listing, *(source.files for source in self.inputs)]
+        return [None, *self._files()]
 
     def protect(self, outputs: Iterable[Path]) -> None:
         """Refuse outputs of which any is the catalogue or one of the sources' files."""
         if not (existing := {_inode(path): path for path in outputs if path.exists()}):
             return
-        for file in itertools.chain([self._listing], *(one.files for one in self)):
+        for file in itertools.chain([self._listing], *self._files()):
             if file and file.exists() and (output := existing.get(_inode(file))):
                 raise AstrosiftError(f"{output} is one of the inputs; write elsewhere.")
 
@@ -66,13 +78,20 @@ class Sources(Sequence[Source]):
         """Refuse a table of results whose only labels are a model's own."""
         if (
             isinstance(self.catalog, Catalog)
-            and predicted_columns(self.catalog.table.colnames)
+            and answer_columns(self.catalog.table.colnames)
             and not any(source.label for source in self)
         ):
             raise AstrosiftError(
                 "This catalogue holds results, so its labels are a model's own answers. "
                 "Give the decisions from 'astrosift review', or add a column true_label."
             )
+
+    def _files(self) -> Iterator[Sequence[Path]]:
+        yield from (source.files for source in self.inputs)
+        if isinstance(self.catalog, Catalog):  # which is slow to make whole sources
+            yield from map(tuple, map(self.catalog.files, range(len(self.catalog))))
+        else:
+            yield from (source.files for source in self.catalog)
 
     @property
     def _listing(self) -> Path | None:
@@ -123,19 +142,26 @@ def collect_sources(
     given = {name: value for name, value in (given or {}).items() if value is not None}
     if not given:
         return sources
+    given = {
+        name.lower() if name.lower() in _FIELDS else name: value
+        for name, value in given.items()
+    }
     if len(sources) > 1:
+        shared = {name for name, one in registry().columns.items() if one.for_all}
+        if not (personal := [name for name in given if name not in shared]):
+            return Sources(listed, catalog, given)
         raise AstrosiftError(
-            f"Values for {' and '.join(given)} describe one source, but there are "
+            f"Values for {' and '.join(personal)} describe one source, but there are "
             f"{len(sources)}; put them in a catalogue."
         )
     return Sources([_with_values(sources[0], given)], [])
 
 
 def _check_names(columns: Iterable[str], known: Collection[str]) -> None:
-    names = sorted({*SPELLINGS, *registry().columns, *known})
-    keys = set(map(column_key, names))
+    names = sorted({*STANDARD, *registry().columns, *known})
+    loose = set(map(column_key, set(known) - registry().columns.keys()))
     for name in columns:
-        if column_key(name) not in keys and not is_standard(name):
+        if usual_name(name) not in names and column_key(name) not in loose:
             close = difflib.get_close_matches(name, names, n=1)
             hint = f"Did you mean '{close[0]}'? " if close else ""
             raise AstrosiftError(
@@ -148,14 +174,25 @@ def _with_values(source: Source, values: Mapping[str, Any]) -> Source:
     """Return a source as if its row in a catalogue held these values too."""
     standard = {name: value for name, value in values.items() if name in _FIELDS}
     meta = {name: value for name, value in values.items() if name not in _FIELDS}
+    # A value outranks the source's own in that column, however either is spelled.
+    replaced = set(map(usual_name, meta))
+    kept = {k: one for k, one in source.meta.items() if usual_name(k) not in replaced}
+    blank = [one for one in source.blank_columns if usual_name(one) not in replaced]
+    if "coord" in map(_FIELDS.get, standard) and not any(
+        standard.keys() >= set(names) for names in _WHOLE_POSITIONS
+    ):
+        raise AstrosiftError(
+            "A position needs values for ra and dec, or glon and glat."
+        )
     cells = {
-        name: [value] for name, value in ({"name": source.name} | standard).items()
+        name: value.reshape(1) if hasattr(value, "reshape") else [value]
+        for name, value in ({"name": source.name} | standard).items()
     }
     row = Catalog(Table(cells))[0]
     if isinstance(row, UnreadableRow):
         raise AstrosiftError(f"The values cannot be used: {row.reason}.")
     fields = {_FIELDS[name]: getattr(row, _FIELDS[name]) for name in standard}
-    return dataclasses.replace(source, meta=source.meta | meta, **fields)
+    return dataclasses.replace(source, meta=kept | meta, blank_columns=blank, **fields)
 
 
 def _inode(path: Path) -> tuple[int, int]:
@@ -206,7 +243,7 @@ def _from_item(item: Any, unnamed: str) -> list[Source]:
                 "An input is empty; give a file, a name or a position."
             )
         return [Source(item.strip(), coord=find_position(item))]
-    if isinstance(item, SkyCoord):
+    if hasattr(item, "icrs"):
         return [
             Source(f"{coord.ra.deg:.5f} {coord.dec.deg:+.5f}", coord=coord)
             for coord in item.icrs.reshape(-1)

@@ -1,19 +1,21 @@
-"""Reading and writing tables, in the format that the suffix names."""
+"""Reading and writing tables."""
 
-import csv
+import io
+import re
 import warnings
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-from astropy.io import ascii, votable
 from astropy.table import Table
 from astropy.utils.data import get_readable_fileobj
 from astropy.utils.exceptions import AstropyWarning
 
 from .._base.exceptions import AstrosiftError
 from .._base.files import atomic_path
-from .delimited import guard_formula, read_delimited
+from . import formats
+from .delimited import AsText, decode, read_delimited
+from .writers import WRITERS
 
 MAX_TEXT_BYTES = 256 * 2**20
 WRITTEN = {
@@ -23,57 +25,116 @@ WRITTEN = {
     ".vot": "votable",
     ".parquet": "parquet",
 }
-_CHECKSUM_CARD = "SHA256"  # FITS keeps CHECKSUM for the file's own
-_READ_BY_ASTROPY = {
-    ".fits": "fits",
-    ".fit": "fits",
-    ".vot": "votable",
-    ".votable": "votable",
-    ".xml": "votable",
-    ".parquet": "parquet",
+_BY_SUFFIX = {
     ".hdf5": "hdf5",
     ".h5": "hdf5",
     ".html": "ascii.html",
     ".tex": "ascii.latex",
     ".rdb": "ascii.rdb",
 }
+_BY_FIRST_BYTES: dict[bytes, Callable[..., Table]] = {
+    rb"SIMPLE  =": formats.read_fits,
+    rb"\W*<(\?xml|VOTABLE)": formats.read_votable,
+    rb"PK\x03\x04": formats.read_workbook,
+    rb"PAR1": lambda file, *_: Table.read(file, format="parquet"),
+}
+_BY_FIRST_LINES = {
+    r"# %ECSV": "ascii.ecsv",
+    r"(?s).*Byte-by-byte Description": "ascii.mrt",
+    r"(\\.*\n|\s*\n)*+(\|.*\|\s*\n){1,4}+(?!\|)": "ascii.ipac",
+    r"# +1 [A-Z_]+\b.*\n# +2 [A-Z_]+": "ascii.sextractor",
+}
+# Gaia's archive writes null, which ECSV does not allow.
+_EMPTY = {"ascii.ecsv": {"fill_values": [("", "0"), ("null", "0")]}}
 
 
-def read_table(path: Path, is_known: Callable[[str], bool] = "name".__eq__) -> Table:
-    """Read a table. In plain text, ``is_known`` tells the header by its columns."""
-    if not path.is_file():
+def read_table(
+    file: str | Path | bytes,
+    is_known: Callable[[str], bool] = "name".__eq__,
+    *,
+    as_text: AsText = True,
+) -> Table:
+    r"""Read a table in any of the forms in which astronomers keep them.
+
+    Plain text may have a title, comments, a row of units and decimal commas. The lines
+    above its rows are kept in ``table.meta["comments"]``, and a unit from that row in
+    ``column.meta["unit"]``. Columns without a heading are called ``col1``, ``col2``...
+
+    Parameters
+    ----------
+    file : path-like or bytes
+        A file, which may be compressed, or its content.
+    is_known : callable, optional
+        Says whether a text is a heading that you expect, so that the header can be
+        told from a title.
+    as_text : bool or callable, optional
+        Whether cells of plain text stay as they were written, or become numbers where
+        they can. A function decides this for each heading, and then any column whose
+        numbers have leading zeros stays text as well.
+
+    Raises
+    ------
+    AstrosiftError
+        If it cannot be read.
+
+    Examples
+    --------
+    >>> table = read_table(b"My stars\nname;V\nVega;0,03", as_text=False)
+    >>> table.colnames, table["V"].tolist()
+    (['name', 'V'], [0.03])
+    """
+    path = None if isinstance(file, bytes) else Path(file)
+    if path and not path.is_file():
         raise AstrosiftError(f"There is no file {path}.")
     try:
         with warnings.catch_warnings(action="ignore", category=AstropyWarning):
-            return _read(path, is_known)
-    except UnicodeDecodeError as error:
-        message = f"{path} is not UTF-8 text; save it as 'CSV UTF-8'."
-        raise AstrosiftError(message) from error
+            table = _read(path or io.BytesIO(file), is_known, as_text)  # type: ignore[arg-type]
+        formats.recode(table, "S")
     except Exception as error:
-        raise AstrosiftError(f"{path} cannot be read as a table: {error}.") from error
+        reason = _reason(error)
+        message = f"{path} cannot be read as a table: {reason}." if path else reason
+        raise AstrosiftError(message) from error
+    return table
 
 
-def _read(path: Path, is_known: Callable[[str], bool]) -> Table:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix in _READ_BY_ASTROPY:
-        options = {"use_names_over_ids": True} if suffix in (".vot", ".xml") else {}
-        table = Table.read(path, format=_READ_BY_ASTROPY[suffix], **options)
-        table.convert_bytestring_to_unicode()
-        if _CHECKSUM_CARD in table.meta:
-            table.meta["checksum"] = table.meta.pop(_CHECKSUM_CARD)
-        return table
-    with get_readable_fileobj(path, encoding="binary") as file:
-        content = file.read(MAX_TEXT_BYTES + 1)
+def _read(
+    file: Path | io.BytesIO, is_known: Callable[[str], bool], as_text: AsText
+) -> Table:
+    name = file.name.lower().removesuffix(".gz") if isinstance(file, Path) else ""
+    if by_suffix := _BY_SUFFIX.get(Path(name).suffix):
+        return Table.read(file, format=by_suffix)
+    with get_readable_fileobj(file, encoding="binary") as stream:
+        first = stream.read(100)
+        stream.seek(0)
+        for signature, reader in _BY_FIRST_BYTES.items():
+            if re.match(signature, first):
+                return reader(stream, is_known, as_text)
+        text = _text(stream.read(MAX_TEXT_BYTES + 1))
+    head = text[:100_000].replace("\r\n", "\n")
+    for pattern, kind in _BY_FIRST_LINES.items():
+        if re.match(pattern, head):
+            return Table.read(
+                re.split("\r?\n", text.rstrip("\r\n")),
+                format=kind,
+                **_EMPTY.get(kind, {}),
+            )
+    if "#Table" in head:
+        formats.refuse_several(re.findall(r"#Table\s+([^\s:]+)", text))
+    return read_delimited(text, is_known, as_text)
+
+
+def _text(content: bytes) -> str:
     if len(content) > MAX_TEXT_BYTES:
-        raise AstrosiftError("it is over 256 MiB of text; use FITS or Parquet")
-    text = content.decode("utf-8-sig")
-    if suffix in (".tbl", ".ipac"):
-        return Table.read(text, format="ascii.ipac")
-    if text.startswith("# %ECSV"):
-        return Table.read(text.split("\n"), format="ascii.ecsv")
-    if "Byte-by-byte Description" in text:
-        return Table.read(text, format="ascii.mrt")
-    return read_delimited(text, is_known)
+        raise ValueError("it is over 256 MiB of text; use FITS or Parquet")
+    return decode(content)
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, EOFError | zlib.error):
+        return "it is truncated or damaged"
+    if unclosed := re.search(r"EOF inside string starting at row (\d+)", str(error)):
+        return f"a quotation mark near line {int(unclosed[1]) + 1} is never closed"
+    return str(error).removeprefix("Error tokenizing data. C error: ").strip()
 
 
 def table_format(path: Path) -> str:
@@ -85,66 +146,12 @@ def table_format(path: Path) -> str:
 
 def write_table(table: Table, path: Path) -> None:
     """Write a table whole or not at all."""
-    file_format = table_format(path)
+    write = WRITERS[table_format(path)]
     table = table.copy()
     for column in table.itercols():
-        column.format = None  # formats are for the screen; files keep every digit
-    with atomic_path(path) as temporary:
-        if file_format == "votable":
-            _write_votable(table, temporary)
-        elif file_format == "fits":
-            _write_fits(table, temporary)
-        elif file_format == "parquet":
-            table.write(temporary, format=file_format)
-        elif file_format == "ascii.csv":
-            _write_csv(table, temporary)
-        else:
-            _write_ecsv(table, temporary)
-
-
-def _write_csv(table: Table, path: Path) -> None:
-    for column in list(table.itercols()):
-        if column.dtype.kind == "U":
-            table[column.name] = list(map(guard_formula, np.ma.filled(column, "")))
-    with path.open("w", encoding="utf-8", newline="") as file:
-        table.write(file, format="ascii.csv", fast_writer=False)
-
-
-def _write_ecsv(table: Table, path: Path) -> None:
-    writer = ascii.get_writer(ascii.Ecsv, fast_writer=False)
-    if any(str(cell).startswith("#") for cell in table.columns[0]):
-        writer.data.splitter.quoting = csv.QUOTE_ALL  # or the row reads as a comment
-    path.write_text("\n".join([*writer.write(table), ""]), encoding="utf-8")
-
-
-def _write_fits(table: Table, path: Path) -> None:
-    table.convert_unicode_to_bytestring()
-    table.rename_columns(table.colnames, list(map(_in_ascii, table.colnames)))
-    if "checksum" in table.meta:
-        table.meta[_CHECKSUM_CARD] = table.meta.pop("checksum")
-    table.meta = {
-        key: _in_ascii(value) if isinstance(value, str) else value
-        for key, value in table.meta.items()
-    }
-    with warnings.catch_warnings(action="ignore", category=AstropyWarning):
-        table.write(path, format="fits")  # it warns of each long keyword
-
-
-def _in_ascii(text: str) -> str:
-    return text.encode("unicode_escape").decode()
-
-
-def _write_votable(table: Table, path: Path) -> None:
-    with warnings.catch_warnings(action="ignore", category=AstropyWarning):
-        document = votable.from_table(table)
-        document.get_first_table().params.extend(
-            votable.tree.Param(
-                document,
-                name=key,
-                value=str(value),
-                datatype="unicodeChar",
-                arraysize="*",
-            )
-            for key, value in table.meta.items()
-        )
-        document.to_xml(str(path))
+        column.info.format = None  # formats are for the screen; files keep every digit
+    with (
+        atomic_path(path) as temporary,
+        warnings.catch_warnings(action="ignore", category=AstropyWarning),
+    ):
+        write(table, temporary)

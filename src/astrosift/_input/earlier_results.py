@@ -1,0 +1,52 @@
+"""Telling our own answers from the user's columns, in a table of results."""
+
+import re
+from collections.abc import Sequence
+
+GIVEN = "_given"
+_KEPT = "name", "true_label", "path", "ra", "dec", "size", "group", "split"
+
+
+def is_verdict(heading: str) -> bool:
+    """Return whether a column of the results tells how a source fared."""
+    return heading.startswith("p_") or heading in ("status", "reason", "cause", "notes")
+
+
+def answer_columns(headings: Sequence[str]) -> list[str]:
+    """Return the columns that a model or a step filled; none if these are no results."""
+    has_classes = any(name.startswith("p_") for name in headings)
+    if not {"status", "label"} <= set(headings) or not (
+        has_classes or {"reason", "cause", "notes"} <= set(headings)
+    ):
+        return []
+    # Ours come first, and end with the surveys. If they were rearranged, names tell.
+    surveys = [
+        i for i, one in enumerate(headings) if re.fullmatch(r"survey(_.+)?", one)
+    ]
+    end = next((i for i in surveys if i + 1 not in surveys), -1)
+    return [
+        name
+        for index, name in enumerate(headings)
+        if name not in _KEPT
+        and not name.endswith(GIVEN)
+        and (
+            index <= end
+            or name == "label"
+            or is_verdict(name)
+            or f"p_{name}" in headings
+            or name + GIVEN in headings
+        )
+    ]
+
+
+def given_columns(headings: Sequence[str]) -> dict[str, str]:
+    """Return the heading of each of the user's columns, by the name that it first had."""
+    answers = answer_columns(headings)
+    taken = {name.lower() for name in answers}
+    given: dict[str, str] = {}
+    for heading in headings:
+        name = heading.removesuffix(GIVEN)
+        if heading not in answers:
+            is_free = name.lower() in taken and name not in given
+            given[name if is_free else heading] = heading
+    return given

@@ -1,0 +1,228 @@
+"""Which columns of a catalogue hold positions, and in which frame."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from astropy.table import Table
+
+from .._base.column_names import column_key, stem
+from .._base.exceptions import AstrosiftError
+from .._registry.column import Column
+from .._registry.registry import registry
+from .formats import FRAME_CARDS
+
+HOW_TO_MAP = (
+    "Name the columns with --column ra=HEADING --column dec=HEADING (or glon and glat, "
+    "or coord for a single column), or do without positions with --column ra=none."
+)
+
+# The words for each angle. Those after the bar also have other meanings.
+_WORDS = {
+    "ra": "rightascension ra | alpha α",
+    "dec": "declination decl dec | de delta δ",
+    "glon": "galacticlongitude gallong gallon glong glon | lii l",
+    "glat": "galacticlatitude gallat glat | bii b",
+}
+_UCDS = {
+    "ra": "pos.eq.ra",
+    "dec": "pos.eq.dec",
+    "glon": "pos.galactic.lon",
+    "glat": "pos.galactic.lat",
+}
+# A heading's form is what is left of it, with "@" in place of the word for the angle.
+_NOTATION = re.compile(r"hms|dms|deg(rees)?|hours?|(?<=@)[hd]$")
+_USUAL_FORM = re.compile(r"(d|s|obj|gal)?@(win|peak|mean|stack|icrs|fk|[bj]|\d)*")
+_NO_POSITION = re.compile(r"pm|err|sig|unc|corr|off|^(e|f|n|u|r|q|mu)@|^(d|delta)@$")
+_BOTH_ANGLES = re.compile(r"(coord(inate)?s?|skycoord|position|radec)\d?")
+_UNUSABLE = re.compile(
+    r"x(win)?(image|world)|xcentroid|(e|ecl|ecliptic)lon|lon(gitude)?|alphasky"
+)
+_SEXAGESIMAL_PARTS = ("rah", "ram", "ras"), ("ded|decd", "dem|decm", "des|decs")
+
+
+class PositionColumns(NamedTuple):
+    """The headings of the two angles, or of their parts; ``lat`` is empty if one has both."""
+
+    lon: tuple[str, ...]
+    lat: tuple[str, ...]
+    is_galactic: bool = False
+    is_usual: bool = True
+
+
+def is_position(heading: str) -> bool:
+    """Return whether a heading plainly names an angle of a position."""
+    return bool(_BOTH_ANGLES.fullmatch(stem(heading))) or any(
+        _USUAL_FORM.fullmatch(form)
+        for name in _WORDS
+        for form in _forms(heading, name, plainly=True)
+    )
+
+
+def find_positions(
+    table: Table, headings: Sequence[str], asked: Mapping[str, str | None]
+) -> list[PositionColumns]:
+    """Return the best sets of columns. Any others are merely more of the same position."""
+    if None in asked.values():
+        return []
+    if whole := asked.get("coord"):
+        return [PositionColumns((whole,), ())]
+    found = list(_candidates(table, headings))
+    for lon, lat in ("ra", "dec"), ("glon", "glat"):
+        if lon in asked or lat in asked:
+            first, second = (
+                asked.get(name) or next(_of_angle(table, headings, name), None)
+                for name in (lon, lat)
+            )
+            if not first or not second:
+                raise AstrosiftError(f"A position needs {lon} and {lat}. {HOW_TO_MAP}")
+            return [PositionColumns((first,), (second,), lon == "glon")]
+    if not found:
+        if alike := [one for one in headings if _is_unusable(table, one)]:
+            raise AstrosiftError(
+                f"The catalogue seems to give positions ({', '.join(alike[:6])}), but "
+                f"not in a form that can be used. {HOW_TO_MAP}"
+            )
+        return []
+
+    def rank(one: PositionColumns) -> tuple[bool, ...]:
+        return (
+            (one.lon, one.lat) != (("ra",), ("dec",)),
+            one.is_galactic,
+            not one.is_usual,
+            frame_of(table, one)["frame"] != "icrs",
+            _is_text(table[one.lon[0]]) or len(one.lon) > 1,
+            stem(one.lon[0]) != "ra",
+        )
+
+    best = min(map(rank, found))
+    return [one for one in found if rank(one) == best]
+
+
+def frame_of(table: Table, columns: PositionColumns) -> dict[str, str]:
+    """Return the frame that a heading, its description or the file's header declares."""
+    if columns.is_galactic:
+        return {"frame": "galactic"}
+    heading = columns.lon[0]
+    info = table[heading].info
+    meta = {str(key).upper(): value for key, value in table.meta.items()}
+    meta |= {
+        key.upper(): one.get("value") for key, one in meta.get("KEYWORDS", {}).items()
+    }
+    declared = (info.meta or {}).get("frame", "")
+    cards = " ".join(f"{key} {meta[key]}" for key in FRAME_CARDS if key in meta)
+    # A year in a comment or description may be anything; only some forms are equinoxes.
+    remarks = [info.description or "", "\n".join(map(str, meta.get("COMMENTS", ())))]
+    equinox = (
+        r"(?i)\b[BJ](?:1[89]\d\d|2000)|FK4|ICRS|equinox\W*\d{4}|\(1[89]\d\d(?:\.0)?\)"
+    )
+    described, commented = (" ".join(re.findall(equinox, one)) for one in remarks)
+    below = (info.meta or {}).get("unit", "")
+    for text in declared, f"{heading} {below}", described, cards, commented:
+        if frame := _frame_in(text, is_formal=text in (declared, cards)):
+            return frame
+    return {"frame": "icrs"}
+
+
+def _frame_in(text: str, *, is_formal: bool) -> dict[str, str] | None:
+    if re.search(r"(?i)\b(ecl|supergal|sgal)", text):
+        raise AstrosiftError(
+            f"The frame of '{text.strip()}' cannot be used. {HOW_TO_MAP}"
+        )
+    if re.search(r"(?i)\bgal(actic)?\b", text) and not is_formal:
+        return {"frame": "galactic"}
+    years = re.findall(r"(?<![\d.])(?:1[89]|20)\d\d(?:\.\d+)?(?!\d)", text)
+    year = float(years[0]) if years else None
+    if re.search("(?i)icrs", text):
+        return {"frame": "icrs"}
+    if "fk4" in text.lower() and "J2000" not in text and year is None:
+        return {"frame": "fk4"}
+    if year is None:
+        return None
+    if re.search("(?i)fk4", text) or (year < 1984 and "fk5" not in text.lower()):
+        is_old = is_formal or not re.search("2000", text)
+        return {"frame": "fk4", "equinox": f"B{year}"} if is_old else {"frame": "icrs"}
+    # A recent year in a heading is the date of the observation. J2000 is ICRS to 0.03".
+    is_precessed = is_formal and year != 2000
+    return (
+        {"frame": "fk5", "equinox": f"J{year}"} if is_precessed else {"frame": "icrs"}
+    )
+
+
+def _candidates(table: Table, headings: Sequence[str]) -> Iterator[PositionColumns]:
+    lon, lat = (
+        tuple(
+            one for part in parts for one in headings if re.fullmatch(part, stem(one))
+        )
+        for parts in _SEXAGESIMAL_PARTS
+    )
+    if len(lon) > 1 and len(lat) > 1:  # as in a journal's table
+        signs = [one for one in headings if re.fullmatch(r"(?i)dec?(-|_?sign|_)", one)]
+        yield PositionColumns(lon, (*signs[:1], *lat))
+        headings = [one for one in headings if one not in (*lon, *lat, *signs)]
+    for one in headings:
+        is_text = _BOTH_ANGLES.fullmatch(stem(one)) and _holds_angles(table[one])
+        if is_text or hasattr(table[one], "icrs"):
+            yield PositionColumns((one,), ())
+    for first, second in ("ra", "dec"), ("glon", "glat"):
+        forms = {one: _forms(one, second) for one in headings}
+        for one in headings:
+            own = _forms(one, first)
+            for other in (other for other in headings if own & forms[other]):
+                is_usual = any(map(_USUAL_FORM.fullmatch, own & forms[other]))
+                yield PositionColumns((one,), (other,), first == "glon", is_usual)
+        marked = [next(_marked(table, headings, name), "") for name in (first, second)]
+        if all(marked):
+            is_main = "meta.main" in _ucd(table[marked[0]])
+            yield PositionColumns((marked[0],), (marked[1],), first == "glon", is_main)
+
+
+def _of_angle(table: Table, headings: Sequence[str], name: str) -> Iterator[str]:
+    for one in headings:
+        if any(map(_USUAL_FORM.fullmatch, _forms(one, name))):
+            yield one
+    yield from _marked(table, headings, name)
+
+
+def _marked(table: Table, headings: Sequence[str], name: str) -> Iterator[str]:
+    """Yield the columns that a plugin's spelling or a UCD marks as an angle."""
+    if found := registry().columns.get(name, Column()).find(name, headings):
+        yield found
+    ucds = {one: _ucd(table[one]) for one in headings}
+    fitting = [one for one in headings if ucds[one].startswith(_UCDS[name])]
+    yield from sorted(fitting, key=lambda one: "meta.main" not in ucds[one])
+
+
+def _forms(heading: str, name: str, *, plainly: bool = False) -> set[str]:
+    sure, unsure = (words.split() for words in _WORDS[name].split("|"))
+    key = stem(heading)
+    if key in ("l", "b") and heading[0].isupper() and column_key(heading) == key:
+        return set()  # a luminosity and a magnitude
+    forms = set()
+    for word in sure if plainly else sure + unsure:
+        for found in re.finditer(f"(?={word})", key):
+            form = f"{key[: found.start()]}@{key[found.start() + len(word) :]}"
+            form = _NOTATION.sub("", form)
+            if word in (*sure, "de") or _USUAL_FORM.fullmatch(form):
+                forms.add(form)
+    return {form for form in forms if not _NO_POSITION.search(form)}
+
+
+def _is_unusable(table: Table, heading: str) -> bool:
+    is_angle = is_position(heading) and not _BOTH_ANGLES.fullmatch(stem(heading))
+    is_marked = re.match(r"pos\.(eq|galactic|ecliptic)\b", _ucd(table[heading]))
+    return bool(is_angle or is_marked or _UNUSABLE.fullmatch(stem(heading)))
+
+
+def _holds_angles(column: Any) -> bool:
+    cells = map(str, column[:20]) if _is_text(column) else ()
+    return any(re.search(r"\d\D+\d", cell) for cell in cells)
+
+
+def _is_text(column: Any) -> bool:
+    return getattr(getattr(column, "dtype", None), "kind", "f") in "OSU"
+
+
+def _ucd(column: Any) -> str:
+    ucd = str((column.info.meta or {}).get("ucd", ""))
+    return ucd.lower().replace("_", ".").replace(".main", ";meta.main")
