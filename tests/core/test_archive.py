@@ -1,5 +1,7 @@
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 import tenacity
@@ -56,7 +58,7 @@ def test_retry_after_is_honoured(archive, monkeypatch):
 
 
 def test_an_oversized_reply_is_refused(archive, monkeypatch):
-    monkeypatch.setattr("astrosift._stages.archive.MAX_REPLY_BYTES", 3)
+    monkeypatch.setattr("astrosift._stages.asking.MAX_REPLY_BYTES", 3)
     archive.route("toy.example/", "1234")
     with pytest.raises(SourceError, match="more than"):
         get()
@@ -88,3 +90,46 @@ def test_an_old_search_is_asked_again_unless_offline(archive):
     with conf.set_temp("offline", True):
         assert search(0) == 1
     assert search(0) == 2
+
+
+def test_an_old_search_serves_while_the_archive_is_down(archive):
+    archive.route("toy.example/", "1", Reply(status=503))
+    assert [ARCHIVE.get("/", parse=float, max_days=0) for _ in range(2)] == [1, 1]
+
+
+def test_an_absence_is_asked_about_again_after_a_month(archive):
+    archive.route("toy.example/", Reply(status=404), "1")
+    with pytest.raises(NoDataError):
+        get()
+    (entry,) = ARCHIVE._folder.glob("[!.]*")
+    os.utime(entry, (0, 0))
+    assert get() == 1
+
+
+def test_a_mirror_answers_at_once_and_shares_the_cache(archive):
+    mirrored = replace(ARCHIVE, mirrors=("https://second.example/copy",))
+    archive.route("toy.example/", Reply(status=503))
+    archive.route("second.example/copy/", "7")
+    assert mirrored.get("/", parse=float) == 7 and len(archive.requests) == 2
+    with conf.set_temp("offline", True):
+        assert ARCHIVE.get("/", parse=float) == 7
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause", "ending"),
+    [
+        (
+            Reply('{"title": "Bad id", "description": "no X"}', 400),
+            "archive_refused",
+            "HTTP 400 (Bad id: no X)",
+        ),
+        (Reply("<html>Forbidden</html>", 403), "archive_refused", "HTTP 403"),
+        (Reply("Full", 503), "archive_down", "HTTP 503 (Full); try again later"),
+        (Reply("x"), "bad_reply", "try again later"),
+    ],
+)
+def test_a_fault_has_a_cause_and_the_services_own_words(archive, reply, cause, ending):
+    archive.route("toy.example/", reply)
+    with pytest.raises(SourceError) as fault:
+        get()
+    assert fault.value.cause == cause and str(fault.value).endswith(ending)

@@ -126,7 +126,7 @@ def test_bad_reply_fails_uncached_and_a_retry_succeeds(archive, bad):
     with pytest.raises(SourceError, match="hips2fits") as failure:
         survey.fetch(M57)
     assert failure.value.status == "failed" and not cached()
-    assert len(archive.requests) == conf.attempts
+    assert sum(HIPS in one.path for one in archive.requests) == conf.attempts
     archive.route(HIPS, bad, hips_reply)
     assert survey.fetch(M57).shape == (30, 30)
     cached()[0].write_bytes(b"damaged")
@@ -140,6 +140,55 @@ def test_recorded_hips_reply_is_turned_east_left(archive, real_data):
     image = DSS2(colour=True).fetch(source)
     assert image.wcs.pixel_to_world(0, 0).ra > image.wcs.pixel_to_world(99, 0).ra
     assert image.coverage.mean() > 0.99
+
+
+def test_cds_mirrors_stand_in(archive):
+    archive.route(
+        "vizier.cfa.harvard.edu/viz-bin/nph-sesame", "%J 283.39616 +33.02913 \n"
+    )
+    archive.route(HIPS.replace("alasky", "alaskybis"), hips_reply)
+    for down in HIPS, SESAME:
+        archive.route(down, Reply(status=503))
+    image = DSS2(pixels=30).fetch(Source("M 57"))
+    assert image.shape == (30, 30) and not image.calibration_of("R").linear
+
+
+def test_a_wrong_hips_name_is_not_an_outage(archive):
+    archive.route(
+        HIPS, Reply('{"title": "Unknown HiPS", "description": "No such id"}', 400)
+    )
+    with pytest.raises(SourceError, match="Unknown HiPS: No such id") as refusal:
+        DSS2().fetch(M57)
+    assert refusal.value.cause == "archive_refused"
+
+
+@pytest.mark.parametrize(
+    ("degrees", "offset", "outcome"),
+    [
+        (0, 20, "seam"),
+        (33, -30, "seam"),
+        (91, 10, "seam"),
+        (90, 85, "note"),
+        (0, 999, ""),
+    ],
+)
+def test_a_seam_near_the_target_passes_it_to_the_next_survey(
+    archive, degrees, offset, outcome
+):
+    y, x = np.indices((200, 200)) - 99.5
+    across = x * np.cos(np.radians(degrees)) + y * np.sin(np.radians(degrees))
+    plane = 100 + np.random.default_rng(0).normal(size=x.shape) + 0.02 * x
+    plane += (
+        30 * (np.hypot(x, y) < 25) + 20 * (np.abs(y - 40) < 1) + 4 * (across > offset)
+    )
+    archive.route(HIPS, as_bytes(hdu(plane, sky(side=200, coord=NORTH.coord).wcs)))
+    if outcome == "seam":
+        with pytest.raises(NoDataError, match="a seam between two frames"):
+            IPHAS().fetch(NORTH)
+    else:
+        assert any("seam" in note for note in IPHAS().fetch(NORTH).notes) == bool(
+            outcome
+        )
 
 
 def test_names_are_resolved_and_stay_text(archive):
@@ -232,6 +281,8 @@ def test_shs_follows_the_links_in_its_reply(archive):
     ("page", "status"),
     [
         ("<p>Error: outside the survey</p>", "no_data"),
+        ("<title>SuperCOSMOS H-alpha</title>Sorry, nothing there", "no_data"),
+        ("<title>SuperCOSMOS H-alpha</title>Down for maintenance", "failed"),
         (ERROR_PAGE, "failed"),
         ("<h1>Sign in to the guest network</h1>", "failed"),
         ("Internal error: no data could be read, try again", "failed"),

@@ -160,3 +160,13 @@ def test_kepseismic_calls_its_spectrum_time_and_flux():
     spectrum = read_product(fits.HDUList([primary, fits.table_to_hdu(table)]))
     assert spectrum.frequency[-1].value == pytest.approx(283)
     assert spectrum.power.unit == cds.ppm**2 / u.uHz
+
+
+def test_nameless_parts_at_the_same_times_must_vary_together():
+    long = LightCurveResource(TIME, FLUX)
+    noisier = PPM + np.random.default_rng(1).normal(0, 300, TIME.size)
+    assert (
+        stitch([long, LightCurveResource(TIME[:900], noisier[:900])]).time.size == 1200
+    )
+    with pytest.raises(SourceError, match="do not vary together"):
+        stitch([long, LightCurveResource(TIME[:900], OTHER[:900])])

@@ -125,9 +125,7 @@ class CleanLightCurve(Step):
 
 def _usable_part(curve: LightCurveResource) -> LightCurveResource:
     """Return the usable points in order of time, each time once."""
-    good = curve.replace(
-        quality_mask=curve.meta.get("quality_mask", curve.quality_mask)
-    ).usable
+    good = curve.usable
     time, flux = curve.time.value[good].astype(float), curve.flux.value[good]
     times, first, rank = np.unique(time, return_index=True, return_inverse=True)
     if times.size < MIN_POINTS:

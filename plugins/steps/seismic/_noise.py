@@ -101,15 +101,22 @@ def noise_weights(
     powers, points = _means((fast - slow) ** 2, bounds), np.diff(bounds)
     limit = np.exp(SIGNIFICANCE / np.sqrt(points * bins_per_point + 1))
 
-    # The quietest sector sets the first level. It then takes in all that agree with it.
-    order = np.argsort(powers * limit)
+    # Low power alone may mean that a pipeline filtered the star out. So the level is
+    # the usual one among the blocks that also have about the least jitter.
+    jitter = _means(np.abs(np.diff(flux, 2, prepend=flux[0], append=flux[-1])), bounds)
     enough = min(QUIET_DAYS / cadence, 0.4 * time.size)
-    quiet = np.zeros(points.size, bool)
-    quiet[order[: np.searchsorted(np.cumsum(points[order]), enough) + 1]] = True
-    for _ in range(5):
-        level = np.average(powers[quiet], weights=points[quiet])
-        quiet |= powers <= level * np.maximum(limit, 2)
+    steady = jitter <= 1.4 * _level_reached(jitter, points, enough)
+    level = _level_reached(powers[steady], points[steady], 0.45 * points[steady].sum())
+    for _ in range(3):
+        quiet = powers <= level * np.maximum(limit, 2)
+        level = np.average(powers[quiet & steady], weights=points[quiet & steady])
     return np.repeat(np.where(quiet, 1, level / (powers + 1e-30)), points)
+
+
+def _level_reached(values: np.ndarray, points: np.ndarray, count: float) -> float:
+    """Return the value below which the blocks hold so many points."""
+    order = np.argsort(values)
+    return float(values[order[np.searchsorted(np.cumsum(points[order]), count)]])
 
 
 def _blocks(time: np.ndarray, piece: np.ndarray, days: float) -> np.ndarray:

@@ -4,7 +4,7 @@ import io
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import astropy.units as u
@@ -68,12 +68,15 @@ class CutoutSurvey(Survey):
     def fetch(self, source: Source) -> ImageResource:
         coord = resolve_name(source.name) if source.coord is None else source.coord.icrs
         if not self.covers(coord):
-            raise NoDataError(f"outside the area of {self.name}")
+            raise NoDataError(f"outside the area of {self.name}", cause="not_covered")
         image = self.download(coord, self._field(source.size))
         target = Source(source.name, coord=coord, size=source.size)
         image = about_target(image, target, self.name)
         if (share := image.coverage.mean()) < self.min_coverage:
-            raise NoDataError(f"{self.name} covers only {share:.0%} of the field")
+            raise NoDataError(
+                f"{self.name} covers only {share:.0%} of the field",
+                cause="partly_covered",
+            )
         return image
 
     def _field(self, size: u.Quantity | None) -> u.Quantity:
@@ -95,6 +98,14 @@ def parse_cutout(body: bytes) -> ImageResource:
     return image.with_data(map(mark_padding, image.bands.values()))
 
 
+def as_plates(image: ImageResource) -> ImageResource:
+    """Mark every band as a photograph's, whose values are not in proportion to flux."""
+    scales = {band: image.calibration_of(band) for band in image.bands}
+    return image.replace(
+        calibration={band: replace(one, linear=False) for band, one in scales.items()}
+    )
+
+
 def download_bands(
     download: Callable[[str], ImageResource], bands: Iterable[str]
 ) -> ImageResource:
@@ -104,7 +115,7 @@ def download_bands(
         image = download(band)
         if image.is_picture:
             return image
-        return image.replace(bands={band: image.data[0]})
+        return image.rename(band)
 
     with ThreadPoolExecutor() as pool:
         return ImageResource.combine(pool.map(named, bands))

@@ -5,13 +5,17 @@ from pathlib import Path
 
 import astropy.units as u
 import numpy as np
-import pandas as pd
 from astropy.coordinates import SkyCoord
 from astropy.table import Table
 
 from astrosift import Archive, AstrosiftError, Catalog
 
-VIZIER = Archive("VizieR", "https://vizier.cds.unistra.fr", max_connections=1)
+VIZIER = Archive(
+    "VizieR",
+    "https://vizier.cds.unistra.fr",
+    max_connections=1,
+    mirrors=("https://vizier.cfa.harvard.edu",),
+)
 NO_SIZE = 99999
 
 SPELLINGS = {
@@ -96,6 +100,8 @@ def select_sample(
 
 
 def _parse(body: bytes) -> Table:
+    import pandas as pd
+
     lines = body.decode().splitlines()
     for line in lines:
         if line.startswith("#INFO\tError="):

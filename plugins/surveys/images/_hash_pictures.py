@@ -66,7 +66,9 @@ class HashPictures(Survey):
             if matches := [path for path in pictures if named.match(path.name)]:
                 picture = read_file(max(matches, key=lambda path: path.name))[0]
                 return about_target(picture, source, f"HASH {survey}")
-        raise NoDataError(f"there is no {self.product} picture from HASH")
+        raise NoDataError(
+            f"there is no {self.product} picture from HASH", cause="no_image"
+        )
 
 
 def with_hash_pictures(catalog: str | Path | Table, folder: str | Path) -> Table:

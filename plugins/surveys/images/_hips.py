@@ -9,9 +9,14 @@ from astropy.coordinates import SkyCoord
 
 from astrosift import Archive, ImageResource, conf
 
-from ._cutouts import CutoutSurvey, download_bands, parse_cutout
+from ._cutouts import CutoutSurvey, as_plates, download_bands, parse_cutout
+from ._seams import check_seams
 
-HIPS2FITS = Archive("CDS hips2fits", "https://alasky.cds.unistra.fr")
+HIPS2FITS = Archive(
+    "CDS hips2fits",
+    "https://alasky.cds.unistra.fr",
+    mirrors=("https://alaskybis.cds.unistra.fr",),
+)
 PATH = "/hips-image-services/hips2fits"
 DEFAULT_MAX_PIXELS = 600
 MAX_PIXELS = 3000
@@ -107,7 +112,7 @@ class DSS2(HipsSurvey):
     def download(self, coord: SkyCoord, field: u.Quantity) -> ImageResource:
         if self.colour:
             return self._cutout("CDS/P/DSS2/color", coord, field)
-        return super().download(coord, field)
+        return as_plates(super().download(coord, field))
 
 
 class WISE(HipsSurvey):
@@ -119,7 +124,16 @@ class WISE(HipsSurvey):
     min_field = 5 * u.arcmin
 
 
-class IPHAS(HipsSurvey):
+class _Mosaic(HipsSurvey):
+    """A survey whose frames CDS joined without matching their skies."""
+
+    min_coverage = 0.8
+
+    def download(self, coord: SkyCoord, field: u.Quantity) -> ImageResource:
+        return check_seams(super().download(coord, field), self.name)
+
+
+class IPHAS(_Mosaic):
     """IPHAS DR2: i, r and Hα within 5° of the northern Galactic plane."""
 
     name = "IPHAS"
@@ -129,14 +143,13 @@ class IPHAS(HipsSurvey):
         "Ha": "CDS/P/IPHAS/DR2/halpha",
     }
     pixel_scale = 0.33 * u.arcsec
-    min_coverage = 0.8
 
     def covers(self, coord: SkyCoord) -> bool:
         galactic = coord.galactic
         return bool(abs(galactic.b.deg) < 6 and 28 < galactic.l.deg < 217)
 
 
-class VPHAS(HipsSurvey):
+class VPHAS(_Mosaic):
     """VPHAS+ DR4: i, r and Hα in the southern Galactic plane and the bulge."""
 
     name = "VPHAS+"
@@ -146,7 +159,6 @@ class VPHAS(HipsSurvey):
         "Ha": "CDS/P/VPHAS/DR4/Halpha",
     }
     pixel_scale = 0.21 * u.arcsec
-    min_coverage = 0.8
 
     def covers(self, coord: SkyCoord) -> bool:
         galactic = coord.galactic

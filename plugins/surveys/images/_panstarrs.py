@@ -40,7 +40,7 @@ class PanSTARRS(CutoutSurvey):
     def download(self, coord: SkyCoord, field: u.Quantity) -> ImageResource:
         pixels = round(float(field / PIXEL_SCALE))
         if not (files := _list_stacks(coord)):
-            raise NoDataError("outside the area of Pan-STARRS")
+            raise NoDataError("outside the area of Pan-STARRS", cause="not_covered")
         image, used = _cutout(files, coord, pixels), [files]
         assert image.wcs is not None
         top, right = image.shape[0] - 1, image.shape[1] - 1

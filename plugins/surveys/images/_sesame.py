@@ -7,16 +7,29 @@ from astropy.coordinates import SkyCoord
 
 from astrosift import Archive, NoDataError
 
-SESAME = Archive("Sesame", "https://cds.unistra.fr")
+SESAME = Archive(
+    "Sesame",
+    "https://cds.unistra.fr/cgi-bin",
+    mirrors=("http://vizier.cfa.harvard.edu/viz-bin",),
+)
 
 
 def resolve_name(name: str) -> SkyCoord:
     """Look a name up in SIMBAD, then NED, then VizieR, through the cache.
 
+    Parameters
+    ----------
+    name : str
+        Such as ``"NGC 6720"`` or ``"HD 212771"``.
+
     Raises
     ------
     NoDataError
         If none of them knows it.
+
+    Examples
+    --------
+    >>> resolve_name("M 57")  # doctest: +SKIP
     """
 
     def parse(body: bytes) -> SkyCoord:
@@ -26,9 +39,10 @@ def resolve_name(name: str) -> SkyCoord:
         if re.search(r"^#!.*nothing found", text, re.MULTILINE | re.IGNORECASE):
             raise NoDataError(
                 f"SIMBAD, NED and VizieR do not know the name {name!r}; check its "
-                "spelling, or give coordinates or a file"
+                "spelling, or give coordinates or a file",
+                cause="unknown_name",
             )
         raise ValueError("it has no position")
 
     query = quote(" ".join(name.split()), safe="")
-    return SESAME.get(f"/cgi-bin/nph-sesame/SNV?{query}", parse=parse, max_days=30)
+    return SESAME.get(f"/nph-sesame/SNV?{query}", parse=parse, max_days=30)

@@ -6,19 +6,24 @@ import zipfile
 from urllib.parse import urlsplit
 
 import astropy.units as u
-import requests
 from astropy.coordinates import SkyCoord
 
 from astrosift import Archive, ImageResource, NoDataError, conf
 
-from ._cutouts import CutoutSurvey, parse_cutout
+from ._cutouts import CutoutSurvey, as_plates, parse_cutout
 
 WFAU = Archive("SuperCOSMOS", "http://www-wfau.roe.ac.uk", max_connections=2)
 LINK = re.compile(r"""https?://[^\s"'<>]+\.fits\.gz""")
-NOT_COVERED = re.compile(
-    r"(outside|not (covered by|in|within)) (the )?(survey|SHS)"
-    r"|no (field|plate)s? (found|cover)",
-    re.I,
+TIMEOUTS = 5  # times the usual wait: the service cuts its plates before it answers
+# How the service words "not covered" is not documented, so any page without links counts,
+# provided that it speaks of the sky, as a proxy's does not, and reports no passing fault.
+ABOUT_THE_SKY = re.compile(
+    r"(?i)supercosmos|wfau|\bshs\b|alpha|survey|\bplates?\b|\bfields?\b|coordinate"
+    r"|position|\bcover|extract|\bno (data|image)"
+)
+PASSING_FAULT = re.compile(
+    r"(?i)internal|server error|again later|temporar|\bbusy|maintenance"
+    r"|service unavailable|timed? ?out|gateway|\b(sign|log) ?in\b"
 )
 
 
@@ -33,7 +38,7 @@ class SHS(CutoutSurvey):
     max_field = 15 * u.arcmin
 
     def covers(self, coord: SkyCoord) -> bool:
-        return bool(coord.dec.deg <= 5 and abs(coord.galactic.b.deg) <= 15)
+        return bool(coord.dec.deg <= 3 and abs(coord.galactic.b.deg) <= 15)
 
     def download(self, coord: SkyCoord, field: u.Quantity) -> ImageResource:
         width = f"{field.to_value(u.arcmin):.2f}"
@@ -47,13 +52,23 @@ class SHS(CutoutSurvey):
             "gif": "0",
         }
         image = WFAU.call(form, lambda: _request_plates(form), parse=_parse_plates)
-        return image.north_up().replace(provenance=("SHS from WFAU, Edinburgh",))
+        return (
+            as_plates(image)
+            .north_up()
+            .replace(provenance=("SHS from WFAU, Edinburgh",))
+        )
 
 
 def _request_plates(form: dict[str, str]) -> bytes:
     """Return the plates as one zip file: the links to them are too brief to cache."""
-    url = WFAU.url("/sss/cgi-bin/hapixel.cgi")
-    page = requests.post(url, data=form, timeout=conf.timeout)
+    import requests
+
+    page = requests.post(
+        WFAU.url("/sss/cgi-bin/hapixel.cgi"),
+        data=form,
+        headers={"Referer": f"{WFAU.root}/sss/halpha/hapixel.html"},
+        timeout=TIMEOUTS * conf.timeout,
+    )
     page.raise_for_status()
     bundle = io.BytesIO()
     with zipfile.ZipFile(bundle, "w") as plates:
@@ -71,7 +86,7 @@ def _links(page: str) -> dict[str, str]:
         return {"SR": distinct[1], "Ha": distinct[0]}
     if len(distinct) > 2:
         return {"SR": links[2], "Ha": links[0]}
-    if links or not NOT_COVERED.search(page):
+    if links or PASSING_FAULT.search(page) or not ABOUT_THE_SKY.search(page):
         raise ValueError("it has no links to the two plates")
     return {}
 
@@ -80,7 +95,5 @@ def _parse_plates(body: bytes) -> ImageResource:
     with zipfile.ZipFile(io.BytesIO(body)) as plates:
         images = {band: parse_cutout(plates.read(band)) for band in plates.namelist()}
     if not images:
-        raise NoDataError("outside the area of SHS")
-    return ImageResource.combine(
-        image.replace(bands={band: image.data[0]}) for band, image in images.items()
-    )
+        raise NoDataError("outside the area of SHS", cause="not_covered")
+    return ImageResource.combine(image.rename(band) for band, image in images.items())

@@ -1,78 +1,97 @@
-"""Requests to the MAST portal (https://mast.stsci.edu/api/v0/)."""
+"""Requests to MAST. astroquery makes the searches, and the cache keeps their rows."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import astropy.units as u
 from astropy.coordinates import SkyCoord
 
-from astrosift import Archive, NoDataError
+from astrosift import Archive, LightCurveResource, SourceError, conf
 
-from ._series import Series
 from ._tables import read_fits
 
 MAST = Archive("MAST", "https://mast.stsci.edu")
 SEARCH_DAYS = 7  # TESS keeps adding sectors
+KINDS = ["timeseries", "cube"]  # the Kepler pipeline's products may be listed as cubes
 
 Row = dict[str, Any]
 
 
-def find_observations(
-    criteria: Mapping[str, Sequence[str]], cone: tuple[SkyCoord, float] | None = None
-) -> list[Row]:
-    """Return the observations that match, within a radius in arcsec if one is given."""
-    filters = [{"paramName": key, "values": values} for key, values in criteria.items()]
-    parameters = {"columns": "*", "filters": filters}
-    if cone is None:
-        return _invoke("Mast.Caom.Filtered", parameters, "data")
-    centre, radius = cone[0].icrs, cone[1] / 3600
-    position = {"position": f"{centre.ra.deg:.6f}, {centre.dec.deg:.6f}, {radius:.6f}"}
-    return _invoke("Mast.Caom.Filtered.Position", parameters | position, "data")
+def observations_named(target: str) -> list[Row]:
+    """Return every pipeline's observations of a target, by MAST's own name for it."""
+    return _search(
+        ["named", target],
+        lambda client: client.query_criteria_async(
+            target_name=target, dataproduct_type=KINDS
+        ),
+    )
+
+
+def observations_near(centre: SkyCoord, arcsec: float) -> list[Row]:
+    """Return every pipeline's observations whose apertures reach into a circle."""
+    return _search(
+        ["near", f"{centre.ra.deg:.6f} {centre.dec.deg:.6f}", arcsec],
+        lambda client: client.query_criteria_async(
+            coordinates=centre, radius=arcsec * u.arcsec, dataproduct_type=KINDS
+        ),
+    )
 
 
 def list_products(observations: Sequence[Row]) -> list[Row]:
     """Return the files that belong to some observations."""
-    identifiers = ",".join(sorted({str(row["obsid"]) for row in observations}))
-    return _invoke("Mast.Caom.Products", {"obsid": identifiers}, "data")
+    numbers = sorted({str(row["obsid"]) for row in observations})
+    return _search(
+        ["products", numbers], lambda client: client.get_product_list_async(numbers)
+    )
 
 
-def download(product: Row) -> Series:
+def download(product: Row) -> LightCurveResource:
     """Return the light curve in a product."""
     query = {"uri": product["dataURI"]}
-    return MAST.get("/api/v0.1/Download/file", query, parse=read_download)
+    curve = MAST.get("/api/v0.1/Download/file", query, parse=read_download)
+    return curve.replace(provenance=(f"MAST {product['productFilename']}",))
 
 
-def read_download(body: bytes) -> Series:
-    """Read a FITS reply. Any fault is a `ValueError`, so that it is tried again."""
+def read_download(body: bytes) -> LightCurveResource:
+    """Read a FITS reply. A broken one raises `ValueError`, so that it is tried again."""
     try:
-        return read_fits(body)
+        curve = read_fits(body)
     except Exception as error:
-        raise ValueError("it is not a whole FITS light curve") from error
+        is_cut = len(body) % 2880 or "truncated" in str(error)
+        if is_cut or not isinstance(error, SourceError):
+            raise ValueError("it is not a whole FITS file") from error
+        raise SourceError(
+            f"MAST's file cannot be read: {error}", cause="bad_reply"
+        ) from error
+    if not isinstance(curve, LightCurveResource):
+        raise SourceError("MAST's file is no light curve", cause="bad_reply")
+    return curve
 
 
-def resolve_name(name: str) -> SkyCoord:
-    """Return the position that MAST's name resolver gives."""
-    parameters = {"input": name, "format": "json"}
-    if not (found := _invoke("Mast.Name.Lookup", parameters, "resolvedCoordinate")):
-        raise NoDataError(
-            f"MAST does not know the name {name!r}; give a KIC, EPIC or TIC number, "
-            "coordinates or a file"
-        )
-    return SkyCoord(found[0]["ra"], found[0]["decl"], unit="deg")
+def _search(key: list[Any], ask: Callable[[Any], Sequence[Any]]) -> list[Row]:
+    def request() -> bytes:
+        pages = [response.json() for response in ask(_client())]
+        for page in pages:
+            if page["status"] != "COMPLETE":
+                raise ValueError(
+                    f"its status is {page['status']} {page.get('msg') or ''}"
+                )
+        return json.dumps([row for page in pages for row in page["data"]]).encode()
+
+    return list(MAST.call(key, request, parse=json.loads, max_days=SEARCH_DAYS))
 
 
-def _invoke(service: str, parameters: Mapping[str, Any], field: str) -> list[Row]:
-    def parse(body: bytes) -> list[Row]:
-        reply = json.loads(body)
-        # Repeating a request that is still executing is how MAST asks to be polled.
-        if (status := reply.get("status")) in ("EXECUTING", "ERROR"):
-            raise ValueError(f"its status is {status} {reply.get('msg') or ''}".strip())
-        return list(reply[field])
+def _client() -> Any:
+    """Return astroquery's client, made to keep to our mirror and our timeout."""
+    from astroquery import mast
 
-    request = {"service": service, "params": parameters, "format": "json"}
-    return MAST.get(
-        "/api/v0/invoke",
-        form={"request": json.dumps(request)},
-        parse=parse,
-        max_days=SEARCH_DAYS,
-    )
+    client = mast.ObservationsClass()
+    send = client._session.request
+
+    def request(method: str, url: str, **options: Any) -> Any:
+        address = MAST.url(url.removeprefix(mast.conf.server))
+        return send(method, address, **options | {"timeout": conf.timeout})
+
+    client._session.request = request
+    return client

@@ -128,7 +128,7 @@ def read_product(hdus: Any) -> LightCurveResource | SpectrumResource | None:
     columns = _lower_case(tables[0].data, tables[0].columns.names) if tables else {}
     if header.get("ORIGIN") == "CEA & SSI":
         return _kepseismic(hdus, columns, header)
-    pipeline = _pipeline_of(columns)
+    pipeline = _pipeline_of(columns, header)
     # lightkurve's exports keep a pipeline's columns beside the user's own FLUX.
     if not pipeline or ("flux" in columns and "flux" not in pipeline.flux):
         return None
@@ -159,7 +159,7 @@ def with_mission(
     the pipeline's columns or the cadence tell it.
     """
     columns = _lower_case(table, table.keys())
-    pipeline = _pipeline_of(columns)
+    pipeline = _pipeline_of(columns, header)
     mission = _mission_of(header, pipeline, curve)
     mask = {"TESS": TESS_FLAGS | ADDED_TO_TESS, "": ANY_FLAG}.get(mission, KEPLER_FLAGS)
     masks = pipeline.flags if pipeline and pipeline.flags else {"sap_quality": mask}
@@ -185,8 +185,11 @@ def _lower_case(table: Any, names: Iterable[Any]) -> Columns:
     return {str(name).lower(): table[name] for name in names}
 
 
-def _pipeline_of(columns: Columns) -> Pipeline | None:
-    return next((one for one in PIPELINES if columns.keys() >= set(one.marks)), None)
+def _pipeline_of(columns: Columns, header: Mapping[str, Any]) -> Pipeline | None:
+    makers = f"{header.get('ORIGIN')} {header.get('AUTHOR')}".lower()
+    marked = [one for one in PIPELINES if columns.keys() >= set(one.marks)]
+    named = [one for one in PIPELINES if one.name.lower() in makers]
+    return next(iter(marked + named), None)
 
 
 def _numbers(values: Any) -> np.ndarray:

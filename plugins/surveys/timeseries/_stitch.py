@@ -13,6 +13,7 @@ from astrosift import LightCurveResource, SourceError, SpectrumResource
 # Days. A shorter gap is not filled from another file, since each part is levelled by
 # itself, and a few points levelled alone hold no signal.
 LONGEST_COVERED_GAP = 0.25
+MIN_SHARED = 100  # points or hours, to tell whether two parts vary together
 SAME_PLACE = 15  # arcsec; catalogues' positions of one star differ by its motion
 
 Series = LightCurveResource | SpectrumResource
@@ -33,10 +34,6 @@ def stitch(parts: Sequence[Series]) -> Series:
             cause="several_spectra",
         )
     _check_one_star(curves)
-    curves = [
-        one.replace(quality_mask=one.meta.get("quality_mask", one.quality_mask))
-        for one in curves
-    ]
     if not _share_a_scale(curves):
         curves = [curve.normalized() for curve in curves]
     curves.sort(key=_span, reverse=True)
@@ -47,7 +44,9 @@ def stitch(parts: Sequence[Series]) -> Series:
     for index, curve in enumerate(curves):
         time, usable = curve.time.value, curve.usable
         covered = starts.searchsorted(time, "right") > ends.searchsorted(time, "left")
-        repeated += int(np.sum(usable & covered))
+        repeated += (again := int(np.sum(usable & covered)))
+        for earlier in curves[:index] if again >= MIN_SHARED else ():
+            _check_agreement(earlier, curve)
         segments.append(_columns(curve, index)[:, np.isfinite(time) & ~covered])
         first, last = _stretches(time[usable])
         starts, ends = np.sort(np.append(starts, first)), np.sort(np.append(ends, last))
@@ -65,12 +64,7 @@ def stitch(parts: Sequence[Series]) -> Series:
         target=next((curve.target for curve in curves if curve.target), ""),
         mission=_listed([curve.mission for curve in curves]),
         pipeline=_listed([curve.pipeline for curve in curves]),
-        meta={
-            key: one
-            for curve in curves[::-1]
-            for key, one in curve.meta.items()
-            if key != "quality_mask"
-        },
+        meta={key: one for curve in curves[::-1] for key, one in curve.meta.items()},
         cards=curves[0].cards,
         notes=tuple(dict.fromkeys(notes)),
     )
@@ -99,8 +93,33 @@ def _check_one_star(curves: Sequence[LightCurveResource]) -> None:
             )
 
 
+def _check_agreement(first: LightCurveResource, second: LightCurveResource) -> None:
+    """Refuse parts without a name whose fluxes do not vary together where both have data."""
+    if first.target and second.target:
+        return
+    (hours, flux), (other_hours, other_flux) = _hourly(first), _hourly(second)
+    shared, here, there = np.intersect1d(hours, other_hours, return_indices=True)
+    # Changes over two hours are free of the drifts that a camera gives every star.
+    is_even = shared[2:] - shared[:-2] == 2
+    if np.count_nonzero(is_even) < MIN_SHARED:
+        return
+    changes = [(one[2:] - one[:-2])[is_even] for one in (flux[here], other_flux[there])]
+    if np.mean(np.sign(changes[0]) == np.sign(changes[1])) < 0.6:
+        raise SourceError(
+            "the light curves cover the same time, but their fluxes do not vary "
+            "together, as if they were of several stars; give one star's files",
+            cause="several_stars",
+        )
+
+
+def _hourly(curve: LightCurveResource) -> tuple[np.ndarray, np.ndarray]:
+    curve = curve[curve.usable].normalized()
+    hours, group = np.unique(np.floor(24 * curve.time.value), return_inverse=True)
+    return hours, np.bincount(group, curve.flux.value) / np.bincount(group)
+
+
 def _name(curve: LightCurveResource) -> str:
-    name = (curve.target or curve.meta.get("target", "")).strip().upper()
+    name = curve.target.strip().upper()
     return re.sub(r"^([A-Z]+)[\s_-]*0*(?=\d)", r"\1 ", name)
 
 

@@ -6,16 +6,11 @@ import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
-
-import filelock
-import requests
-import tenacity
-from urllib3.exceptions import InvalidHeader
-from urllib3.util import Retry
 
 from .._base.config import conf
 from .._base.exceptions import OFFLINE, NoDataError, SourceError
@@ -23,10 +18,12 @@ from .._base.files import atomic_path, safe_filename
 
 Parsed = TypeVar("Parsed")
 
-MAX_REPLY_BYTES = 256 * 2**20
-MAX_RETRY_AFTER = 300
+ABSENT_DAYS = 30  # an archive may gain data, or have denied them by mistake
 _ABSENT = b"astrosift: absent"  # cached in place of a reply, so it is known offline
 _DIGEST_BYTES = hashlib.sha256().digest_size
+_MIRROR_IN_USE: ContextVar[tuple["Archive", str] | None] = ContextVar(
+    "mirror", default=None
+)
 
 
 @dataclass(frozen=True)
@@ -34,8 +31,9 @@ class Archive:
     """A web service, asked through the cache and within its limits.
 
     A reply is kept only if ``parse`` accepts it. Anything else is tried again, after
-    the pause that the service asks for, and in the end raises `SourceError`. To say
-    that a valid reply means "not covered", ``parse`` raises `NoDataError`.
+    the pause that the service asks for. If that fails too, an outdated reply from the
+    cache is used, or else `SourceError` is raised. To say that a valid reply means
+    "not covered", ``parse`` raises `NoDataError`.
 
     Parameters
     ----------
@@ -46,17 +44,31 @@ class Archive:
     max_connections : int, optional
         Simultaneous requests allowed, across all the processes that share the cache,
         or across a whole Dask cluster.
+    mirrors : tuple of str, optional
+        Other roots with the same service, which are asked whenever ``root`` fails.
+
+    Examples
+    --------
+    >>> vizier = Archive("VizieR", "https://vizier.cds.unistra.fr")
+    >>> vizier.url("/viz-bin/asu-tsv")
+    'https://vizier.cds.unistra.fr/viz-bin/asu-tsv'
     """
 
     name: str
     root: str
     max_connections: int = 4
+    mirrors: tuple[str, ...] = ()
 
     def url(self, path: str = "") -> str:
-        """Return the address of ``path``, at ``conf.mirror`` if that is set."""
+        """Return the address of ``path``, at ``conf.mirror`` if that is set.
+
+        While a request is being tried at one of the `mirrors`, it is the address there.
+        """
+        in_use = _MIRROR_IN_USE.get()
+        root = in_use[1] if in_use and in_use[0] is self else self.root
         if conf.mirror:
-            return f"{conf.mirror.rstrip('/')}/{urlsplit(self.root).netloc}{path}"
-        return self.root + path
+            root = f"{conf.mirror.rstrip('/')}/{root.partition('://')[2]}"
+        return root + path
 
     def get(
         self,
@@ -88,25 +100,15 @@ class Archive:
         """
 
         def request() -> bytes:
-            with requests.request(
-                "POST" if form else "GET",
-                self.url(path),
-                params=params,
-                data=form,
-                timeout=conf.timeout,
-                stream=True,
-            ) as response:
-                if response.status_code in absent:
-                    return _ABSENT
-                response.raise_for_status()
-                body = response.raw.read(MAX_REPLY_BYTES, decode_content=True)
-                if response.raw.read(1, decode_content=True):
-                    raise SourceError(f"{self.name} sent more than 256 MiB")
-                return body
+            from .asking import read_reply
+
+            body = read_reply(self.name, self.url(path), params, form, absent)
+            return _ABSENT if body is None else body
 
         def parse_reply(body: bytes) -> Parsed:
             if body == _ABSENT:
-                raise NoDataError(f"{self.name} has no data for this source")
+                reason = f"{self.name} has no data for this source"
+                raise NoDataError(reason, cause="not_covered")
             return parse(body)
 
         return self.call(
@@ -128,45 +130,57 @@ class Archive:
         key : object
             Identifies the request in the cache, by its JSON form.
         request : callable
-            Returns the reply's bytes. If it raises `requests.HTTPError`, the status
-            and ``Retry-After`` are honoured.
+            Asks at `url` and returns the reply's bytes. If it raises
+            `requests.HTTPError`, the status and ``Retry-After`` are honoured.
         parse, max_days
             As for `get`.
         """
         identity = json.dumps([self.url(), key], sort_keys=True, default=str)
         entry = self._folder / hashlib.sha256(identity.encode()).hexdigest()
-        max_days = math.inf if conf.offline else max_days
-        if (cached := _read_entry(entry, max_days)) is not None:
-            return parse(cached)
+        cached, age = _read_entry(entry)
+        if cached is not None and (conf.offline or age <= max_days):
+            try:
+                return parse(cached)
+            except NoDataError:
+                if conf.offline or age <= ABSENT_DAYS:
+                    raise
         if conf.offline:
             reason = f"offline, and the {self.name} data are not in the cache"
             raise SourceError(reason, cause=OFFLINE)
 
-        def attempt() -> tuple[bytes, Parsed | NoDataError]:
-            with self._connection():
-                body = request()
-            try:
-                return body, parse(body)
-            except NoDataError as absence:
-                return body, absence
+        from .asking import persistently
 
-        retrying = tenacity.Retrying(
-            stop=tenacity.stop_after_attempt(conf.attempts),
-            retry=tenacity.retry_if_exception(_may_pass),
-            wait=_pause,
-            reraise=True,
-        )
         try:
-            body, result = retrying(attempt)
+            body, result = persistently(self.name, lambda: self._ask(request, parse))
         except SourceError:
-            raise
-        except Exception as error:
-            raise SourceError(f"{self.name} {_describe(error)}") from error
+            if cached is None:
+                raise
+            return parse(cached)
         with atomic_path(entry) as temporary:
             temporary.write_bytes(hashlib.sha256(body).digest() + body)
         if isinstance(result, NoDataError):
             raise result
         return result
+
+    def _ask(
+        self, request: Callable[[], bytes], parse: Callable[[bytes], Parsed]
+    ) -> tuple[bytes, Parsed | NoDataError]:
+        """Return the first valid reply from the root or a mirror, or the root's fault."""
+        faults = []
+        for root in self.root, *self.mirrors:
+            token = _MIRROR_IN_USE.set((self, root))
+            try:
+                with self._connection():
+                    body = request()
+                try:
+                    return body, parse(body)
+                except NoDataError as absence:
+                    return body, absence
+            except Exception as fault:
+                faults.append(fault)
+            finally:
+                _MIRROR_IN_USE.reset(token)
+        raise faults[0]
 
     @property
     def _folder(self) -> Path:
@@ -180,6 +194,8 @@ class Archive:
             with shared_limit(self.root, self.max_connections):
                 yield
             return
+        import filelock
+
         while True:
             for slot in range(self.max_connections):
                 lock = filelock.FileLock(self._folder / f".connection{slot}")
@@ -193,43 +209,11 @@ class Archive:
 shared_limit: Callable[[str, int], Any] | None = None
 
 
-def _read_entry(path: Path, max_days: float) -> bytes | None:
-    """Return a cached reply, unless it is missing, too old or damaged."""
+def _read_entry(path: Path) -> tuple[bytes | None, float]:
+    """Return a cached reply, unless it is missing or damaged, and its age in days."""
     with suppress(FileNotFoundError):
-        if time.time() - path.stat().st_mtime > max_days * 86400:
-            return None
-        stored = path.read_bytes()
+        stored, age = path.read_bytes(), (time.time() - path.stat().st_mtime) / 86400
         digest, body = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
         if hashlib.sha256(body).digest() == digest:
-            return body
-    return None
-
-
-def _retry_after(error: BaseException | None) -> float:
-    if isinstance(error, requests.HTTPError) and error.response is not None:
-        with suppress(InvalidHeader, KeyError):
-            return Retry().parse_retry_after(error.response.headers["Retry-After"])
-    return 0
-
-
-def _may_pass(error: BaseException) -> bool:
-    if isinstance(error, requests.HTTPError) and error.response is not None:
-        status = error.response.status_code
-        busy = status >= 500 or status in (408, 429)
-        return busy and _retry_after(error) <= MAX_RETRY_AFTER
-    return isinstance(error, Exception) and not isinstance(error, SourceError)
-
-
-def _pause(state: tenacity.RetryCallState) -> float:
-    asked = _retry_after(state.outcome.exception() if state.outcome else None)
-    return max(asked, conf.retry_wait * 2 ** (state.attempt_number - 1))
-
-
-def _describe(error: Exception) -> str:
-    if isinstance(error, requests.HTTPError) and error.response is not None:
-        return f"answered HTTP {error.response.status_code}; try again later"
-    if isinstance(error, requests.Timeout):
-        return f"did not answer within {conf.timeout:g} s; try again later"
-    if isinstance(error, requests.ConnectionError):
-        return "cannot be reached; check the network, or give local files"
-    return f"sent a reply that cannot be read ({str(error)[:200]}); try again later"
+            return body, age
+    return None, math.inf
