@@ -118,3 +118,18 @@ def test_weights_given_by_hand_count():
     spectrum = PowerSpectrum()(LightCurveResource(day, flux, weight=day < 40))
     assert spectrum.duration.value == pytest.approx(40)
     assert (spectrum.power.sum() * spectrum.frequency[0]).value == pytest.approx(1, 0.1)
+
+
+def test_an_eclipse_is_clipped_and_not_taken_for_a_noisy_fortnight():
+    curve, day = observe(200, numax=100)
+    eclipsed = plus(curve, -2e4 * np.exp(-0.5 * ((day % 50 - 25) / 0.4) ** 2))
+    assert level(eclipsed, 2, 10) < 2 * level(curve, 2, 10)
+
+
+@pytest.mark.parametrize("shape", ["sharp", "beating"])
+def test_a_pulsators_own_variations_are_not_noise(shape):
+    curve, day = observe(27, numax=200)
+    sharp = 2e5 * (day / 0.55 % 1) ** 2
+    beating = 1e4 * np.sin(22 * day) * np.cos(day / 15)
+    pulsator = plus(curve, sharp if shape == "sharp" else beating)
+    assert PowerSpectrum()(clean(pulsator)).duration.value > 16

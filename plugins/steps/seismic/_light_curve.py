@@ -13,6 +13,7 @@ from ._cadence import averaged, cadences, unrounded, usual_step
 from ._noise import (
     QUIET_DAYS,
     burst_weights,
+    jitter_ratio,
     local_scatter,
     noise_weights,
     star_frequency,
@@ -103,14 +104,14 @@ class CleanLightCurve(Step):
         scale = 1e6 / np.where(level > 0, level, 1)[piece]
         flux = curve.flux.value * scale - 1e6
 
+        leeway = jitter_ratio(time, flux, piece) if self.weigh_noise else None
         kept = np.ones(time.size, bool)
         for _ in range(2):  # so that outliers do not bend the final trend
             residual = flux - running_line(time, flux, kept, piece, self._trend)
-            scatter = (
-                local_scatter(time, residual, piece)
-                if self.weigh_noise
-                else 1.4826 * np.median(np.abs(residual[kept]))
-            )
+            scatter = 1.4826 * np.median(np.abs(residual[kept]))
+            if leeway is not None:
+                local = local_scatter(time, residual, piece)
+                scatter = np.minimum(local, scatter * leeway)
             kept = (np.abs(residual) <= self.clip_sigma * scatter) & (scatter > 1e-3)
             if np.count_nonzero(kept) < MIN_POINTS / 2:
                 raise OutOfRangeError(

@@ -15,6 +15,7 @@ SHORTEST_BLOCK, QUIET_DAYS = 3, 20
 SIGNIFICANCE = 4.0
 BURST_DAYS = 0.75
 BURST = 12.0  # over the root of a count, the least excess of variance; about six sigma
+MOST_BURSTS = 0.25  # of the time
 SPIKE = 7.0  # sigma
 SAMPLE = 40_000  # points enough for all the blocks' medians
 
@@ -33,6 +34,15 @@ def local_scatter(
         usual = np.median(np.abs(values[:: values.size // SAMPLE + 1]))
         medians[is_brief] = np.maximum(medians[is_brief], usual)
     return np.repeat(1.4826 * medians, points)
+
+
+def jitter_ratio(time: np.ndarray, flux: np.ndarray, piece: np.ndarray) -> np.ndarray:
+    """Return how many times the usual jitter each point's two weeks have, at least 1.
+
+    A noisy sector may scatter that much more. An eclipse, which adds no jitter, may not.
+    """
+    jitter = local_scatter(time, np.diff(flux, prepend=flux[0]), piece)
+    return np.maximum(jitter / (np.median(jitter[:: time.size // 500 + 1]) + 1e-30), 1)
 
 
 def star_frequency(
@@ -80,7 +90,8 @@ def burst_weights(
         smooth = _running_mean(loss, half // 3).round(6)
         weight -= np.interp(np.arange(time.size), rows, smooth)
     weight[rows[jitter > SPIKE]] = 0
-    return weight
+    # What happens this often is the star's own doing, as in an RR Lyrae star.
+    return weight if weight.mean() > 1 - MOST_BURSTS else np.ones(time.size)
 
 
 def noise_weights(
@@ -110,7 +121,11 @@ def noise_weights(
     for _ in range(3):
         quiet = powers <= level * np.maximum(limit, 2)
         level = np.average(powers[quiet & steady], weights=points[quiet & steady])
-    return np.repeat(np.where(quiet, 1, level / (powers + 1e-30)), points)
+    weight = np.where(quiet, 1, level / (powers + 1e-30))
+    # Within one orbit, a pulsator whose modes beat may seem quiet by chance.
+    if points @ weight**2 * cadence < ORBIT_DAYS + 2:
+        return np.ones(time.size)
+    return np.repeat(weight, points)
 
 
 def _level_reached(values: np.ndarray, points: np.ndarray, count: float) -> float:
