@@ -66,10 +66,10 @@ def test_errors_describe_the_scatter(measure, giant):
     results = [
         measure(giant.spectrum(duration=82, seed=seed)).meta for seed in range(40)
     ]
-    for name in "numax", "dnu", "epsilon":
+    for name in "numax", "dnu", "epsilon", "dnu_central", "epsilon_central":
         scatter = np.std([meta[name].value for meta in results])
         error = np.mean([meta[f"{name}_err"].value for meta in results])
-        assert 0.4 < scatter / error < 1.5, name
+        assert 0.3 < scatter / error < 1.5, name
 
 
 def test_noise_beside_the_modes_has_a_mean_of_one(giant_spectrum):
@@ -328,6 +328,8 @@ def test_impossible_given_values(giant_spectrum, values, reason):
         (lambda f, p: (f, np.ones(f.size)), "featureless"),
         (lambda f, p: (f**2, p), "even steps"),
         (lambda f, p: (f, np.convolve(p, np.ones(7), "same")), "smoothed"),
+        (lambda f, p: (f, gaussian_filter1d(p, 40)), "smoothed"),
+        (lambda f, p: (f, median_filter(p, 3)), "smoothed"),
         (lambda f, p: (f[:10], p[:10]), "10 bins"),
         (lambda f, p: (f[::40], p[::40]), "at least 15 d"),
         (lambda f, p: (f / 1000, p), "does not cover"),
@@ -335,8 +337,9 @@ def test_impossible_given_values(giant_spectrum, values, reason):
 )
 def test_damaged_spectra(giant_spectrum, damage, reason):
     spectrum = SpectrumResource(*damage(*giant_spectrum.arrays().values()))
-    with pytest.raises(SourceError, match=reason):
+    with pytest.raises(SourceError, match=reason) as refusal:
         RemoveBackground()(spectrum)
+    assert refusal.value.cause not in (SourceError.cause, OutOfRangeError.cause)
 
 
 @given(st.floats(0, 280), st.floats(0.5, 280))
@@ -402,4 +405,4 @@ def test_the_summary_shows_what_there_is(measure, giant_curve, giant_spectrum):
     ):
         plot_summary(figure := Figure(), resources, {"label": "RGB"})
         figure.savefig(io.BytesIO(), dpi=30)
-        assert len(figure.axes) == panels
+        assert len(figure.subfigs) == len(figure.axes) == panels

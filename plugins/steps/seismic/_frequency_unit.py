@@ -12,8 +12,8 @@ from ._pattern import match_pattern
 from ._relations import DAY, HIGHEST_NUMAX
 
 ADVICE = (
-    "the frequencies may be in cycles per day; name the unit in the header, as "
-    "in 'frequency (1/d)' or 'frequency (uHz)'"
+    "the frequencies may be in cycles per day; name the unit in the header, as in "
+    "'frequency (uHz)', or with --value frequency_unit=c/d"
 )
 MAX_DAYS = 3000  # twice what Kepler saw of any star
 CLEAR_PATTERN = 35.0  # evidence that the wrong unit does not reach

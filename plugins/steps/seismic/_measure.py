@@ -65,21 +65,23 @@ class MeasureOscillations(Step):
         hints = Hints.of(resource)
         resource, found = _fitted(resource, hints)
         if error := objection(found):
+            if error.cause == "no_pattern" and found.is_plainly_a_giant:
+                error.measured = self._with_units(_hump_values(found))
             raise error
         if found.neighbour:
             resource = resource.with_note(
                 f"a second star seems to oscillate at {found.neighbour:.3g} µHz"
             )
-        values = _measure(found)
+        values = _hump_values(found) | (
+            _pattern_values(found) if found.shows_dnu else {}
+        )
         for doubt in (doubts := hints.contradictions(values)):
             if self.keep_given:
                 raise OutOfRangeError(doubt, cause="contradicted")
             resource = resource.with_note(doubt)
         if self.keep_given:
             values = _with_given(values, hints)
-        quantities = {
-            name: value * u.Unit(self.reports[name]) for name, value in values.items()
-        }
+        quantities = self._with_units(values)
         if self.require_dnu and "dnu" not in values:
             reason = (
                 f"the data show νmax of {found.envelope.numax:.3g} µHz, but not the "
@@ -92,6 +94,9 @@ class MeasureOscillations(Step):
         stale = resource.reported.intersection(self.reports)
         meta = {name: one for name, one in resource.meta.items() if name not in stale}
         return resource.replace(meta=meta).with_meta(**quantities)
+
+    def _with_units(self, values: dict[str, float]) -> dict[str, u.Quantity]:
+        return {name: one * u.Unit(self.reports[name]) for name, one in values.items()}
 
 
 def _fitted(
@@ -108,16 +113,17 @@ def _fitted(
     return _fitted(RemoveBackground().apply(spectrum), hints)
 
 
-def _measure(found: Oscillations) -> dict[str, float]:
-    values = {
+def _hump_values(found: Oscillations) -> dict[str, float]:
+    return {
         "numax": found.envelope.numax,
         "numax_err": found.envelope.numax_err,
         "duration": found.days,
     }
-    if not found.shows_dnu:
-        return values
+
+
+def _pattern_values(found: Oscillations) -> dict[str, float]:
     pattern, central = found.pattern, found.central
-    return values | {
+    return {
         "dnu": pattern.dnu,
         "dnu_err": pattern.dnu_err,
         "epsilon": pattern.epsilon,

@@ -150,6 +150,12 @@ class Oscillations:
         return is_clear or self.likeness.odds > 1 or self.support > 7
 
     @property
+    def is_plainly_a_giant(self) -> bool:
+        """Whether hump and granulation leave no doubt of νmax, whatever the modes show."""
+        is_whole = bool(self.spectrum.unit_known) and not self.was_divided
+        return is_whole and self.likeness.odds > 8
+
+    @property
     def support(self) -> float:
         """The evidence of hump and pattern together; a tall hump earns no more."""
         evidence = self.pattern.evidence if self.is_resolved else 0

@@ -1,29 +1,40 @@
-"""The panels by which to check one star."""
+"""The panels by which to check one star.
 
-from collections.abc import Mapping
-from typing import Any
+Reports draw them for hundreds of stars, so they have few ticks, plain text in place of
+legends, and a band in place of thousands of points.
+"""
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import PowerNorm
-from matplotlib.ticker import FormatStrFormatter, NullFormatter
+from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 
 from astrosift import LightCurveResource, SpectrumResource
 
+from ._envelope import REACH
 from ._oscillations import Oscillations
+from ._radial import CentralModes
 from ._templates import typical_epsilon
 
 DATA, MEAN, MODEL, MARK = "0.75", "0.15", "#0072b2", "#d55e00"
-MAX_DRAWN = 20_000
+COLUMNS = 400
+SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def draw_curve(ax: Axes, curve: LightCurveResource) -> None:
+    """Draw the range of the flux at each time."""
     shown = np.flatnonzero(np.isfinite(curve.time.value + curve.flux.value))
-    shown = shown[:: 1 + shown.size // MAX_DRAWN]
-    time = curve.time.value[shown]
-    start = np.floor(time.min()) if time.size else 0
-    ax.plot(time - start, curve.flux.value[shown], ".", ms=1, c=MEAN, rasterized=True)
-    ax.set(xlabel=f"Time − {start:.0f} (d)", ylabel=_label("Flux", curve.flux.unit))
+    shown = shown[np.argsort(curve.time.value[shown], kind="stable")]
+    time, flux = curve.time.value[shown], curve.flux.value[shown]
+    start = np.floor(time[0]) if time.size else 0
+    if time.size > 1 and time[-1] > time[0]:
+        first = _first_in_cells(time, np.ptp(time) / COLUMNS)
+        low, high = np.minimum.reduceat(flux, first), np.maximum.reduceat(flux, first)
+        strokes = np.column_stack([low, high, np.full(first.size, np.nan)])
+        ax.plot(np.repeat(time[first] - start, 3), strokes.ravel(), c=MEAN, lw=0.7)
+    _label(ax, f"Time − {start:.0f} (d)", _with_unit("Flux", curve.flux.unit))
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: _short(value)))
 
 
 def draw_spectrum(
@@ -32,94 +43,138 @@ def draw_spectrum(
     found: Oscillations | None,
     centre: str = "νmax",
 ) -> None:
-    spectrum = found.spectrum if found else spectrum
+    """Draw the power, its running mean and the fit, on logarithmic axes."""
     frequency, power = spectrum.frequency.value, spectrum.power.value
-    shown = (frequency > 0.5) & (power > 0) & np.isfinite(frequency + power)
-    ax.set(xlabel="Frequency (µHz)", ylabel=_label("Power", spectrum.power.unit))
-    if np.count_nonzero(shown) < 2:
-        return
-    frequency, power = frequency[shown], power[shown]
-    ax.loglog(frequency, power, c=DATA, lw=0.4, rasterized=True)
-    cell = np.unique(np.rint(np.log(frequency) / 0.02), return_inverse=True)[1]
-    centres, means = (
-        np.bincount(cell, x) / np.bincount(cell) for x in (frequency, power)
+    shown = np.flatnonzero(
+        (frequency > 1) & (power > 0) & np.isfinite(frequency + power)
     )
-    ax.plot(centres, means, c=MEAN, lw=0.8, label="smoothed")
+    shown = shown[np.argsort(frequency[shown], kind="stable")]
+    frequency, power = frequency[shown], power[shown]
+    _label(ax, "Frequency (µHz)", _with_unit("Power", spectrum.power.unit))
+    if frequency.size < 2 or frequency[0] == frequency[-1]:
+        return
+    ax.set(xscale="log", yscale="log")
+    logs = np.log(frequency)
+    first = _first_in_cells(logs, np.ptp(logs) / COLUMNS)
+    ends = np.minimum.reduceat(power, first), np.maximum.reduceat(power, first)
+    ax.plot(np.repeat(frequency[first], 2), np.ravel(ends, "F"), c=DATA, lw=0.8)
+    first = _first_in_cells(logs, 0.03)
+    count = np.diff(first, append=power.size)
+    centres, means = (np.add.reduceat(x, first) / count for x in (frequency, power))
+    ax.plot(centres, means, c=MEAN, lw=0.8)
     if found:
         numax = found.envelope.numax
-        fitted = centres[np.abs(np.log(centres / numax)) < 1.3]
+        fitted = np.geomspace(numax / REACH, numax * REACH, 100)
         background = found.background(fitted)
-        ax.plot(fitted, background, "--", c=MODEL, label="background")
-        ax.plot(
-            fitted, background * (1 + found.hump(fitted)), c=MODEL, label="with hump"
-        )
-        ax.axvline(numax, c=MARK, lw=1, label=f"{centre} {numax:.1f} µHz")
-    ax.set(
-        xlim=frequency[[0, -1]], ylim=(np.percentile(means, 2) / 10, 2 * power.max())
-    )
-    ax.legend(fontsize="small", loc="lower left", ncols=4)
-    _plain_ticks(ax)
+        ax.plot(fitted, background, "--", c=MODEL)
+        ax.plot(fitted, background * (1 + found.hump(fitted)), c=MODEL)
+        for one in found.blend or [numax]:
+            ax.axvline(one, c=MARK, lw=1)
+        text = "two stars" if found.blend else f"{centre} {numax:.1f} µHz"
+        _note(ax, 0.97, 0.89, text, MARK)
+        _note(ax, 0.03, 0.05, "fit; dashed: background", MODEL)
+    bottom = np.percentile(means, 2) / 10
+    ax.set(xlim=frequency[[0, -1]], ylim=(bottom, 3 * power.max()))
+    _log_ticks(ax.xaxis, *ax.get_xlim())
+    _log_ticks(ax.yaxis, *ax.get_ylim())
 
 
-def draw_echelle(echelle: Axes, fold: Axes, found: Oscillations) -> None:
-    """Draw the orders one above another, and their mean."""
-    frequency, ratio, _ = found.modes
-    dnu, ridge = found.pattern.dnu, found.pattern.epsilon % 1
-    cells = int(np.clip(dnu / found.resolution, 8, 120))
-    first, last = int(frequency[0] // dnu), int(frequency[-1] // dnu) + 1
-    edges = np.linspace(first, last, (last - first) * cells + 1) * dnu
-    # Differences of the running sum average fine bins and spread coarse ones.
-    step = frequency[1] - frequency[0]
-    total = np.interp(edges, frequency + step / 2, np.cumsum(ratio - 1) * step)
-    image = (1 + np.diff(total) / np.diff(edges)).reshape(-1, cells)
-    echelle.imshow(
+def draw_echelle(ax: Axes, found: Oscillations) -> None:
+    """Draw the radial orders one above another."""
+    image, first = _orders(found)
+    dnu = found.pattern.dnu
+    ax.imshow(
         image,
-        extent=(0, dnu, first * dnu, last * dnu),
+        extent=(0, dnu, first * dnu, (first + len(image)) * dnu),
         origin="lower",
         aspect="auto",
         cmap="Greys",
         norm=PowerNorm(0.6, 1, max(np.percentile(image, 99.5), 2)),
         interpolation="nearest",
     )
-    echelle.plot(
-        ridge * dnu,
-        1.03,
-        "v",
-        c=MARK,
-        clip_on=False,
-        transform=echelle.get_xaxis_transform(),
-    )
-    echelle.set(xlabel=f"Frequency mod {dnu:.3f} µHz", ylabel="Frequency (µHz)")
-    fold.stairs(
-        image.mean(axis=0), np.linspace(0, 1, cells + 1), color=MEAN, baseline=None
-    )
-    fold.axvline(ridge, c=MARK, lw=1, label="radial")
-    fold.set(xlabel="(ν mod Δν) / Δν", ylabel="Power / background", xlim=(0, 1))
-    fold.legend(fontsize="small")
+    ridge, above = found.pattern.epsilon % 1 * dnu, ax.get_xaxis_transform()
+    ax.plot(ridge, 1.03, "v", c=MARK, clip_on=False, transform=above)
+    _label(ax, f"Frequency mod {dnu:.3f} µHz", "Frequency (µHz)")
 
 
-def draw_epsilon(ax: Axes, meta: Mapping[str, Any], label: str) -> None:
-    branch, clump = np.geomspace(0.7, 20), np.geomspace(3.2, 9)
+def draw_fold(ax: Axes, found: Oscillations) -> None:
+    """Draw the mean of the radial orders."""
+    fold, ridge = _orders(found)[0].mean(axis=0), found.pattern.epsilon % 1
+    ax.plot(np.linspace(0, 1, fold.size + 1), [*fold, fold[-1]], MEAN, ds="steps-post")
+    ax.axvline(ridge, c=MARK, lw=1)
+    ax.set(xlim=(0, 1), ylim=(0, 1.2 * fold.max()))
+    _note(ax, ridge + (0.02 if ridge < 0.5 else -0.02), 0.89, "radial modes", MARK)
+    _label(ax, "(ν mod Δν) / Δν", "Power / background")
+
+
+def draw_epsilon(ax: Axes, modes: CentralModes, label: str) -> None:
+    """Draw the central modes' ε and Δν, over where the two classes lie."""
+    ax.set_xscale("log")
+    branch, clump = np.geomspace(0.7, 20, 2), np.geomspace(3.2, 9, 2)
     line = typical_epsilon(branch) - 0.02
     ax.fill_between(branch, line - 0.06, line + 0.06, color=MODEL, alpha=0.25, lw=0)
     ax.text(9, 1.32, "RGB", color=MODEL, ha="right")
     line = 0.79 + 0.38 * np.log(clump / 4)
     ax.fill_between(clump, line - 0.1, line + 0.08, color=MARK, alpha=0.25, lw=0)
-    ax.text(6, 0.75, "HeB", color=MARK)
-    place = meta["dnu_central"].value, meta["epsilon_central"].value
-    ax.errorbar(*place, meta["epsilon_central_err"].value, fmt="o", c=MEAN, label=label)
-    ax.set(xscale="log", xlabel="Central Δν (µHz)", ylabel="Central ε")
-    ax.set_xticks([1, 2, 5, 10, 20])
-    ax.legend(fontsize="small", loc="upper left")
-    _plain_ticks(ax)
+    ax.text(6, 0.72, "HeB", color=MARK)
+    ax.errorbar(modes.dnu, modes.epsilon, modes.epsilon_err, modes.dnu_err, "o", c=MEAN)
+    _note(ax, 0.03, 0.89, f"Dot: {label}", MEAN)
+    _label(ax, "Central Δν (µHz)", "Central ε")
+    _log_ticks(ax.xaxis, *ax.get_xlim())
 
 
-def _plain_ticks(ax: Axes) -> None:
-    low, high = ax.get_xlim()
-    plain = FormatStrFormatter("%g")
-    ax.xaxis.set_major_formatter(plain)
-    ax.xaxis.set_minor_formatter(plain if high < 8 * low else NullFormatter())
+def _orders(found: Oscillations) -> tuple[np.ndarray, int]:
+    """Return the power in cells of each radial order, and the first order's number."""
+    frequency, ratio, _ = found.modes
+    dnu = found.pattern.dnu
+    cells = int(np.clip(dnu / found.resolution, 8, 120))
+    first, last = int(frequency[0] // dnu), int(frequency[-1] // dnu) + 1
+    edges = np.linspace(first, last, (last - first) * cells + 1) * dnu
+    # Differences of the running sum average fine bins and spread coarse ones.
+    step = frequency[1] - frequency[0]
+    total = np.interp(edges, frequency + step / 2, np.cumsum(ratio - 1) * step)
+    return (1 + np.diff(total) / np.diff(edges)).reshape(-1, cells), first
 
 
-def _label(quantity: str, unit: object) -> str:
+def _first_in_cells(rising: np.ndarray, width: float) -> np.ndarray:
+    return np.flatnonzero(np.diff((rising - rising[0]) // width, prepend=-1))
+
+
+def _label(ax: Axes, x: str, y: str) -> None:
+    ax.set(xlabel=x, ylabel=y)
+    # Fixed places spare matplotlib from measuring every tick's label.
+    ax.xaxis.set_label_coords(0.5, -0.135)
+    ax.yaxis.set_label_coords(-0.145, 0.5)
+    ax.tick_params(labelsize="small", pad=2)
+    for axis in ax.xaxis, ax.yaxis:
+        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+
+
+def _log_ticks(axis: Axis, low: float, high: float) -> None:
+    decades = 10.0 ** np.arange(np.floor(np.log10(low)), np.log10(high))
+    ticks = np.outer(decades, [1] if high > 100 * low else [1, 2, 5]).ravel()
+    ticks = ticks[(ticks >= low) & (ticks <= high)]
+    if ticks.size > 1:
+        axis.set_major_locator(FixedLocator(ticks[:: 1 + ticks.size // 6].tolist()))
+    else:
+        axis.set_major_locator(MaxNLocator(4))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: _short(value)))
+
+
+def _short(value: float) -> str:
+    """Return a tick's label in few characters, without the slow mathtext."""
+    if value == 0 or 0.01 <= abs(value) < 1e4:
+        return f"{value:g}".replace("-", "−")
+    mantissa, exponent = f"{value:.2e}".split("e")
+    factor = "" if float(mantissa) == 1 else f"{float(mantissa):g}·".replace("-", "−")
+    return f"{factor}10{str(int(exponent)).translate(SUPERSCRIPTS)}"
+
+
+def _note(ax: Axes, x: float, y: float, text: str, colour: str) -> None:
+    side = "left" if x < 0.52 else "right"
+    ax.text(x, y, text, c=colour, size="small", ha=side, transform=ax.transAxes)
+
+
+def _with_unit(quantity: str, unit: object) -> str:
     return f"{quantity} ({unit:unicode})" if str(unit) else quantity

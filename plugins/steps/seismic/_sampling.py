@@ -21,14 +21,6 @@ def standardise(spectrum: SpectrumResource) -> SpectrumResource:
     """Check a spectrum, trim its blank ends, and set ``duration`` and ``oversampling``."""
     frequency, power = _checked(spectrum.frequency.value, spectrum.power.value)
     unit = spectrum.power.unit
-    if "oversampling" in spectrum.meta:  # BRIDGE
-        meta = dict(spectrum.meta)
-        spectrum = spectrum.replace(
-            duration=meta["duration"],
-            oversampling=meta.pop("oversampling"),
-            nyquist=meta.pop("nyquist", spectrum.nyquist),
-            meta=meta,
-        )
     oversampling: float = spectrum.oversampling
     if spectrum.duration is not None:
         duration = spectrum.duration.value
@@ -57,7 +49,7 @@ def thin(spectrum: SpectrumResource) -> SpectrumResource:
         duration=spectrum.duration,
         nyquist=spectrum.nyquist,
         unit_known=spectrum.unit_known,
-        flattened=spectrum.flattened or spectrum.meta.get("flattened", False),  # BRIDGE
+        flattened=spectrum.flattened,
     )
 
 
@@ -77,31 +69,45 @@ def _checked(frequency: np.ndarray, power: np.ndarray) -> tuple[np.ndarray, np.n
     if filled.size < MIN_BINS:
         raise SourceError(
             f"the spectrum has {filled.size} bins that are neither zero nor NaN; "
-            f"at least {MIN_BINS} are needed"
+            f"at least {MIN_BINS} are needed",
+            cause="bad_spectrum",
         )
     kept = slice(filled[0], filled[-1] + 1)
     frequency, power = frequency[kept], power[kept].astype(float)
     if missing := np.count_nonzero(~np.isfinite(power + frequency)):
-        raise SourceError(f"the spectrum has {missing} NaN or infinite values")
+        raise SourceError(
+            f"the spectrum has {missing} NaN or infinite values", cause="bad_spectrum"
+        )
     if np.diff(filled).max() > MAX_BLANK_BINS:
         start = frequency[filled[np.diff(filled).argmax()] - filled[0]]
-        raise SourceError(f"the spectrum has a blank stretch, from {start:.4g} µHz")
+        raise SourceError(
+            f"the spectrum has a blank stretch, from {start:.4g} µHz",
+            cause="bad_spectrum",
+        )
     if power.min() < 0:
         raise SourceError(
             "the spectrum has negative power; give it raw or divided by its "
-            "background, not background-subtracted or logarithmic"
+            "background, not background-subtracted or logarithmic",
+            cause="bad_spectrum",
         )
     # Text files round their frequencies, so the grid is rebuilt from its ends.
     grid, step = np.linspace(frequency[0], frequency[-1], power.size, retstep=True)
     if grid[-1] < LOWEST_NUMAX:
         raise OutOfRangeError(
             f"the spectrum ends at {grid[-1]:.3g} µHz and does not cover a giant's "
-            "oscillations; if the frequencies are in another unit, name it in the header"
+            "oscillations; if the frequencies are in another unit, say so with "
+            "--value frequency_unit=...",
+            cause="not_covered",
         )
     if step <= 0 or np.abs(frequency - grid).max() > 2 * step:
-        raise SourceError("the spectrum's frequencies do not rise in even steps")
+        raise SourceError(
+            "the spectrum's frequencies do not rise in even steps", cause="bad_spectrum"
+        )
     if power.max() < 1.5 * power.min():
-        raise OutOfRangeError("the spectrum is featureless: there are no oscillations")
+        raise OutOfRangeError(
+            "the spectrum is featureless: there are no oscillations",
+            cause="no_oscillations",
+        )
     return grid, np.maximum(power, 1e-6 * power[filled - filled[0]].min())
 
 
@@ -143,11 +149,21 @@ def _oversampling(power: np.ndarray) -> float:
     # Modes raise the contrast of averaged bins with lag, but slowly at first.
     spread = np.sqrt(1 - np.sinc(np.array([1, 2]) / oversampling) ** 2)
     first, second = spread / (1 + spread)
-    if lag == 1 or nearest / next_nearest < first / second + 0.08:
+    is_oversampled = lag == 1 or nearest / next_nearest < first / second + 0.08
+    if is_oversampled and _dips_between_peaks(power):
         return float(min(oversampling, power.size / MIN_BINS))
-    if nearest / next_nearest < 0.75:
+    if is_oversampled or nearest / next_nearest < 0.75:
         raise OutOfRangeError(
             "the spectrum has been smoothed, or is of sectors far apart; give it "
-            "unsmoothed, or give the light curve"
+            "unsmoothed, or give the light curve",
+            cause="smoothed",
         )
     return 1.0
+
+
+def _dips_between_peaks(power: np.ndarray) -> bool:
+    """Return whether the power falls far between peaks, as it does until it is smoothed."""
+    steps = np.diff(power)
+    moving = np.flatnonzero(steps)
+    turns = moving[1:][np.diff(np.sign(steps[moving])) != 0]
+    return turns.size > 4 and np.median(np.abs(np.diff(np.log(power[turns])))) > 1.4

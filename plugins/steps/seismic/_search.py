@@ -27,7 +27,7 @@ def best_hump(spectrum: SpectrumResource, hints: Hints) -> Oscillations:
     fitted = (
         _fit(spectrum, cells, numax, hints) for numax in _starts(cells, humps, hints)
     )
-    candidates = [found for found in fitted if found.stands_out]
+    candidates = [found for found in fitted if found.stands_out and not _is_edge(found)]
     if not candidates:
         raise OutOfRangeError(
             "no oscillations stand out from the background: the star is not a red "
@@ -64,6 +64,12 @@ def _starts(
         if all(abs(np.log(numax / start)) > 0.2 for start in starts):
             starts.append(numax)
     return starts
+
+
+def _is_edge(found: Oscillations) -> bool:
+    """Return whether a slight hump is only the upturn at the spectrum's end."""
+    top = min(found.cells.frequency[-1] / 1.03, HIGHEST_NUMAX)
+    return found.envelope.numax > top and found.envelope.significance < CLEAR_HUMP
 
 
 def _merit(found: Oscillations) -> tuple[bool, bool, float]:

@@ -1,14 +1,20 @@
 """One star as a seismologist would check it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from astrosift import LightCurveResource, Resource, SpectrumResource
 
 from ._oscillations import Oscillations
-from ._panels import draw_curve, draw_echelle, draw_epsilon, draw_spectrum
+from ._panels import draw_curve, draw_echelle, draw_epsilon, draw_fold, draw_spectrum
+
+PANEL_WIDTH, PANEL_HEIGHT = 4.2, 2.6  # inches; readable on a phone
+# Fixed margins take less than half the time of a layout engine.
+AXES = (0.165, 0.18, 0.805, 0.77)
 
 
 def plot_summary(
@@ -16,7 +22,9 @@ def plot_summary(
 ) -> None:
     """Draw the light curve, spectrum, échelle diagram, fold and ε–Δν diagram.
 
-    A star that was refused gets the panels for which it has data.
+    A star that was refused gets the panels for which it has data. Any other result with
+    a method ``draw(ax)``, such as a period spacing, gets a panel too. Each panel is a
+    subfigure, so that a report can stack them on a narrow screen.
 
     Parameters
     ----------
@@ -26,30 +34,55 @@ def plot_summary(
         What the survey and each step returned, in order.
     row : dict, optional
         The star's result, whose ``label`` marks it in the ε–Δν diagram.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import SimulatedGiant
+    >>> from astrosift.plugins.steps.seismic import MeasureOscillations
+    >>> star = SimulatedGiant("RGB", numax=60).spectrum(duration=365, seed=1)
+    >>> plot_summary(figure := Figure(), [MeasureOscillations()(star)])
+    >>> [panel.get_label() for panel in figure.subfigs][:2]
+    ['Power spectrum', 'Échelle diagram']
     """
+    if not (panels := _panels(resources, row or {})):
+        return
+    columns = min(len(panels), 2)
+    rows = -(-len(panels) // columns)
+    figure.set_size_inches(columns * PANEL_WIDTH, rows * PANEL_HEIGHT)
+    figure.set_layout_engine("none")
+    grid = figure.add_gridspec(rows, columns, wspace=0, hspace=0)
+    for index, (title, draw) in enumerate(panels.items()):
+        panel = figure.add_subfigure(grid[index])
+        panel.set_label(title)
+        draw(panel.add_axes(AXES))
+
+
+def _panels(
+    resources: Sequence[Resource], row: Mapping[str, Any]
+) -> dict[str, Callable[[Axes], None]]:
     curves = [one for one in resources if isinstance(one, LightCurveResource)]
     spectra = [one for one in resources if isinstance(one, SpectrumResource)]
-    meta = {key: value for one in spectra for key, value in one.meta.items()}
-    found = spectra[-1].result(Oscillations) if spectra else None
-    layout = [["curve"] * 3] if curves else []
-    layout += [["spectrum"] * 3] if spectra else []
-    layout += [["echelle", "fold", "epsilon"]] if "radial_mode" in meta else []
-    if not layout:
-        return
-    # Fixed margins take less than half the time of a layout engine.
-    height = 2.5 * len(layout)
-    figure.set_size_inches(9, height)
-    figure.set_layout_engine("none")
-    margins = {"left": 0.085, "right": 0.985, "top": 1 - 0.15 / height}
-    margins |= {"bottom": 0.5 / height, "hspace": 0.35, "wspace": 0.3}
-    axes = figure.subplot_mosaic(layout, gridspec_kw=margins)  # type: ignore[arg-type]
+    results = {type(one): one for made in resources for one in made.results}
+    found = results.pop(Oscillations, None)
+    measured = {name for one in spectra for name in one.reported}
+
+    panels: dict[str, Callable[[Axes], None]] = {}
     if curves:
-        draw_curve(axes["curve"], curves[-1])
+        panels["Light curve"] = partial(draw_curve, curve=curves[-1])
     if spectra:
-        centre = "νmax" if "radial_mode" in meta else "refused at"
-        draw_spectrum(axes["spectrum"], spectra[0], found, centre)
-    if found and "radial_mode" in meta:
-        draw_echelle(axes["echelle"], axes["fold"], found)
-        draw_epsilon(
-            axes["epsilon"], meta, str((row or {}).get("label") or "this star")
+        is_accepted = "numax" in measured or isinstance(row.get("numax"), float)
+        panels["Power spectrum"] = partial(
+            draw_spectrum,
+            spectrum=found.spectrum if found else spectra[0],
+            found=found,
+            centre="νmax" if is_accepted else "refused at",
         )
+    if found and "epsilon" in measured:
+        label = str(row.get("label") or "this star")
+        panels["Échelle diagram"] = partial(draw_echelle, found=found)
+        panels["Folded spectrum"] = partial(draw_fold, found=found)
+        panels["ε against Δν"] = partial(draw_epsilon, modes=found.central, label=label)
+    for kind, result in results.items():
+        if hasattr(result, "draw"):
+            panels[getattr(result, "title", kind.__name__)] = result.draw
+    return panels

@@ -26,7 +26,7 @@ def objection(found: Oscillations) -> OutOfRangeError | None:
     """Return why a hump is not one giant's oscillations, unless it is."""
     checks = (
         ("unresolved", _unresolved),
-        ("filtered", _filtered),
+        ("no_granulation", _filtered),
         ("coherent_peaks", _few_peaks),
         ("amplitude", _amplitude),
         ("harmonics", _harmonics),
@@ -36,9 +36,9 @@ def objection(found: Oscillations) -> OutOfRangeError | None:
         ("above_nyquist", _reflected),
         ("not_this_star", _too_heavy),
         ("not_this_star", _not_a_giant),
-        ("no_pattern", _patternless),
         ("not_giant_like", _misshapen),
         ("weak_hump", _weak),
+        ("no_pattern", _patternless),
     )
     for cause, check in checks:
         if fault := check(found):
@@ -82,8 +82,8 @@ def _filtered(found: Oscillations) -> str | None:
     remaining = level(low, high) / level(numax / 1.22, numax * 1.22)
     if remaining < 0.04 or (remaining < 0.3 and found.pattern.evidence < 5):
         return (
-            "lacks a giant's granulation below it, as when a high-pass filter such as "
-            "flatten() has cut into it; give the light curve unfiltered"
+            "lacks a giant's granulation below it: the star is not a giant, or a "
+            "high-pass filter such as flatten() has cut into its oscillations"
         )
     return None
 
@@ -253,7 +253,13 @@ def _weak(found: Oscillations) -> str | None:
     """Ask for more evidence where no radius says that the star is such a giant."""
     if (evidence := found.pattern.evidence) > CLEAR_PATTERN:
         return None
-    needed = 1.5 if found.hints.radius_agrees(found.envelope.numax) else 3
-    if found.likeness.odds + max(evidence - 1, 0) < needed:
+    needed = 3.0
+    if found.hints.radius_agrees(found.envelope.numax):
+        needed = 1.5
+    elif found.hints.teff is not None:  # and so too cool for a classical pulsator
+        needed = 2.0
+    # Power that scatters more than noise does makes any fit look surer than it is.
+    odds = found.likeness.odds / max(found.likeness.envelope.misfit, 1)
+    if odds + max(evidence - 1, 0) < needed:
         return "is too weak to be sure that it is a giant's; more data are needed"
     return None
