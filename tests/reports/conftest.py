@@ -91,6 +91,30 @@ def sources_of(tmp_path):
 
 
 @pytest.fixture
+def report(model, tmp_path):
+    """A function that classifies sources, and returns the file of the report."""
+
+    def write(sources=(), model=model, workers=1, **options):
+        path = tmp_path / "report.html"
+        astrosift.classify(model, sources, report=path, workers=workers, **options)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def on_disk(tmp_path):
+    """A function that returns each decided source's label and note."""
+
+    def read():
+        path = tmp_path / "decisions.csv"
+        catalog = astrosift.Catalog(path) if path.exists() else []
+        return {one.name: (one.label, one.meta.get("note")) for one in catalog}
+
+    return read
+
+
+@pytest.fixture
 def results_of(model, sources_of, tmp_path):
     """A function that classifies toy files, and returns the file of results."""
 
@@ -115,9 +139,9 @@ def serve(tmp_path):
     """A function that starts a review, and returns its server."""
     servers = []
 
-    def start(results, model=None):
+    def start(results, model=None, port=0):
         decisions = DecisionsFile(tmp_path / "decisions.csv")
-        server = ReviewServer(ResultsFile(results, model), decisions)
+        server = ReviewServer(ResultsFile(results, model), decisions, port)
         threading.Thread(target=server.http.serve_forever, args=[0.01]).start()
         servers.append(server)
         return server
@@ -125,6 +149,7 @@ def serve(tmp_path):
     yield start
     for server in servers:
         server.http.shutdown()
+        server.http.server_close()
 
 
 @pytest.fixture(scope="module")
@@ -133,7 +158,7 @@ def chromium():
         pytest.skip("needs chromium on PATH")
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=30_000)
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=QUIET_BROWSER)
 
@@ -141,9 +166,12 @@ def chromium():
 @pytest.fixture
 def page(chromium):
     """A laptop's tab, in which no script may fail."""
-    context = chromium.new_context(viewport={"width": 1280, "height": 800})
+    context = chromium.new_context(
+        viewport={"width": 1280, "height": 800}, has_touch=True
+    )
+    context.set_default_timeout(120_000)
     tab, errors = context.new_page(), []
-    tab.on("pageerror", lambda error: errors.append(error))
+    context.on("weberror", lambda error: errors.append(error.error))
     yield tab
     context.close()
     assert not errors

@@ -1,24 +1,14 @@
-import base64
-import io
-import json
-import re
-from dataclasses import replace
 from urllib.parse import parse_qs, urlsplit
 
 import astropy.units as u
-import numpy as np
 import pytest
 import toy
 from astropy.coordinates import SkyCoord
-from astropy.table import vstack
-from PIL import Image
+from page_parts import changed, names
 from playwright.sync_api import expect
 
 import astrosift
-from astrosift._model.analysis import Analysis
-from astrosift._report import pages, write_results_report
 from astrosift._report.listing import without_folders
-from astrosift._running.runner import Runner
 
 AWKWARD = [
     "</script><script>window.ran=1</script>",
@@ -26,33 +16,6 @@ AWKWARD = [
     "=1+1",
 ]
 AWKWARD += ["../x", "+30 3639", "{{ 1 + 1 }}", "<!--<script>", "A&B #2 é"]
-
-
-@pytest.fixture
-def report(model, tmp_path):
-    def write(sources, model=model, workers=1):
-        path = tmp_path / "report.html"
-        astrosift.classify(model, sources, report=path, workers=workers)
-        return path
-
-    return write
-
-
-def content_of(path):
-    return json.loads(re.search(r'id="content">(.*)</script>', path.read_text())[1])
-
-
-def pixels(address):
-    picture = Image.open(io.BytesIO(base64.b64decode(address.split(",")[1])))
-    return np.asarray(picture.convert("RGBA"))
-
-
-def names(page):
-    return page.locator("#rows h3").all_text_contents()
-
-
-def changed(model, **settings):
-    return replace(model, recipe=model.recipe.with_settings(settings))
 
 
 def test_ranks_sorts_filters_and_searches(page, report, sources_of):
@@ -91,13 +54,6 @@ def test_shows_views_votes_and_model_offline(page, report, voting_model, width):
     expect(page.locator("#simulated, #pictured")).to_have_count(0)
 
 
-def test_attention_lies_on_what_was_looked_at(report):
-    (panel,) = content_of(report(astrosift.Source("a", data=2.0)))["pictures"]["0"]
-    for plane in pixels(panel["src"])[..., 0], pixels(panel["attention"])[..., 3]:
-        quarters = plane.reshape(2, len(plane) // 2, 2, -1).mean(axis=(1, 3))
-        assert (quarters > 100).tolist() == [[True, False], [False, False]]
-
-
 def test_names_stay_text_in_cards_and_links(page, report, sources_of):
     page.goto(report(sources_of(dict.fromkeys(AWKWARD, 1))).as_uri())
     assert names(page) == AWKWARD
@@ -108,15 +64,20 @@ def test_names_stay_text_in_cards_and_links(page, report, sources_of):
         assert [parse_qs(query)[key][0] for query in queries] == AWKWARD
 
 
-def test_links_prefer_the_position(page, report):
+def test_links_prefer_the_position_and_hold_no_file_name(page, report):
     coord = SkyCoord(10.5 * u.deg, -0.25 * u.deg).galactic
     sources = [astrosift.Source("a", coord=coord, data=2.0)]
-    sources += [astrosift.Source("kplr001995859_llc.fits", data=1.0)]
+    sources += [astrosift.Source("toy0042_v2.fits", data=1.0)]
+    sources += [astrosift.Source("my best cutout.fits", data=0.5)]
+    astrosift.register("toy", kind="designation")(
+        lambda text: "TOY 42" if text.startswith("toy0042") else None
+    )
     page.goto(report(sources).as_uri())
     links = [link.get_attribute("href") for link in page.locator(".links a").all()]
     queries = [parse_qs(urlsplit(link).query) for link in links]
     assert queries[0]["Coord"] == queries[1]["target"] == ["10.50000 -0.25000"]
-    assert queries[2]["Ident"] == ["KIC 1995859"]
+    assert queries[2]["Ident"] == ["TOY 42"]
+    assert len(queries) == 4  # no resolver knows the last
 
 
 def test_holds_no_folders(report, sources_of, tmp_path):
@@ -137,69 +98,6 @@ def test_holds_no_folders(report, sources_of, tmp_path):
 )
 def test_only_absolute_paths_are_cut(text, shown):
     assert without_folders(text) == (shown or text)
-
-
-def test_large_run_pictures_the_best_and_the_most_uncertain(
-    page, model, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(pages, "MAX_PICTURED", 2)
-    values = [-3.0, 0.1, 4.0, 2.0]
-    sources = [astrosift.Source(f"x {value}", data=value) for value in values]
-    results = vstack([astrosift.classify(model, sources, workers=1)] * 2500)
-    results.meta["simulated"] = True
-    path = tmp_path / "report.html"
-    write_results_report(
-        results, Analysis(model), sources * 2500, Runner(workers=1), path
-    )
-    assert set(content_of(path)["pictures"]) == {"1", "2"}
-    assert path.stat().st_size < 1.5e6
-
-    page.goto(path.as_uri())
-    expect(page.locator("#pictured")).to_contain_text("pictures of 2 sources")
-    expect(page.locator("#simulated")).to_be_visible()
-    assert names(page) == ["x 4.0"] * 25
-    page.get_by_role("button", name="Last").first.click()
-    assert names(page) == ["x -3.0"] * 25
-    expect(page.locator(".pager").first).to_contain_text("9,976–10,000 of 10,000")
-
-
-def test_failed_rows_are_not_fetched_again(report, sources_of, tmp_path, monkeypatch):
-    monkeypatch.setenv("TOY_LOG", str(tmp_path / "log"))
-    path = report(sources_of({"a": "broken", "b": "absent"}))
-    assert (tmp_path / "log").read_text().split() == ["a", "b"]
-    assert content_of(path)["columns"]["status"] == ["failed", "no_data"]
-
-
-def test_source_plot_is_drawn_by_workers_and_may_raise(report, sources_of):
-    @astrosift.register("toy-plot", kind="plot")
-    def plot(figure, resources, row):
-        if row["label"] == "other":
-            raise ValueError(f"{len(resources)} resources of {row['name']}")
-        figure.add_subplot().plot([0, row["p_sought"]])
-
-    recipe = toy.recipe({"source_plot": "toy-plot"})
-    plotted = astrosift.train(recipe, catalog=toy.sources(), workers=1)
-    pictures = content_of(report(sources_of({"a": 2, "b": -2}), plotted, 2))["pictures"]
-    assert ["src" in panel for panel in pictures["0"]] == [True]
-    assert "ValueError: 2 resources of b" in pictures["1"][0]["problem"]
-    assert "src" in pictures["1"][1]  # the view itself takes its place
-
-
-def test_series_are_drawn_with_their_attention(report, monkeypatch):
-    model = astrosift.train(toy.recipe(), catalog=toy.sources(), workers=1)
-    maps = {"x": np.array([[1.0, 0.0]])}
-    monkeypatch.setattr(toy.Centroids, "explain", lambda self, X: maps)
-    *_, panel = content_of(report(astrosift.Source("a", data=2.0), model))["pictures"][
-        "0"
-    ]
-    blue = pixels(panel["src"])[40, :, 2]
-    assert blue[200] < 150 < blue[800]  # the curve is filled on the left only
-
-
-def test_plot_that_is_not_installed_is_left_out(report, model, caplog):
-    path = report(astrosift.Source("a", data=2.0), changed(model, source_plot="gone"))
-    assert [panel["view"] for panel in content_of(path)["pictures"]["0"]] == ["optical"]
-    assert "The plot 'gone' is left out" in caplog.text
 
 
 @pytest.mark.parametrize("width", [1280, 360])
@@ -223,15 +121,162 @@ def test_evaluation_page(page, voting_model, tmp_path, width):
     assert page.evaluate("document.documentElement.scrollWidth") == width
     expect(page.locator(".tile").first).to_contain_text(f"Accuracy {5 / 7:.4f}")
     expect(page.locator("#figures")).to_contain_text("Not counted: 1 trained on.")
-    expect(page.locator("#figures img")).to_have_count(2)
-    expect(page.locator("#figures .problem")).to_contain_text("gone could not be drawn")
+    expect(page.locator("#figures img")).to_have_count(4)
+    expect(page.locator("#figures .problem")).to_contain_text(
+        "gone: could not be drawn"
+    )
     expect(page.locator("#parts")).to_contain_text("infrared")
     assert page.locator("#counts td").all_text_contents() == [*"300220"]
     assert names(page) == ["c", "b"]
     expect(page.locator(".card").first).to_contain_text("catalogue: sought")
+    page.select_option("#filter", "catalogue: other")
+    assert {*names(page)} == {"e", "f", "g", "train 0"}
+    assert page.locator("#figures img").first.bounding_box()["width"] > 300
 
 
 def test_evaluation_with_nothing_answered(model, tmp_path):
     catalog = [astrosift.Source("a", data="absent", label="other")]
     astrosift.evaluate(model, catalog=catalog, report=tmp_path / "e.html", workers=1)
     assert "No object of known class was answered" in (tmp_path / "e.html").read_text()
+
+
+def test_search_finds_what_users_type(page, report):
+    place = SkyCoord("18:53:35.1 -03:01:45", unit="hourangle,deg")
+    sources = [
+        astrosift.Source("NGC 2177", data=3.0),
+        astrosift.Source("NGC 217", data=-3.0),
+        astrosift.Source("KIC 8459085", data=2.0, meta={"seen by": "Ann"}),
+        astrosift.Source("placed", data=1.0, coord=place),
+        astrosift.Source("bright", data=5000),
+    ]
+    page.goto(report(sources).as_uri())
+    for typed, found in {
+        "NGC 217": ["NGC 217", "NGC 2177"],
+        "217": ["NGC 217", "NGC 2177"],
+        "KIC 008459085": ["KIC 8459085"],
+        "ann": ["KIC 8459085"],
+        "out of range": ["bright"],
+        "out_of_range": ["bright"],
+        "283.396": ["placed"],
+        "283.4, −3.03": ["placed"],
+        "18h53m35s -3d01m50s": ["placed"],
+        "18:53:35 +03:01:45": [],
+    }.items():
+        page.fill("#search", typed)
+        assert names(page) == found, typed
+
+    page.select_option("#filter", "other")
+    page.fill("#search", "placed")
+    expect(page.locator("#sources")).not_to_contain_text("No source matches")
+    expect(page.locator("#hidden")).to_contain_text("filters hide 1 source")
+    page.get_by_role("button", name="Clear the filters").click()
+    assert names(page) == ["placed"]
+    expect(page.locator("#filter")).to_have_value("All")
+
+
+def test_address_keeps_the_list_and_paging_keeps_the_focus(page, report):
+    sources = [astrosift.Source(f"s{row}", data=(row - 9) / 20) for row in range(80)]
+    page.goto(report(sources).as_uri())
+    page.select_option("#filter", "sought")
+    page.select_option("#sort", "Name")
+    page.locator("#search").press_sequentially("s")
+    first = names(page)
+    page.get_by_role("button", name="Next").last.press("Enter")
+    second = names(page)
+    page.keyboard.press("Enter")
+    assert len({*first, *second, *names(page)}) > 50
+    expect(page.get_by_role("button", name="Next").first).to_be_focused()
+
+    page.go_back()
+    page.goto("about:blank")
+    for arrive in page.go_back, page.reload:
+        arrive()
+        expect(page.locator("#rows h3")).to_have_text(second)
+        for control, value in ("search", "s"), ("filter", "sought"), ("sort", "Name"):
+            expect(page.locator(f"#{control}")).to_have_value(value)
+
+
+def test_filters_by_cause_and_by_the_users_columns(page, report):
+    rows = {
+        "a": (3, "T", 5),
+        "b": (2, "P", 12),
+        "c": (-2, "P", 30),
+        "d": (5000, "P", 9),
+    }
+    sources = [
+        astrosift.Source(name, data=x, meta={"status": status, "mag": mag})
+        for name, (x, status, mag) in rows.items()
+    ]
+    page.goto(report(sources).as_uri())
+    assert page.locator(".rank").all_text_contents() == ["#1", "#2", "#3"]
+    page.select_option("#filter", "cause: refused")
+    assert names(page) == ["d"]
+    page.select_option("#filter", "All")
+    page.select_option("#column", "status_given")
+    page.get_by_label("status_given", exact=True).select_option("P")
+    page.select_option("#column", "mag")
+    page.get_by_label("mag at least").fill("10")
+    page.reload()
+    assert names(page) == ["b", "c"]
+    assert page.locator(".rank").all_text_contents() == ["#2", "#3"]
+    page.get_by_label("Remove the filter on mag").click()
+    assert names(page) == ["b", "c", "d"]
+
+
+def test_card_says_why_a_view_abstained(page, report):
+    picky = toy.VIEW | {"steps": [{"use": "toy-measure", "above": -2.0}]}
+    recipe = toy.recipe({"views.picky": picky})
+    model = astrosift.train(recipe, catalog=toy.sources(), workers=1)
+    page.goto(report(astrosift.Source("a", data=-3.0), model).as_uri())
+    expect(page.locator(".votes")).to_contain_text("main: other")
+    expect(page.locator(".votes")).to_contain_text("picky abstained: too faint")
+
+
+def test_phone_stacks_and_enlarges_pictures_and_keeps_tables(page, report):
+    @astrosift.register("toy-panels", kind="plot")
+    def plot(figure, resources, row):
+        figure.set_size_inches(8.4, 5.2)
+        for part in figure.subfigures(2, 2).flat[:3]:
+            part.add_subplot()
+
+    recipe = toy.recipe({"source_plot": "toy-panels"})
+    model = astrosift.train(recipe, catalog=toy.sources(), workers=1)
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(report(astrosift.Source("a", data=2.0), model).as_uri())
+    boxes = [one.bounding_box() for one in page.locator(".card img").all()]
+    assert [box["width"] > 330 for box in boxes] == [True] * 3
+    assert boxes[-1]["y"] < page.locator(".details").bounding_box()["y"]
+
+    page.locator(".card img").first.tap()
+    assert page.locator("#enlarged img").bounding_box()["width"] > 500
+    page.keyboard.press("Escape")
+    expect(page.locator("#enlarged")).to_be_hidden()
+
+    table = page.locator("#model pre").first
+    expect(table).to_contain_text("accuracy")
+    expect(table).to_have_css("white-space", "pre")
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_report_of_a_recipe_opens_with_the_samples_plots(page, tmp_path):
+    astrosift.register("toy-blank", kind="plot")(lambda figure, results: None)
+    astrosift.register("toy-diagram", kind="plot")(
+        lambda figure, results: figure.add_subplot().plot(results["brightness"])
+    )
+    view = {"surveys": ["toy-file"], "steps": ["toy-measure"]}
+    recipe = astrosift.Recipe.from_dict(
+        {
+            "name": "plain",
+            "views": {"main": view},
+            "sample_plots": ["toy-blank", "toy-diagram"],
+        }
+    )
+    toy.register()
+    sources = [astrosift.Source("a", data=2.0), astrosift.Source("b", data=5000)]
+    astrosift.measure(recipe, sources, report=tmp_path / "r.html", workers=1)
+    page.goto((tmp_path / "r.html").as_uri())
+    expect(page.locator("h1")).to_have_text("2 sources measured by plain")
+    expect(page.locator("#plots img")).to_have_count(1)
+    expect(page.locator(".card img")).to_have_count(2)
+    page.select_option("#sort", "brightness, highest first")
+    assert names(page) == ["b", "a"]

@@ -3,28 +3,13 @@ import os
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
-import pytest
+import toy
+from page_parts import names, press, shows
 from playwright.sync_api import expect
 
 import astrosift
-
-
-@pytest.fixture
-def on_disk(tmp_path):
-    def read():
-        path = tmp_path / "decisions.csv"
-        catalog = astrosift.Catalog(path) if path.exists() else []
-        return {one.name: (one.label, one.meta.get("note")) for one in catalog}
-
-    return read
-
-
-def press(page, key, then):
-    """Press a key, and wait until the page shows the source that should follow."""
-    page.keyboard.press(key)
-    expect(page.locator("#note")).not_to_have_attribute("readonly", "")
-    expect(page.locator("#current")).to_contain_text(then)
 
 
 def test_labelling_by_keyboard(page, results_of, model, serve, on_disk):
@@ -49,7 +34,9 @@ def test_labelling_by_keyboard(page, results_of, model, serve, on_disk):
         "bright": ("sought", None),
     }
     page.select_option("#filter", "Corrected")
-    assert page.locator("#rows h3").all_text_contents() == ["doubtful", "faint"]
+    assert names(page) == ["doubtful", "faint"]
+    page.select_option("#filter", "your label: other")
+    assert names(page) == ["doubtful"]
 
 
 def test_undo_restores_each_earlier_state(page, results_of, serve, on_disk):
@@ -106,23 +93,74 @@ def test_failed_write_is_shown_and_does_not_advance(
     assert on_disk()["unsure"] == ("sought", "keep this")
 
     server.http.shutdown()
+    server.http.server_close()
     press(page, "2", "faint")
     expect(page.locator("#message.error")).to_contain_text("Is it still running?")
 
 
-def test_another_reviews_decision_is_not_replaced_unseen(
-    page, results_of, serve, on_disk
+def test_correcting_from_the_list_keeps_the_place(page, results_of, serve):
+    page.goto(serve(results_of()).url)
+    press(page, "1", "unsure")
+    press(page, "s", "faint")
+    page.locator("#rows .card", has_text="doubtful").get_by_text("Review").click()
+    shows(page, "doubtful")
+    press(page, "2", "faint")
+
+
+def test_arrows_skip_no_source(page, results_of, serve):
+    url = serve(results_of()).url
+    page.goto(url)
+    for following in "unsure", "faint", "bright":
+        press(page, "1", following)
+    for _ in "before", "after reloading":
+        for key, shown in [
+            *(("ArrowLeft", name) for name in ("faint", "unsure", "doubtful")),
+            *(("ArrowRight", name) for name in ("unsure", "faint", "bright")),
+        ]:
+            press(page, key, shown)
+        page.reload()
+
+
+def test_picture_that_failed_is_tried_again(page, results_of, model, serve, tmp_path):
+    results, file = results_of(), tmp_path / "my data" / "1.txt"
+    file.write_text("broken")
+    page.goto(serve(results, model).url)
+    shows(page, "No pictures: cannot be read")
+    press(page, "s", "unsure")
+    page.route("**/pictures/1", lambda route: route.abort(), times=1)
+    press(page, "ArrowLeft", "does not answer")
+    file.write_text("0.1")
+    page.get_by_role("button", name="Try again").click()
+    expect(page.locator("#current .attention")).to_be_visible()
+
+
+def test_old_tab_is_told_of_a_restart(page, results_of, serve):
+    results = results_of()
+    old = serve(results)
+    page.goto(old.url)
+    old.http.shutdown()
+    old.http.server_close()
+    serve(results, port=urlsplit(old.url).port)
+    press(page, "1", "doubtful")
+    expect(page.locator("#message.error")).to_contain_text("out of date")
+    page.reload()
+    expect(page.locator("body > p")).to_contain_text("This address is out of date")
+
+
+def test_measurements_without_classes_take_notes(
+    page, sources_of, serve, tmp_path, on_disk
 ):
-    results, other = results_of(), page.context.new_page()
-    page.goto(serve(results).url)
-    other.goto(serve(results).url)
-    press(other, "1", "unsure")
-    press(page, "2", "your label: other")
-    expect(page.locator("#message.error")).to_contain_text("changed elsewhere")
-    assert on_disk() == {"doubtful": ("other", None)}
-    press(page, "2", "unsure")
-    press(other, "u", "your label: sought")
-    assert on_disk() == {"doubtful": ("sought", None)}
+    toy.register()
+    view = {"surveys": ["toy-file"], "steps": ["toy-measure"]}
+    recipe = astrosift.Recipe.from_dict({"name": "plain", "views": {"main": view}})
+    path = tmp_path / "measured.ecsv"
+    astrosift.measure(recipe, sources_of({"a": 1, "b": 2}), output=path, workers=1)
+    page.goto(serve(path, recipe).url)
+    expect(page.locator("#current img")).to_be_visible()
+    page.keyboard.type("nodd")
+    press(page, "Enter", "odd")
+    expect(page.locator("#progress")).to_have_text("1 of 2 noted.")
+    assert on_disk() == {"a": (None, "odd")}
 
 
 def test_another_page_gets_nothing_even_with_the_address(

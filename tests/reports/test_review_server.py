@@ -5,6 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import astropy.units as u
@@ -13,6 +14,7 @@ import requests
 import toy
 from astropy.coordinates import SkyCoord
 from astropy.table import Table
+from astropy.time import Time
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -20,6 +22,8 @@ import astrosift
 from astrosift import AstrosiftError
 from astrosift._review.decisions import Decision, DecisionsFile
 from astrosift._review.results_file import ResultsFile
+
+OWN = {"status": "P", "source_id": 4089517157442187008, "Note": "007"}
 
 
 @pytest.fixture
@@ -51,7 +55,7 @@ def test_every_format_gives_pictures_and_the_same_sources(
     fields = {
         "coord": coord,
         "size": 20 * u.arcsec,
-        "meta": {"numax": 46.1, "group": "7"},
+        "meta": {"numax": 46.1, "group": "7"} | OWN,
     }
     results = results_of({"+30 3639": 2}, suffix, **fields)
     before, server = results.read_bytes(), serve(results, model)
@@ -67,9 +71,11 @@ def test_every_format_gives_pictures_and_the_same_sources(
     )
     assert source.coord.separation(coord) < 1e-6 * u.arcsec
     assert source.files == (tmp_path / "my data" / "0.txt",)
-    expected = {"model_label": "sought", "note": "=1+1", "numax": "46.1", "group": "7"}
-    assert expected.items() <= source.meta.items()
+    assert source.meta["note"] == "=1+1"
     (row,) = rows_in(tmp_path / "decisions.csv")
+    expected = {"model_label": "sought", "numax": "46.1", "group": "7", "status": "P"}
+    expected |= {"source_id": str(OWN["source_id"]), "Note_given": "007"}
+    assert expected.items() <= row.items() and "brightness" not in row
     assert (row["name"], row["note"], row["dec"]) == ("'+30 3639", "'=1+1", "-4.5")
     assert results.read_bytes() == before
 
@@ -105,17 +111,32 @@ def test_decisions_count_beside_a_catalogue_with_splits(
 
 def test_a_reviewed_test_object_stays_in_the_test_split(results_of):
     reviewed = ResultsFile(results_of(meta={"split": "test"}), None)
-    assert reviewed.decision_row(0, Decision("other"))["split"] == "test"
+    assert reviewed.source_cells(0)["split"] == "test"
 
 
-def test_given_values_are_passed_on_in_place_of_measured_ones(results_of):
-    results = results_of(meta={"numax": 50.0})
-    table = Table.read(results)
-    table["numax_given"] = [46.1, float("nan"), 46.1, 46.1]
-    table.write(results, overwrite=True)
-    reviewed = ResultsFile(results, None)
-    assert reviewed.decision_row(0, Decision("other"))["numax"] == "46.1"
-    assert "numax" not in reviewed.decision_row(1, Decision("other"))
+@pytest.mark.parametrize("is_measured", [False, True])
+def test_first_releases_results_pass_on_given_values(tmp_path, is_measured):
+    table = Table.read(Path(__file__).parents[1] / "core/stored/format1/results.ecsv")
+    table["numax"] = [50.0, 51.0, 52.0]
+    if is_measured:
+        given = [46.1, float("nan"), 46.1]
+        table.add_column(given, table.index_column("survey"), "numax_given")
+    table.write(tmp_path / "results.ecsv")
+    cells = map(ResultsFile(tmp_path / "results.ecsv", None).source_cells, [0, 1])
+    expected = ["46.1", None] if is_measured else ["50.0", "51.0"]
+    assert [one.get("numax") for one in cells] == expected
+
+
+def test_any_kind_of_own_column_is_listed(model, sources_of, tmp_path):
+    (source,) = sources_of({"a": 1})
+    catalog = Table({"path": [str(source.files[0])], "vector": [[1, 2]], "p_x": [True]})
+    catalog["seen"] = Time(["2024-05-01"])
+    files = {"output": tmp_path / "r.ecsv", "report": tmp_path / "r.html"}
+    astrosift.measure(model, catalog=catalog, **files)
+    reviewed = ResultsFile(files["output"], model)
+    assert reviewed.draw(0)[0]["src"]
+    expected = {"vector": "[1 2]", "p_x": "True", "seen": "2024-05-01 00:00:00.000"}
+    assert expected.items() <= reviewed.source_cells(0).items()
 
 
 @given(
@@ -132,8 +153,8 @@ def test_given_values_are_passed_on_in_place_of_measured_ones(results_of):
 @example(["-5", '"x";y'])
 def test_names_and_notes_come_back_unchanged(tmp_path_factory, texts):
     path = tmp_path_factory.mktemp("decisions") / "decisions.csv"
-    cells = {"name": texts[0], "note": texts[1], "label": "PN"}
-    DecisionsFile(path).record(cells, Decision())
+    decided = {"note": texts[1], "label": "PN"}
+    DecisionsFile(path).record({"name": texts[0]}, decided, Decision())
     identity = " ".join(texts[0].split()), ""
     assert DecisionsFile(path).read() == {identity: Decision("PN", texts[1])}
 
@@ -183,7 +204,7 @@ def test_file_saved_by_a_spreadsheet_resumes(results_of, serve, decide, tmp_path
 def test_decision_is_flushed_before_it_replaces_the_file(tmp_path, monkeypatch):
     path, existed = tmp_path / "decisions.csv", []
     monkeypatch.setattr(os, "fsync", lambda descriptor: existed.append(path.exists()))
-    DecisionsFile(path).record({"name": "a", "label": "PN"}, Decision())
+    DecisionsFile(path).record({"name": "a"}, {"label": "PN"}, Decision())
     assert existed == [False, True][: 2 if os.name == "posix" else 1]
 
 
@@ -277,7 +298,7 @@ def test_wrong_files_are_refused_and_left_alone(results_of, tmp_path, serve):
         (results, {"output": tmp_path / "d.fits"}, r"must end in \.csv"),
         (results, {"port": busy}, "Choose another with --port"),
         (results, {"port": 70000}, "Choose another with --port"),
-        (catalog, {}, "not one that classify wrote"),
+        (catalog, {}, "not one that classify or measure wrote"),
         (tmp_path / "gone.ecsv", {}, "There is no file"),
     ]:
         with pytest.raises(AstrosiftError, match=message):

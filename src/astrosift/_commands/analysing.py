@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,13 @@ from .._model.analysis import Analysis
 from .._model.own_columns import add_own_columns
 from .._model.results import TRAINED_ON, about, layout_of, results_table
 from .._registry.registry import registry
-from .._running.job import Done, Job, Task
+from .._report.gallery import Gallery
+from .._running.job import Job, Task
 from .._running.journal import Journal, code_key, digest
-from .._running.outcome import Outcome
 from .._running.outputs import OutputFiles
 from .._running.pipeline import Pipeline
 from .._running.runner import Runner
-from .._running.source_run import SourceRun
+from .finishing import PICTURES, Finisher, Illustrator
 
 
 def sources_for(
@@ -56,16 +56,17 @@ def analyse(
     analysis: Analysis, sources: Sources, runner: Runner, files: OutputFiles
 ) -> Table:
     """Return the results, and write them and their report if asked."""
+    gallery = Gallery(analysis.recipe.classes if analysis.model else [])
     with files.journal(sources, "analyse", identity(analysis)) as journal:
-        results = analyse_sources(analysis, sources, runner, journal)
+        results = analyse_sources(
+            analysis, sources, runner, journal, gallery if files.report else None
+        )
         add_own_columns(results, sources)
         files.write_table(journal, results)
         if files.report:
-            from .._report import write_results_report
+            from .._report.pages import write_results_report
 
-            write = functools.partial(
-                write_results_report, results, analysis, sources, runner
-            )
+            write = functools.partial(write_results_report, results, analysis, gallery)
             journal.publish(files.report, write)
     return results
 
@@ -77,21 +78,41 @@ def identity(analysis: Analysis) -> str:
 
 
 def analyse_sources(
-    analysis: Analysis, sources: Sources, runner: Runner, journal: Journal
+    analysis: Analysis,
+    sources: Sources,
+    runner: Runner,
+    journal: Journal,
+    gallery: Gallery | None = None,
+    truths: Sequence[str | None] | None = None,
 ) -> Table:
-    """Return our columns of the results, keeping finished rows in the journal."""
+    """Return our columns of the results, keeping finished rows in the journal.
+
+    A ``gallery`` is filled on the way. ``truths`` holds each source's true class, by
+    which it knows the disputed.
+    """
     model = analysis.model
     classifiers = [head.classifier for head in model.heads.values()] if model else []
+    finisher = Illustrator(analysis, gallery) if gallery else Finisher(analysis)
     job = Job(
         "Measuring" if analysis.measuring else "Classifying",
         digest(identity(analysis), code_key(analysis.pipeline, classifiers)),
-        Task(analysis.pipeline, SourceRun.outcome),
-        functools.partial(_finish, analysis),
+        Task(analysis.pipeline, finisher.prepare),
+        finisher.finish,
     )
 
     def rows() -> Iterator[tuple[Source, dict[str, Any]]]:
-        for source, content in runner.run(job, sources, journal):
+        finished = runner.run(
+            job,
+            sources,
+            journal,
+            max_chunk=finisher.max_chunk,
+            is_intact=finisher.is_intact,
+            extras=truths,
+        )
+        for index, (source, content) in enumerate(finished):
             row = json.loads(content)
+            if (panels := row.pop(PICTURES, None)) and gallery:
+                gallery.offer(row, index, panels)
             if model and model.was_trained_on(source):
                 row["notes"].append(TRAINED_ON)
             yield source, row
@@ -101,10 +122,3 @@ def analyse_sources(
     if all(source.simulated for source in sources):
         results.meta["simulated"] = True
     return results
-
-
-def _finish(analysis: Analysis, outcomes: list[Outcome]) -> list[Done]:
-    return [
-        Done(json.dumps(row).encode(), row["status"] == "failed", row["is_partial"])
-        for row in analysis.rows(outcomes)
-    ]

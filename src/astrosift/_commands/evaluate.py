@@ -15,6 +15,7 @@ from .._input.labels import known_class, split_of, true_classes, written_label
 from .._model.analysis import Analysis
 from .._model.model import Model
 from .._model.own_columns import add_own_columns
+from .._report.gallery import Gallery
 from .._running.outputs import OutputFiles
 from .._running.runner import Runner
 from .._scoring.metrics import MODEL
@@ -83,8 +84,12 @@ def evaluate(
     }
 
     runner = Runner(offline, workers, scheduler)
+    gallery = Gallery(recipe.classes, disputes=True)
+    truths = [None if why else name for name, why in zip(classes, excuses, strict=True)]
     with files.journal(sources, "evaluate", identity(analysis)) as journal:
-        results = analyse_sources(analysis, sources, runner, journal)
+        results = analyse_sources(
+            analysis, sources, runner, journal, gallery if report else None, truths
+        )
         results.add_column([name or "" for name in classes], name="true_label", index=3)
         results.add_column([not excuse for excuse in excuses], name="counted", index=4)
         add_own_columns(results, sources)
@@ -97,10 +102,10 @@ def evaluate(
         )
         files.write_table(journal, results)
         if files.report:
-            from .._report import write_evaluation_report
+            from .._report.pages import write_evaluation_report
 
             write = functools.partial(
-                write_evaluation_report, evaluation, analysis, sources, runner
+                write_evaluation_report, evaluation, analysis, gallery
             )
             journal.publish(files.report, write)
     return evaluation

@@ -1,9 +1,7 @@
 """Writing out what the classifiers would see."""
 
 import json
-import math
-import textwrap
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -16,11 +14,12 @@ from .._base.version import __version__
 from .._model.analysis import status_row
 from .._model.results import Layout, measured_layout, results_table
 from .._recipe.recipe import Recipe
+from .._report.contact_sheet import absences, write_contact_sheet
 from .._running.job import Done, Job, Task
 from .._running.journal import code_key, digest, open_journal
 from .._running.pipeline import Pipeline
 from .._running.runner import Runner
-from .._running.source_run import SourceRun, Trail
+from .._running.source_run import SourceRun
 from .analysing import sources_for
 from .subjects import recipe_of
 
@@ -56,7 +55,8 @@ def prepare(
     -------
     `~astropy.table.Table`
         For each source, its ``status``, its ``folder``, the ``views`` that were
-        written, and in ``notes`` why any other was not.
+        written, and in ``notes`` briefly why any other was not. Each view's whole
+        reason is in ``reason_<view>``.
 
     Examples
     --------
@@ -116,7 +116,8 @@ def prepare(
             ["name", "status", "views", "folder", "reason", "cause", "notes"], str
         )
         rows = ((source, json.loads(content)) for source, content in finished)
-        table = results_table(rows, layout | measured_layout(pipeline))
+        reasons = {f"reason_{view}": str for view in pipeline.views}
+        table = results_table(rows, layout | measured_layout(pipeline) | reasons)
     table.meta.update(recipe=recipe.name, version=__version__)
     return table
 
@@ -160,45 +161,18 @@ def _write_views(run: SourceRun) -> Done:
                 trail.resources[-1].write_png(temporary)
         if outcome.arrays or folder.exists():
             with atomic_path(folder / CONTACT_SHEET) as temporary:
-                _write_contact_sheet(run.source.name, trails, temporary)
+                write_contact_sheet(run.source.name, trails, temporary)
 
     row: dict[str, Any] = status_row(run.pipeline.recipe, outcome) | {
         "views": " ".join(outcome.arrays),
         "folder": str(folder) if outcome.arrays else "",
         "written": _times_written(folder, outcome.arrays),
     }
-    lacking = defaultdict(list)
-    for view, stop in outcome.stops.items():
-        lacking[stop.reason].append(view)
-    missing = [f"no {', '.join(names)}: {why}" for why, names in lacking.items()]
-    row["notes"] = outcome.notes + (missing if outcome.arrays else [])
+    row |= {f"reason_{view}": stop.reason for view, stop in outcome.stops.items()}
+    lacking = absences(outcome.stops)
+    if row["status"] != "ok":
+        gravest = next(one for one in lacking if one.stop.status == row["status"])
+        row |= {"cause": gravest.stop.cause, "reason": gravest.stop.reason}
+        lacking.remove(gravest)
+    row["notes"] = [*map(str, lacking), *outcome.notes]
     return Done(json.dumps(row).encode(), row["status"] == "failed", row["is_partial"])
-
-
-def _write_contact_sheet(name: str, trails: Mapping[str, Trail], path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    across = min(len(trails), 4)
-    down = math.ceil(len(trails) / across)
-    figure = Figure(
-        figsize=(max(3.2 * across, 6), 3.4 * down + 0.4), layout="constrained"
-    )
-    figure.suptitle(textwrap.shorten(name, 80), parse_math=False)
-    for position, (view, trail) in enumerate(trails.items(), start=1):
-        ax = figure.add_subplot(down, across, position)
-        if trail.error:
-            reason = textwrap.fill(str(trail.error), 36, max_lines=8)
-            ax.text(
-                0.5,
-                0.5,
-                reason,
-                ha="center",
-                va="center",
-                color="0.4",
-                parse_math=False,
-            )
-            ax.set_axis_off()
-        else:
-            trail.resources[-1].draw(ax)
-        ax.set_title(f"{view} ({trail.survey})" if trail.survey else view, fontsize=10)
-    figure.savefig(path, format="png")

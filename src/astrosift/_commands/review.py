@@ -10,9 +10,11 @@ from .._base.config import conf
 from .._base.exceptions import AstrosiftError
 from .._base.files import check_output
 from .._model.model import Model
+from .._recipe.recipe import Recipe
 from .._review.decisions import DecisionsFile
 from .._review.results_file import ResultsFile
 from .._review.server import ReviewServer
+from .subjects import model_or_recipe
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +25,7 @@ def review(
     results: str | Path,
     *,
     output: str | Path | None = None,
-    model: str | Path | Model | None = None,
+    model: str | Path | Model | Recipe | None = None,
     port: int | None = None,
     browser: bool = True,
     offline: bool = False,
@@ -35,13 +37,13 @@ def review(
     Parameters
     ----------
     results : path-like
-        A table that `classify` or `evaluate` wrote. It is never changed.
+        A table that `classify`, `measure` or `evaluate` wrote. It is never changed.
     output : path-like, optional
         The CSV file of decisions, from which the review resumes if it exists. For
         ``results.ecsv`` it is ``results.decisions.csv`` by default.
-    model : str, path-like or Model, optional
-        The model that made the results, for pictures. A registered one is found
-        without it, unless the results are CSV.
+    model : str, path-like, Model or Recipe, optional
+        The model or recipe that made the results, for pictures. A registered one is
+        found without it, unless the results are CSV.
     port : int, optional
         The port to listen on; by default any free one.
     browser : bool, optional
@@ -53,12 +55,16 @@ def review(
     -------
     `pathlib.Path`
         The file of decisions, a catalogue for `train`. It exists once one is made.
+
+    Examples
+    --------
+    >>> review("results.ecsv", output="my-labels.csv")  # doctest: +SKIP
     """
     path = Path(results).expanduser().absolute()
     output = Path(output or path.with_suffix(".decisions.csv")).expanduser()
     if output.suffix.lower() != ".csv":
         raise AstrosiftError(f"The file of decisions, {output}, must end in .csv.")
-    reviewed = ResultsFile(path, model)
+    reviewed = ResultsFile(path, None if model is None else model_or_recipe(model))
     if output.exists() and output.samefile(path):
         raise AstrosiftError(f"{output} holds the results; write decisions elsewhere.")
     check_output(output, overwrite=True)

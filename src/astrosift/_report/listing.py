@@ -1,24 +1,21 @@
-"""A results table as the pages list it."""
+"""A results table, and what each of its columns is."""
 
 import itertools
-import math
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import PurePath
-from typing import Any
 
 import numpy as np
 from astropy.table import Table
 
 from .._base.exceptions import AstrosiftError
-from .._input.catalog import PATH_SEPARATOR
 from .._input.delimited import with_decimal_point
+from .._model.own_columns import GIVEN, OWN_COLUMNS
 from .._running.status import STATUSES
 
-# Columns with a place of their own on a card. The rest are listed as its facts.
-_TEXTS = ("name", "status", "label", "true_label", "reason", "notes")
-_PLACED = {*_TEXTS, "ra", "dec", "path", "group", "split", "views", "counted", "tied"}
+WHERE = "path", "ra", "dec", "size", "group", "split"
 _FOLDERS = re.compile(r"""(?<![^\s'"(\[=])(?:[A-Za-z]:\\|/)(?:[^\s/\\'"]+[/\\])+""")
 
 
@@ -30,10 +27,16 @@ def without_folders(text: str, files: Iterable[PurePath] = ()) -> str:
 
 
 class Listing:
-    """The classes, views and orders of a results table, from its columns alone.
+    """The classes, views and orders of a results table, from the table alone.
 
     Attributes
     ----------
+    ours, own : list of str
+        The columns that astrosift wrote, and the user's own.
+    given : dict
+        The columns that hold the user's values, each with the name that it had.
+    classes : list of str
+        None, if a recipe made the results.
     probabilities : `numpy.ndarray`, shape (rows, classes)
         NaN where a row has no answer.
     drawable : `numpy.ndarray` of bool
@@ -44,36 +47,47 @@ class Listing:
     """
 
     def __init__(self, table: Table) -> None:
-        self.table = table
-        names = table.colnames
-        start = itertools.dropwhile(lambda name: not name.startswith("p_"), names)
-        found = itertools.takewhile(lambda name: name.startswith("p_"), start)
-        self.classes = [name.removeprefix("p_") for name in found]
-        if len(self.classes) < 2 or not {"name", "status", "label"} <= set(names):
+        self.table, names = table, table.colnames
+        self.own = _own_columns(table)
+        self.ours = [name for name in names if name not in self.own]
+        if not {"name", "status", "label", "reason"} <= set(self.ours):
             raise AstrosiftError(
-                "The table is not one that classify wrote: it needs the columns name, "
-                f"status, label and p_<class> for each class, but has {', '.join(names)}."
+                "The table is not one that classify or measure wrote: it needs the "
+                f"columns name, status, label and reason, but has {', '.join(names)}."
             )
-        first = f"p_{self.classes[0]}_"
-        self.views = [
-            name.removeprefix(first)
-            for name in names
-            if name.startswith(first) and name.removeprefix("p_") not in self.classes
-        ]
+        self.given = self._given_columns()
+        leading = names[: names.index("reason")]
+        self.classes = [name[2:] for name in leading if name.startswith("p_")]
+        self.views = self._views()
+
         self.statuses = np.array(self.texts("status"))
         self.drawable = np.isin(self.statuses, ["ok", "out_of_range"])
-        self.probabilities = np.column_stack(
-            [self.numbers(f"p_{name}") for name in self.classes]
-        )
-        second, best = np.sort(self.probabilities, axis=1).T[-2:]
-        self.ranked = np.argsort(-self.probabilities[:, -1], kind="stable")
-        self.doubtful = np.argsort(best - second, kind="stable")
+        for name in filter(_names_survey, self.ours):  # a view that abstained had data
+            had_data = np.array(self.texts(name)) != ""
+            self.drawable |= had_data & (self.statuses == "no_data")
+        columns = [self.numbers(f"p_{name}") for name in self.classes]
+        self.probabilities = np.reshape(columns, (len(columns), len(table))).T
+        if len(self.classes) > 1:
+            second, best = np.sort(self.probabilities, axis=1).T[-2:]
+            self.ranked = np.argsort(-self.probabilities[:, -1], kind="stable")
+            self.doubtful = np.argsort(best - second, kind="stable")
+        else:
+            self.ranked = np.argsort(self.statuses != "ok", kind="stable")
+            self.doubtful = self.ranked
 
     def texts(self, name: str) -> list[str]:
-        """Return a column as text, empty where it is masked or absent."""
+        """Return a column as text, with every digit; empty where masked or absent."""
         if name not in self.table.colnames:
             return [""] * len(self.table)
-        return ["" if cell is None else str(cell) for cell in self.table[name].tolist()]
+        column = self.table[name]
+        if not isinstance(column, np.ndarray) or column.ndim > 1:  # times, vectors
+            return [" ".join(str(cell).split()) for cell in column]
+        cells = np.asarray(column)
+        texts = np.char.decode(cells) if cells.dtype.kind == "S" else cells.astype(str)
+        is_empty = np.ma.getmaskarray(column)
+        if cells.dtype.kind == "f":
+            is_empty = is_empty | np.isnan(cells)
+        return np.where(is_empty, "", texts).tolist()
 
     def numbers(self, name: str) -> np.ndarray:
         """Return a column as numbers, NaN where it is empty. CSV holds them as text."""
@@ -84,83 +98,45 @@ class Listing:
             message = f"The column {name} must hold numbers: {error}."
             raise AstrosiftError(message) from None
 
-    def row(self, index: int) -> dict[str, Any]:
-        """Return one row's cells, without the empty ones."""
-        cells = {
-            name: self.table[name][index : index + 1].tolist()[0]
-            for name in self.table.colnames
-        }
-        cells = {name: cell for name, cell in cells.items() if cell not in (None, "")}
-        return cells | {
-            name: _number_or_text(cell)
-            for name, cell in cells.items()
-            if isinstance(cell, str) and name not in {*_TEXTS, "path", "group", "split"}
-        }
-
     def tally(self) -> dict[str, int]:
         """Count the rows of each class, then those of each status that has none."""
         labels, statuses = Counter(self.texts("label")), Counter(self.texts("status"))
         return {name: labels[name] for name in reversed(self.classes)} | {
             status: statuses[status]
             for status in STATUSES[::-1]
-            if status != "ok" and statuses[status]
+            if statuses[status] and not (status == "ok" and self.classes)
         }
 
-    def content(self) -> dict[str, Any]:
-        """Return what a page's script needs, by column, which keeps it small."""
-        names = self.table.colnames
-        texts = {name: self.texts(name) for name in _TEXTS if name in names}
-        for name in {"reason", "notes"} & texts.keys():
-            texts[name] = [
-                text and without_folders(text, map(PurePath, _split(paths)))
-                for text, paths in zip(texts[name], self.texts("path"), strict=True)
-            ]
-        flags = {
-            name: [int(cell.lower() == "true") for cell in self.texts(name)]
-            for name in ("counted", "tied")
-            if name in names
-        }
-        votes = {
-            view: [f"p_{name}_{view}" for name in self.classes] for view in self.views
-        }
-        overall = [f"p_{name}" for name in self.classes]
-        used = {*_PLACED, *overall, *itertools.chain(*votes.values())}
-        return {
-            "classes": self.classes,
-            "columns": texts | flags,
-            "ra": _rounded(self.numbers("ra"), 9),
-            "dec": _rounded(self.numbers("dec"), 9),
-            "probabilities": [_rounded(self.numbers(name), 6) for name in overall],
-            "votes": {
-                view: [_rounded(self.numbers(name), 3) for name in columns]
-                for view, columns in votes.items()
-            },
-            "facts": {name: self._fact(name) for name in names if name not in used},
-            "ranked": self.ranked.tolist(),
-            "doubtful": self.doubtful.tolist(),
-        }
+    def _given_columns(self) -> dict[str, str]:
+        taken = {name.lower() for name in self.table.colnames}
+        given = {}
+        for name in self.table.colnames:
+            stem = name.removesuffix(GIVEN)
+            if name != stem and stem.lower() in taken:
+                given[name] = stem
+            elif name in self.own:
+                given[name] = name
+        return given
 
-    def _fact(self, name: str) -> dict[str, Any]:
-        unit = str(self.table[name].unit or "").replace("uHz", "µHz")
-        try:
-            return {"unit": unit, "values": _rounded(self.numbers(name), 6)}
-        except AstrosiftError:
-            return {"values": list(map(without_folders, self.texts(name)))}
+    def _views(self) -> list[str]:
+        voting = f"p_{self.classes[0]}_" if self.classes else "reason_"
+        views = [
+            name.removeprefix(prefix)
+            for name in self.ours
+            for prefix in (voting, "reason_")
+            if name.startswith(prefix) and name[2:] not in self.classes
+        ]
+        return list(dict.fromkeys(views))
 
 
-def _split(paths: str) -> list[str]:
-    return paths.split(PATH_SEPARATOR) if paths else []
+def _own_columns(table: Table) -> list[str]:
+    if OWN_COLUMNS in table.meta:
+        listed = json.loads(table.meta[OWN_COLUMNS])
+        return [name for name in table.colnames if name in listed]
+    # CSV has no metadata, but ours end with the surveys and where each source is.
+    rest = itertools.dropwhile(lambda name: not _names_survey(name), table.colnames)
+    return [*itertools.dropwhile(lambda one: _names_survey(one) or one in WHERE, rest)]
 
 
-def _number_or_text(text: str) -> float | str:
-    try:
-        return float(with_decimal_point(text))
-    except ValueError:
-        return text
-
-
-def _rounded(values: np.ndarray, digits: int) -> list[float | None]:
-    return [
-        float(f"{value:.{digits}g}") if math.isfinite(value) else None
-        for value in values.tolist()
-    ]
+def _names_survey(column: str) -> bool:
+    return column.partition("_")[0] == "survey" and not column.endswith(GIVEN)

@@ -1,218 +1,235 @@
-"""Drawing what a model saw of a source, and what it looked at."""
+"""Drawing what a model saw of a source, and what it looked at.
 
-import base64
+It takes three stages, because workers have the data and the time, while one process
+alone has the classifiers: `Sketcher` in a worker, `explained` there, `draw` in a worker.
+"""
+
 import functools
-import io
-import json
+import gc
 import logging
 import textwrap
-import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
-from PIL import Image
 
+from .._base.exceptions import SourceError
 from .._data.image.resource import ImageResource
-from .._data.resource import Resource
-from .._data.source import Source
+from .._data.resource import ArrayResource, Resource
 from .._model.analysis import Analysis
 from .._model.model import Model
 from .._registry.registry import registry
-from .._running.job import Done, Job, Task
-from .._running.journal import open_journal
 from .._running.outcome import Outcome
-from .._running.runner import Runner
-from .._running.source_run import SourceRun
+from .._running.source_run import SourceRun, Trail
+from .._stages.classifier import Classifier
 from .listing import without_folders
+from .panels import Panel, draw_panels, failure
+from .sky import attention_overlay, finder_field, glow, reduced, sky_panel
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 log = logging.getLogger(__name__)
 
-IMAGE_PIXELS = 256
-ATTENTION_PIXELS = 48
-DOTS_PER_INCH = 100
-SERIES_INCHES = 9, 2.4
+PLOT_INCHES = 9, 4.5
+SERIES_INCHES = 4.2, 2.6  # small enough to read on a phone
+DIAGRAM_INCHES = 4.2, 3.2
 ATTENTION_COLOUR = "#f0a030"
-QUALITY = 70
-
-# A panel has a ``caption``, and either a picture in ``src`` or why not in ``problem``.
-# An image's ``view`` is set, and its ``attention`` is a translucent map to lay over it.
-Panel = dict[str, str]
 
 
 @dataclass
 class Sketch:
-    """A source's panels, with what is needed to add those that take the classifiers."""
+    """What there is to draw of one source.
 
-    panels: list[Panel]
-    outcome: Outcome
-    series: dict[str, Resource]
+    Attributes
+    ----------
+    plot : callable or None
+        The recipe's own plot, which takes a figure and the source's result.
+    shown : dict
+        The caption and the resource to show, by view.
+    finder : tuple or None
+        Those of a finder chart.
+    has_diagrams : bool
+        Whether a classifier will draw where the source lies.
+    attention : dict
+        What the classifiers looked at, by view.
+    panels : list
+        The panels that are ready: the classifiers' diagrams, and why views are absent.
+    """
+
+    plot: Callable[..., None] | None = None
+    shown: dict[str, tuple[str, Resource]] = field(default_factory=dict)
+    finder: tuple[str, ImageResource] | None = None
+    has_diagrams: bool = False
+    attention: dict[str, np.ndarray] = field(default_factory=dict)
+    panels: list[Panel] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.plot or self.shown or self.has_diagrams)
 
 
-def draw_sources(
-    analysis: Analysis,
-    sources: Sequence[Source],
-    rows: Sequence[Mapping[str, Any]],
-    runner: Runner,
-) -> list[list[Panel]]:
-    """Return the panels of sources, given their rows of results."""
+class Sketcher:
+    """Keeps of a source's run only what its pictures need."""
 
-    def finish(sketches: list[Sketch]) -> list[Done]:
-        panels = (add_attention(analysis.model, one) for one in sketches)
-        return [Done(json.dumps(one).encode(), failed=False) for one in panels]
+    def __init__(self, analysis: Analysis) -> None:
+        recipe, self._plot = analysis.recipe, None
+        if name := recipe.source_plot:
+            try:
+                self._plot = registry().get("plot", name)
+            except Exception as error:
+                log.warning("The plot '%s' is left out: %s", name, error)
+        self._in_diagrams = {
+            view
+            for head in _drawing_views(analysis.model)
+            for view in recipe.views[head].inputs or [head]
+        }
 
-    if not sources:
-        return []
-    job = Job("Drawing", "pictures", sketching(analysis), finish)
-    with open_journal(None, []) as journal:
-        drawn = runner.run(job, sources, journal, max_chunk=4, extras=rows)
-        return [json.loads(content) for _, content in drawn]
-
-
-def sketching(analysis: Analysis) -> Task:
-    """Return the task that makes a `Sketch` of each source."""
-    plot = None
-    if name := analysis.recipe.source_plot:
+    def __call__(self, run: SourceRun) -> Sketch:
+        trails = run.trails
         try:
-            plot = registry().get("plot", name)
-        except Exception as error:
-            log.warning("The plot '%s' is left out: %s", name, error)
-    return Task(analysis.pipeline, functools.partial(_sketch, plot))
+            with run.computing:
+                return self._sketch(run, trails)
+        except Exception as error:  # a picture must not cost the result
+            log.warning("%s cannot be drawn: %r", run.source.name, error)
+            return Sketch()
 
-
-def add_attention(model: Model | None, sketch: Sketch) -> list[Panel]:
-    """Return a source's panels, with what each classifier looked at."""
-    panels = list(sketch.panels)
-    if not model:
-        return panels
-    images = {panel["view"]: panel for panel in panels if "view" in panel}
-    try:
-        for view, attention in model.explain(sketch.outcome).items():
-            if view in images and attention.ndim == 2:
-                images[view]["attention"] = _overlay(attention)
-            elif view in sketch.series:
-                draw = functools.partial(_draw_series, sketch.series[view], attention)
-                panels += draw_panel(
-                    f"{view}: what the model looked at", draw, SERIES_INCHES
-                )
-    except Exception as error:
-        panels.append(_problem("What the model looked at", error))
-    return panels
-
-
-def draw_panel(
-    caption: str,
-    draw: Callable[[Figure], object],
-    inches: tuple[float, float],
-    *,
-    dpi: float = DOTS_PER_INCH,
-    quality: int = QUALITY,
-) -> list[Panel]:
-    """Return a plot's panel, or none if it has nothing to show. It may be a plugin's."""
-    figure = Figure(inches, dpi, layout="constrained", facecolor="white")
-    canvas = FigureCanvasAgg(figure)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            draw(figure)
-            if not figure.axes:
-                return []
-            canvas.draw()  # savefig would draw twice
-    except Exception as error:
-        return [_problem(caption, error)]
-    picture = Image.fromarray(np.asarray(canvas.buffer_rgba()))
-    return [{"caption": caption, "src": _address(picture, quality)}]
-
-
-def _sketch(plot: Callable[..., None] | None, run: SourceRun) -> Sketch:
-    trails = run.trails
-    sketch = Sketch([], run.outcome(), {})
-    made = {
-        id(one): one
-        for trail in trails.values()
-        for one in (*trail.resources, *trail.measurements)
-    }
-    with run.computing:
-        if plot and made:
-            sketch.panels += draw_panel(
-                "",
-                lambda figure: plot(figure, [*made.values()], run.extra),
-                (9, 4.5),
-            )
-        is_plotted = any("src" in panel for panel in sketch.panels)
+    def _sketch(self, run: SourceRun, trails: Mapping[str, Trail]) -> Sketch:
+        sketch = Sketch()
+        made = {
+            id(one): one
+            for trail in trails.values()
+            for one in (*trail.resources, *trail.measurements)
+        }
+        if self._plot and made:
+            given = {**run.source.meta, "name": run.source.name}
+            sketch.plot = functools.partial(_plot, self._plot, [*made.values()], given)
         for view, trail in trails.items():
-            last = trail.resources[-1] if trail.resources else None
             caption = f"{view} · {trail.survey}" if trail.survey else view
-            if last and not trail.error and not isinstance(last, ImageResource):
-                sketch.series[view] = last
             # People read the sky, even where the classifier reads arrays made from it.
             images = [one for one in trail.resources if isinstance(one, ImageResource)]
             if images:
-                sketch.panels += _image_panel(view, caption, images[-1])
-            elif last and not is_plotted:
-                draw = functools.partial(_draw_series, last, None)
-                sketch.panels += draw_panel(caption, draw, SERIES_INCHES)
-            elif not last:
+                sketch.shown[view] = caption, reduced(images[-1])
+            elif not trail.resources:
                 reason = without_folders(str(trail.error), run.source.files)
-                sketch.panels.append({"caption": caption, "problem": reason})
-    return sketch
+                sketch.panels.append({"caption": view, "problem": reason})
+            elif view in self._in_diagrams:
+                sketch.has_diagrams |= not trail.error
+            elif not is_a_few_numbers(trail.resources[-1]):
+                sketch.shown[view] = caption, trail.resources[-1]
+            if images and not sketch.finder and images[0].pixel_scale is not None:
+                with suppress(SourceError):  # the target is off the image
+                    chart = finder_field(images[0], run.source.size)
+                    sketch.finder = trail.survey, chart
+        return sketch
 
 
-def _image_panel(view: str, caption: str, image: ImageResource) -> list[Panel]:
-    def draw(figure: Figure) -> None:
-        figure.set_layout_engine("none")
-        ax = figure.add_axes((0, 0, 1, 1))
-        image.draw(ax)
-        ax.set_axis_off()
+def explained(sketch: Sketch, model: Model | None, outcome: Outcome) -> Sketch:
+    """Return a sketch with what only the classifiers can add."""
+    if not model:
+        return sketch
+    panels = []
+    for view in _drawing_views(model):
+        caption = f"{view}: among the training objects"
+        diagram = functools.partial(model.draw, outcome, view)
+        panels += draw_panels(caption, diagram, DIAGRAM_INCHES)
+    try:
+        attention = model.explain(outcome)
+    except Exception as error:
+        attention = {}
+        panels.append(failure("What the model looked at", error))
+    if panels:
+        _free_figures()
+    return replace(sketch, attention=attention, panels=panels + sketch.panels)
 
-    height, width = np.divide(image.shape, max(image.shape))
-    panels = draw_panel(caption, draw, (width, height), dpi=IMAGE_PIXELS)
-    return [panel | {"view": view} for panel in panels]
+
+def draw(sketch: Sketch, row: Mapping[str, Any]) -> list[Panel]:
+    """Return a source's panels, given its result."""
+    panels = []
+    if sketch.plot:
+        panels += draw_panels("", functools.partial(sketch.plot, row=row), PLOT_INCHES)
+    is_plotted = any("src" in panel for panel in panels)
+    for view, (caption, resource) in sketch.shown.items():
+        attention = sketch.attention.get(view)
+        if isinstance(resource, ImageResource):
+            panel = sky_panel(caption, resource) | {"view": view}
+            if attention is not None and attention.ndim == 2:
+                panel["attention"] = attention_overlay(attention)
+            is_new = panel.get("src") not in (one.get("src") for one in panels)
+            if is_new or "attention" in panel:
+                panels.append(panel)
+        elif attention is not None or not is_plotted:
+            if attention is not None:
+                caption = f"{view}: what the model looked at"
+            series = functools.partial(_draw_series, resource, attention)
+            panels += draw_panels(caption, series, SERIES_INCHES)
+    if sketch.finder:
+        chart = sky_panel(*sketch.finder, is_finder=True)
+        if chart.get("src") != next((one["src"] for one in panels if "sky" in one), ""):
+            panels.append(chart | {"finder": True})
+    _free_figures()
+    return panels + sketch.panels
+
+
+def _plot(
+    plot: Callable[..., None],
+    resources: list[Resource],
+    given: Mapping[str, Any],
+    figure: "Figure",
+    row: Mapping[str, Any],
+) -> None:
+    plot(figure, resources, {**given, **row, "notes": "; ".join(row["notes"])})
+
+
+def _drawing_views(model: Model | None) -> list[str]:
+    """Return the views whose classifier draws a diagram of its own."""
+    if not model:
+        return []
+    return [
+        view
+        for view, head in model.heads.items()
+        if view in model.recipe.views
+        and type(head.classifier).draw is not Classifier.draw
+    ]
+
+
+def is_a_few_numbers(resource: Resource) -> bool:
+    """Return whether a resource holds only single values, which make no plot."""
+    return isinstance(resource, ArrayResource) and all(
+        np.size(value) == 1 for value in resource.data.values()
+    )
 
 
 def _draw_series(
-    resource: Resource, attention: np.ndarray | None, figure: Figure
+    resource: Resource, attention: np.ndarray | None, figure: "Figure"
 ) -> None:
     """Draw a resource, with attention along its axis above it, or a map upon it."""
+    from matplotlib.patches import StepPatch
+    from matplotlib.ticker import MaxNLocator
+
     figure.set_layout_engine("none")  # it takes longer than the drawing
     has_curve = attention is not None and attention.ndim == 1
-    ax = figure.add_axes((0.09, 0.2, 0.89, 0.53 if has_curve else 0.72))
+    ax = figure.add_axes((0.2, 0.19, 0.74, 0.58 if has_curve else 0.73))
     resource.draw(ax)
     ax.margins(x=0)
-    ax.set_ylabel(textwrap.fill(ax.get_ylabel(), 14))
-    if attention is not None and has_curve:
-        curve = figure.add_axes((0.09, 0.735, 0.89, 0.24), frameon=False)
-        curve.stairs(attention, fill=True, color=ATTENTION_COLOUR)
-        curve.set(xticks=[], yticks=[], xlim=(0, np.size(attention)), ylim=(0, None))
-        curve.set_ylabel("Attention", rotation=0, ha="right", va="center")
+    ax.minorticks_off()
+    for axis in ax.xaxis, ax.yaxis:
+        if isinstance(locator := axis.get_major_locator(), MaxNLocator):
+            locator.set_params(nbins=4)
+    ax.set_ylabel(textwrap.fill(ax.get_ylabel(), 24))
+    if attention is not None and has_curve:  # other axes would take as long again
+        heights = 1.02 + 0.3 * np.nan_to_num(attention / attention.max())
+        edges = np.linspace(0, 1, attention.size + 1)
+        curve = StepPatch(heights, edges, baseline=1.02, color=ATTENTION_COLOUR)
+        curve.set(transform=ax.transAxes, clip_on=False)
+        ax.add_artist(curve)
+        ax.text(-0.02, 1.12, "Attention", ha="right", transform=ax.transAxes)
     elif attention is not None:
         extent = *ax.get_xlim(), *ax.get_ylim()
-        ax.imshow(_colours(attention), extent=extent, aspect="auto", origin="lower")
+        ax.imshow(glow(attention), extent=extent, aspect="auto", origin="lower")
 
 
-def _overlay(attention: np.ndarray) -> str:
-    overlay = Image.fromarray(_colours(attention))
-    overlay.thumbnail((ATTENTION_PIXELS, ATTENTION_PIXELS))
-    return _address(overlay, 90)
-
-
-def _colours(attention: np.ndarray) -> np.ndarray:
-    """Return RGBA bytes that go from clear, through red, to yellow at the peak."""
-    share = np.nan_to_num(attention).astype(float).clip(0)
-    share /= share.max() or 1
-    return colormaps["autumn"](share**2, alpha=0.6 * share**1.5, bytes=True)
-
-
-def _address(picture: Image.Image, quality: int) -> str:
-    file = io.BytesIO()
-    picture.save(file, "webp", quality=quality)
-    return f"data:image/webp;base64,{base64.b64encode(file.getvalue()).decode()}"
-
-
-def _problem(caption: str, error: Exception) -> Panel:
-    log.debug("A picture raised an error", exc_info=error)
-    reason = without_folders(f"{type(error).__name__}: {error}")
-    return {"caption": caption, "problem": f"could not be drawn ({reason})"}
+def _free_figures() -> None:
+    # A figure's parts refer to each other, and our processes collect garbage seldom.
+    gc.collect(1)

@@ -1,30 +1,19 @@
 """The catalogue of a person's decisions."""
 
-import csv
+import dataclasses
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock
 
-from .._base.column_names import column_key
 from .._base.exceptions import AstrosiftError
-from .._base.files import atomic_path
 from .._input.catalog import PATH_SEPARATOR
-from .._input.delimited import guard_formula, with_decimal_point
-from .._input.tables import read_table
+from .sheet import Cells, Sheet
 
-# A name does not come first, where one that begins with # would read as a comment.
-COLUMNS = ("label", "model_label", "name", "note", "decided", "model", "split")
-NUMBERS = ("ra", "dec", "size", "numax", "dnu")
 LOCK_WAIT = 10  # seconds
 
-_STANDARD = {column_key(name): name for name in (*COLUMNS, *NUMBERS, "path", "group")}
-_SIGNED_NUMBER = re.compile(r"[+-]\d+\.?\d*([eE][+-]?\d+)?")
-
-Cells = dict[str, str]
 Identity = tuple[str, ...]
 
 
@@ -35,8 +24,19 @@ class Decision(NamedTuple):
     note: str = ""
 
 
+class Placed(NamedTuple):
+    """A source's row, which is empty if it has none, and the line for it."""
+
+    cells: Cells
+    line: int
+
+
 class ConflictError(AstrosiftError):
-    """A decision would replace one that its maker has not seen."""
+    """A change would replace something that its maker has not seen."""
+
+
+class MissingFileError(AstrosiftError):
+    """The file of decisions is no longer where it was."""
 
 
 def absolute_paths(paths: str, folder: Path) -> str:
@@ -53,90 +53,116 @@ def identify(cells: Mapping[str, str], folder: Path) -> Identity:
 
 
 class DecisionsFile:
-    """A CSV file with a row for each decided source, which several reviews may share."""
+    """A CSV file with a row for each decided source, which several reviews may share.
+
+    The user may edit it at any time, and what they add to it is kept.
+
+    Attributes
+    ----------
+    is_missing : bool
+        Whether it has gone since it was read. Its decisions are still remembered.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()
+        self.is_missing = self._has_warned = False
         self._lock = FileLock(self.path.with_name(f".{self.path.name}.lock"), LOCK_WAIT)
         self._content = b""
-        self._rows: list[tuple[Identity, Cells]] = []
+        self._sheet = Sheet()
+        self._identities: list[Identity | None] = []  # of its lines; a comment has none
 
     def read(self) -> dict[Identity, Decision]:
         """Return the decisions that are on disk now."""
         with self._lock:
             self._refresh()
-            return {identity: _decision(cells) for identity, cells in self._rows}
+            rows = self._rows().items()
+            return {
+                key: _decision(row) for key, (row, _) in rows if any(_decision(row))
+            }
 
-    def record(self, cells: Cells, seen: Decision) -> None:
-        """Put a source's row on disk, in place of the decision that was ``seen``."""
-        identity = identify(cells, self.path.parent)
+    def record(self, source: Cells, decided: Cells, seen: Decision) -> Placed:
+        """Put a decision on disk, in place of the one that was ``seen``.
+
+        The cells of ``source`` fill only those that the row lacks, since the user may
+        have changed them. Returns what `restore` needs to undo this.
+        """
         with self._lock:
-            self._refresh()
-            earlier = dict(self._rows).get(identity, {})
-            if _decision(earlier) not in (seen, _decision(cells)):
-                raise ConflictError(
-                    f"{cells['name']} was changed elsewhere in the meantime. That "
-                    "decision is shown now; choose again to replace it."
-                )
-            rows = [row for row in self._rows if row[0] != identity]
-            if any(_decision(cells)):
-                rows.append((identity, earlier | cells))  # with any added columns
-            self._write([row for _, row in rows])
-            self._content, self._rows = self.path.read_bytes(), rows
+            earlier = self._find(source, seen, _decision(decided))
+            if _decision(earlier.cells) != _decision(decided):
+                row = source | _filled(earlier.cells) | decided
+                self._put(source, row, earlier.line, ours=source | decided)
+            return earlier
+
+    def restore(
+        self, source: Cells, decided: Cells, earlier: Placed, seen: Decision
+    ) -> None:
+        """Undo the `record` of ``decided``, unless the decision is no longer ``seen``."""
+        with self._lock:
+            now = self._find(source, seen, _decision(earlier.cells))
+            was = {name: earlier.cells.get(name, "") for name in decided}
+            row = earlier.cells | _filled(now.cells) | was
+            line = now.line if now.cells else earlier.line
+            self._put(source, row, line, ours=source | was)
+
+    def _find(self, source: Cells, *expected: Decision) -> Placed:
+        self._refresh()
+        if self.is_missing and not self._has_warned:
+            self._has_warned = True
+            raise MissingFileError(
+                f"{self.path.name} has been moved, emptied or deleted. Put it back, or "
+                "choose again to write it anew with all the decisions that it had."
+            )
+        absent = Placed({}, len(self._identities))
+        found = self._rows().get(identify(source, self.path.parent), absent)
+        if _decision(found.cells) not in expected:
+            raise ConflictError(
+                f"{source['name']} was changed elsewhere in the meantime, and that "
+                "decision is shown now."
+            )
+        return found
+
+    def _put(self, source: Cells, row: Cells, line: int, *, ours: Cells) -> None:
+        """Write a row. One that says nothing, and has nothing of the user's, goes."""
+        identity = identify(source, self.path.parent)
+        pairs = zip(self._identities, self._sheet.lines, strict=True)
+        lines = [pair for pair in pairs if pair[0] != identity]
+        if any(_decision(row)) or _filled(row).keys() - ours.keys():
+            lines.insert(line, (identity, row))
+        sheet = dataclasses.replace(self._sheet, lines=[one for _, one in lines])
+        sheet.write(self.path)
+        self._sheet, self._identities = sheet, [one for one, _ in lines]
+        self._content = self.path.read_bytes()
+        self.is_missing = self._has_warned = False
+
+    def _rows(self) -> dict[Identity, Placed]:
+        pairs = enumerate(zip(self._identities, self._sheet.lines, strict=True))
+        return {
+            identity: Placed(cells, line)
+            for line, (identity, cells) in pairs
+            if identity and isinstance(cells, dict)
+        }
 
     def _refresh(self) -> None:
         content = self.path.read_bytes() if self.path.exists() else b""
-        if content != self._content:
-            self._rows = self._parse() if content else []
-            self._content = content
+        self.is_missing = bool(self._content) and not content
+        self._has_warned &= self.is_missing
+        if content and content != self._content:
+            sheet = Sheet.read(self.path)
+            self._identities = list(map(self._identify, sheet.lines))
+            self._sheet, self._content = sheet, content
 
-    def _parse(self) -> list[tuple[Identity, Cells]]:
-        table = read_table(self.path, lambda name: column_key(name) in _STANDARD)
-        names = [_STANDARD.get(column_key(name), name) for name in table.colnames]
-        if not {"name", "label", "model_label"} <= set(names):
+    def _identify(self, line: Cells | str) -> Identity | None:
+        try:
+            return None if isinstance(line, str) else identify(line, self.path.parent)
+        except ValueError as error:
             raise AstrosiftError(
-                f"{self.path} is not a file of decisions, which has the columns name, "
-                "label and model_label; choose another with -o."
-            )
-        rows = []
-        for values in table.iterrows():
-            cells = dict(zip(names, map(str, values), strict=True))
-            for name in cells.keys() & NUMBERS:
-                cells[name] = with_decimal_point(cells[name])
-            try:
-                rows.append((identify(cells, self.path.parent), cells))
-            except ValueError:
-                raise AstrosiftError(
-                    f"In {self.path}, ra and dec of {cells['name']} must be degrees."
-                ) from None
-        return rows
-
-    def _write(self, rows: list[Cells]) -> None:
-        names = dict.fromkeys([*COLUMNS, *(name for row in rows for name in row)])
-        with (
-            atomic_path(self.path) as temporary,
-            temporary.open("w", encoding="utf-8", newline="") as file,
-        ):
-            if self.path.exists():
-                temporary.chmod(self.path.stat().st_mode)
-            writer = csv.writer(file)
-            writer.writerow(map(guard_formula, names))
-            writer.writerows([_cell(row, name) for name in names] for row in rows)
-            file.flush()
-            os.fsync(file.fileno())
-        if os.name == "posix":  # the renaming, too, must outlast a power cut
-            folder = os.open(self.path.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
+                f"In {self.path}, ra and dec must be degrees: {error}."
+            ) from None
 
 
 def _decision(cells: Cells) -> Decision:
     return Decision(cells.get("label", ""), cells.get("note", ""))
 
 
-def _cell(row: Cells, name: str) -> str:
-    text = row.get(name, "")
-    is_number = name not in COLUMNS and _SIGNED_NUMBER.fullmatch(text)
-    return text if is_number else guard_formula(text)
+def _filled(cells: Cells) -> Cells:
+    return {name: cell for name, cell in cells.items() if cell}

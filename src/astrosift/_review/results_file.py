@@ -6,141 +6,178 @@ import threading
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from astropy.io import votable
 
+from .._base.column_names import column_key
 from .._base.exceptions import AstrosiftError
+from .._data.source import Source
 from .._input.catalog import Catalog
+from .._input.delimited import with_decimal_point
 from .._model.analysis import Analysis
 from .._model.model import Model
+from .._model.own_columns import GIVEN
+from .._recipe.recipe import Recipe
 from .._registry.registry import registry
-from .._report.listing import Listing
-from .._report.pictures import Panel, add_attention, sketching
-from .._running.source_run import Order
-from .decisions import NUMBERS, Cells, Decision, absolute_paths, identify
+from .._report.listing import WHERE, Listing
+from .._report.panels import Panel
+from .._report.pictures import Sketcher, draw, explained
+from .._running.source_run import Order, SourceRun
+from .decisions import Decision, absolute_paths, identify
+from .sheet import STANDARD, Cells
 
 SAME_ANSWER = 0.02  # in probability; machines differ by far less
 
 
 class ResultsFile:
-    """What `classify` wrote, and the model that it names or that the user gives.
+    """What `classify` or `measure` wrote, and the model or recipe behind it.
 
     Attributes
     ----------
-    model : Model or None
+    analysis : Analysis or None
         `None` if it cannot be had, in which case ``notice`` says how to get pictures.
+    classes : list of str
+        The labels to choose from. With none, a review only takes notes.
     identities : list
         What each row is known by in a file of decisions.
     drawing : `threading.Lock`
         Held while a source is drawn, since neither networks nor plots suit threads.
     """
 
-    def __init__(self, path: Path, model: str | Path | Model | None) -> None:
+    def __init__(self, path: Path, subject: Model | Recipe | None) -> None:
         self.path = path
         self._catalog = Catalog(path)
+        self.about = self._catalog.table.meta = self._read_about()
         self.listing = Listing(self._catalog.table)
         if not len(self._catalog):
             raise AstrosiftError(f"{path} has no rows to review.")
-        self.about = self.listing.table.meta = self._read_about()
-        self.model, self.notice = self._find_model(model)
-        prior = float(self.about["prior"]) if "prior" in self.about else None
-        self._analysis = self.model and Analysis(self.model, prior=prior)
-        uses = self._analysis.pipeline.uses if self._analysis else {}
-        self._given = {name: self._read_given(name) for name in (*NUMBERS, *uses)}
-        self._cells = self._given | {
-            name: self.listing.texts(name)
-            for name in ("name", "path", "group", "split")
-        }
+        subject, self.notice = self._find(subject)
+        self.analysis: Analysis | None = None
+        self._sketcher: Sketcher | None = None
+        self.classes, self._label_column = self.listing.classes, "label"
+        if subject:
+            is_measured = self.about.get("command") == "measure" or not self.classes
+            prior = float(self.about["prior"]) if "prior" in self.about else None
+            self.analysis = Analysis(subject, measuring=is_measured, prior=prior)
+            self._sketcher, recipe = Sketcher(self.analysis), self.analysis.recipe
+            self.classes, self._label_column = recipe.classes, recipe.label_column
+        self._unmarked = self._unmarked_given_columns()
+        self._cells = self._source_columns()
         self._labels = self.listing.texts("label")
         self.identities = [
-            identify(self._source_cells(row), path.parent)
+            identify(self.source_cells(row), path.parent)
             for row in range(len(self._catalog))
         ]
         self.drawing = threading.Lock()
 
-    def decision_row(self, row: int, decision: Decision) -> Cells:
-        """Return a row for the catalogue of decisions."""
+    @property
+    def paths(self) -> list[str]:
+        """Each row's files, as they can be found from any folder."""
+        return self._cells["path"]
+
+    def source_cells(self, row: int) -> Cells:
+        """Return what a catalogue of decisions says of a source, the decision apart."""
+        cells = {name: cells[row] for name, cells in self._cells.items() if cells[row]}
+        # With no split, it would be refused beside rows that have one.
+        return {"name": "", "split": "train"} | cells
+
+    def decision_cells(self, row: int, decision: Decision) -> Cells:
+        """Return what a catalogue of decisions says of one."""
         now = datetime.datetime.now(datetime.UTC)
-        source = self._source_cells(row)
-        source["path"] = absolute_paths(source["path"], self.path.parent)
-        return {name: cell for name, cell in source.items() if cell} | {
-            "name": source["name"],
-            **decision._asdict(),
-            self.model.recipe.label_column if self.model else "label": decision.label,
+        return decision._asdict() | {
+            self._label_column: decision.label,
             "model_label": self._labels[row],
             "model": self.about.get("model", ""),
             "decided": now.strftime("%Y-%m-%dT%H:%M:%SZ"),
-            # With none, it would be refused beside rows that have one.
-            "split": source["split"] or "train",
         }
 
     def draw(self, row: int) -> list[Panel]:
         """Return a row's panels, unless they would not show what was classified."""
-        if not self._analysis or not self.listing.drawable[row]:
+        analysis, listing = self.analysis, self.listing
+        if not analysis or not self._sketcher or not listing.drawable[row]:
             return []
-        source, cells = self._catalog[row], self.listing.row(row)
+        source = self._source(row)
         if self.about["simulated"] and not source.files:
             return _no_pictures("the simulated data were not kept")
-        given = {name: self._given[name][row] for name in self._analysis.pipeline.uses}
-        meta = {name: cell for name, cell in source.meta.items() if name not in given}
-        meta |= {name: float(cell) for name, cell in given.items() if cell}
-        order = Order(dataclasses.replace(source, meta=meta), extra=cells)
         with self.drawing:
-            (sketch,) = sketching(self._analysis)([order])
-            (again,) = self._analysis.rows([sketch.outcome])
-            if again["status"] != cells["status"] and "reason" in again:
+            run = SourceRun(analysis.pipeline, Order(source))
+            outcome = run.outcome()
+            (again,) = analysis.rows([outcome])
+            if again["status"] != listing.statuses[row] and "reason" in again:
                 return _no_pictures(again["reason"])
-            if any(
-                abs(again.get(f"p_{name}", -1) - cells.get(f"p_{name}", -1))
-                > SAME_ANSWER
-                for name in self.listing.classes
+            stored = zip(listing.classes, listing.probabilities[row], strict=True)
+            if (listing.statuses[row] == "ok") != (again["status"] == "ok") or any(
+                abs(again.get(f"p_{name}", p) - p) > SAME_ANSWER for name, p in stored
             ):
                 return _no_pictures(
                     "this model and these data no longer give the answer in the results"
                 )
-            return add_attention(self.model, sketch)
+            return draw(explained(self._sketcher(run), analysis.model, outcome), again)
 
-    def _source_cells(self, row: int) -> Cells:
-        return {name: cells[row] for name, cells in self._cells.items()}
+    def _source(self, row: int) -> Source:
+        source = self._catalog[row]
+        given = {
+            name: float(cell)
+            for name in self._unmarked
+            if (cell := self._cells[name][row])
+        }
+        return dataclasses.replace(source, meta={**source.meta, **given})
 
-    def _read_given(self, name: str) -> list[str]:
-        """Return a column as the catalogue had it, before any step measured it anew."""
-        given = f"{name}_given"
-        values = self.listing.numbers(
-            given if given in self.listing.table.colnames else name
-        )
-        return [str(value) if np.isfinite(value) else "" for value in values]
+    def _unmarked_given_columns(self) -> list[str]:
+        """Return where the first release kept given values that no step measured."""
+        ours = self.listing.ours
+        used = self.analysis.pipeline.uses if self.analysis else {}
+        declared = {*registry().columns, *used} - {*WHERE, *self.listing.given.values()}
+        return [] if "cause" in ours else [name for name in ours if name in declared]
+
+    def _source_columns(self) -> dict[str, list[str]]:
+        columns = {name: self.listing.texts(name) for name in ("name", *WHERE)}
+        columns["path"] = [
+            absolute_paths(paths, self.path.parent) for paths in columns["path"]
+        ]
+        for name in "ra", "dec", "size":
+            columns[name] = list(map(with_decimal_point, columns[name]))
+        taken = {*STANDARD, column_key(self._label_column)}
+        given = self.listing.given | {name: name for name in self._unmarked}
+        for column, name in given.items():
+            heading = name + GIVEN if column_key(name) in taken else name
+            columns[heading] = self.listing.texts(column)
+        return columns
 
     def _read_about(self) -> dict[str, Any]:
-        meta = dict(self.listing.table.meta)
+        meta = dict(self._catalog.table.meta)
         if self.path.suffix.lower() in (".vot", ".votable", ".xml"):
             table = votable.parse_single_table(self.path, verify="ignore")
             meta = {param.name: param.value for param in table.params}
         about = {str(key).lower(): str(value) for key, value in meta.items()}
         return about | {"simulated": about.get("simulated", "").lower() == "true"}
 
-    def _find_model(self, given: str | Path | Model | None) -> tuple[Model | None, str]:
-        name, checksum = self.about.get("model"), self.about.get("checksum")
-        advice = "For pictures, give the model that made these results with --model."
+    def _find(self, given: Model | Recipe | None) -> tuple[Model | Recipe | None, str]:
+        kind = "model" if self.listing.classes else "recipe"
+        name, checksum = self.about.get(kind), self.about.get("checksum")
+        advice = f"For pictures, give the {kind} that made these results with --model."
+        if isinstance(given, Model) and kind == "recipe":
+            given = given.runnable_recipe
         if given is not None:
-            model = Model.load(given)
-            is_other = checksum and checksum != model.checksum
-            if is_other or model.recipe.classes != self.listing.classes:
+            is_same = isinstance(given, Model) and (
+                checksum in (None, given.checksum)
+                and given.recipe.classes == self.listing.classes
+            )
+            if kind == "model" and not is_same:
                 raise AstrosiftError(
-                    f"{given} is not the model that made {self.path.name}. Give that "
-                    "one, or leave out --model to review without pictures."
+                    f"That is not the model that made {self.path.name}. Give that one, "
+                    "or leave out --model to review without pictures."
                 )
-            return model, ""
+            return given, ""
         # A results file may come from anyone, so it can name a model but not a path.
-        if name not in registry().names("model"):
+        if name not in registry().names(kind):
             return None, advice
         try:
-            model = Model.load(name)
+            found = Model.load(name) if kind == "model" else Recipe.read(name)
         except AstrosiftError as error:
             return None, f"{error} {advice}"
-        if checksum != model.checksum:
+        if isinstance(found, Model) and checksum != found.checksum:
             return None, f"The installed '{name}' is another version. {advice}"
-        return model, ""
+        return found, ""
 
 
 def _no_pictures(reason: str) -> list[Panel]:

@@ -16,8 +16,9 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 
 from .._base.exceptions import AstrosiftError
 from .._report.pages import render
-from .decisions import ConflictError, Decision, DecisionsFile
+from .decisions import ConflictError, Decision, DecisionsFile, MissingFileError, Placed
 from .results_file import ResultsFile
+from .sheet import Cells
 
 log = logging.getLogger(__name__)
 
@@ -32,12 +33,22 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
 }
+_REFUSAL = """<!DOCTYPE html><meta name="viewport" content="width=device-width">
+<title>astrosift</title><p style="font: 1.2rem system-ui; margin: 2rem">{{ message }}"""
 
 
 class _Change(pydantic.BaseModel):
+    """A decision, the one that the page showed, and a key by which to undo it."""
+
     label: str
     note: str = pydantic.Field(max_length=MAX_NOTE)
     seen: tuple[str, str]
+    key: str = ""
+
+
+class _Undo(pydantic.BaseModel):
+    seen: tuple[str, str]
+    key: str
 
 
 class _QuietHandler(WSGIRequestHandler):
@@ -65,9 +76,14 @@ class ReviewServer:
         self._results, self._decisions = results, decisions
         self._secret, ticket = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
         self._tickets = [ticket]
+        self._changes: dict[tuple[int, str], tuple[Cells, Placed]] = {}
+        if not 0 <= port < 2**16:
+            raise AstrosiftError(
+                f"There is no port {port}. Choose another with --port."
+            )
         try:
             listener = socket.create_server((HOST, port))
-        except (OSError, OverflowError) as error:
+        except OSError as error:
             raise AstrosiftError(
                 f"Cannot listen on port {port}: {error}. Choose another with --port."
             ) from error
@@ -92,6 +108,11 @@ class ReviewServer:
         app.get(f"/{self._secret}/")(self._page)
         app.get(f"/{self._secret}/pictures/<int:row>")(self._pictures)
         app.put(f"/{self._secret}/decisions/<int:row>")(self._decide)
+        app.put(f"/{self._secret}/undo/<int:row>")(self._undo)
+        app.register_error_handler(ConflictError, self._conflict)
+        app.register_error_handler(
+            MissingFileError, lambda why: ({"error": str(why)}, 410)
+        )
         return app
 
     def _admit(self) -> Any:
@@ -104,7 +125,11 @@ class ReviewServer:
             self._tickets.clear()
             return flask.redirect(f"/{self._secret}/")
         if not secrets.compare_digest(key, self._secret.encode()):
-            flask.abort(403, "Open the address that astrosift review printed.")
+            flask.abort(
+                403,
+                "This address is out of date, since each review has a new one. Open the "
+                "one that astrosift review printed. Saved decisions are not lost.",
+            )
         if (request.view_args or {}).get("row", 0) >= len(self._results.identities):
             flask.abort(404, "There is no such row.")
         return None
@@ -114,15 +139,17 @@ class ReviewServer:
         content = {
             "decisions": self._decided(),
             "reviewable": results.listing.drawable.astype(int).tolist(),
-            "hasPictures": results.model is not None,
+            "hasPictures": results.analysis is not None,
+            "choices": results.classes,
+            "columns": {"path": results.paths},
         }
         return render(
             "review",
             results.listing,
-            results.model,
+            results.analysis,
             content,
             results=results,
-            decisions=self._decisions.path.name,
+            decisions=self._decisions,
             max_note=MAX_NOTE,
         )
 
@@ -130,26 +157,30 @@ class ReviewServer:
         return {"panels": self._results.draw(row)}
 
     def _decide(self, row: int) -> Any:
-        listing = self._results.listing
-        try:
-            change = _Change.model_validate(flask.request.get_json())
-        except pydantic.ValidationError:
-            flask.abort(
-                400, f"Send a label, and a note of up to {MAX_NOTE} characters."
-            )
+        results, change = self._results, _Change.model_validate(flask.request.json)
         seen = Decision(*change.seen)
         # A label typed into the file, in another spelling, may stay as a note changes.
-        if change.label not in ("", seen.label, *listing.classes):
-            flask.abort(400, f"The classes are {', '.join(listing.classes)}.")
-        if not listing.drawable[row]:
+        if change.label not in ("", seen.label, *results.classes):
+            flask.abort(400, f"The classes are {', '.join(results.classes)}.")
+        if not results.listing.drawable[row]:
             flask.abort(400, "A source without data cannot be reviewed.")
         printable = "".join(one if one.isprintable() else " " for one in change.note)
-        decision = Decision(change.label, printable.strip())
-        try:
-            self._decisions.record(self._results.decision_row(row, decision), seen)
-        except ConflictError as error:
-            return {"error": str(error), "decisions": self._decided()}, 409
+        decided = results.decision_cells(row, Decision(change.label, printable.strip()))
+        earlier = self._decisions.record(results.source_cells(row), decided, seen)
+        # A request that timed out is sent again, perhaps after it has taken effect.
+        self._changes.setdefault((row, change.key), (decided, earlier))
         return {"decisions": self._decided()}
+
+    def _undo(self, row: int) -> Any:
+        undo = _Undo.model_validate(flask.request.json)
+        if not (change := self._changes.get((row, undo.key))):
+            flask.abort(404, "There is no such change.")
+        source = self._results.source_cells(row)
+        self._decisions.restore(source, *change, Decision(*undo.seen))
+        return {"decisions": self._decided()}
+
+    def _conflict(self, error: ConflictError) -> Any:
+        return {"error": str(error), "decisions": self._decided()}, 409
 
     def _decided(self) -> dict[int, Decision]:
         known = self._decisions.read()
@@ -166,7 +197,16 @@ def _with_headers(response: flask.Response) -> flask.Response:
 
 
 def _refusal(error: Exception) -> Any:
+    message, status = str(error), 500
     if isinstance(error, HTTPException):
-        return {"error": error.description}, error.code
-    log.error("%s", error, exc_info=log.isEnabledFor(logging.DEBUG))
-    return {"error": str(error)}, 500
+        message, status = str(error.description), error.code or status
+    elif isinstance(error, pydantic.ValidationError):
+        message, status = (
+            f"Send a label, and a note of up to {MAX_NOTE} characters.",
+            400,
+        )
+    else:
+        log.error("%s", error, exc_info=log.isEnabledFor(logging.DEBUG))
+    if "text/html" in flask.request.accept_mimetypes.values():  # a person is looking
+        return flask.render_template_string(_REFUSAL, message=message), status
+    return {"error": message}, status

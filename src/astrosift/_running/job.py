@@ -23,6 +23,9 @@ class Done(NamedTuple):
     is_partial: bool = False
 
 
+Finished = Done | Callable[[], Done]
+
+
 @dataclass(frozen=True)
 class Task:
     """The part of a job that needs no classifier: ``prepare`` for each source."""
@@ -51,9 +54,11 @@ class Job:
     """A task, then ``finish`` for each chunk of its results.
 
     ``key`` changes with anything, apart from the source, that could change a result.
+    In place of a source's `Done`, ``finish`` may return a function that makes it, which
+    a worker then runs.
     """
 
     name: str
     key: str
     task: Task
-    finish: Callable[[list[Any]], list[Done]]
+    finish: Callable[[list[Any]], Sequence[Finished]]

@@ -1,5 +1,6 @@
 """Streaming a job over any number of sources."""
 
+import functools
 import itertools
 import logging
 from collections import deque
@@ -10,7 +11,7 @@ from typing import Any
 from .._base.config import conf
 from .._base.progress import progress
 from .._data.source import Source
-from .job import Done, Job
+from .job import Done, Finished, Job
 from .journal import Journal, digest, source_key
 from .orders import SOURCES_PER_REQUEST, asks_in_bulk, with_bulk_replies
 from .source_run import Order
@@ -70,6 +71,11 @@ class Runner:
                 pending.append(chunk)
                 is_last = start + size >= len(sources)
                 while len(pending) > (0 if is_last else CHUNKS_AHEAD * workers.count()):
+                    # If a chunk leaves work for the workers, so that none of them is
+                    # idle meanwhile, the next few hand out theirs too.
+                    for ahead in itertools.islice(pending, workers.count()):
+                        if not any(map(callable, ahead.finished)):
+                            break
                     yield from pending[0].collect()
                     bar.update(len(pending.popleft().entries))
         if reused:
@@ -105,9 +111,15 @@ class _Chunk:
         self.todo = [entry.order for entry in entries if not entry.is_done]
         self.wait: Waiter = list
 
+    @functools.cached_property
+    def finished(self) -> Sequence[Finished]:
+        """The new results, or for some the function that waits for one."""
+        return self.wait()
+
     def collect(self) -> Iterator[tuple[Source, bytes]]:
         """Wait for the new results, record them, and yield them all in order."""
-        new, results, lasting = iter(self.wait()), [], {}
+        new = (one() if callable(one) else one for one in self.finished)
+        results, lasting = [], {}
         for entry in self.entries:
             done = Done(self._journal[entry.key], False) if entry.is_done else next(new)
             self._journal.unfinished |= done.failed

@@ -17,7 +17,7 @@ from .._base.config import conf
 from .._base.exceptions import AstrosiftError
 from .._base.startup import collect_garbage_seldom
 from .._stages import archive
-from .job import Job, Task
+from .job import Done, Finished, Job, Task
 from .source_run import Order
 
 # Starting processes costs more than this many sources do.
@@ -34,7 +34,7 @@ _KEEP_MEMORY = {
     "MALLOC_TRIM_THRESHOLD_": str(2**26),
 }
 
-Waiter = Callable[[], list[Any]]
+Waiter = Callable[[], Sequence[Finished]]
 
 
 @dataclass
@@ -83,7 +83,10 @@ def _processes(job: Job, asked: int | None) -> Iterator[Workers]:
         if not asked and any(order.source.data is not None for order in chunk):
             return _here(job, chunk)
         future = pool.submit(_work, job.task, chunk, settings, os.getcwd())  # noqa: PTH109
-        return lambda: job.finish(future.result())
+        return lambda: [
+            pool.submit(one).result if callable(one) else one
+            for one in job.finish(future.result())
+        ]
 
     try:
         # Between batches, idle BLAS threads would spin on the workers' cores.
@@ -171,12 +174,13 @@ def _cluster(job: Job, scheduler: Any) -> Iterator[Workers]:
             ) from error
 
 
-def _work_on_cluster(job: Job, chunk: bytes, settings: dict[str, Any]) -> list[Any]:
+def _work_on_cluster(job: Job, chunk: bytes, settings: dict[str, Any]) -> list[Done]:
     import distributed
 
     _apply(settings)
     archive.shared_limit = functools.partial(_semaphore, distributed.get_worker())
-    return job.finish(job.task(cloudpickle.loads(chunk)))
+    finished = job.finish(job.task(cloudpickle.loads(chunk)))
+    return [one() if callable(one) else one for one in finished]
 
 
 @functools.cache

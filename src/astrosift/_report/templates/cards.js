@@ -1,17 +1,6 @@
-// One source's card. Users' text enters the page only as text nodes and attribute values.
+// One source's card.
 
-const data = JSON.parse(document.getElementById("content").textContent);
-const { classes, columns, facts } = data;
-const SYMBOLS = { numax: "νmax", dnu: "Δν", epsilon: "ε" };
-
-function element(tag, properties = {}, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children.flat().filter((child) => child));
-  return node;
-}
-
-const spaced = (name) => name.replaceAll("_", " ");
-const factTitle = (name) => name.split("_").map((word) => SYMBOLS[word] ?? word).join(" ");
+const OWN_SHOWN = 8;
 
 function probability(p) {
   if (p > 0.999) return "> 0.999";
@@ -20,7 +9,8 @@ function probability(p) {
 
 // Colours count back from the last class, so the class sought is always the first.
 function coloured(node, label) {
-  if (classes.includes(label)) node.dataset.class = classes.length - 1 - classes.indexOf(label);
+  const all = data.choices ?? classes;
+  if (all.includes(label)) node.dataset.class = all.length - 1 - all.indexOf(label);
   return node;
 }
 
@@ -33,67 +23,72 @@ function meter(title, p, label) {
   fill.style.width = `${100 * p}%`;
   return coloured(
     element("div", { className: "meter" },
-      element("span", {}, title),
-      element("div", {}, fill),
-      element("span", {}, p === null ? "no vote" : probability(p))),
+      element("span", {}, title), element("div", {}, fill), element("span", {}, probability(p))),
     label,
   );
 }
 
-function answers(row) {
-  if (data.probabilities[0][row] === null) return [];
+function overall(row) {
+  if (!columns.label[row]) return null;
   const shown = classes.length === 2 ? [1] : [...classes.keys()].reverse();
-  const overall = shown.map((k) => meter(`P(${classes[k]})`, data.probabilities[k][row], classes[k]));
-  const votes = Object.entries(data.votes).map(([view, byClass]) => {
-    const ps = byClass.map((values) => values[row]);
-    if (ps[0] === null) return meter(view, null);
-    const choice = ps.indexOf(Math.max(...ps));
-    return meter(`${view}: ${classes[choice]}`, ps[choice], classes[choice]);
-  });
-  return [
-    element("div", { className: "overall" }, overall),
-    votes.length && element("div", { className: "votes" }, element("h4", {}, "Each view's vote"), votes),
-  ];
+  return element("div", { className: "overall" },
+    shown.map((k) => meter(`P(${classes[k]})`, data.probabilities[k][row], classes[k])));
 }
 
-function factValue(name, row) {
-  const { values, unit } = facts[name];
-  const value = values[row];
+const whyAbstained = ({ reasons }, row) => reasons.texts[reasons.indices[row]];
+
+function evidence(row) {
+  const voters = columns.views?.[row].split(" ");
+  const said = data.evidence.map((one) => {
+    const ps = one.probabilities.map((values) => values[row]);
+    const choice = ps.indexOf(Math.max(...ps));
+    if (typeof ps[0] === "number") {
+      const aside = voters && !voters.includes(one.view) ? " (has no vote)" : "";
+      return meter(`${one.view}: ${classes[choice]}${aside}`, ps[choice], classes[choice]);
+    }
+    const why = whyAbstained(one, row);
+    return (why || columns.label[row]) && element("p", { className: "abstained" },
+      element("b", {}, `${one.view} abstained`), why && `: ${why}`);
+  });
+  return said.some(Boolean) && element("div", { className: "votes" }, element("h4", {}, "Evidence"), said);
+}
+
+function factValue(fact, row) {
+  const [value, unit] = [fact.values[row], fact.unit];
+  const beside = (name) => (fact.isOwn || facts.get(name)?.isOwn ? null : facts.get(name)?.values[row]);
   if (typeof value === "string") {
-    const p = facts[`p_${name}`]?.values[row];
-    return typeof p === "number" ? `${value} (${p.toFixed(2)})` : value;
+    const p = beside(`p_${fact.name}`);
+    return typeof p === "number" ? `${value} (${p.toFixed(2)})` : `${value} ${unit}`.trimEnd();
   }
-  const error = facts[`${name}_err`]?.values[row];
+  const error = beside(`${fact.name}_err`);
   if (!(error > 0)) return `${Number(value.toPrecision(4))} ${unit}`;
-  const decimals = Math.min(Math.max(1 - Math.floor(Math.log10(error)), 0), 6);
+  if (error < 1e-5) return `${value.toExponential(2)} ± ${error.toExponential(1)} ${unit}`;
+  const decimals = Math.max(1 - Math.floor(Math.log10(error)), 0);
   return `${value.toFixed(decimals)} ± ${error.toFixed(decimals)} ${unit}`;
 }
 
 // Errors and the probabilities of extra answers stand beside their values.
-const factNames = Object.keys(facts).filter(
-  (name) => name === name.replace(/^p_|_err$/, "") || !(name.replace(/^p_|_err$/, "") in facts),
-);
+const listedFacts = data.facts.filter(({ name, isOwn }) => {
+  const main = facts.get(name.replace(/^p_|_err$/, ""));
+  return isOwn || !main || main.isOwn || main.name === name;
+});
 
-function factList(row) {
-  const entries = factNames
-    .filter((name) => ![null, ""].includes(facts[name].values[row]))
-    .map((name) => [factTitle(name), factValue(name, row)]);
-  if (position(row)) entries.push(["ICRS", position(row)]);
+function definitions(entries) {
   return entries.length && element("dl", { className: "facts" }, entries.map(
     ([title, value]) => element("div", {}, element("dt", {}, title), element("dd", {}, value)),
   ));
 }
 
-function position(row) {
-  const [ra, dec] = [data.ra[row], data.dec[row]];
-  if (ra === null || dec === null) return "";
-  return `${ra.toFixed(5)} ${dec < 0 ? "-" : "+"}${Math.abs(dec).toFixed(5)}`;
-}
-
-// A source that came from a file bears the file's name, which no resolver knows.
-function identifier(name) {
-  const kepler = name.match(/^(?:kplr|kic[ _-]*|(?=0\d{8}_))0*(\d+)/i);
-  return kepler ? `KIC ${kepler[1]}` : name.replace(/(\.(txt|dat|e?csv|fits?|fz|png|jpe?g|gz))+$/i, "");
+function factLists(row) {
+  const [ours, own] = [false, true].map((isOwn) => listedFacts
+    .filter((fact) => fact.isOwn === isOwn && !isEmpty(fact.values[row]))
+    .map((fact) => [factTitle(fact), factValue(fact, row)]));
+  if (hasPosition(row)) ours.push(["ICRS", sexagesimal(row).join(" ")], ["in degrees", degrees(row)]);
+  return [
+    definitions(ours),
+    own.length && element("details", { className: "own", open: own.length <= OWN_SHOWN },
+      element("summary", {}, "Your columns"), definitions(own)),
+  ];
 }
 
 function links(row) {
@@ -102,44 +97,50 @@ function links(row) {
     target: "_blank",
     rel: "noopener noreferrer",
   }, text);
-  const [place, name] = [position(row), identifier(columns.name[row])];
+  const [place, name] = [degrees(row), data.designations[row] ?? columns.name[row]];
   const simbad = "https://simbad.cds.unistra.fr/simbad";
-  const degrees = Math.max((3 * (facts.size?.values[row] ?? 0)) / 3600, 0.1);
-  return element("span", { className: "links" },
+  const field = Math.max((3 * facts.get("size")?.values[row]) / 3600 || 0, 0.1);
+  return element("span", { className: "links" }, (place || name) && [
     place
       ? link("SIMBAD", `${simbad}/sim-coo`, { Coord: place, Radius: 1, "Radius.unit": "arcmin" })
       : link("SIMBAD", `${simbad}/sim-id`, { Ident: name }),
-    link("Aladin", "https://aladin.cds.unistra.fr/AladinLite/", { target: place || name, fov: degrees.toFixed(2) }));
+    link("Aladin", "https://aladin.cds.unistra.fr/AladinLite/", { target: place || name, fov: field.toFixed(2) }),
+  ]);
 }
 
-function figures(panel) {
-  const figure = (className, caption, ...body) =>
-    element("figure", { className }, ...body, caption && element("figcaption", {}, caption));
-  const picture = (src, alt) => element("img", { src, alt });
-  if (!panel.src) return figure("absent", panel.caption, element("p", { className: "problem" }, panel.problem));
-  if (!panel.view) return figure("plot", panel.caption, picture(panel.src, panel.caption || "The source's data"));
-  return element("div", { className: "view" },
-    figure("image", panel.caption, picture(panel.src, panel.caption)),
-    panel.attention && figure("image attention", "what the model looked at",
-      element("div", {}, picture(panel.src, ""), picture(panel.attention, `Attention in ${panel.view}`))));
+function reason(row) {
+  const cause = columns.cause?.[row];
+  return columns.reason[row] && element("p", { className: "reason" },
+    columns.reason[row], cause && " ", cause && element("code", {}, cause));
+}
+
+function verdict(row) {
+  const [label, status] = [columns.label[row], columns.status[row]];
+  const node = label ? badge(label) : badge("", spaced(status));
+  node.classList.toggle("failed", status === "failed");
+  return node;
 }
 
 function card(row, panels = []) {
-  const [label, truth, status] = [columns.label[row], columns.true_label?.[row], columns.status[row]];
+  const truth = columns.true_label?.[row];
+  const told = [columns.reason[row], ...data.evidence.map((one) => whyAbstained(one, row))].join("\n");
+  const shown = panels.filter((panel) => !panel.finder && (panel.src || !told.includes(panel.problem)));
   const node = element("article", { className: "card" },
     element("header", {},
+      ranks.has(row) && element("span", { className: "rank", title: `Rank by P(${classes.at(-1)})` }, `#${ranks.get(row)}`),
       element("h3", {}, columns.name[row]),
-      label ? badge(label) : element("span", { className: `badge ${status === "failed" ? "failed" : ""}` }, spaced(status)),
+      verdict(row),
       columns.tied?.[row] && badge("", "tied vote"),
       truth && badge(truth, `catalogue: ${truth}`),
       columns.counted && !columns.counted[row] && badge("", "not counted"),
       links(row)),
     element("div", { className: "details" },
-      answers(row),
-      columns.reason?.[row] && element("p", { className: "reason" }, columns.reason[row]),
-      factList(row),
+      overall(row),
+      reason(row),
+      evidence(row),
+      factLists(row),
       columns.notes?.[row] && element("p", { className: "notes" }, columns.notes[row])),
-    panels.length && element("div", { className: "panels" }, panels.map(figures)));
+    shown.length && element("div", { className: "panels" }, shown.map((panel) => figures(panel, row))));
   node.dataset.row = row;
   return node;
 }

@@ -6,6 +6,7 @@ sourceList({
     ...FILTERS,
     ["Disputed", (row) => disputed.has(row)],
     ["Counted", (row) => columns.counted[row]],
+    ...eachOf(columns.true_label, (name) => `catalogue: ${name}`),
     PICTURED,
   ],
   sorts: [["Disputed first", disputedFirst], ...SORTS],

@@ -1,93 +1,125 @@
-// Searching, filtering and sorting. Only one page of cards exists at a time.
+// The list of cards, of which only one page exists at a time. Its whole state is in the address.
 
 const PAGE_SIZE = 25;
-const everyRow = [...columns.name.keys()];
-const collator = new Intl.Collator(undefined, { numeric: true });
-const formatCount = (count) => count.toLocaleString("en");
-
-// Rows without a value come last in either direction.
-const byValue = (values, sign) => () =>
-  [...data.ranked].sort((a, b) => (values[a] === null) - (values[b] === null) || sign * (values[a] - values[b]));
-
-const SORTS = [
-  [`P(${classes.at(-1)}), highest first`, () => data.ranked],
-  ...classes.slice(0, -1).map((name, k) => [`P(${name}), highest first`, byValue(data.probabilities[k], -1)]),
-  ["Most uncertain first", () => data.doubtful],
-  ["Name", () => [...everyRow].sort((a, b) => collator.compare(columns.name[a], columns.name[b]))],
-  ["Input order", () => everyRow],
-  ...Object.entries({ RA: data.ra }).concat(
-    factNames.filter((name) => "unit" in facts[name]).map((name) => [factTitle(name), facts[name].values]),
-  )
-    .filter(([, values]) => values.some((value) => value !== null))
-    .flatMap(([title, values]) => [
-      [`${title}, lowest first`, byValue(values, 1)],
-      [`${title}, highest first`, byValue(values, -1)],
-    ]),
-];
-
-const isUncertain = (row) => columns.label[row] && data.probabilities.every((p) => p[row] < 0.9);
-const PICTURED = ["With pictures", (row) => row in data.pictures];
-const FILTERS = [
-  ["All", () => true],
-  ...[...classes].reverse().map((name) => [name, (row) => columns.label[row] === name]),
-  ["Uncertain, P < 0.9", isUncertain],
-  ...[...new Set(columns.status)]
-    .filter((status) => status !== "ok")
-    .map((status) => [spaced(status), (row) => columns.status[row] === status]),
-];
-
-// "ngc40" finds "NGC 40".
-const searchable = (text) => text.toLowerCase().replace(/\s+/g, "");
 
 function sourceList({ filters, sorts, show, initialFilter = "All", extraText = () => "" }) {
-  const [search, filter, sort, list] = ["search", "filter", "sort", "rows"].map((id) => document.getElementById(id));
-  const wording = [
-    columns.name, columns.label, columns.reason, columns.notes,
-    ...Object.values(facts).filter((fact) => !("unit" in fact)).map((fact) => fact.values),
-  ];
-  const texts = everyRow.map((row) => wording.map((values) => searchable(values?.[row] ?? "")).join("\n"));
-  let page = 0;
+  const [controls, filter, sort, adder] = ["controls", "filter", "sort", "column"].map(byId);
+  const defaults = { show: initialFilter, sort: sorts[0][0] };
+  const titled = (list, title) => (list.find(([one]) => one === title) ?? list[0])[1];
+  const setting = (name) => state.get(name) ?? defaults[name] ?? "";
+  let state, lastChanged, pages;
 
-  function pager(count, pages) {
-    const button = (text, to) => element("button", {
-      disabled: to < 0 || to >= pages || to === page,
-      onclick() {
-        page = to;
-        refresh();
-        document.getElementById("sources").scrollIntoView();
-      },
-    }, text);
-    const range = `${formatCount(page * PAGE_SIZE + 1)}–${formatCount(Math.min((page + 1) * PAGE_SIZE, count))}`;
-    return [
-      element("span", { role: "status" }, count ? `${range} of ${formatCount(count)}` : "No source matches."),
-      ...(pages > 1
-        ? [button("First", 0), button("Previous", page - 1), button("Next", page + 1), button("Last", pages - 1)]
-        : []),
+  const ordered = () => titled(sorts, setting("sort"))();
+
+  function listed() {
+    const least = Number(setting("least"));
+    const tests = [
+      titled(filters, setting("show")),
+      (row) => !least || data.probabilities.at(-1)?.[row] >= least,
+      ...conditionsIn(state),
     ];
+    const top = Number(setting("top")) > 0 ? Number(setting("top")) : Infinity;
+    const passing = ordered().filter((row) => tests.every((passes) => passes(row)));
+    return matching(passing, setting("search"), extraText).slice(0, top);
+  }
+
+  // Typing in one box is one step for the browser's Back.
+  function change(settings, box) {
+    state.delete("page");
+    for (const [name, value] of Object.entries(settings)) {
+      if (value === (defaults[name] ?? "")) state.delete(name);
+      else state.set(name, value);
+    }
+    history[box && box === lastChanged ? "replaceState" : "pushState"](null, "", `#${state}`);
+    lastChanged = box;
+    refresh();
+  }
+
+  function showControls() {
+    const names = state.getAll("column").filter((name) => FILTERED_COLUMNS.has(name));
+    byId("conditions").replaceChildren(...names.map((name) => columnFilter(FILTERED_COLUMNS.get(name), () => {
+      state.delete("column", name);
+      change(Object.fromEntries(Object.keys(CONDITIONS).map((kind) => [`${kind}:${name}`, ""])));
+      showControls();
+      adder.focus();
+    })));
+    for (const control of controls.querySelectorAll("[name]")) {
+      control.value = setting(control.name);
+      if (control.selectedIndex < 0) control.selectedIndex = 0;
+    }
+  }
+
+  function readAddress() {
+    [state, lastChanged] = [new URLSearchParams(location.hash.slice(1)), null];
+    showControls();
+    refresh();
+  }
+
+  const page = () => Math.max(Math.min(parseInt(setting("page")) || 1, pages), 1);
+  const TURNS = { First: () => 1, Previous: () => page() - 1, Next: () => page() + 1, Last: () => pages };
+  const canTurn = (to) => to >= 1 && to <= pages && to !== page();
+  const [above, below] = document.querySelectorAll(".pager");
+
+  // The buttons stay, and are never disabled outright, so that they keep the keyboard's focus.
+  for (const pager of [above, below]) {
+    pager.append(element("span", { role: "status" }), ...Object.entries(TURNS).map(([text, to], k) => element("button", {
+      onclick() {
+        if (!canTurn(to())) return;
+        change({ page: String(to()) });
+        above.querySelectorAll("button")[k].focus({ preventScroll: true });
+        above.scrollIntoView();
+      },
+    }, text)));
+  }
+
+  function showPagers(count, hidden) {
+    const range = `${formatCount((page() - 1) * PAGE_SIZE + 1)}–${formatCount(Math.min(page() * PAGE_SIZE, count))}`;
+    for (const pager of [above, below]) {
+      pager.firstChild.textContent = count ? `${range} of ${formatCount(count)}` : hidden ? "" : "No source matches.";
+      for (const button of pager.querySelectorAll("button")) {
+        button.hidden = pages < 2;
+        button.ariaDisabled = !canTurn(TURNS[button.textContent]());
+      }
+    }
+    below.hidden = pages < 2;
+    byId("hidden").hidden = !hidden;
+    byId("hidden").firstChild.textContent = `The filters hide ${counted(hidden, "source")} that your search finds.`;
   }
 
   function refresh() {
     filters.forEach(([title, passes], k) => {
       filter.options[k].text = `${title} (${formatCount(everyRow.filter(passes).length)})`;
     });
-    const query = searchable(search.value);
-    const rows = sorts[sort.selectedIndex][1]()
-      .filter(filters[filter.selectedIndex][1])
-      .filter((row) => !query || texts[row].includes(query) || searchable(extraText(row)).includes(query));
-    const pages = Math.ceil(rows.length / PAGE_SIZE);
-    page = Math.max(Math.min(page, pages - 1), 0);
-    list.replaceChildren(...rows.slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE).map((row) => show(row)));
-    const [above, below] = document.querySelectorAll(".pager");
-    above.replaceChildren(...pager(rows.length, pages));
-    below.replaceChildren(...(pages > 1 ? pager(rows.length, pages) : []));
+    const rows = listed();
+    pages = Math.ceil(rows.length / PAGE_SIZE);
+    const shown = rows.slice((page() - 1) * PAGE_SIZE, page() * PAGE_SIZE);
+    byId("rows").replaceChildren(...shown.map((row) => withTick(show(row), row)));
+    const search = setting("search").trim();
+    showPagers(rows.length, search ? matching(everyRow, search, extraText).length - rows.length : 0);
+    offerShortlist(rows, ordered);
   }
 
-  filter.append(...filters.map(([title]) => new Option(title, title, false, title === initialFilter)));
+  filters = [...filters, TICKED];
+  filter.append(...filters.map(([title]) => new Option(title, title)));
   sort.append(...sorts.map(([title]) => new Option(title, title)));
-  search.oninput = filter.onchange = sort.onchange = () => {
-    page = 0;
-    refresh();
+  adder.append(...[...FILTERED_COLUMNS.keys()].map((name) => new Option(name, name)));
+  adder.parentElement.hidden = !FILTERED_COLUMNS.size;
+
+  controls.oninput = ({ target }) => {
+    if (target !== adder) return change({ [target.name]: target.value }, target.matches("input") && target);
+    if (!state.has("column", adder.value)) state.append("column", adder.value);
+    change({});
+    showControls();
+    adder.value = "";
+    byId("conditions").lastChild.querySelector("[name]").focus();
   };
-  refresh();
+  byId("hidden").lastChild.onclick = () => {
+    state = new URLSearchParams({ search: setting("search") });
+    change({ show: "All" });
+    showControls();
+  };
+  window.addEventListener("popstate", readAddress);
+  window.addEventListener("pageshow", showControls); // the browser may have filled them in
+  readAddress();
   return refresh;
 }

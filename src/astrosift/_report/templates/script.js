@@ -1,6 +1,5 @@
 "use strict";
-{% include "cards.js" %}
+{% for part in ["common", "figures", "cards", "search", "filters", "list", "shortlist", "charts", page] %}
+{% include part ~ ".js" %}
 
-{% include "list.js" %}
-
-{% include page ~ ".js" %}
+{% endfor %}

@@ -1,0 +1,90 @@
+"""Choosing which sources a report has pictures of, while their results stream by."""
+
+import itertools
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .panels import Panel
+
+# Of the answered sources, and again of the others: megabytes that any mail server takes.
+MAX_PICTURED = 100
+
+
+@dataclass(eq=False)
+class _Place:
+    """A source's place in each of two orders, lowest first; `None` if it has none."""
+
+    orders: tuple[float | None, float | None]
+    row: int
+    panels: Sequence["Panel"]
+
+
+class Gallery:
+    """The sources that deserve pictures, of those that were offered so far.
+
+    Answered sources are taken in turn from the best ranked and the most uncertain. The
+    others have room of their own, which each cause shares alike.
+
+    Parameters
+    ----------
+    classes : sequence of str
+        The model's classes; none for a recipe.
+    disputes : bool, optional
+        Put the most confidently disputed in the place of the best ranked.
+    """
+
+    def __init__(self, classes: Sequence[str], *, disputes: bool = False) -> None:
+        self._classes, self._disputes = classes, disputes
+        self._kept: dict[bool, list[_Place]] = {True: [], False: []}
+        self._causes: Counter[str] = Counter()
+
+    def has_room(self, result: Mapping[str, Any]) -> bool:
+        """Return whether a source with this result would be kept."""
+        place, kept = self._with(result, 0, ())
+        return place in kept
+
+    def offer(
+        self, result: Mapping[str, Any], row: int = 0, panels: Sequence["Panel"] = ()
+    ) -> bool:
+        """Keep a source if it deserves it, and return whether it does."""
+        place, kept = self._with(result, row, panels)
+        self._kept[result["status"] == "ok"] = kept
+        self._causes[result.get("cause", "")] += 1
+        return place in kept
+
+    @property
+    def pictures(self) -> dict[int, Sequence["Panel"]]:
+        """The panels of each row that is kept."""
+        return {one.row: one.panels for kept in self._kept.values() for one in kept}
+
+    def _with(
+        self, result: Mapping[str, Any], row: int, panels: Sequence["Panel"]
+    ) -> tuple[_Place, list[_Place]]:
+        place = _Place(self._orders(result), row, panels)
+        rivals = [*self._kept[result["status"] == "ok"], place]
+        turns = itertools.chain(
+            *itertools.zip_longest(_ordered(rivals, 0), _ordered(rivals, 1))
+        )
+        chosen = set([*filter(None, dict.fromkeys(turns))][:MAX_PICTURED])
+        return place, [one for one in rivals if one in chosen]
+
+    def _orders(self, result: Mapping[str, Any]) -> tuple[float | None, float | None]:
+        if result["status"] != "ok":
+            return self._causes[result.get("cause", "")], None
+        if not self._classes:
+            return 0, None
+        probabilities = [result[f"p_{name}"] for name in self._classes]
+        second, best = sorted(probabilities)[-2:]
+        if not self._disputes:
+            return -probabilities[-1], best - second
+        is_disputed = result.get("true_label", result["label"]) != result["label"]
+        return second - best if is_disputed else None, best - second
+
+
+def _ordered(places: list[_Place], order: int) -> list[_Place]:
+    values = {one: one.orders[order] for one in places}
+    known = {one: value for one, value in values.items() if value is not None}
+    return sorted(known, key=known.__getitem__)

@@ -1,0 +1,124 @@
+// The shortlist: the ticked sources or, if there are none, all that are listed.
+
+const STORE = `astrosift ticks ${data.key}`;
+const FORMULA = /^('*\s*[=+\-@#`]|'*[\t\r])/; // as astrosift's own CSV files guard text
+const SIGNED_NUMBER = /^[+-](\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+
+// Some browsers give a local file no storage.
+function stored(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null;
+  }
+}
+
+const storedTicks = () => new Set(stored((storage) => JSON.parse(storage.getItem(STORE))));
+let ticked = storedTicks();
+let listedRows = [];
+let orderedRows = () => everyRow;
+const TICKED = ["Ticked", (row) => ticked.has(row)];
+
+// Ticked sources that a filter hides follow those that it shows.
+function shortlist() {
+  if (!ticked.size) return listedRows;
+  return [...new Set([...listedRows, ...orderedRows()])].filter((row) => ticked.has(row));
+}
+
+function offerShortlist(listed, ordered) {
+  [listedRows, orderedRows] = [listed, ordered];
+  describeShortlist();
+}
+
+function describeShortlist(done = "") {
+  const rows = shortlist();
+  const unplaced = rows.filter((row) => !hasPosition(row)).length;
+  const what = ticked.size ? `${counted(rows.length, "ticked source")}.` : `${counted(rows.length, "source")} listed below, until you tick some.`;
+  byId("shortlisted").textContent = `${what} ${done}`;
+  byId("unplaced").textContent = unplaced ? `${formatCount(unplaced)} of them ${unplaced === 1 ? "has" : "have"} no position.` : "";
+  for (const id of ["download", "copy", "print"]) byId(id).disabled = !rows.length;
+  byId("tick-all").disabled = listedRows.every((row) => ticked.has(row));
+  byId("untick").disabled = !ticked.size;
+  byId("filter").querySelector("[value=Ticked]").text = `Ticked (${formatCount(ticked.size)})`;
+  for (const box of document.querySelectorAll(".tick")) box.checked = ticked.has(Number(box.value));
+}
+
+function tick(rows, isTicked) {
+  for (const row of rows) ticked[isTicked ? "add" : "delete"](row);
+  stored((storage) => storage.setItem(STORE, JSON.stringify([...ticked])));
+  describeShortlist();
+}
+
+function withTick(node, row) {
+  node.querySelector("header").prepend(element("input", {
+    type: "checkbox",
+    className: "tick",
+    value: row,
+    checked: ticked.has(row),
+    ariaLabel: `Shortlist ${columns.name[row]}`,
+    onchange: ({ target }) => tick([row], target.checked),
+  }));
+  return node;
+}
+
+// A page may add columns, as the review adds the user's labels.
+const addedColumns = [];
+
+function shortlistCells(rows) {
+  const guarded = (value) => {
+    const text = String(value ?? "");
+    return FORMULA.test(text) && !SIGNED_NUMBER.test(text) ? `'${text}` : text;
+  };
+  const text = (values) => (row) => guarded(values?.[row]);
+  // A report knows no folders, and a bare file name would keep a position from being looked up.
+  const path = (row) => (data.pictures && hasPosition(row) ? "" : guarded(columns.path[row]));
+  const always = [
+    ["name", text(columns.name)],
+    ["ra", text(data.ra)],
+    ["dec", text(data.dec)],
+    ["ra_hms", (row) => sexagesimal(row)[0]],
+    ["dec_dms", (row) => sexagesimal(row)[1]],
+  ];
+  const ifFilled = [
+    ["rank", (row) => guarded(ranks.get(row))],
+    ["status", text(columns.status)],
+    ["model_label", text(columns.label)], // as "label", it would be trained on
+    ...addedColumns.map(([name, valueOf]) => [name, (row) => guarded(valueOf(row))]),
+    ...classes.map((name, k) => [`p_${name}`, text(data.probabilities[k])]),
+    ...data.evidence.flatMap(({ view, probabilities }) => classes.map((name, k) => [`p_${name}_${view}`, text(probabilities[k])])),
+    ...["true_label", "views", "reason", "cause", "notes"].map((name) => [name, text(columns[name])]),
+    ["path", path],
+  ].filter(([, cellOf]) => rows.some(cellOf));
+  const table = [...always, ...ifFilled];
+  for (const fact of data.facts) {
+    let heading = fact.name;
+    while (table.some(([taken]) => taken.toLowerCase() === heading.toLowerCase()) && fact.isOwn) heading += "_given";
+    table.push([heading, text(fact.values)]);
+  }
+  return [table.map(([heading]) => guarded(heading)), ...rows.map((row) => table.map(([, cellOf]) => cellOf(row)))];
+}
+
+function shortlistText(separator) {
+  const quoted = (cell) => (/[",;\t\r\n]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell);
+  return shortlistCells(shortlist()).map((cells) => `${cells.map(quoted).join(separator)}\r\n`).join("");
+}
+
+byId("tick-all").onclick = () => tick(listedRows, true);
+byId("untick").onclick = () => tick([...ticked], false);
+byId("download").onclick = () => {
+  const href = URL.createObjectURL(new Blob([shortlistText(",")], { type: "text/csv;charset=utf-8" }));
+  element("a", { href, download: "shortlist.csv" }).click();
+};
+// With tabs, a spreadsheet pastes it as columns.
+byId("copy").onclick = async () => {
+  try {
+    await navigator.clipboard.writeText(shortlistText("\t"));
+    describeShortlist("Copied.");
+  } catch {
+    describeShortlist("This browser allows no copying; download it instead.");
+  }
+};
+window.addEventListener("storage", () => {
+  ticked = storedTicks();
+  describeShortlist();
+});

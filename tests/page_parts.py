@@ -1,0 +1,39 @@
+"""Ways to look into a page, and to work it."""
+
+import base64
+import io
+import json
+import re
+from dataclasses import replace
+
+import numpy as np
+from PIL import Image
+from playwright.sync_api import expect
+
+
+def content_of(path):
+    return json.loads(re.search(r'id="content">(.*)</script>', path.read_text())[1])
+
+
+def pixels(address):
+    picture = Image.open(io.BytesIO(base64.b64decode(address.split(",")[1])))
+    return np.asarray(picture.convert("RGBA"))
+
+
+def names(page):
+    return page.locator("#rows h3").all_text_contents()
+
+
+def changed(model, **settings):
+    return replace(model, recipe=model.recipe.with_settings(settings))
+
+
+def shows(page, text):
+    """Wait until a review has saved everything, and check what it shows then."""
+    expect(page.locator("#review")).to_have_attribute("aria-busy", "false")
+    expect(page.locator("#current")).to_contain_text(text)
+
+
+def press(page, key, then):
+    page.keyboard.press(key)
+    shows(page, then)
