@@ -415,7 +415,7 @@ UNREADABLE = {
         "ra,dec,x,y\n" + rows(*[POWER] * 4, separator=","),
         "no column is called",
     ),
-    "transposed": (rows(*np.ones((3000, 2))), "no rows"),
+    "transposed": (rows(*np.ones((3000, 2))), "no column is called"),
 }
 
 
@@ -521,7 +521,6 @@ def test_lightkurve_objects_give_one_answer(measure, giant, giant_curve):
         curve.to_pandas(),
         lightkurve.LightCurveCollection([curve[:9000], curve[9000:] * 2]),
         curve.normalize(unit="ppm").to_periodogram(normalization="psd"),
-        curve.to_periodogram(normalization="psd").flatten(),
         curve.to_periodogram(),  # oversampled amplitudes, against 1/day
     ]
     for data in objects:
@@ -529,6 +528,7 @@ def test_lightkurve_objects_give_one_answer(measure, giant, giant_curve):
         assert meta["dnu"].value == pytest.approx(giant.dnu.value, rel=0.005)
         assert meta["numax"].value == pytest.approx(giant.numax.value, rel=0.06)
         assert meta["duration"].value == pytest.approx(365, rel=0.1)
+    assert fetch(data=objects[3].flatten()).flattened
 
 
 def test_listing_the_plugins_imports_none_of_their_code():

@@ -15,6 +15,7 @@ def astrosift_surveys() -> dict[str, str]:
         "k2": f"{__name__}:K2",
         "kepler": f"{__name__}:Kepler",
         "kepseismic": f"{__name__}:Kepseismic",
+        "mast": f"{__name__}:Mast",
         "series-file": f"{__name__}:SeriesFile",
         "tess": f"{__name__}:TESS",
     }

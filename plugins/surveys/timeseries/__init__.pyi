@@ -1,3 +1,4 @@
+from ._all_missions import Mast as Mast
 from ._file import SeriesFile as SeriesFile
 from ._file import read_series as read_series
 from ._kepseismic import Kepseismic as Kepseismic

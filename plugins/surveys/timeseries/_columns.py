@@ -1,146 +1,115 @@
-"""Finding a table's columns by their headings."""
+"""Which of a table's columns are a series' axis and its values."""
 
-import functools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
-import astropy.units as u
 import numpy as np
 
 from astrosift import SourceError
 
-# How each kind of column may begin, the preferred spellings first.
-FREQUENCY = ["freq", r"(nu|ν)\b"]
-POWER = ["psd|pds|pow", r"snr|ratio|density|ps?\b", "amp", r".* (psd|pds|power|snr)\b"]
-TIME = [r"time\b(?! (raw|corr))", r"([bmhr]?jd|b[kt]jd|t|days?|date(time)?)\b"]
-FLUX = [
-    "corr(ected)? flux|flux corr|fcor",
-    "flux$",  # before PDCSAP, since lightkurve keeps that beside the user's own
-    "pdc ?(sap)? ?flux",
-    "(rel(ative)? |norm(ali[sz]ed)? )?flux",
-    "sap flux",
-    r"(d|delta )?m?mag|ppm\b(?! 2)",
-    r".*flux|(.* )?(kep|kp|hp|tess|[a-z])?mag(nitude)?s?\b|brightness|intensity|counts",
-]
-STAR = [r"(kic|kep|epic|tic|star|object|target|source)( ?(id|name))?$|name$|id$"]
+from ._column import Column, listed, words_of
+from ._options import Options
 
-_ERROR = re.compile(
-    r"\b(e|dy|e(flux|mag)|\w*err(ors?)?|unc\w*ty|unc|std|sigma(?! clip))\b"
+# How each kind of column may begin, the preferred spellings first.
+SPELLINGS = {
+    "frequency": ["freq", r"(nu|ν)\b"],
+    "power": [
+        "psd|pds|pow",
+        r"snr|ratio|density|ps?\b",
+        "amp",
+        r".* (psd|pds|power|snr)",
+    ],
+    "time": [r"time\b(?! (raw|corr))", r"([bmhr]?jd|b[kt]jd|t|days?|date(time)?)\b"],
+    "flux": [
+        "corr(ected)? flux|flux corr|fcor",
+        "flux$",  # before PDCSAP, since lightkurve keeps that beside the user's own
+        "pdc ?(sap)? ?flux",
+        "(rel(ative)? |norm(ali[sz]ed)? )?flux",
+        "sap flux",
+        r"(d|delta )?m?mag|ppm\b(?! 2)",
+        r".*flux|(.* )?(kep|kp|hp|tess|[a-z])?mag(nitude)?s?\b|brightness|intensity|counts",
+    ],
+}
+_ANY_SPELLING = re.compile("|".join(map("|".join, SPELLINGS.values())))
+_NO_DATA = re.compile(
+    r"\b(e|dy|e(flux|mag)|\w*err(ors?)?|unc(\w*ty)?|std|sigma(?! clip))\b"
+    r"|^(?!.*(corr|sub|divided|removed|over))(.* )?(bk?g|background)\b"
 )
-_BACKGROUND = re.compile(
-    r"(?!.*(corr|sub|divided|removed|over))(.* )?(bk?g|background)\b"
-)
-# Used only if the table has nothing better of its kind.
-_SECOND_BEST = re.compile(
-    r"\b(uncorr\w*|model|fit(ted)?|smooth\w*|trend|correction|noise)\b"
-)
+# Used only if the table has nothing better. A raw spectrum is good, but a raw flux is not.
+_SECOND_BEST = r"\b(uncorr\w*|model|fit(ted)?|smooth\w*|trend|correction|noise%s)\b"
 _BOOKKEEPING = re.compile(
     r"(index|unnamed|row|id|no|n|kic|epic|tic|cad|cadence\w*|quarter|sector|campaign"
     r"|segment|(sap )?quality|flags?|time\w*|period|phase|airmass|centroid|pos|mom|psf)\b"
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Column:
-    """A column's heading, which may be empty, its unit as written, and its cells."""
-
-    name: str
-    unit: str | u.UnitBase
-    cells: Any
-
-    @functools.cached_property
-    def words(self) -> str:
-        """The heading, in lower case and without punctuation."""
-        return words_of(self.name)
-
-    def read(self) -> np.ndarray:
-        """Return its numbers, with NaN for empty cells, and dates as Julian dates."""
-        if hasattr(self.cells, "jd1"):
-            return Column(self.name, "", self.cells.jd).read()
-        cells = np.asarray(getattr(self.cells, "unmasked", self.cells))
-        numbers = self._from_text(cells) if cells.dtype.kind in "OSUmM" else cells
-        numbers = np.array(numbers, float)
-        if isinstance(mask := getattr(self.cells, "mask", None), np.ndarray):
-            numbers[mask] = np.nan
-        if numbers.shape[1:] == (2,) and re.match(TIME[0], self.words):
-            return numbers.sum(axis=1)  # astropy writes a date to FITS in two parts
-        if numbers.ndim > 1 and len(numbers) > 1:
-            raise SourceError(
-                f"the column {self.name} holds several values in each row"
-            )
-        return numbers.ravel()
-
-    def _from_text(self, cells: np.ndarray) -> Any:
-        import pandas as pd
-
-        if cells.dtype.kind == "m":
-            return cells / np.timedelta64(1, "D")
-        texts = (
-            pd.Series(cells.astype(str)).str.strip().replace(["", "NaT", "nan"], None)
-        )
-        if texts.str.match(r"\d{4}-\d\d-").any():
-            dates = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
-            numbers = (dates - pd.Timestamp("2000-01-01T12Z")) / pd.Timedelta(
-                "1D"
-            ) + 2451545
-        else:
-            numbers = pd.to_numeric(
-                texts.str.replace(r"(\d),(\d{4})", r"\1.\2", regex=True),
-                errors="coerce",
-            )
-        for culprit in texts[numbers.isna() & texts.notna()][:1]:
-            raise SourceError(
-                f"{f'the column {self.name}' if self.name else 'a column'} holds "
-                f"{culprit[:40]!r}, which is not a number or a date such as 2009-06-21"
-            )
-        return numbers
-
-
-def words_of(heading: str) -> str:
-    """Return a heading in lower case, without punctuation or a unit of electrons."""
-    heading = re.sub(r"(?<![a-z])e([-⁻]|\W*s\b)", "", heading.lower())
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"/(?=\s*b)", " over ", heading)))
-
-
-@functools.lru_cache(maxsize=1024)
 def is_heading(text: str) -> bool:
     """Return whether a text names one of the columns that a series is made of."""
-    return bool(re.match("|".join(FREQUENCY + POWER + TIME + FLUX), words_of(text)))
+    return bool(_ANY_SPELLING.match(words_of(text)))
 
 
-def find(columns: Sequence[Column], spellings: list[str]) -> list[Column]:
+def find(columns: Sequence[Column], quantity: str) -> list[Column]:
     """Return the columns whose headings fit best. Errors and backgrounds never do."""
-    data = [column for column in columns if column.words and _is_data(column)]
-    best = [one for one in data if not _SECOND_BEST.search(one.words)]
-    # A raw flux is the worse one, but a raw spectrum is the better.
-    best = [one for one in best if spellings is POWER or "raw" not in one.words.split()]
-    for group in best, data:
-        for spelling in spellings:
+    data = [one for one in columns if not _NO_DATA.search(one.words)]
+    second_best = _SECOND_BEST % ("" if quantity == "power" else "|raw")
+    for group in [one for one in data if not re.search(second_best, one.words)], data:
+        for spelling in SPELLINGS[quantity]:
             if found := [one for one in group if re.match(spelling, one.words)]:
                 return found
     return []
 
 
-def unclaimed(columns: Sequence[Column]) -> list[Column]:
-    """Return the columns that may hold data, although their headings do not say so."""
-    return [
+def choose(
+    columns: Sequence[Column], options: Options
+) -> tuple[Column, list[Column], bool | None]:
+    """Return the axis, the best columns of values, and whether it is a spectrum, if known."""
+    if len(columns) < 2 or not len(columns[0].cells):
+        raise SourceError("it has no rows of two or more numbers")
+    stated = {name: options.column(name, columns) for name in SPELLINGS}
+    found = {name: stated[name] or find(columns, name) for name in SPELLINGS}
+    axes = stated["time"] or found["frequency"] or found["time"]
+    if not axes and is_heading(columns[0].name):
+        found = (
+            stated  # the headings are the words of a title, such as "Power spectrum"
+        )
+    hints = [
+        (stated["frequency"] + stated["power"], stated["time"] + stated["flux"]),
+        (found["frequency"], found["time"]),
+        (
+            options.frequency_unit + options.power_unit,
+            options.time_unit + options.flux_unit,
+        ),
+        (found["power"], found["flux"]),
+    ]
+    is_spectrum = next((bool(pair[0]) for pair in hints if any(pair)), None)
+    values = found[quantity := "power" if is_spectrum else "flux"]
+    rest = [
         one
         for one in columns
-        if _is_data(one)
-        and not _BOOKKEEPING.match(one.words)
-        and (one.name or len(columns) < 3 or not _is_counter(one))
+        if one not in axes + values and _may_be_data(one, columns)
     ]
+    if not axes and (not rest or (len(columns) > 3 and columns[1].name and not values)):
+        raise _unclear("frequency or time", "time", columns)
+    axis = axes[0] if axes else rest.pop(0)
+    # By custom the values follow the axis. Any other choice would be a blind guess.
+    is_clear = not axes or len(rest) == 1 or [axis, *rest[:1]] == list(columns[:2])
+    if not values and not (rest and is_clear):
+        raise _unclear("flux, mag or power", quantity, columns)
+    return axis, values or (rest if axes else rest[:1]), is_spectrum
 
 
-def _is_data(column: Column) -> bool:
-    return not _ERROR.search(column.words) and not _BACKGROUND.match(column.words)
+def _may_be_data(column: Column, columns: Sequence[Column]) -> bool:
+    if column.name or len(columns) < 3:
+        return not _NO_DATA.search(column.words) and not _BOOKKEEPING.match(
+            column.words
+        )
+    cells = np.asarray(column.cells[:1000])  # without a heading, it may number the rows
+    return (
+        cells.dtype.kind not in "iuf" or np.any(cells % 1) or np.any(np.diff(cells) < 0)
+    )
 
 
-def _is_counter(column: Column) -> bool:
-    """Return whether a column only numbers the rows, or names them."""
-    cells = np.asarray(column.cells[:1000])
-    if cells.dtype.kind not in "iuf":
-        return not any(re.match(r"[+-]?[\d.]", str(cell)) for cell in cells[:5])
-    return not np.any(cells % 1) and bool(np.all(np.diff(cells) >= 0))
+def _unclear(wanted: str, quantity: str, columns: Sequence[Column]) -> SourceError:
+    advice = f"name it, as in --value {quantity}_column=HEADING"
+    problem = f"no column is called {wanted} ({listed(columns)})"
+    return SourceError(f"{problem}; {advice}", cause="unclear_column")

@@ -1,6 +1,13 @@
 """The numbers by which Kepler, K2 and TESS know their stars."""
 
 import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from astrosift import SourceError
+
+from ._column import Column
 
 # Pipelines name a Kepler star's files by its number, then whatever they like.
 _KEPLER_NUMBER = re.compile(
@@ -15,6 +22,9 @@ _PART = re.compile(
     r"(kplr\d{9}-\d{13}_[ls]lc|ktwo\d{9}-c\d+_[ls]lc"
     r"|tess\d{13}-s\d{4}-\d{16}-\d{4}-._(fast-)?lc"
     r"|hlsp_(tess-spoc|qlp)_tess_\w+?_(s\d{4}-)?\d{16}\S*lc)\.fits"
+)
+_STAR_COLUMN = re.compile(
+    r"(kic|kep|epic|tic|star|object|target|source)( ?id| ?name)?|name|id"
 )
 
 
@@ -34,3 +44,22 @@ def designation(text: str) -> str | None:
 def star_of_part(filename: str) -> str | None:
     """Return the star, if a mission's file holds one part of its light curve."""
     return star_named(filename) if _PART.match(filename) else None
+
+
+def only_star(columns: Sequence[Column]) -> str:
+    """Return the star that one of a series' columns names, if any does. Refuse several."""
+    star = None
+    for column in (one for one in columns if _STAR_COLUMN.fullmatch(one.words)):
+        cells = np.ma.compressed(np.ma.asarray(column.cells)).tolist()
+        names = [
+            one for one in dict.fromkeys(map(str, cells)) if one not in ("", "nan")
+        ]
+        if 1 < len(names) < len(cells) / 10:  # and not a number for each row
+            raise SourceError(
+                f"it holds {len(names)} stars ({column.name} {names[0]}, {names[1]}); "
+                "save each in a file of its own",
+                cause="several_stars",
+            )
+        if len(names) == 1:
+            star = star or star_named(f"{column.words.removesuffix('id')} {names[0]}")
+    return star or ""

@@ -155,7 +155,12 @@ def _from_file(path: Path, options: Options) -> Series:
             _check_rows(content)
             _know_lightkurves_times()
             series = from_object(
-                read_table(content, is_heading, as_text=False), options
+                read_table(
+                    content,
+                    lambda text: is_heading(text) or text in options.headings,
+                    as_text=False,
+                ),
+                options,
             )
     except (AstrosiftError, OSError, ValueError, fits.VerifyError) as error:
         cause = error.cause if isinstance(error, SourceError) else SourceError.cause

@@ -7,7 +7,7 @@ import astropy.units as u
 
 from astrosift import SourceError, parse_unit
 
-from ._columns import Column, words_of
+from ._column import Column, listed, words_of
 
 _UNITS = {"time": u.s, "frequency": u.Hz, "flux": None, "power": None}
 
@@ -33,11 +33,11 @@ class Options:
             if text and (unit is None or not unit.is_equivalent(kind or unit)):
                 raise ValueError(f"{name} '{text}' is not a unit of {quantity}")
 
-    def states(self, *quantities: str) -> bool:
-        """Return whether a column or unit is stated for any of these quantities."""
-        return any(
-            getattr(self, f"{one}_column") or self.unit(one) for one in quantities
-        )
+    @property
+    def headings(self) -> list[str]:
+        """The columns that are stated."""
+        stated = (getattr(self, f"{quantity}_column") for quantity in _UNITS)
+        return [str(heading) for heading in stated if heading]
 
     def unit(self, quantity: str) -> u.UnitBase | None:
         """Return the stated unit of a quantity."""
@@ -55,9 +55,3 @@ class Options:
         if not found:
             raise SourceError(f"it has no column '{heading}' ({listed(columns)})")
         return found[:1]
-
-
-def listed(columns: Sequence[Column]) -> str:
-    """Return the headings of some columns, for a message."""
-    names = [one.name or str(number) for number, one in enumerate(columns, 1)]
-    return f"it has {', '.join(names[:12])}"

@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import Any
 
 import astropy.units as u
@@ -13,7 +13,8 @@ from astropy.io import fits
 
 from astrosift import LightCurveResource, SourceError, SpectrumResource, parse_unit
 
-from ._columns import FREQUENCY, TIME, Column, find
+from ._column import Column
+from ._columns import find
 from ._options import Options
 from ._pipelines import read_product
 from ._series import Series, to_series
@@ -36,7 +37,9 @@ def from_object(data: Any, options: Options) -> Series:
             _column(name, getattr(data, name)) for name in ("frequency", "power")
         ]
         flattened = type(data).__name__ == "SNRPeriodogram"
-        return to_series(columns, options, {}).replace(flattened=flattened)
+        nyquist = getattr(data, "nyquist", None)
+        spectrum = to_series(columns, options, {})
+        return spectrum.replace(flattened=flattened, nyquist=nyquist)
     if hasattr(data, "stitch") and len(data):
         return stitch([from_object(curve, options) for curve in data])
     if isinstance(data, fits.HDUList):
@@ -70,8 +73,7 @@ def read_fits(content: bytes, options: Options = _NOTHING_STATED) -> Series:
 
 def _from_hdus(hdus: Any, options: Options) -> Series:
     """Return a pipeline's product, or the first table or image of two or three columns."""
-    is_stated = options.states("time", "flux", "frequency", "power")
-    if not is_stated and (product := read_product(hdus)):
+    if not any(astuple(options)) and (product := read_product(hdus)):
         return product
     for hdu in hdus:
         if isinstance(hdu, fits.BinTableHDU | fits.TableHDU):
@@ -154,7 +156,9 @@ def _pandas_columns(data: Any) -> list[Column]:
     columns = [_column(str(name), cells.to_numpy()) for name, cells in frame.items()]
     for level in map(frame.index.get_level_values, range(frame.index.nlevels)):
         column = _column(str(level.name or ""), level.to_numpy())
-        is_axis = level.dtype.kind in "fmM" and not find(columns, FREQUENCY + TIME)
+        is_axis = level.dtype.kind in "fmM" and not find(columns, "frequency") + find(
+            columns, "time"
+        )
         if is_axis or column.name:
             columns.insert(0, column)
     return columns

@@ -13,12 +13,13 @@ from .._base.column_names import stem
 from .._base.exceptions import AstrosiftError
 from .._base.units import parse_unit
 from .._registry.registry import registry
+from .cells import WHOLE_NUMBER
 from .columns import TEXT_COLUMNS, meaning_of, usual_name
 from .coordinates import split_position
 from .position_columns import is_position
 from .tables import read_table
 
-_WHOLE_NUMBER = re.compile(r"|0|-?[1-9]\d{0,17}|[1-8]\d{18}")
+_WHOLE_OR_EMPTY = re.compile(f"|{WHOLE_NUMBER}")
 
 
 def as_table(catalog: Any, asked: Mapping[str, str]) -> tuple[Table, Path | None]:
@@ -78,7 +79,7 @@ def carried(table: Table, heading: str) -> Any:
         return column
     # Names and labels were read as text, although they may be whole numbers.
     is_text = _is_text_file(table) and column.dtype.kind == "U" and any(column)
-    if is_text and all(map(_WHOLE_NUMBER.fullmatch, column)):
+    if is_text and all(map(_WHOLE_OR_EMPTY.fullmatch, column)):
         numbers = [int(cell or 0) for cell in column]
         return MaskedColumn(numbers, mask=column == "", dtype=np.int64)
     if column.dtype == object and not any(isinstance(c, np.ndarray) for c in column):

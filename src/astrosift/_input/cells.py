@@ -1,19 +1,69 @@
-"""A catalogue's cells as plain values."""
+"""The cells of a table: numbers, text and empty ones."""
 
 import functools
 import re
 from collections import UserDict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
 import astropy.units as u
 import numpy as np
+from astropy.table import Column, MaskedColumn
 
-from .delimited import with_decimal_point
 from .layout import MISSING
 
+_FORMULA = re.compile(r"'*\s*[=+\-@#`]|'*[\t\r]")
+_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _WITH_ERROR = re.compile(r"([+-]?[\d.]+) *(?:(?:±|\+/?-) *[\d.]+|\(\d+\))")
+# Identifiers would lose their leading zeros or last digits as numbers.
+WHOLE_NUMBER = r"0|[+-]?(?:[1-9]\d{0,17}|[1-8]\d{18})"
+_REAL_NUMBER = r"[+-]?(?:(?:(?:0|[1-9]\d{0,17})(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf)"
+
+
+def guard_formula(text: str) -> str:
+    """Put an apostrophe before text that would be read as a formula or a comment."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguard(text: str) -> str:
+    """Undo `guard_formula`."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def with_decimal_point(text: str) -> str:
+    """Rewrite a number that has a decimal comma; leave other text alone."""
+    return text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
+
+
+def has_decimal_comma(rows: Iterable[list[str]]) -> bool:
+    """Return whether any cell is a number whose comma cannot mark thousands."""
+    cells = (cell for row in rows for cell in row if _DECIMAL_COMMA.fullmatch(cell))
+    return not all(map(_THOUSANDS.fullmatch, cells))
+
+
+def typed(
+    cells: Any, is_text: bool, decimal_comma: bool, *, keep_zeros: bool
+) -> Column:
+    """Return pandas's texts as numbers if that loses nothing, or else as they are."""
+    import pyarrow as pa
+
+    plain = cells[:0] if is_text else cells.str.lower().str.replace("−", "-")
+    missing = plain.isin(MISSING).to_numpy(bool)
+    plain = plain[~missing].str.replace(",", ".") if decimal_comma else plain[~missing]
+    if not keep_zeros:
+        plain = plain.str.replace(r"^0+(\d)", r"\1", regex=True).str.replace("d", "e")
+    for pattern, kind in (WHOLE_NUMBER, "int64"), (_REAL_NUMBER, "float64"):
+        fits = (
+            one.str.fullmatch(f"(?:{pattern})").all() for one in (plain[:20], plain)
+        )
+        if len(plain) and all(fits):
+            values = np.zeros(len(cells), kind)
+            values[~missing] = pa.array(plain.str.lstrip("+")).cast(kind)
+            return MaskedColumn(values, mask=missing, copy=False)
+    texts, is_guarded = cells.tolist(), cells.str.startswith("'").any()
+    return Column(list(map(unguard, texts)) if is_guarded else texts, dtype=str)
 
 
 class CellReader:

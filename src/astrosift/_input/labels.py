@@ -1,6 +1,7 @@
 """Reading the true classes in a catalogue."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
@@ -16,7 +17,7 @@ def written_label(target: Target, source: Source) -> str:
     value = source.value(target.label_column)
     value = value.value if isinstance(value, u.Quantity) else value
     value = int(value) if isinstance(value, float) and value.is_integer() else value
-    return "" if value is None else str(value).strip()
+    return "" if value is None else unicodedata.normalize("NFC", str(value).strip())
 
 
 def known_class(target: Target, label: str) -> str | None:

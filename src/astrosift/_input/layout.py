@@ -8,17 +8,14 @@ from typing import NamedTuple
 from .._base.units import parse_unit
 
 DELIMITERS = "\t;,| "
-HEADER_WITHIN_ROWS = 100
 MISSING = frozenset(["", "--", "-", "n/a", "na", "nan", "null", "none", "#n/a", "..."])
 
 _NUMBER = re.compile(r"(?i)[+−-]?((\d+[.,]?\d*|\.\d+)([ed][+-]?\d+)?|nan|inf)")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:[\d:.+Z-]+)?")
 _BLANK = re.compile(r'[\s,;|:=+"-]*')
 # Among spaces, a unit stays with its name.
-_WORD = re.compile(r'"[^"]*"|[^\s(\[]+(?:\s*[(\[][^)\]]*[)\]]| in \S+)?|\S+')
-_PROSE = re.compile(
-    r"(?i)(^|\s)(of|the|and|is|are|against|vs|versus)\s|[:=](?!.*[)\]])"
-)
+_WORD = re.compile(r'"[^"]*"|[^\s(\[]+(?:\s*[(\[][^)\]]*[)\]])?|\S+')
+_PROSE = re.compile(r"(?i)(^|\s)(of|the|and|i[ns]|are|against|vs)\s|[:=](?!.*[)\]])")
 
 
 class Layout(NamedTuple):
@@ -32,45 +29,31 @@ class Layout(NamedTuple):
 
 
 def find_layout(lines: list[str], is_known: Callable[[str], bool]) -> Layout:
-    """Return the layout of a table from its first lines.
-
-    The header is the line that has most known headings and fits the rows under it.
-    Without one, the table is made of numbers, or else it has a single column.
-    """
+    """Take as header the line that has most known headings and fits the rows under it."""
     marks = "#`" + lines[0][:1] * lines[0].startswith(("%", "!"))
-    comment = re.compile(rf"\s*[{marks}](?!\d.*[,;|\t])")
-    rows = [
-        index
-        for index, line in enumerate(lines)
-        if not comment.match(line) and not _BLANK.fullmatch(line)
-    ][:HEADER_WITHIN_ROWS]
-    if not rows:
-        return Layout([], [], ",", len(lines), [])
-    pairs = zip(rows, rows[1:] + rows[-1:], strict=True)
-    numeric = (pair[0] for pair in pairs if all(_of_numbers(lines[i]) for i in pair))
-    numbers_from = next(numeric, None)
-
-    candidates = []
-    for index in range(rows[-1] + 1 if numbers_from is None else numbers_from):
+    other = re.compile(rf"\s*[{marks}](?!\d.*[,;|\t]).*|{_BLANK.pattern}")
+    rows = [i for i, line in enumerate(lines) if not other.fullmatch(line)][:100]
+    numbers_from = next((row for row in rows if _of_numbers(lines[row])), None)
+    headers = []
+    for index in range(max(rows, default=-1) + 1)[:numbers_from]:
         below = [lines[row] for row in rows if row > index][:5]
-        is_comment = index not in rows
+        # Among equals, the first line that is no comment wins, or else the last comment.
+        order = (1, -index) if index in rows else (0, index)
         for rank, names, delimiter in _as_header(lines[index], below, is_known):
-            known, fits = rank[0], rank[1]
-            could_be_title = is_comment or (numbers_from and delimiter == " ")
-            if (known and fits) if is_comment else fits if could_be_title else True:
-                order = -is_comment, index if is_comment else -index
-                candidates.append((rank, order, index, names, delimiter))
-    best = max(candidates, key=lambda one: one[:2], default=None)
-    if best is None or not (best[0][0] or (best[0][1] and numbers_from)):
-        start = rows[0] if numbers_from is None else numbers_from
+            known, fits = rank[:2]
+            may_be_title = numbers_from and (not known or delimiter == " ")
+            if (fits if may_be_title else known) if index in rows else (known and fits):
+                headers.append((rank, order, index, names, delimiter))
+    if not headers:
+        start = numbers_from or min(rows, default=0)
         return Layout([], [], _of_numbers(lines[start]) or ",", start, lines[:start])
-
-    *_, header, names, delimiter = best
+    *_, header, names, delimiter = max(headers)
     first, *later = [row for row in rows if row > header][:20] or [len(lines)]
-    units = _units(lines[first : first + 2], [lines[row] for row in later], delimiter)
-    start = later[0] if units else first
+    units = (
+        _units(lines[first:], [lines[row] for row in later], delimiter) if later else []
+    )
     comments = lines[:header] + lines[header + 1 : first]
-    return Layout(names, units, delimiter, start, comments)
+    return Layout(names, units, delimiter, later[0] if units else first, comments)
 
 
 def split(line: str, delimiter: str) -> list[str]:
@@ -84,8 +67,8 @@ def split(line: str, delimiter: str) -> list[str]:
 def _of_numbers(line: str) -> str:
     """Return the delimiter that makes a line a row of numbers, if any does."""
     shares = {"": 0.6}
-    for delimiter in filter(line.replace("\t", "\t ").__contains__, DELIMITERS):
-        cells = list(filter(None, split(line.partition("#")[0], delimiter)))
+    for delimiter in DELIMITERS:
+        cells = list(filter(None, split(line, delimiter)))
         count = sum(bool(_NUMBER.fullmatch(c) or _DATE.fullmatch(c)) for c in cells)
         shares[delimiter] = count / len(cells) if count > 1 else 0
     return max(shares, key=shares.__getitem__)
@@ -93,61 +76,45 @@ def _of_numbers(line: str) -> str:
 
 def _as_header(
     line: str, below: list[str], is_known: Callable[[str], bool]
-) -> Iterator[tuple[tuple[bool, bool, int, bool], list[str], str]]:
+) -> Iterator[tuple[tuple[int, ...], list[str], str]]:
     """Yield each way to split a line into headings: its rank, and the rows' delimiter."""
-    is_comment = line.lstrip().startswith(("#", "%", "!"))
-    text, of_numbers = line.lstrip("#%! "), _of_numbers(below[-1]) if below else ""
-    for own in filter(lambda one: one in text or one == ",", DELIMITERS):
+    text, of_numbers = line.lstrip("#%! "), _of_numbers("".join(below[-1:]))
+    is_comment = text != line.lstrip(" ")
+    is_one_heading = is_known(text) and not re.search(r"\d[.,]\d", str(below))
+    for own in DELIMITERS.replace(" ", "" if is_one_heading else " "):
         names = split(text, own)
-        is_prose = own == " " or len(names) == 1 or is_comment
-        is_statement = is_comment and " in " in text
-        if is_statement or (is_prose and _PROSE.search(text)) or not any(names):
+        exactly = own == " " or len(names) == 1 or is_comment
+        known = list(map(is_known, filter(None, names)))
+        is_title = _NUMBER.fullmatch("".join(names[-1:])) and sum(known) < 2
+        if is_title or not any(names) or (exactly and _PROSE.search(text)):
             continue
-        if own == " " and is_known(text) and not re.search(r"\d[.,]\d", str(below)):
-            continue  # a single heading of two words
-        known = list(map(is_known, names))
-        if sum(known) < 2 and len(names) < 4 and any(map(_NUMBER.fullmatch, names)):
-            continue  # a title, such as "Star 123"
-        # One known word within a comment, as in "# Kepler time series", is chance.
-        count = sum(known) * (known[0] or sum(known) > 1 or not is_comment)
-        fitting = [
-            one
-            for one in filter(None, (own, of_numbers))
-            if _fits(names, below, one, exactly=is_prose)
-            and not (of_numbers and len(names) == 1)
-        ]
-        delimiter = (fitting or [own if len(names) > 1 else of_numbers or own])[0]
-        yield (count > 0, bool(fitting), count, known[0]), names, delimiter
+        if len(names) > 1 or (own == "," and not of_numbers):
+            # One known word within a comment, as in "# Kepler time series", is chance.
+            count = sum(known) * (known[0] or sum(known) > 1 or not is_comment)
+            fits = [d for d in own + of_numbers if _fits(len(names), below, d, exactly)]
+            rank = count > 0, bool(fits), count, own != " ", known[0]
+            yield rank, names, [*fits, own][0]
 
 
-def _fits(names: list[str], below: list[str], delimiter: str, *, exactly: bool) -> bool:
+def _fits(width: int, below: list[str], delimiter: str, exactly: bool) -> bool:
     """Return whether most rows have a cell for each heading. Some may stop short."""
-    widths = [len(split(row.rstrip(f"{delimiter} "), delimiter)) for row in below]
-    whole = [len(split(row, delimiter)) == len(names) for row in below]
-    least = len(names) if exactly else min(2, len(names))
+    rows = [split(row, delimiter) for row in below]
     fitting = (
-        is_whole or least <= width <= len(names)
-        for is_whole, width in zip(whole, widths, strict=True)
+        len(row) >= (width if exactly else 2) and not any(row[width:]) for row in rows
     )
-    return 2 * sum(fitting) >= len(below)
+    return 2 * sum(fitting) >= len(rows)
 
 
 def _units(lines: list[str], later: list[str], delimiter: str) -> list[str]:
     """Return the first line's cells if they are units, which stand over numbers."""
-    if not later:
-        return []
     cells, rows = split(lines[0], delimiter), [split(row, delimiter) for row in later]
-    over_numbers = [
-        cell.strip("[]()")
-        for index, cell in enumerate(cells)
-        if cell.lower() not in MISSING
-        and any(_NUMBER.match("".join(row[index : index + 1])) for row in rows)
+    bare = [cell.strip("[]()") for cell in cells]
+    numeric = {i for row in rows for i, cell in enumerate(row) if _NUMBER.match(cell)}
+    units = [
+        one for i, one in enumerate(bare) if i in numeric and one.lower() not in MISSING
     ]
     if "--" in lines[1] and _BLANK.fullmatch(lines[1]):  # as VizieR underlines them
-        return cells if over_numbers and not any(map(_NUMBER.fullmatch, cells)) else []
+        return cells if units and not any(map(_NUMBER.fullmatch, cells)) else []
     has_value = any(re.match(r"(?!1 ?/|10[-^]|1e)[+−.-]?\d", cell) for cell in cells)
-    has_unit = any(
-        parse_unit(cell) is not None or re.match(r"[hd]+:m|\w?JD\b", cell)
-        for cell in over_numbers
-    )
-    return [cell.strip("[]()") for cell in cells] if has_unit and not has_value else []
+    has_unit = any(parse_unit(one) or re.match(r"[hd]+:m|\w*JD", one) for one in units)
+    return bare if has_unit and not has_value else []

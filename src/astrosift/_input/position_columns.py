@@ -157,7 +157,9 @@ def _candidates(table: Table, headings: Sequence[str]) -> Iterator[PositionColum
         for parts in _SEXAGESIMAL_PARTS
     )
     if len(lon) > 1 and len(lat) > 1:  # as in a journal's table
-        signs = [one for one in headings if re.fullmatch(r"(?i)dec?(-|_?sign|_)", one)]
+        signs = [
+            one for one in headings if re.fullmatch(r"(?i)dec?(-|_?si?gn|_)|sign", one)
+        ]
         yield PositionColumns(lon, (*signs[:1], *lat))
         headings = [one for one in headings if one not in (*lon, *lat, *signs)]
     for one in headings:

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 from astropy.io import ascii, fits, votable
 from astropy.table import MaskedColumn, Table, represent_mixins_as_columns
+from astropy.time import Time
 
-from .delimited import guard_formula
+from .cells import guard_formula
 from .formats import CHECKSUM_CARD, recode
 
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -110,6 +111,11 @@ def _in_xml(text: str) -> str:
 
 def _plain(table: Table) -> Table:
     """Return a table whose positions and times are spelled out in ordinary columns."""
+    for name, column in list(table.columns.items()):
+        if isinstance(column, Time):
+            table[name] = np.ma.masked_array(
+                np.array(column.unmasked.value), column.mask
+            )
     plain = Table(represent_mixins_as_columns(table), copy=False)
     plain.meta = table.meta
     return plain

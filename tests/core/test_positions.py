@@ -1,0 +1,199 @@
+import astropy.units as u
+import pytest
+from astropy.coordinates import SkyCoord
+from astropy.table import Table
+
+from astrosift import AstrosiftError, Catalog
+from astrosift._input import positions
+from astrosift._input.sources import collect_sources
+
+PLACE = SkyCoord(283.39625, -0.5, unit="deg")
+ICRS = "283.39625,-0.5"
+GALACTIC = PLACE.galactic.to_string(precision=6).replace(" ", ",")
+B1950 = PLACE.fk4.to_string(precision=6).replace(" ", ",")
+
+
+def read(tmp_path, text, name="list.csv", **options):
+    (tmp_path / name).write_text(text)
+    return Catalog(tmp_path / name, **options)
+
+
+def assert_is_there(catalog):
+    (source,) = catalog
+    assert source.coord.frame.name == "icrs"
+    assert source.coord.separation(PLACE) < 0.1 * u.arcsec
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        *(
+            (header, ICRS)
+            for header in [
+                "RAJ2000_1,DEJ2000_1",
+                "ALPHA_J2000,DELTA_J2000",
+                "ALPHAWIN_J2000,DELTAWIN_J2000",
+                "raMean,decMean",
+                "RA_ICRS,DE_ICRS",
+                "_RA.icrs,_DE.icrs",
+                "RAdeg,DEdeg",
+                "RA_d,DEC_d",
+                "s_ra,s_dec",
+                "gaia_ra,gaia_dec",
+                "R.A. (J2000),Decl. (J2000)",
+                "Right Ascension,Declination",
+                "ra_2016,dec_2016",
+                "ra_deg,dec",
+            ]
+        ),
+        ("RAJ2000_1,DEJ2000_1,RAJ2000_2,DEJ2000_2", f"{ICRS},283.397,-0.5"),
+        ("pmra,pmdec,ra_error,dec_error,dRA,dDec,RA,Dec", f"1,2,1,2,1,2,{ICRS}"),
+        ("RAJ2000,DECJ2000,DRAJ2000,DDECJ2000", f"53:35.1,-00:30:00,{ICRS}"),
+        ("glon,glat,RAJ2000,DEJ2000,ra,dec", f"1,2,3,4,{ICRS}"),
+        ("RA1950,DE1950,RA2000,DE2000", f"1,2,{ICRS}"),
+        ("GLON,GLAT", GALACTIC),
+        ("l,b", GALACTIC),
+        ("gal_l (deg),gal_b (deg)", GALACTIC),
+        ("RA (B1950),Dec (B1950)", B1950),
+        ("RAB1950,DEB1950", B1950),
+        ("ALPHA_B1950,DELTA_B1950", B1950),
+        ("RA_hms,Dec_dms", "18:53:35.1,-00:30:00"),
+        ("RA,Dec", "18:53.585,-00:30"),
+        ("RAh,DEd", "18.89308333,-0.5"),
+        ("RAh,RAm,RAs,DE-,DEd,DEm,DEs", "18,53,35.1,-,0,30,0"),
+        ("RAh,RAm,RAs,DEd,DEm,DEs", "18,53,35.1,-00,30,0"),
+        ('"coord1 (ICRS,J2000/2000)"', "18 53 35.1 -00 30 00"),
+        ('"coord1 (Gal,J2000/2000)"', GALACTIC.replace(",", " ")),
+        ('"coord1 (FK4,B1950/1950)"', B1950.replace(",", " ")),
+    ],
+)
+def test_spellings_and_frames_in_headings(tmp_path, header, row):
+    assert_is_there(read(tmp_path, f"name,{header}\nstar,{row}"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"# Equinox: B1950\nra,dec\n{B1950}",
+        "18:53:35.1 -00:30:00",
+        "#   1 NUMBER  Running number\n#   2 ALPHA_J2000  RA [deg]\n"
+        "#   3 DELTA_J2000  Dec [deg]\n 1 283.39625 -0.5",
+        "\\EQUINOX = 'B1950'\n|      ra    |    dec    |\n"
+        f" {PLACE.fk4.ra.deg:12.6f} {PLACE.fk4.dec.deg:11.6f}\n",
+    ],
+    ids=["comment", "no header", "SExtractor", "IPAC"],
+)
+def test_other_text(tmp_path, text):
+    assert_is_there(read(tmp_path, text))
+
+
+def test_a_journals_table(tmp_path):
+    rule = "-" * 40
+    text = f"""Byte-by-byte Description of file: table.dat
+{rule}
+ Bytes Format Units  Label Explanations
+{rule}
+ 1- 2  I2     h      RAh   Right Ascension (J2000)
+ 4- 5  I2     min    RAm   Right Ascension
+ 7-10  F4.1   s      RAs   Right Ascension
+   12  A1     ---    DE-   Sign of the Declination
+13-14  I2     deg    DEd   Declination
+16-17  I2     arcmin DEm   Declination
+19-20  I2     arcsec DEs   Declination
+{rule}
+18 53 35.1 -00 30 00
+"""
+    assert_is_there(read(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    ("cards", "frame"),
+    [
+        ({"RADESYS": "FK4"}, {"frame": "fk4"}),
+        ({"EQUINOX": 1950.0}, {"frame": "fk4"}),
+        ({"EQUINOX": 1900.0}, {"frame": "fk4", "equinox": "B1900"}),
+        ({"RADESYS": "FK5", "EQUINOX": 1975.0}, {"frame": "fk5", "equinox": "J1975"}),
+        ({"RADESYS": "ICRS", "EQUINOX": 2016.0}, {"frame": "icrs"}),
+    ],
+)
+def test_frames_in_fits_headers(tmp_path, cards, frame):
+    written = PLACE.transform_to(SkyCoord(0, 0, unit="deg", **frame))
+    table = Table({"RA": [written.ra.deg], "DEC": [written.dec.deg]}, meta=cards)
+    table.write(tmp_path / "t.fits")
+    assert_is_there(Catalog(tmp_path / "t.fits"))
+
+
+def test_a_votables_frame_and_ucds(tmp_path):
+    field = '<FIELD name="{}" ucd="pos.eq.{}" ref="B" unit="deg" datatype="double"/>'
+    text = (
+        '<VOTABLE version="1.3"><RESOURCE><COOSYS ID="J" system="ICRS"/>'
+        '<COOSYS ID="B" system="eq_FK4" equinox="B1950"/><TABLE>'
+        f"{field.format('x', 'ra')}{field.format('y', 'dec')}<DATA><TABLEDATA><TR><TD>"
+        f"{B1950.replace(',', '</TD><TD>')}</TD></TR></TABLEDATA></DATA></TABLE>"
+        "</RESOURCE></VOTABLE>"
+    )
+    assert_is_there(read(tmp_path, text, "t.vot"))
+
+
+@pytest.mark.parametrize("suffix", ["fits", "parquet", "ecsv"])
+def test_a_skycoord_column(tmp_path, suffix):
+    table = Table({"name": ["a"], "where": PLACE.galactic.reshape(1)})
+    table.write(tmp_path / f"t.{suffix}")
+    assert_is_there(Catalog(tmp_path / f"t.{suffix}"))
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "RA,V",
+        "V,GLAT",
+        "X_IMAGE,Y_IMAGE",
+        "ecl_lon,ecl_lat",
+        "RA (kg),Dec",
+        "RA_1,Dec_1,RA_2,Dec_2",
+    ],
+)
+def test_positions_that_cannot_be_used_are_not_ignored(tmp_path, header):
+    text = f"path,{header}\na.fits," + ",".join("1234"[: header.count(",") + 1])
+    with pytest.raises(AstrosiftError, match="--column ra="):
+        read(tmp_path, text)
+    assert read(tmp_path, text, columns={"ra": "none"})[0].coord is None
+
+
+@pytest.mark.parametrize(
+    "header", ["L,B", "alpha,rate", "alpha_nu,delta_nu", "pmRA,pmDE", "radius,position"]
+)
+def test_other_columns_are_no_positions(tmp_path, header):
+    assert read(tmp_path, f"name,{header}\na,1,2")[0].coord is None
+
+
+@pytest.mark.parametrize(
+    ("row", "columns"),
+    [(ICRS, {"ra": "x", "dec": "y"}), (GALACTIC, {"glon": "x", "glat": "y"})],
+)
+def test_positions_can_be_mapped_or_given(tmp_path, row, columns):
+    assert_is_there(read(tmp_path, f"x,y,ra,dec\n{row},1,2", columns=columns))
+    values = dict(zip(columns, row.split(","), strict=True))
+    assert_is_there(collect_sources("star", given=values))
+
+
+@pytest.mark.parametrize(
+    "row", ["13:01.0,72:31:19", "6:53:35 PM,33:01:45", "18:53:35,01:45.2"]
+)
+def test_a_spreadsheets_times_fail_their_row(tmp_path, row):
+    bad, good = read(tmp_path, f"name,ra,dec\na,{row}\nb,00:13:01,72:31:19")
+    assert "spreadsheet" in bad.reason and good.coord.ra.deg < 4
+
+
+def test_rows_beyond_the_first_block(monkeypatch):
+    monkeypatch.setattr(positions, "BLOCK", 2)
+    table = Table(
+        {
+            "name": list("abcde"),
+            "ra": [*"12x", "", "5"],
+            "dec": [*"000", "", "0"],
+        }
+    )
+    _, b, c, d, e = Catalog(table)
+    assert (b.coord.ra.deg, d.coord, e.coord.ra.deg) == (2, None, 5)
+    assert "not a position" in c.reason

@@ -1,0 +1,188 @@
+import subprocess
+import sys
+
+import astropy.units as u
+import numpy as np
+import pandas as pd
+import pytest
+from astropy.io import fits
+from astropy.table import QTable, Table
+from astropy.time import Time
+from astropy.timeseries import TimeSeries
+
+from astrosift import Catalog, LightCurveResource, SourceError, SpectrumResource
+from astrosift._input.sources import collect_sources
+from astrosift.plugins.surveys.timeseries import SeriesFile, read_series
+
+TIME = 2455000.5 + np.arange(200) / 48
+FLUX = np.random.default_rng(1).normal(0, 300, 200).round(3)
+FREQUENCY = 20 + 0.25 * np.arange(200)
+POWER = np.random.default_rng(0).exponential(500, 200).round(3)
+
+
+def save(path, header="", *columns, fmt="%.15g", delimiter=" "):
+    np.savetxt(path, np.c_[columns], fmt, delimiter, header=header, comments="")
+    return path
+
+
+def assert_is_the_curve(curve):
+    np.testing.assert_allclose(curve.time.value, TIME, atol=1e-6, rtol=0)
+    np.testing.assert_allclose(curve.flux.value, FLUX)
+
+
+@pytest.mark.parametrize("header", ["a b c d", "# a b c d", ""])
+def test_columns_and_units_can_be_stated(tmp_path, header):
+    path = save(tmp_path / "s.txt", header, FLUX, POWER, FLUX, FREQUENCY * 0.0864)
+    power, frequency = ("b", "d") if header else (2, 4)
+    spectrum = read_series(
+        path, power_column=power, frequency_column=frequency, frequency_unit="c/d"
+    )
+    assert spectrum.unit_known
+    np.testing.assert_allclose(spectrum.frequency.value, FREQUENCY)
+    np.testing.assert_allclose(spectrum.power.value, POWER)
+
+
+def test_a_stated_unit_outranks_the_file_and_answers_its_question(tmp_path):
+    path = save(tmp_path / "s.txt", "freq(furlongs) power", FREQUENCY / 1e3, POWER)
+    with pytest.raises(SourceError, match="--value frequency_unit=") as error:
+        read_series(path)
+    assert error.value.cause == "unclear_unit"
+    assert read_series(path, frequency_unit=u.mHz).frequency[0].value == pytest.approx(
+        20
+    )
+    with pytest.raises(ValueError, match="not a unit of frequency"):
+        SeriesFile(frequency_unit="day")
+    with pytest.raises(SourceError, match=r"no column 'nu' \(it has freq"):
+        read_series(path, frequency_column="nu")
+
+
+def test_options_come_from_a_catalogue_or_for_all_sources(tmp_path):
+    paths = [save(tmp_path / name, "", FREQUENCY / 1e3, POWER) for name in "ab"]
+    listed = Catalog(
+        Table({"path": list(map(str, paths)), "Frequency unit": ["mHz", ""]})
+    )
+    for_all = collect_sources(paths, given={"frequency_unit": "mHz"})
+    survey = SeriesFile(frequency_unit="uHz")
+    lowest = [survey.fetch(one).frequency[0].value for one in (*listed, *for_all)]
+    assert lowest == pytest.approx([20, 0.02, 20, 20])
+
+
+def test_a_stated_column_outranks_a_pipelines_choice():
+    table = Table({"TIME": TIME, "SAP_FLUX": FLUX, "PDCSAP_FLUX": POWER})
+    assert_is_the_curve(read_series(fits.table_to_hdu(table), flux_column="sap_flux"))
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%SZ"])
+@pytest.mark.parametrize("header", [["time", "flux"], ["date", "y"], False])
+def test_iso_times(tmp_path, form, header):
+    dates = pd.date_range("2009-06-18", periods=200, freq="30min").strftime(form)
+    frame = pd.DataFrame({"time": dates, "flux": FLUX})
+    frame.to_csv(tmp_path / "s.csv", header=header, index=False)
+    assert_is_the_curve(read_series(tmp_path / "s.csv"))
+
+
+@pytest.mark.parametrize("delimiter", [" ", ";"])
+def test_fortran_exponents(tmp_path, delimiter):
+    path = save(tmp_path / "s", "", TIME, FLUX, fmt="%.14E", delimiter=delimiter)
+    path.write_text(path.read_text().replace("E", "D"))
+    assert_is_the_curve(read_series(path))
+
+
+def test_a_comma_in_a_number_is_never_passed_over(tmp_path):
+    path = save(tmp_path / "s", "", TIME, FLUX)
+    path.write_text(path.read_text() + "2455010.5 1,234\n")
+    with pytest.raises(SourceError, match="'1,234', which is not a number"):
+        read_series(path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252", "utf-8-sig"])
+def test_text_as_excel_saves_it(tmp_path, encoding):
+    path = save(tmp_path / "s", "freq(µHz)\tpower", FREQUENCY, POWER, delimiter="\t")
+    path.write_text(path.read_text(), encoding)
+    assert read_series(path).unit_known
+
+
+def test_a_workbook(tmp_path):
+    pd.DataFrame({"time": TIME, "flux": FLUX}).to_excel(tmp_path / "s.xlsx")
+    assert_is_the_curve(read_series(tmp_path / "s.xlsx"))
+
+
+def test_lightkurves_exports_are_read_without_it_and_without_pandas(tmp_path):
+    table = QTable(
+        {"time": Time(TIME - 2454833, format="jd", scale="tdb"), "flux": FLUX}
+    )
+    table.write(path := tmp_path / "s.ecsv")
+    path.write_text(path.read_text().replace("format: jd", "format: bkjd"))
+    text = save(tmp_path / "s.txt", "# time flux", TIME, FLUX)
+    code = (
+        "import sys; from astrosift.plugins.surveys.timeseries import read_series;"
+        f"print(read_series({str(text)!r}).time[0].value);"
+        "print({'pandas', 'astropy.coordinates'} & set(sys.modules));"
+        f"print(read_series({str(path)!r}).time[0].value, 'lightkurve' in sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.stdout.split() == ["2455000.5", "set()", "2455000.5", "False"]
+
+
+def test_astropys_times_in_fits(tmp_path):
+    table = Table({"time": Time(TIME, format="jd"), "flux": FLUX, "flux_err": POWER})
+    table.write(tmp_path / "s.fits")
+    assert_is_the_curve(curve := read_series(tmp_path / "s.fits"))
+    np.testing.assert_allclose(curve.flux_err.value, POWER)
+
+
+def test_a_csv_keeps_the_points_that_its_mission_would(tmp_path):
+    quality = np.resize([0, 8192, 32], 200)  # a cosmic ray that was mended; a manoeuvre
+    time = 130 + np.arange(200) * 0.0204336
+    curve = read_series(save(tmp_path / "s", "time flux quality", time, FLUX, quality))
+    np.testing.assert_array_equal(curve.usable, quality != 32)
+
+
+def test_a_smoothed_spectrum_is_not_a_light_curve(tmp_path):
+    path = save(tmp_path / "s", "", FREQUENCY, 1e6 / FREQUENCY**2)
+    assert isinstance(read_series(path), SpectrumResource)
+
+
+@pytest.mark.parametrize("heading", ["kic", "TIC_ID", "star", "source_id"])
+def test_stars_in_one_file_are_not_joined(tmp_path, heading):
+    path = save(
+        tmp_path / "s", f"{heading} time flux", np.repeat([7, 8], 100), TIME, FLUX
+    )
+    with pytest.raises(SourceError, match="2 stars") as error:
+        read_series(path)
+    assert error.value.cause == "several_stars"
+    assert_is_the_curve(read_series(save(path, "id time flux", range(200), TIME, FLUX)))
+
+
+@pytest.mark.parametrize(
+    "names", [("KIC7.txt", "KIC8.txt"), ("tic_7.dat", "tic_8.dat")]
+)
+def test_stars_in_one_folder_are_not_joined(tmp_path, names):
+    for start, name in enumerate(names):
+        save(tmp_path / name, "", TIME + 10 * start, FLUX)
+    (source,) = Catalog(Table({"path": [str(tmp_path)]}))
+    with pytest.raises(SourceError, match="several stars"):
+        SeriesFile().fetch(source)
+    assert len(collect_sources(tmp_path, surveys=[SeriesFile()])) == 2
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        TimeSeries(time=Time(TIME, format="jd"), data={"flux": FLUX}),
+        fits.table_to_hdu(Table({"time": TIME, "flux": FLUX})),
+        Table({"time": TIME, "flux": FLUX}).as_array(),
+        np.c_[TIME, FLUX],
+    ],
+    ids=lambda data: type(data).__name__,
+)
+def test_steps_take_other_libraries_objects(data):
+    assert_is_the_curve(LightCurveResource.from_object(data))
+    with pytest.raises(TypeError, match="Expected SpectrumResource"):
+        SpectrumResource.from_object(data)
+
+
+@pytest.mark.parametrize("data", ["star.txt", FLUX, np.ones((9, 9)), Table({"a": [1]})])
+def test_steps_refuse_anything_else(data):
+    with pytest.raises(TypeError, match="Expected LightCurveResource"):
+        LightCurveResource.from_object(data)
