@@ -170,3 +170,9 @@ def test_nameless_parts_at_the_same_times_must_vary_together():
     )
     with pytest.raises(SourceError, match="do not vary together"):
         stitch([long, LightCurveResource(TIME[:900], OTHER[:900])])
+
+
+def test_a_users_table_keeps_its_unit_under_a_pipelines_names():
+    table = Table({"time": TIME, "pdcsap_flux": (11 - PPM / 0.921e6) * u.mag})
+    hdus = fits.HDUList([fits.PrimaryHDU(), fits.table_to_hdu(table)])
+    assert np.std(CleanLightCurve()(hdus).flux.value - PPM) < 40

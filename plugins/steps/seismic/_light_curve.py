@@ -208,7 +208,7 @@ def _weighed(curve: LightCurveResource) -> LightCurveResource:
         time[kept], (flux * weight)[kept], piece[kept], cadence
     )
     if curve.weight is not None:
-        weight *= curve.weight / curve.weight.max()
+        weight = np.minimum(weight, curve.weight / curve.weight.max())
     if np.mean(weight < 0.8) > 0.05:
         days = np.count_nonzero(weight < 0.8) * cadence
         curve = curve.with_note(f"{days:.0f} d of noisier data count for less")

@@ -1,7 +1,7 @@
-"""What each pipeline's files mean: the flux to use, and the flags that spoil a point."""
+"""Read the pipelines' own files, and tell the mission and flags of any light curve."""
 
+import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
@@ -12,111 +12,20 @@ from astropy.units import cds
 
 from astrosift import LightCurveResource, SpectrumResource
 
-ANY_FLAG = -1
-# The flags that the missions' handbooks say spoil a point, as lightkurve masks them.
-KEPLER_FLAGS, TESS_FLAGS = 1130799, 17087
-STRAY_LIGHT = 2**11 | 2**12  # SPOC blanks these points itself; other pipelines do not
-ADDED_TO_TESS = -(2**17)  # every higher bit: SPOC sets none of them
+from ._layouts import (
+    ADDED_TO_TESS,
+    ANY_FLAG,
+    ELECTRONS,
+    KEPLER_FLAGS,
+    PIPELINES,
+    TESS_FLAGS,
+    Pipeline,
+)
+
 KEPLER_CADENCES, TESS_CADENCES = (58.85, 1765.46), (20, 120, 200, 600, 1800)  # seconds
-ELECTRONS = u.electron / u.s
+RESCALED = re.compile(r"(?i)mag|pp[mt]|%")
 
 Columns = Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class Pipeline:
-    """A pipeline's layout, with the names of columns in lower case.
-
-    ``marks`` are columns that together only its files have. ``flux`` and ``errors``
-    are in order of preference. ``flags`` holds the mask for each column of flags.
-    """
-
-    name: str
-    mission: str
-    marks: tuple[str, ...]
-    flux: tuple[str, ...]
-    errors: tuple[str, ...] = ()
-    flags: Mapping[str, int] = field(default_factory=dict)
-    unit: u.UnitBase = ELECTRONS
-    time: str = "time"
-
-
-# Where a pipeline also offers a flux that is flattened for planet searches, as QLP,
-# TGLC and CDIPS do, that flux has lost a giant's oscillations.
-PIPELINES = (
-    *(
-        Pipeline(
-            "QLP",
-            "TESS",
-            marks=(flattened,),
-            flux=("sap_flux",),
-            errors=(f"{flattened}_err",),
-            flags={"quality": ANY_FLAG},
-            unit=u.one,
-        )
-        for flattened in ("kspsap_flux", "det_flux")
-    ),
-    Pipeline(
-        "TGLC",
-        "TESS",
-        marks=("tglc_flags",),
-        flux=("psf_flux", "aperture_flux"),
-        flags={"tess_flags": ANY_FLAG, "tglc_flags": ANY_FLAG},
-    ),
-    Pipeline(
-        "eleanor",
-        "TESS",
-        marks=("raw_flux", "corr_flux", "quality"),
-        flux=("corr_flux",),
-        errors=("flux_err",),
-        flags={"quality": ANY_FLAG},
-    ),
-    Pipeline(
-        "TASOC",
-        "TESS",
-        marks=("pixel_quality",),
-        flux=("flux_corr",),
-        errors=("flux_corr_err",),
-        flags={"quality": 1 | 2, "pixel_quality": TESS_FLAGS | STRAY_LIGHT},
-        unit=cds.ppm,
-    ),
-    Pipeline(
-        "CDIPS",
-        "TESS",
-        marks=("tmid_bjd", "irm2"),
-        flux=("irm2",),
-        errors=("ire2",),
-        flags={"irq2": ANY_FLAG},
-        unit=u.mag,
-        time="tmid_bjd",
-    ),
-    Pipeline(
-        "EVEREST",
-        "K2",
-        marks=("cadn", "fraw"),
-        flux=("fcor", "flux"),
-        errors=("fraw_err",),
-        flags={"quality": KEPLER_FLAGS | 2**22 | 2**23 | 2**24},
-    ),
-    Pipeline(
-        "K2SFF",
-        "K2",
-        marks=("arclength", "moving"),
-        flux=("fcor",),
-        flags={"moving": ANY_FLAG},
-        unit=u.one,
-        time="t",
-    ),
-    Pipeline(
-        "K2SC",
-        "K2",
-        marks=("trposi", "trtime"),
-        flux=("flux",),
-        errors=("error",),
-        flags={"quality": KEPLER_FLAGS, "mflags": 8 | 16 | 32},  # outliers and NaNs
-    ),
-    Pipeline("PDC", "", ("pdcsap_flux",), ("pdcsap_flux",), ("pdcsap_flux_err",)),
-)
 
 
 def read_product(hdus: Any) -> LightCurveResource | SpectrumResource | None:
@@ -130,13 +39,18 @@ def read_product(hdus: Any) -> LightCurveResource | SpectrumResource | None:
         return _kepseismic(hdus, columns, header)
     pipeline = _pipeline_of(columns, header)
     # lightkurve's exports keep a pipeline's columns beside the user's own FLUX.
-    if not pipeline or ("flux" in columns and "flux" not in pipeline.flux):
+    if not (pipeline and tables) or ("flux" in columns and "flux" not in pipeline.flux):
         return None
+    units = [
+        one.unit or "" for one in tables[0].columns if one.name.lower() in pipeline.flux
+    ]
+    if pipeline.unit == ELECTRONS and RESCALED.search(" ".join(units)):
+        return None  # a user's own table, under the same names
     fluxes = [_numbers(columns[name]) for name in pipeline.flux if name in columns]
     if not fluxes or pipeline.time not in columns:
         return None
     flux = next((one for one in fluxes if np.isfinite(one).any()), fluxes[0])
-    if pipeline.name == "K2SC":  # it leaves the drift in the flux, and gives it apart
+    if "trposi" in columns:  # K2SC leaves the drift in the flux, and gives it apart
         drift = _numbers(columns["trposi"])
         flux = flux - drift + np.nanmedian(drift)
     errors = [_numbers(columns[name]) for name in pipeline.errors if name in columns]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import combinations
 from numbers import Real
+from typing import Any
 
 import astropy.units as u
 import numpy as np
@@ -124,7 +125,7 @@ def _name(curve: LightCurveResource) -> str:
 
 
 def _place(curve: LightCurveResource) -> tuple[float, ...]:
-    place = [(curve.cards or {}).get(key) for key in ("RA_OBJ", "DEC_OBJ")]
+    place: list[Any] = [(curve.cards or {}).get(key) for key in ("RA_OBJ", "DEC_OBJ")]
     return tuple(place) if all(isinstance(one, Real) for one in place) else ()
 
 
