@@ -117,7 +117,9 @@ def test_an_object_in_two_classes_is_not_counted(model):
 
 def test_a_models_answers_are_not_the_truth(model, tmp_path):
     catalog, output = toy.write_catalog(tmp_path, prefix="new"), tmp_path / "out.csv"
-    results = classify(model, catalog=catalog, output=output, workers=1)
+    results = classify(
+        model, sorted(catalog.parent.glob("*.txt")), output=output, workers=1
+    )
     for command, first in (evaluate, model), (astrosift.train, model.recipe):
         with pytest.raises(AstrosiftError, match="a model's own answers"):
             command(first, catalog=output)

@@ -109,6 +109,7 @@ def test_own_columns_follow_unchanged(model, tmp_path, with_input):
     catalog["source_id"] = 4293716402318457344 + np.arange(3)
     catalog["Teff"] = MaskedColumn([4800.0, 0, 5100], mask=[0, 1, 0], unit="K")
     catalog["Status"], catalog["brightness"] = ["T", "L", "none"], [7, 8, 9]
+    catalog["Gmag"], catalog["gmag"] = 18.5, 19.5
     results = classify(model, [1.0] * with_input, catalog=catalog)
     renamed = {
         "label": "label_given",

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("astrosift")
 
 SOME_FAILED, WRONG_COMMAND, INTERRUPTED = 1, 2, 130
+MEASURES_ACROSS = 6
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -132,8 +133,15 @@ def _demo(**options: Any) -> int:
     failed = False
     for model, results in astrosift.demo(**options).items():
         print(f"\nThe model '{model}' on simulated sources")
-        shown = results.colnames[: results.colnames.index("notes")]
-        _print_table(results[shown])
+        names = results.colnames
+        answers = names[: names.index("reason")] + [
+            n for n in ("views", "cause") if n in names
+        ]
+        _print_table(results[answers])
+        measured = [name for name in names if f"{name}_err" in names]
+        for start in range(0, len(measured), MEASURES_ACROSS):
+            print()
+            _print_table(results[["name", *measured[start : start + MEASURES_ACROSS]]])
         failed |= "failed" in results["status"]
     return SOME_FAILED if failed else 0
 

@@ -10,7 +10,7 @@ from astropy.table import Table
 from .._base.files import atomic_path, check_output, safe_filename
 from .._data.source import Source
 from .._registry.registry import registry
-from .classify import classify
+from .measure import measure
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 def demo(
     output: str | Path = "astrosift-demo", *, overwrite: bool = False
 ) -> dict[str, Table]:
-    """Simulate a few sources, classify them with the shipped models and write reports.
+    """Simulate a few sources, measure and classify them, and write reports.
 
     Parameters
     ----------
@@ -42,8 +42,8 @@ def demo(
     for model, report in reports.items():
         simulated = registry().get("demo", model)(np.random.default_rng(0))
         sources = [_stored(one, folder / f"simulated-{model}") for one in simulated]
-        log.info("Classifying %d simulated sources with '%s'.", len(sources), model)
-        table = classify(
+        log.info("Measuring %d simulated sources with '%s'.", len(sources), model)
+        table = measure(
             model,
             sources,
             output=report.with_suffix(".ecsv"),
@@ -61,6 +61,8 @@ def demo(
 
 def _stored(source: Source, folder: Path) -> Source:
     """Move a source's data to a file, so that other commands can be tried on it."""
+    if source.data is None:
+        return dataclasses.replace(source, simulated=True)
     path = folder / f"{safe_filename(source.name)}.fits"
     with atomic_path(path) as temporary:
         source.data.to_hdulist().writeto(temporary)

@@ -30,10 +30,10 @@ def add_own_columns(results: Table, sources: Sources) -> None:
             given.remove(parsed)
             if _holds_the_same(results[parsed], column):
                 continue
-        while name.lower() in taken:
+        # The user's own may differ by letter case alone, as Gmag and gmag do.
+        while name.lower() in taken or name in added:
             name += GIVEN
         results[name] = column
-        taken.add(name.lower())
         added.append(name)
     if added:
         results.meta[OWN_COLUMNS] = json.dumps(added)
