@@ -8,7 +8,7 @@ from astropy.units import cds
 
 from .._data.light_curve import LightCurveResource
 from .._data.spectrum import SpectrumResource
-from ._giant_modes import mode_density
+from ._giant_modes import DEGREES, Core, mode_density
 
 KEPLER_CADENCE = 1765.46 * u.s
 KEPLER_DURATION = 1470 * u.day
@@ -21,7 +21,7 @@ class SimulatedGiant:
     """A red giant whose oscillations follow the scaling relations of its state.
 
     Its radial modes lie on the universal pattern, its dipole modes are mixed, and its
-    granulation follows Kallinger et al. (2014). It does not rotate.
+    granulation follows Kallinger et al. (2014).
 
     Parameters
     ----------
@@ -35,13 +35,25 @@ class SimulatedGiant:
         The large separation. By default, typical for the state and ``numax``.
     white_noise : float, optional
         The instrument's noise, in ppm²/µHz. The default suits Kepler at magnitude 12.
+    period_spacing : `~astropy.units.Quantity` or float, optional
+        The asymptotic period spacing of the dipole gravity modes, in seconds if plain.
+        By default, typical for the state and ``dnu``.
+    coupling : float, optional
+        How strongly these couple to the pressure modes. By default, typical.
+    splitting : `~astropy.units.Quantity` or float, optional
+        How far the core's rotation moves the outer peaks of a dipole gravity mode, in
+        µHz if plain. By default the star does not rotate.
+    inclination : `~astropy.units.Quantity` or float, optional
+        The angle between the rotation axis and the line of sight, in degrees if plain.
+    dipole_visibility : float, optional
+        The dipole modes' power, relative to that of a normal giant.
 
     Attributes
     ----------
     epsilon : float
         The phase of the radial modes nearest ``numax``.
-    period_spacing : `~astropy.units.Quantity`
-        The asymptotic period spacing of the dipole gravity modes.
+    dnu02 : `~astropy.units.Quantity`
+        The small separation between quadrupole and radial modes.
 
     Examples
     --------
@@ -59,6 +71,11 @@ class SimulatedGiant:
         numax: u.Quantity | float | None = None,
         dnu: u.Quantity | float | None = None,
         white_noise: float = 15.0,
+        period_spacing: u.Quantity | float | None = None,
+        coupling: float | None = None,
+        splitting: u.Quantity | float = 0.0,
+        inclination: u.Quantity | float = 60.0,
+        dipole_visibility: float = 1.0,
     ) -> None:
         if state not in ("RGB", "HeB"):
             raise ValueError(f"The state must be 'RGB' or 'HeB', not {state!r}.")
@@ -78,12 +95,20 @@ class SimulatedGiant:
         if burning:
             self.epsilon -= np.interp(spacing, [4, 7], [0.2, 0.13])
             self.period_spacing = np.interp(spacing, [4.6, 8], [310, 220]) * u.s
-            self._coupling = np.interp(spacing, [4.6, 8], [0.32, 0.23])
+            self.coupling = np.interp(spacing, [4.6, 8], [0.32, 0.23])
             self._linewidth = np.interp(spacing, [4, 8], [0.17, 0.3])
         else:
             self.period_spacing = (53 + 2.3 * spacing) * u.s
-            self._coupling = np.interp(spacing, [3, 12], [0.05, 0.15])
+            self.coupling = np.interp(spacing, [3, 12], [0.05, 0.15])
             self._linewidth = np.interp(spacing, [1, 6], [0.05, 0.11])
+        if period_spacing is not None:
+            self.period_spacing = u.Quantity(period_spacing, u.s)
+        if coupling is not None:
+            self.coupling = np.float64(coupling)
+        self.dnu02 = -DEGREES[2][0] * self.dnu
+        self.splitting = u.Quantity(splitting, u.uHz)
+        self.inclination = u.Quantity(inclination, u.deg)
+        self.dipole_visibility = dipole_visibility
 
     def __repr__(self) -> str:
         return (
@@ -156,8 +181,13 @@ class SimulatedGiant:
             dnu=self.dnu.value,
             epsilon=self.epsilon,
             envelope_width=(0.3 if burning else 0.25) * numax**0.88,
-            period_spacing=self.period_spacing.to_value(1 / u.uHz),
-            coupling=self._coupling,
+            core=Core(
+                self.period_spacing.to_value(1 / u.uHz),
+                self.coupling,
+                self.splitting.value,
+                self.inclination.to_value(u.rad),
+                self.dipole_visibility,
+            ),
             linewidth=self._linewidth,
         )
         excess = (2.8 if burning else 3.5) * (
