@@ -1,1 +1,26 @@
 """Steps that measure a giant's period spacing, mass and radius."""
+
+import lazy_loader
+
+from astrosift import hookimpl
+
+# Without __dir__, so that looking for hooks imports none of them.
+__getattr__, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+@hookimpl
+def astrosift_steps() -> dict[str, str]:
+    """Offer the measurements that follow ``measure-oscillations``."""
+    return {
+        "measure-hump": f"{__name__}:MeasureHump",
+        "small-separation": f"{__name__}:MeasureSmallSeparation",
+        "period-spacing": f"{__name__}:MeasurePeriodSpacing",
+        "check-class": f"{__name__}:CheckClass",
+        "scaling-relations": f"{__name__}:ScalingRelations",
+    }
+
+
+@hookimpl
+def astrosift_plots() -> dict[str, str]:
+    """Offer the diagrams of a whole sample."""
+    return {"giant-sample": f"{__name__}:plot_sample"}

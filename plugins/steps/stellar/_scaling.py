@@ -1,0 +1,102 @@
+"""Give each star its mass, radius and surface gravity, once its class is known."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import astropy.units as u
+import numpy as np
+
+from astrosift import Findings, NoDataError, OutOfRangeError, Step
+
+from ._check import state_by_spacing
+from ._parameters import stellar_parameters
+
+OSCILLATIONS = "numax", "numax_err", "dnu", "dnu_err"
+USUAL_TEFF_ERR, USUAL_FEH_ERR, USUAL_RADIUS_ERR = 100 * u.K, 0.1, 0.05
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScalingRelations(Step):
+    """Report mass, radius and log g, from the measured νmax and Δν and a given ``teff``.
+
+    It applies `stellar_parameters` with the probabilities of the classes. A star
+    without a class takes it from the period spacing, if it has one. Without Δν, the
+    catalogue's ``radius`` gives the mass; a radius in a file's header never does.
+
+    Examples
+    --------
+    >>> import astropy.units as u
+    >>> from astrosift import Findings
+    >>> found = {"numax": 35 * u.uHz, "dnu": 4.1 * u.uHz}
+    >>> star = Findings(meta=found, reported=frozenset(found), probabilities={"HeB": 1})
+    >>> ScalingRelations()(star.with_given(teff=4800)).meta["mass"].round(2)
+    <Quantity 1.32 solMass>
+    """
+
+    takes = Findings
+    uses: ClassVar = {
+        "teff": "K",
+        "teff_err": "K",
+        "feh": "",
+        "feh_err": "",
+        "radius": "solRad",
+        "radius_err": "solRad",
+    }
+    reports: ClassVar = {
+        "mass": "solMass",
+        "mass_err": "solMass",
+        "radius": "solRad",
+        "radius_err": "solRad",
+        "logg": "dex",
+        "logg_err": "dex",
+        "f_dnu": "",
+        "f_dnu_err": "",
+        "mass_relation": str,
+    }
+
+    def apply(self, resource: Findings) -> Findings:
+        measured, given = resource.measured, _usable(resource.given, self.uses)
+        if "numax" not in measured:
+            raise NoDataError("", cause="no_numax")
+        if "teff" not in given:
+            raise NoDataError("a mass needs a temperature in teff", cause="no_teff")
+        usual = {"teff_err": USUAL_TEFF_ERR, "feh_err": USUAL_FEH_ERR}
+        usual["radius_err"] = USUAL_RADIUS_ERR * given.get("radius", 0)
+        state = state_by_spacing(resource)
+        probabilities = resource.probabilities or ({state: 1.0} if state else None)
+        seismic = {name: measured[name] for name in OSCILLATIONS if name in measured}
+        try:
+            found = stellar_parameters(
+                **seismic, **(usual | given), probabilities=probabilities
+            )
+        except ValueError as error:
+            raise OutOfRangeError(str(error), cause="no_scaling") from None
+
+        notes = list(found.notes)
+        if "teff_err" not in given:
+            notes.append(f"no teff_err was given, so {USUAL_TEFF_ERR:.0f} is assumed")
+        if found.mass_relation == "numax+radius" and "radius_err" not in given:
+            notes.append(
+                f"no radius_err was given, so {USUAL_RADIUS_ERR:.0%} is assumed"
+            )
+        if found.mass_relation == "numax+dnu" and not probabilities:
+            notes.append("the class is unknown, which the mass's error allows for")
+        if "dnu" not in measured and "radius" not in given:
+            notes.append("without Δν, a mass needs a radius in the catalogue")
+        values = {
+            name: value if unit is str else u.Quantity(value, unit)
+            for name, unit in self.reports.items()
+            if (value := getattr(found, name)) is not None
+        }
+        resource = resource.replace(notes=(*resource.notes, *notes))
+        return resource.with_result(found).with_meta(**values)
+
+
+def _usable(given: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
+    """Leave out what catalogues write for a missing value, such as 0 or -9999."""
+    least = {"feh": -9, "teff": 0, "radius": 0}
+    return {
+        name: value
+        for name, value in given.items()
+        if name in names and least.get(name, -1e-9) < value.value < np.inf
+    }
