@@ -15,6 +15,7 @@ def astrosift_steps() -> dict[str, str]:
         "colour-composite": f"{__name__}:ColourComposite",
         "contiguity-mask": f"{__name__}:ContiguityMask",
         "crop": f"{__name__}:Crop",
+        "measure-nebula": f"{__name__}:MeasureNebula",
         "plain": f"{__name__}:Plain",
         "quotient": f"{__name__}:Quotient",
         "remove-stars": f"{__name__}:RemoveStars",

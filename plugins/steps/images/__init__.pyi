@@ -4,7 +4,11 @@ from ._framing import Crop as Crop
 from ._framing import Resize as Resize
 from ._masks import ContiguityMask as ContiguityMask
 from ._masks import SegmentMask as SegmentMask
+from ._measure import MeasureNebula as MeasureNebula
 from ._median import disk_median as disk_median
+from ._nebula import NebulaMeasurements as NebulaMeasurements
 from ._quotient import Quotient as Quotient
 from ._remove_stars import RemoveStars as RemoveStars
+from ._results import FieldStars as FieldStars
+from ._results import NebulaMask as NebulaMask
 from ._subtract_stars import SubtractStars as SubtractStars

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import astropy.units as u
 import numpy as np
 from astropy.visualization import AsinhStretch
 
 from astrosift import ImageResource, Step
 
+from ._lengths import drop_unit
 from ._sky import measured, sky_and_noise
 
 
@@ -28,6 +30,12 @@ class ColourComposite(Step):
         sky, so that an empty field stays dark.
     softening : float, optional
         The share of the range over which the stretch is linear.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import make_nebula_image
+    >>> list(ColourComposite()(make_nebula_image()).bands)
+    ['red', 'green', 'blue']
     """
 
     bands: Sequence[str] = ()
@@ -35,6 +43,9 @@ class ColourComposite(Step):
     softening: float = 0.2
 
     takes = ImageResource
+
+    def __post_init__(self) -> None:
+        drop_unit(self, u.percent, "white_percentile")
 
     def apply(self, image: ImageResource) -> ImageResource:
         if image.is_picture:
@@ -75,12 +86,22 @@ class Plain(Step):
         The share of pixels to clip.
     pixels : int, optional
         The width to which a wider picture is cropped, about the target.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import make_nebula_image
+    >>> Plain()(make_nebula_image(bands=list("grizy"))).is_picture
+    True
     """
 
     clip_percent: float = 2.5
     pixels: int = 512
 
     takes = ImageResource
+
+    def __post_init__(self) -> None:
+        drop_unit(self, u.percent, "clip_percent")
+        drop_unit(self, u.pix, "pixels")
 
     def apply(self, image: ImageResource) -> ImageResource:
         cube = image.select(*"grizy").data
@@ -105,4 +126,4 @@ class Plain(Step):
 
 def _picture(image: ImageResource, channels: Iterable[np.ndarray]) -> ImageResource:
     colours = dict(zip(("red", "green", "blue"), channels, strict=True))
-    return image.replace(bands=colours, unit=None)
+    return image.replace(bands=colours, unit=None, uncertainty={}, calibration={})

@@ -6,6 +6,8 @@ import astropy.units as u
 
 from astrosift import ImageResource, NoDataError, OutOfRangeError, Step
 
+from ._lengths import drop_unit
+
 MIN_PIXELS, MAX_PIXELS = 4, 4096
 MIN_COVERAGE = 0.25
 NOTABLE_GAPS = 0.05
@@ -25,6 +27,12 @@ class Crop(Step):
         Widen ``field`` to this many times the source's diameter, if that is known.
     shrink : bool, optional
         Make it no wider than the image. An image of unknown scale is then kept whole.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import make_nebula_image
+    >>> Crop(field=1 * u.arcmin)(make_nebula_image(bands=["r"])).shape
+    (64, 64)
     """
 
     pixels: int | None = None
@@ -35,6 +43,7 @@ class Crop(Step):
     takes = ImageResource
 
     def __post_init__(self) -> None:
+        drop_unit(self, u.pix, "pixels")
         if (self.pixels is None) == (self.field is None):
             raise ValueError("Give either pixels or field.")
         if self.pixels is not None:
@@ -47,13 +56,18 @@ class Crop(Step):
         if self.shrink:
             pixels = min(pixels, *image.shape)
         if pixels < MIN_PIXELS:
-            raise OutOfRangeError(f"the field spans only {pixels} pixels of the image")
+            raise OutOfRangeError(
+                f"the field spans only {pixels} pixels of the image", cause="too_coarse"
+            )
         share = image.shape[0] * image.shape[1] / pixels**2
         if share >= MIN_COVERAGE:  # else it is not worth the memory
             image = image.cutout(pixels)
             share = image.coverage.mean()
         if share < MIN_COVERAGE:
-            raise NoDataError(f"the image covers only {share:.0%} of the field needed")
+            raise NoDataError(
+                f"the image covers only {share:.0%} of the field needed",
+                cause="too_small",
+            )
         if share < 1 - NOTABLE_GAPS:
             return image.with_note(f"{1 - share:.0%} of the field has no data")
         return image
@@ -62,7 +76,7 @@ class Crop(Step):
         if image.pixel_scale is None:
             if self.shrink:
                 return min(image.shape)
-            raise NoDataError("the image has no sky coordinates to give its scale")
+            raise NoDataError("the image has no WCS to give its scale", cause="no_wcs")
         field = u.Quantity(self.field, u.arcsec)
         if image.size is not None:
             field = max(field, self.diameters * image.size)
@@ -77,6 +91,12 @@ class Resize(Step):
     ----------
     pixels : int, optional
         Its width.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import make_nebula_image
+    >>> Resize(pixels=32)(make_nebula_image(bands=["r"])).shape
+    (32, 32)
     """
 
     pixels: int = 224
@@ -84,6 +104,7 @@ class Resize(Step):
     takes = ImageResource
 
     def __post_init__(self) -> None:
+        drop_unit(self, u.pix, "pixels")
         _check_pixels(self.pixels)
 
     def apply(self, image: ImageResource) -> ImageResource:

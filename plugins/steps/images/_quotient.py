@@ -7,7 +7,7 @@ import numpy as np
 from photutils.psf_matching import make_wiener_kernel
 from scipy import ndimage, signal
 
-from astrosift import ImageResource, NoDataError, Step
+from astrosift import Calibration, ImageResource, NoDataError, Step
 
 from ._sky import sky_and_noise
 from ._stars import away_from, peaks, seeing, stamps
@@ -43,6 +43,12 @@ class Quotient(Step):
         last, which should be free of lines.
     softening : float, optional
         What is added to the divisor, in σ of the difference.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import make_nebula_image
+    >>> list(Quotient()(make_nebula_image(bands=["Ha", "r"])).bands)
+    ['quotient']
     """
 
     on: str | None = None
@@ -66,12 +72,27 @@ class Quotient(Step):
         missing = ~image.coverage
         if (matched := _matched(planes, missing, image.centre)) is None:
             image = image.with_note("no field stars to match the quotient's bands on")
-            matched = planes
-        on, continuum = matched[0], _continuum(matched[1:])
+            matched = planes, np.ones(len(planes))
+        planes, scales = matched
+        on, continuum = planes[0], _continuum(planes[1:])
         excess = np.where(missing, np.nan, on - continuum)
         floor = self.softening * sky_and_noise(excess)[1]
-        quotient = 1 + excess / (continuum.clip(0) + floor)
-        return image.replace(bands={"quotient": quotient}, unit=None)
+        divisor = continuum.clip(0) + floor
+        quotient, errors = 1 + excess / divisor, {}
+        if len(image.uncertainty) == len(planes):
+            # To first order, and as if matching the seeing had smoothed no noise away.
+            own = [
+                scale * image.uncertainty[k]
+                for k, scale in zip(image.bands, scales, strict=True)
+            ]
+            off = np.hypot.reduce(own[1:]) / len(own[1:])
+            errors["quotient"] = np.hypot(own[0], quotient * off) / divisor
+        return image.replace(
+            bands={"quotient": quotient},
+            unit=None,
+            uncertainty=errors,
+            calibration={"quotient": Calibration(linear=False)},
+        )
 
     def _bands(self, image: ImageResource) -> tuple[str, ...]:
         if self.on:
@@ -81,7 +102,8 @@ class Quotient(Step):
                 return on, *continuum
         raise NoDataError(
             "a quotient needs Ha with SR, cont or r, or else g, r and i (the image has "
-            f"{', '.join(image.bands)})"
+            f"{', '.join(image.bands)})",
+            cause="missing_band",
         )
 
 
@@ -100,8 +122,8 @@ def _continuum(planes: np.ndarray) -> np.ndarray:
 
 def _matched(
     planes: np.ndarray, missing: np.ndarray, centre: tuple[float, float]
-) -> np.ndarray | None:
-    """Return the planes with the same seeing and star fluxes, if there are stars."""
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Return the planes with the same seeing and star fluxes, and each one's factor."""
     # Stars are chosen in the continuum, where the knots of a nebula are faint.
     if (field := seeing(planes[-1], centre)) is None:
         return None
@@ -125,7 +147,8 @@ def _matched(
             blurred[number] = signal.oaconvolve(padded, kernel, mode="valid")
 
     fluxes = sample.flux(sample.cut(blurred, positions), 1.5)
-    return blurred * _median_star(fluxes[0] / fluxes, weights)[:, None, None]
+    scales = _median_star(fluxes[0] / fluxes, weights)
+    return blurred * scales[:, None, None], scales
 
 
 def _median_star(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -1,14 +1,17 @@
 """The star removal of Awang Iskandar et al. (2020)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import astropy.units as u
 import numba
 import numpy as np
 
 from astrosift import ImageResource, Step
 
+from ._lengths import Length, check_lengths, in_pixels
 from ._median import MAX_RADIUS
+from ._results import FieldStars, as_rows
 from ._sky import measured
 from ._threads import thread_map
 
@@ -22,12 +25,13 @@ class RemoveStars(Step):
     blended with that annulus's median. Stars within √2 neighbourhoods of the target are
     spared. `SubtractStars` does the job more fully.
 
-    Each parameter has a value for each pass, and the paper's are the defaults.
+    Each parameter has a value for each pass, and the paper's are the defaults. Radii
+    are in pixels, or may be angles. The result holds the `FieldStars` that were found.
 
     Parameters
     ----------
     neighbourhoods : list of int, optional
-        The radius, in pixels, for finding maxima and for the median.
+        The radius for finding maxima and for the median.
     max_radii : list of int, optional
         The largest radius to replace, *R*.
     tolerances : list of float, optional
@@ -37,10 +41,16 @@ class RemoveStars(Step):
         image's median.
     hardnesses : list of float, optional
         A pixel at radius *r* keeps (*r*/*R*) to this power of its value.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import make_nebula_image
+    >>> RemoveStars()(make_nebula_image(bands=["r"])).shape
+    (128, 128)
     """
 
-    neighbourhoods: Sequence[int] = (15, 13, 11, 9)
-    max_radii: Sequence[int] = (25, 20, 15, 10)
+    neighbourhoods: Sequence[Length] = (15, 13, 11, 9)
+    max_radii: Sequence[Length] = (25, 20, 15, 10)
     tolerances: Sequence[float] = (1.01, 1.02, 1.03, 1.04)
     top_percents: Sequence[float] = (0.3, 0.7, 1.0, 2.5)
     hardnesses: Sequence[float] = (7, 5, 3, 1)
@@ -50,22 +60,32 @@ class RemoveStars(Step):
     def __post_init__(self) -> None:
         if len({len(values) for values in vars(self).values()}) > 1:
             raise ValueError("Every parameter needs one value for each pass.")
-        if not all(
-            1 <= r <= MAX_RADIUS for r in (*self.neighbourhoods, *self.max_radii)
-        ):
+        check_lengths(self, "neighbourhoods", "max_radii")
+        radii = *self.neighbourhoods, *self.max_radii
+        if not all(isinstance(r, u.Quantity) or 1 <= r <= MAX_RADIUS for r in radii):
             raise ValueError(f"Radii must be between 1 and {MAX_RADIUS} pixels.")
 
     def apply(self, image: ImageResource) -> ImageResource:
         filled, centre = image.filled(), image.centre
+        plain = replace(
+            self,
+            neighbourhoods=[round(in_pixels(r, image)) for r in self.neighbourhoods],
+            max_radii=[round(in_pixels(r, image)) for r in self.max_radii],
+            top_percents=u.Quantity(self.top_percents, u.percent).value.tolist(),
+        )
 
-        def clean(band: str) -> np.ndarray:
-            return self._clean(filled[band], np.isnan(image[band]), centre)
+        def clean(band: str) -> tuple[np.ndarray, np.ndarray]:
+            return plain._clean(filled[band], np.isnan(image[band]), centre)
 
-        return image.with_data(thread_map(clean, image.bands))
+        planes, stars = zip(*thread_map(clean, image.bands), strict=True)
+        found = FieldStars(image, dict(zip(image.bands, stars, strict=True)), {})
+        return image.with_data(planes).with_result(found)
 
     def _clean(
         self, plane: np.ndarray, missing: np.ndarray, centre: tuple[float, float]
-    ) -> np.ndarray:
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return a plane without its stars, and the height, y and x of each."""
+        found: dict[tuple[int, int], float] = {}
         for radius, max_radius, tolerance, percent, hardness in zip(
             self.neighbourhoods,
             self.max_radii,
@@ -83,6 +103,10 @@ class RemoveStars(Step):
             y, x = np.nonzero(stars & ~missing)
             far = np.hypot(x - centre[0], y - centre[1]) > np.sqrt(2) * radius
             y, x = y[far], x[far]
+            found = (
+                dict(zip(zip(y, x, strict=True), plane[y, x] - median, strict=True))
+                | found
+            )
             order = np.argsort(-plane[y, x], kind="stable")
             dy, dx, distance = _offsets(max_radius + 1)
             annulus_starts = np.searchsorted(distance, np.arange(max_radius + 2) - 0.5)
@@ -90,7 +114,8 @@ class RemoveStars(Step):
             plane = _blend_stars(
                 plane, y[order], x[order], dy, dx, annulus_starts, kept, tolerance
             )
-        return np.where(missing, np.nan, plane)
+        rows = as_rows([(height, *place) for place, height in found.items()])
+        return np.where(missing, np.nan, plane), rows
 
 
 def _offsets(radius: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -13,16 +13,21 @@ def measured(band: np.ndarray) -> np.ndarray:
     """Return the values of the pixels that have data, or raise if none does."""
     values = band[np.isfinite(band)]
     if not values.size:
-        raise NoDataError("the image is blank")
+        raise NoDataError("the image is blank", cause="blank_image")
     return values
 
 
-def sky_and_noise(band: np.ndarray) -> tuple[float, float]:
-    """Return the sky's level and its scatter from pixel to pixel."""
+def sky_and_noise(band: np.ndarray, pixels: int = SAMPLE_PIXELS) -> tuple[float, float]:
+    """Return the sky's level and its scatter, from a sample of this many pixels."""
     values = measured(band)
-    sample = values[:: values.size // SAMPLE_PIXELS + 1].astype(float)
+    sample = values[:: values.size // pixels + 1].astype(float)
     sky = SigmaClip(sigma=3, maxiters=10)(sample, masked=False)
     level = MedianBackground(sigma_clip=None)(sky)
     noise = StdBackgroundRMS(sigma_clip=None)(sky)
     # A simulation may have no noise, and callers divide by it.
     return float(level), float(noise) or 1e-4 * float(np.ptp(values)) or 1.0
+
+
+def smooth_sky(smooth: np.ndarray) -> tuple[float, float]:
+    """Like `sky_and_noise`, for pixels so alike that a small sample will do."""
+    return sky_and_noise(smooth, SAMPLE_PIXELS // 10)

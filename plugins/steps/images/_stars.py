@@ -24,6 +24,11 @@ class Moffat(NamedTuple):
         sharpness = 4 * (2 ** (1 / self.beta) - 1) / self.fwhm**2
         return (1 + sharpness * (dx**2 + dy**2)) ** -self.beta
 
+    def width_at(self, share: float) -> float:
+        """Return the full width at a share of the height."""
+        power = 1 / self.beta
+        return self.fwhm * np.sqrt((share**-power - 1) / (2**power - 1))
+
 
 def peaks(
     plane: np.ndarray, threshold: float, *, box: int = 3, border: int = 0
@@ -119,3 +124,35 @@ def _fit_moffat(stamp: np.ndarray, width: float) -> Moffat:
         ftol=1e-3,
     ).x
     return Moffat(fwhm, 1 / inverse_beta)
+
+
+def box_about(
+    centre: tuple[float, float], radius: float, shape: tuple[int, ...]
+) -> tuple[slice, ...]:
+    """Return the part of a plane that lies within a radius of a (y, x) position."""
+    return tuple(
+        slice(max(round(middle - radius), 0), min(round(middle + radius) + 1, side))
+        for middle, side in zip(centre, shape, strict=True)
+    )
+
+
+def refill(plane: np.ndarray, holes: np.ndarray) -> np.ndarray:
+    """Replace pixels by the mean of the nearest others, from the outside in."""
+    plane = plane.copy()
+    patches, _ = ndimage.label(holes)
+    for rows, columns in ndimage.find_objects(patches):
+        box = tuple(slice(max(s.start - 2, 0), s.stop + 2) for s in (rows, columns))
+        values, empty = plane[box], holes[box]
+        while empty.any() and not empty.all():
+            weight = ndimage.uniform_filter(1.0 * ~empty, 5)
+            total = ndimage.uniform_filter(np.where(empty, 0, values), 5)
+            reached = empty & (weight >= min(0.2, weight[empty].max()))
+            values[reached] = total[reached] / weight[reached]
+            empty = empty & ~reached
+    return plane
+
+
+def mirrored(plane: np.ndarray, centre: tuple[float, float]) -> np.ndarray:
+    """Return a plane turned half way round the pixel (x, y)."""
+    offset = 2 * np.array(centre[::-1])
+    return ndimage.affine_transform(plane, -np.eye(2), offset, order=1, mode="nearest")

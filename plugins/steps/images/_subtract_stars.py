@@ -3,14 +3,17 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import astropy.units as u
 import numpy as np
 from scipy import ndimage
 
 from astrosift import ImageResource, Step
 
+from ._lengths import check_lengths, in_pixels
 from ._median import disk_median
+from ._results import FieldStars, as_rows
 from ._sky import sky_and_noise
-from ._stars import Moffat, away_from, peaks, seeing
+from ._stars import Moffat, away_from, box_about, peaks, refill, seeing
 
 FWHM_PER_SIGMA = 2.355
 PASSES = 3
@@ -39,55 +42,85 @@ class SubtractStars(Step):
     In the core of a bright star, where the error of the model would show, the
     surroundings fill in. The image must be linear in flux.
 
+    The stars that were found are left on the result, as `FieldStars`.
+
     Parameters
     ----------
     threshold : float, optional
         The least significance of a star, in σ.
-    spare : float, optional
-        Stars within this many FWHM of the target are left.
+    spare : float or `~astropy.units.Quantity`, optional
+        Stars this near to the target are left. A number is in units of their FWHM.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import make_nebula_image
+    >>> SubtractStars()(make_nebula_image(bands=["r"], seed=1))
+    <ImageResource r: 128 x 128 pixels of 0.938 arcsec>
     """
 
     threshold: float = 3
-    spare: float = 2
+    spare: float | u.Quantity = 2
 
     takes = ImageResource
 
-    def apply(self, image: ImageResource) -> ImageResource:
-        planes, starless, centre = [], [], image.centre
-        for name, band in image.filled().bands.items():
-            missing = np.isnan(image[name])
-            if (stars := seeing(band, centre)) is None:
-                starless.append(name)
-            else:
-                band = self._clean(band, missing, stars.profile(), centre)
-            planes.append(np.where(missing, np.nan, band))
-        if starless:
-            image = image.with_note(f"no stars to subtract in {', '.join(starless)}")
-        return image.with_data(planes)
+    def __post_init__(self) -> None:
+        check_lengths(self, "spare")
 
-    def _clean(
-        self,
-        plane: np.ndarray,
-        missing: np.ndarray,
-        profile: Moffat,
-        centre: tuple[float, float],
-    ) -> np.ndarray:
-        residual, light = plane.astype(float), np.zeros(plane.shape)
-        detail = plane - disk_median(plane, round(2.5 * profile.fwhm) + 1)
-        noise = sky_and_noise(np.where(missing, np.nan, detail))[1]
-        uncertain = np.zeros(plane.shape, bool)
-        # Each pass uncovers stars that brighter neighbours hid.
-        for _ in range(PASSES):
-            smoothed = _refill(residual, uncertain)
-            found = _point_like(smoothed, missing, profile.fwhm, self.threshold)
-            unusable = missing | uncertain
-            for y, x in away_from(found, centre, self.spare * profile.fwhm):
-                if star := _fit(residual, unusable, (y, x), profile, noise):
-                    box, model = _render(star, profile, noise, plane.shape)
-                    residual[box] -= model
-                    light[box] += model
-            uncertain = MODEL_ERROR * light > noise
-        return _refill(residual, uncertain)
+    def apply(self, image: ImageResource) -> ImageResource:
+        planes, stars, widths, centre = [], {}, {}, image.centre
+        pixel = 1 * u.pix if image.pixel_scale is None else image.pixel_scale
+        for name, band in image.filled().bands.items():
+            missing, found = np.isnan(image[name]), list[Star]()
+            if (field := seeing(band, centre)) is not None:
+                profile = field.profile()
+                unit = profile.fwhm if isinstance(self.spare, u.Quantity) else 1
+                spare = in_pixels(self.spare, image) / unit
+                band, _, found = subtract_stars(
+                    band, missing, profile, centre, self.threshold, spare=spare
+                )
+                widths[name] = profile.fwhm * pixel
+            stars[name] = as_rows(found)
+            planes.append(np.where(missing, np.nan, band))
+        result = image.with_data(planes)
+        if starless := [name for name in image.bands if name not in widths]:
+            result = result.with_note(f"no stars to subtract in {', '.join(starless)}")
+        return result.with_result(FieldStars(image, stars, widths))
+
+
+def subtract_stars(
+    plane: np.ndarray,
+    missing: np.ndarray,
+    profile: Moffat,
+    centre: tuple[float, float],
+    threshold: float,
+    *,
+    spare: float = -1,
+    strict: bool = False,
+) -> tuple[np.ndarray, np.ndarray, list[Star]]:
+    """Return the plane without its stars, their light, and the stars.
+
+    If ``strict``, a peak that is measurably wider than a star is left.
+    """
+    residual, light, stars = plane.astype(float), np.zeros(plane.shape), []
+    detail = plane - disk_median(plane, round(2.5 * profile.fwhm) + 1)
+    noise = sky_and_noise(np.where(missing, np.nan, detail))[1]
+    uncertain = np.zeros(plane.shape, bool)
+    # Each pass uncovers stars that brighter neighbours hid.
+    for _ in range(PASSES):
+        smoothed = refill(residual, uncertain)
+        found = _point_like(smoothed, missing, profile.fwhm, threshold)
+        unusable = missing | uncertain
+        for y, x in away_from(found, centre, spare * profile.fwhm):
+            star = _fit(residual, unusable, (y, x), profile, noise)
+            if star and not (
+                strict and _is_wide(residual, unusable, star, profile, noise)
+            ):
+                box, model = render(star, profile, noise, plane.shape)
+                residual[box] -= model
+                light[box] += model
+                stars.append(star)
+        uncertain = MODEL_ERROR * light > noise
+    return refill(residual, uncertain), light, stars
 
 
 def _point_like(
@@ -122,7 +155,7 @@ def _fit(
 ) -> Star | None:
     """Return the star at a peak, if it is a star."""
     radius = 1.5 * profile.fwhm + 1
-    box = _box(peak, radius, plane.shape)
+    box = box_about(peak, radius, plane.shape)
     rows, columns = np.mgrid[box]
     used = (np.hypot(rows - peak[0], columns - peak[1]) <= radius) & ~unusable[box]
     if used.sum() < 12:
@@ -149,36 +182,35 @@ def _fit(
     return None if moved or extended else Star(height, y, x)
 
 
-def _render(
+def _is_wide(
+    plane: np.ndarray, unusable: np.ndarray, star: Star, profile: Moffat, noise: float
+) -> bool:
+    """Return whether a fitted star is really a knot, or the top of something smooth."""
+    radius = 2 * profile.fwhm + 1
+    box = box_about((star.y, star.x), radius, plane.shape)
+    rows, columns = np.mgrid[box]
+    used = (np.hypot(rows - star.y, columns - star.x) <= radius) & ~unusable[box]
+    dy, dx = rows[used] - star.y, columns[used] - star.x
+    shape, wider = profile(dy, dx), profile._replace(fwhm=1.3 * profile.fwhm)(dy, dx)
+    curved = np.ones_like(dy), dy, dx, dy**2, dx**2, dy * dx
+    design = np.column_stack([shape, wider, *curved])
+    weights = np.ones(len(dy))
+    for _ in range(2):
+        terms = np.linalg.lstsq(design * weights[:, None], plane[box][used] * weights)[
+            0
+        ]
+        misfit = plane[box][used] - design @ terms
+        weights = 1 / np.hypot(3 * noise + MODEL_ERROR * star.height, misfit)
+    error = noise * np.sqrt(np.linalg.pinv(design.T @ design)[1, 1])
+    is_broad = terms[1] - 2 * error > 0.7 * (terms[0] + terms[1])
+    return bool(is_broad or terms[0] + terms[1] < 0.5 * star.height - noise)
+
+
+def render(
     star: Star, profile: Moffat, noise: float, shape: tuple[int, ...]
 ) -> tuple[tuple[slice, ...], np.ndarray]:
     """Return a star's light, out to where it is far below the noise."""
     reach = np.clip((50 * star.height / noise) ** (0.5 / profile.beta), 3, 15)
-    box = _box((star.y, star.x), reach * profile.fwhm, shape)
+    box = box_about((star.y, star.x), reach * profile.fwhm, shape)
     rows, columns = np.ogrid[box]
     return box, star.height * profile(rows - star.y, columns - star.x)
-
-
-def _box(
-    centre: tuple[float, float], radius: float, shape: tuple[int, ...]
-) -> tuple[slice, ...]:
-    return tuple(
-        slice(max(round(middle - radius), 0), min(round(middle + radius) + 1, side))
-        for middle, side in zip(centre, shape, strict=True)
-    )
-
-
-def _refill(plane: np.ndarray, holes: np.ndarray) -> np.ndarray:
-    """Replace pixels by the mean of the nearest others, from the outside in."""
-    plane = plane.copy()
-    patches, _ = ndimage.label(holes)
-    for rows, columns in ndimage.find_objects(patches):
-        box = tuple(slice(max(s.start - 2, 0), s.stop + 2) for s in (rows, columns))
-        values, empty = plane[box], holes[box]
-        while empty.any() and not empty.all():
-            weight = ndimage.uniform_filter(1.0 * ~empty, 5)
-            total = ndimage.uniform_filter(np.where(empty, 0, values), 5)
-            reached = empty & (weight >= min(0.2, weight[empty].max()))
-            values[reached] = total[reached] / weight[reached]
-            empty = empty & ~reached
-    return plane

@@ -1,0 +1,101 @@
+"""Which band shows the target's size, if any does."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+
+from ._band import Band
+from ._detection import LEVEL
+from ._outline import Outline, region_within
+from ._photometry import is_saturated
+from ._stars import Moffat
+
+RESOLVED = 1.25
+"""How many times wider than a star the target must be."""
+MAX_ERROR = 0.2
+
+
+def allowing_for_saturation(band: Band) -> Band:
+    """Outline a target whose top is cut off at half of the height that is left.
+
+    Its true peak is unknown, and far higher: a tenth of the recorded one lies well out
+    in the halo.
+    """
+    if band.outline and is_clipped(band):
+        widths = band.outline.widths
+        if widths[0.9] > 0.5 * widths[0.5]:
+            return band.traced_at(0.5)
+    return band
+
+
+def why_no_size(band: Band) -> str:
+    """Return why a band that shows the target cannot give its size; empty if it can."""
+    outline = band.outline
+    assert outline is not None
+    if outline.is_cut:
+        return "it reaches the edge of the image"
+    if is_clipped(band) and _is_like_a_bright_star(outline, band.fwhm):
+        return "it is saturated, and cannot be told from a bright star"
+    if band.profile is None:
+        half = outline.widths[0.5]
+        is_flat = outline.widths[0.8] > 0.7 * half and half > 6
+        if not is_flat and half < 12:
+            return "there are no field stars to show that it is resolved"
+    elif not _is_resolved(outline, band.profile):
+        return "it is unresolved"
+    if outline.level == LEVEL and outline.error > MAX_ERROR * outline.shape.major:
+        return "its edge is lost in the noise"
+    return ""
+
+
+def is_clipped(band: Band) -> bool:
+    """Return whether the target's peak is higher than the band could record."""
+    assert band.outline is not None
+    region = region_within(band.outline.points, band.image.shape)
+    if band.image.calibration_of(band.name).linear:
+        return is_saturated(band, region)
+    if band.image.is_picture and not (band.image[band.name][region] > 0.7).any():
+        return False
+    # The brightest stars show the level at which a plate or a picture saturates.
+    return bool(band.original[region].max() > 0.75 * band.original.max())
+
+
+def _is_resolved(outline: Outline, star: Moffat) -> bool:
+    major, width = outline.shape.major, star.width_at(outline.level)
+    # Two or three stars in a row are long, but nowhere thicker than one.
+    is_thick = outline.thickness > RESOLVED * star.fwhm or major > 8 * star.fwhm
+    return is_thick and major > max(RESOLVED * width, width + 2 * outline.error)
+
+
+def _is_like_a_bright_star(outline: Outline, fwhm: float) -> bool:
+    """Return whether a saturated target is small, or round with a wide halo."""
+    major, minor, _ = outline.shape
+    has_halo = outline.widths[0.3] > 2.2 * outline.widths[0.8]
+    is_small = outline.thickness < 2.7 * fwhm and major < 12 * fwhm
+    return is_small or (minor > 0.8 * major and has_halo)
+
+
+def clearest(bands: Sequence[Band]) -> Band:
+    """Return the band that shows the target best. Catalogues' sizes are from Hα."""
+    sized = [band for band in bands if not why_no_size(band)]
+    size = np.median(
+        [b.outline.shape.major / b.zoom[0] for b in sized or bands if b.outline]
+    )
+
+    def clarity(band: Band) -> tuple[float, ...]:
+        assert band.outline is not None
+        sharpness = min(size * band.zoom[0] / band.fwhm, 6)
+        # Remains of stars make an outline lopsided, and unlike the other bands'.
+        favour = (2 if band.name.lower() == "ha" else 1) / (
+            1 + 5 * band.outline.lopsidedness
+        )
+        significance = band.outline.significance
+        oddness = abs(np.log(band.outline.shape.major / band.zoom[0] / size))
+        x, y = band.outline.points
+        glare = ndimage.map_coordinates(band.starlight, [y, x], order=0).mean()
+        favour *= min(np.exp(0.5 - oddness), 1) / (1 + 3 * glare / band.outline.peak)
+        score = favour * min(significance, 50) * sharpness
+        return band in sized, not is_clipped(band), score, significance
+
+    return max(bands, key=clarity)

@@ -1,0 +1,218 @@
+import astropy.units as u
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from astropy.io import fits
+from astropy.nddata import CCDData
+from images.skies import distances, hdu, sky, star_light
+from PIL import Image
+from scipy import ndimage
+
+import astrosift
+from astrosift import Calibration, ImageResource, NoDataError
+from astrosift.plugins.steps.images import (
+    MeasureNebula,
+    NebulaMask,
+    NebulaMeasurements,
+    SegmentMask,
+    SubtractStars,
+)
+from astrosift.plugins.surveys.images import read_image
+from astrosift.testing import check_step
+
+SIDE = 150
+STARS = star_light(SIDE, count=22)
+POINT = (1 + 0.88 * (distances(SIDE) / 4) ** 2) ** -3.5
+# An edge that is blurred by 1.7 pixels reaches a tenth 2.2 pixels further out.
+LENGTH = 2 * (22 + 2.2)
+RECIPE = """
+name = "sizes"
+[views.images]
+surveys = [{ use = "image-file", assumed_field = 540, assumed_pixels = 225 }]
+measurements = ["measure-nebula"]
+"""
+
+
+def ellipse(peak, radius=22, hollow=0.0, side=SIDE):
+    """A nebula 0.6 times as wide as it is long, at a position angle of 30 degrees."""
+    north, west = np.mgrid[:side, :side] - (side - 1) / 2
+    cos, sin = np.cos(np.radians(30)), np.sin(np.radians(30))
+    distance = np.hypot(north * cos - west * sin, (west * cos + north * sin) / 0.6)
+    return peak * ndimage.gaussian_filter(
+        1.0 * ((distance < radius) & (distance >= hollow)), 1.7
+    )
+
+
+def measure(light, bands=("r",), **fields):
+    return MeasureNebula()(sky(bands, SIDE, light).replace(**fields))
+
+
+def test_it_keeps_the_contract():
+    check_step(MeasureNebula(), sky("r", 80, ellipse(9, 12, side=80)))
+
+
+@pytest.mark.parametrize(
+    ("peak", "hollow", "central"), [(5, 0, 0), (8, 15, 0), (8, 0, 300), (500, 0, 0)]
+)
+def test_size_shape_and_flux_are_right_among_stars(peak, hollow, central):
+    nebula = ellipse(peak, hollow=hollow)
+    image = measure(nebula + STARS + central * POINT + 40)
+    found = image.measured
+    assert found["diameter"].to_value(u.arcsec) == pytest.approx(LENGTH / 4, rel=0.07)
+    assert found["axis_ratio"] == pytest.approx(0.636, abs=0.06)
+    assert found["position_angle"].value == pytest.approx(30, abs=6)
+    assert found["flux_r"] == pytest.approx(nebula.sum(), rel=0.07)
+    assert 0.01 < found["flux_r_err"] / found["flux_r"] < 0.1
+    inside = nebula[image.result(NebulaMask).region].mean() / 0.25**2
+    assert found["surface_brightness_r"] == pytest.approx(inside, rel=0.1)
+
+
+def test_position_angle_follows_the_sky_and_not_the_pixels():
+    image = sky("r", SIDE, ellipse(20))
+    image.wcs.wcs.cdelt *= [-1, 1]
+    angle = MeasureNebula()(image).meta["position_angle"]
+    assert angle.value == pytest.approx(150, abs=3)
+
+
+def test_a_star_has_a_flux_but_no_size():
+    image = measure(STARS + 200 * POINT)
+    assert image.meta["flux_r"] == pytest.approx(200 * POINT.sum(), rel=0.07)
+    assert not {"diameter", "axis_ratio", "surface_brightness_r"} & image.meta.keys()
+    assert "unresolved" in image.notes[0]
+
+
+def test_a_neighbour_is_not_taken_for_an_absent_target():
+    neighbour = np.roll(ellipse(30, 12), 35, axis=1)
+    with pytest.raises(NoDataError) as error:
+        measure(STARS + neighbour)
+    assert error.value.cause == "not_detected"
+
+
+@pytest.mark.parametrize("declared", [True, False])
+def test_saturated_pixels_give_no_flux(declared):
+    image = sky("r", SIDE, STARS + ellipse(900) * (1 - distances(SIDE) / 60))
+    cards = {"SATURATE": 800} if declared else {}
+    image = MeasureNebula()(
+        hdu(image["r"].clip(max=800), image.wcs, FILTER="r", **cards)
+    )
+    assert "flux_r" not in image.meta and "saturated" in image.notes[-1]
+
+
+def test_a_bad_column_and_a_hot_pixel_cost_nothing():
+    light = STARS + ellipse(8)
+    light[:, 70], light[80, 78] = np.nan, 5000
+    found = measure(light).measured
+    assert found["flux_r"] == pytest.approx(ellipse(8).sum(), rel=0.07)
+    assert found["diameter_pixels"].value == pytest.approx(LENGTH, rel=0.07)
+
+
+def test_a_nebula_that_runs_off_the_image_is_not_measured():
+    image = sky("r", SIDE, ellipse(30))
+    image = image.replace(coord=image.wcs.pixel_to_world(*image.centre))
+    image = MeasureNebula()(image.cutout(90, (105, 75)).cutout(80, (46, 45)))
+    assert not image.measured and "edge" in image.notes[0]
+
+
+def test_ratios_are_on_the_scale_of_the_stars():
+    image = sky(["OIII", "r", "Ha"], SIDE, 0)
+    lights = STARS + ellipse(30), 4 * (STARS + ellipse(2)), 0.5 * (STARS + ellipse(20))
+    found = MeasureNebula()(image.with_data(image.data + lights)).measured
+    assert found["ratio_OIII_Ha"] == pytest.approx(1.5, rel=0.07)
+    assert found["ha_excess"] == pytest.approx(0.9, abs=0.02)
+
+
+def test_without_stars_there_is_no_ratio():
+    image = measure(ellipse(20), ["r", "Ha"])
+    assert "flux_Ha" in image.meta and "too few field stars" in image.notes[0]
+    assert not [name for name in image.meta if name.startswith(("ratio", "ha_"))]
+
+
+@pytest.mark.parametrize(
+    ("fields", "factor", "unit"),
+    [
+        ({"unit": u.adu}, 1, "adu"),
+        ({"unit": u.mJy}, 1e-3, "Jy"),
+        ({"unit": u.Jy / u.arcsec**2}, 0.25**2, "Jy"),
+        ({"calibration": {"r": Calibration(jansky=2e-6)}}, 2e-6, "Jy"),
+    ],
+)
+def test_flux_has_its_unit_and_survives_resampling(fields, factor, unit):
+    image = sky("r", SIDE, ellipse(20)).replace(**fields).resize(100)
+    found = MeasureNebula()(image).measured
+    assert found["flux_r_unit"] == unit
+    assert found["flux_r"] == pytest.approx(factor * ellipse(20).sum(), rel=0.04)
+
+
+def test_stated_uncertainties_count():
+    pixels = sky("r", SIDE, ellipse(20))["r"]
+    ccd = CCDData(
+        pixels, unit="adu", uncertainty=1 + 5 * ellipse(20), meta={"BAND": "r"}
+    )
+    found = MeasureNebula()(ccd).measured
+    assert found["flux_r_err"] == pytest.approx(
+        np.linalg.norm(5 * ellipse(20)), rel=0.1
+    )
+    assert "diameter" not in found and "diameter_pixels" in found
+
+
+def test_a_nebula_wider_than_the_first_window_is_followed():
+    nebula = ndimage.zoom(ellipse(5, 11, side=50), 18, order=1)
+    image = sky("r", 900, nebula)
+    found = MeasureNebula()(image).measured
+    assert found["diameter_pixels"].value == pytest.approx(18.4 * 2 * 13.2, rel=0.06)
+    assert found["flux_r"] == pytest.approx(nebula.sum(), rel=0.05)
+
+
+def test_files_give_a_row_each_and_pictures_no_flux(tmp_path):
+    image = sky(
+        "r", 225, ellipse(20, side=225) + star_light(225).clip(max=40), scale=2.4
+    )
+    hdu(image["r"], image.wcs, FILTER="r").writeto(tmp_path / "a.fits")
+    hdu(image["r"], image.wcs, SURVEY="DSS2 Red").writeto(tmp_path / "b.fits")
+    picture = Image.fromarray(np.uint8(30 + 5 * image["r"][::-1]))
+    picture.save(tmp_path / "c.png")
+    picture.crop((10, 10, 215, 215)).save(tmp_path / "d.png")
+    (recipe := tmp_path / "sizes.toml").write_text(RECIPE)
+    files = [tmp_path / name for name in ("a.fits", "b.fits", "c.png", "d.png")]
+    results = astrosift.measure(recipe, files, workers=1)
+    assert results["diameter"].unit == u.arcsec
+    np.testing.assert_allclose(results["diameter"][:3], 2.4 * LENGTH, rtol=0.05)
+    np.testing.assert_allclose(results["diameter_pixels"], LENGTH, rtol=0.05)
+    np.testing.assert_allclose(results["position_angle"], 30, atol=3)
+    assert results["diameter"].mask.tolist() == [False, False, False, True]
+    assert results["flux_r"].mask.tolist() == [False, True, True, True]
+
+
+def test_result_prints_and_plots():
+    found = measure(ellipse(20), unit=u.adu).result(NebulaMeasurements)
+    assert "arcsec" in repr(found) and "adu / arcsec2" in str(found)
+    assert len((ax := found.plot()).patches) == 1
+    plt.close(ax.figure)
+
+
+def test_segment_mask_leaves_out_a_bright_neighbour_unless_the_model_is_old():
+    light = ellipse(10, 12) + 3000 * np.roll(POINT, 18, axis=1)
+    image = sky("r", SIDE, light)
+    old = SegmentMask(**SegmentMask.upgrade(1, {}))
+    assert old.region(image)[75, 93]
+    region = SegmentMask().region(image)
+    assert region[75, 75] and not region[75, 88:].any()
+
+
+@pytest.mark.parametrize("bands", ["1", "3", "4", "234"])
+def test_neighbour_of_ic_4642_is_not_in_its_mask(real_data, bands):
+    folder = real_data / "nebulae/pn-fits/ic4642"
+    files = [folder / f"wise_id1061_b1_ww{band}.fits" for band in bands]
+    image = read_image(*files).cutout(160)
+    neighbour = distances(160, (111, 80)) < 5
+    measured = MeasureNebula()(image)
+    starless = SubtractStars()(image)
+    for region in measured.result(NebulaMask).region, SegmentMask().region(starless):
+        assert region[80, 80] and not region[neighbour].any()
+    assert "flux_W" + bands[0] in measured.meta
+
+
+def test_wise_flux_is_in_jansky():
+    cards = fits.Header({"TELESCOP": "WISE", "BAND": 3, "MAGZP": 18.0, "BUNIT": "DN"})
+    image = ImageResource.from_object(fits.PrimaryHDU(np.eye(4), cards))
+    assert image.calibration_of("W3").jansky == pytest.approx(31.674 / 10**7.2)
