@@ -293,7 +293,7 @@ def test_hash_pictures_prefer_ccd_surveys_and_lose_their_axes(tmp_path):
     check_survey(HashPictures(), source)
     for product, survey, shade in ("optical", "IPHAS", 51), ("quotient", "SHS", 240):
         picture = HashPictures(product=product).fetch(source)
-        assert picture.meta["survey"] == f"HASH {survey}" and picture.shape == (66, 66)
+        assert picture.survey == f"HASH {survey}" and picture.shape == (66, 66)
         assert np.median(picture.data) == pytest.approx(shade / 255)
     with pytest.raises(NoDataError, match="no wise432 picture"):
         HashPictures(product="wise432").fetch(source)

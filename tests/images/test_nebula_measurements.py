@@ -186,7 +186,8 @@ def test_files_give_a_row_each_and_pictures_no_flux(tmp_path):
 def test_result_prints_and_plots():
     found = measure(ellipse(20), unit=u.adu).result(NebulaMeasurements)
     assert "arcsec" in repr(found) and "adu / arcsec2" in str(found)
-    assert len((ax := found.plot()).patches) == 1
+    ax = found.plot()
+    assert len(ax.patches) == 1
     plt.close(ax.figure)
 
 

@@ -60,7 +60,7 @@ class NebulaMeasurements:
     Examples
     --------
     >>> from astrosift.datasets import make_nebula_image
-    >>> from astrosift.plugins.steps.images import MeasureNebula
+    >>> from astrosift.plugins.steps.images import MeasureNebula, NebulaMeasurements
     >>> image = MeasureNebula()(make_nebula_image("round", bands=["Ha"], seed=1))
     >>> image.result(NebulaMeasurements).diameter.value.unit
     Unit("arcsec")

@@ -35,7 +35,7 @@ class FieldStars:
     Examples
     --------
     >>> from astrosift.datasets import make_nebula_image
-    >>> from astrosift.plugins.steps.images import SubtractStars
+    >>> from astrosift.plugins.steps.images import FieldStars, SubtractStars
     >>> starless = SubtractStars()(make_nebula_image(bands=["r"], seed=1))
     >>> starless.result(FieldStars).to_table().colnames
     ['band', 'x', 'y', 'peak']

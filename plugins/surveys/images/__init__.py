@@ -40,6 +40,7 @@ def astrosift_headers() -> dict[str, str]:
     return {
         name.replace("_", "-"): f"{__name__}._conventions:{name}"
         for name in (
+            "coordinates",
             "isaac_newton",
             "panstarrs",
             "plates",

@@ -21,6 +21,7 @@ TWO_MASS_JANSKY = {"J": 1594.0, "H": 1024.0, "K": 666.7}
 _PLATE_SOLUTION = re.compile(
     r"CNPIX\d|PPO\d+|AMD[XY]\d+|[XY]PIXELSZ|PLT(RA[HMS]|DEC(SN|[DMS]))"
 )
+_OTHER_AXES = re.compile(r"C(TYPE|UNIT|RVAL|RPIX|DELT)[3-9]")
 _PLATE_WORDS = re.compile(
     r"\bDSS|DSS2|POSS|SERC|Digiti[sz]ed Sky|SuperCOSMOS|photographic", re.IGNORECASE
 )
@@ -96,16 +97,32 @@ def plates(header: Header, pixels: np.ndarray) -> np.ndarray:
 
 
 def spellings(header: Header, pixels: np.ndarray) -> np.ndarray:
-    """Respell a unit such as ``ELECTRONS/S``, and numbers that are written as text."""
+    """Respell a unit such as ``ELECTRONS/S``, and calibrate nanomaggies."""
     text = str(header.get("BUNIT") or "").strip()
     if text and isinstance(u.Unit(text, parse_strict="silent"), u.UnrecognizedUnit):
         header["BUNIT"] = re.sub(r"[A-Za-z]+(-(?!\d))?", _respelt, text)
     if re.fullmatch(r"nmgy(/pix)?|nanomaggy", str(header.get("BUNIT"))):
         header["JANSKY"] = 1e-9 * AB_JANSKY
+    return pixels
+
+
+def coordinates(header: Header, pixels: np.ndarray) -> np.ndarray:
+    """Mend the slips for which wcslib would refuse or misread good sky coordinates."""
     for card in filter(re.compile(r"C(RVAL|RPIX|DELT|ROTA|D\d_)\d").fullmatch, header):
         if isinstance(header[card], str):
             with contextlib.suppress(ValueError):
                 header[card] = float(header[card])
+    for card in {"RADESYS", "RADECSYS"}.intersection(header):
+        frame = str(header[card]).upper().strip()
+        header[card] = {"J2000": "FK5", "B1950": "FK4"}.get(frame, frame)
+    for card in {"EQUINOX", "EPOCH"}.intersection(header):
+        if year := re.fullmatch(r"[JB]?(\d{4}(\.\d*)?)", str(header[card]).strip()):
+            header[card] = float(year[1])
+    if ("A_ORDER" in header) != ("B_ORDER" in header):
+        header.remove("A_ORDER" if "A_ORDER" in header else "B_ORDER")
+    if all(re.match("RA|DEC|[GE]L", str(header.get(f"CTYPE{n}"))) for n in (1, 2)):
+        for card in set(filter(_OTHER_AXES.fullmatch, header)):
+            del header[card]
     return pixels
 
 

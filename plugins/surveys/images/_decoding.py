@@ -86,7 +86,7 @@ def _decode_fits(content: bytes, max_pixels: int) -> list[ImageResource]:
             if hdu.is_image and hdu.shape:
                 pixels += math.prod(hdu.shape)
                 check_pixels(pixels, max_pixels)
-        last = hdus.fileinfo(len(hdus) - 1)
+        last = hdus[-1].fileinfo()
         # Only the padding after the last pixel may be absent.
         if last["datLoc"] + last["datSpan"] - BLOCK >= len(content):
             raise ValueError("it is truncated")

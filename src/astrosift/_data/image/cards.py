@@ -176,7 +176,8 @@ def celestial_wcs(header: fits.Header) -> WCS | None:
                 return None
             wcs = wcs.celestial
             np.asarray_chkfinite([wcs.wcs.crval, *wcs.pixel_scale_matrix])
-            wcs.pixel_to_world(0, 0).icrs  # noqa: B018
+            if not hasattr(wcs.pixel_to_world(0, 0), "icrs"):
+                raise ValueError(f"the frame '{wcs.wcs.radesys}' is unknown")
         except (ValueError, AttributeError, MemoryError) as error:  # wcslib raises all
             reason = str(error).strip().splitlines()[-1]
             raise SourceError(
