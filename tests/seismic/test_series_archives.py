@@ -20,8 +20,7 @@ from seismic.portal import (
 
 from astrosift import NoDataError, Source, SourceError, classify, conf
 from astrosift.datasets import SimulatedGiant
-from astrosift.plugins.surveys.timeseries import K2, TESS, Kepler, Kepseismic
-from astrosift.plugins.surveys.timeseries._all_missions import Mast
+from astrosift.plugins.surveys.timeseries import K2, TESS, Kepler, Kepseismic, Mast
 from astrosift.testing import check_survey
 
 KEPSEISMIC = (
@@ -260,7 +259,7 @@ def test_kepseismic_marks_its_empty_points(archive):
 def test_the_surveys_import_no_network_library_until_they_download():
     script = (
         "import sys; from astrosift.plugins.surveys import images, timeseries;"
-        "timeseries.Kepseismic, images.DSS2, images.SHS, images.PanSTARRS;"
+        "timeseries.Mast, images.DSS2, images.SHS, images.PanSTARRS;"
         "print(*{'requests', 'astroquery', 'tenacity'} & set(sys.modules))"
     )
     assert not subprocess.check_output([sys.executable, "-c", script]).strip()

@@ -106,12 +106,13 @@ class CleanLightCurve(Step):
 
         leeway = jitter_ratio(time, flux, piece) if self.weigh_noise else None
         kept = np.ones(time.size, bool)
-        for _ in range(2):  # so that outliers do not bend the final trend
+        for is_last in False, True:  # so that outliers do not bend the final trend
             residual = flux - running_line(time, flux, kept, piece, self._trend)
             scatter = 1.4826 * np.median(np.abs(residual[kept]))
             if leeway is not None:
-                local = local_scatter(time, residual, piece)
-                scatter = np.minimum(local, scatter * leeway)
+                scatter = scatter * leeway
+                if is_last:
+                    scatter = np.minimum(scatter, local_scatter(time, residual, piece))
             kept = (np.abs(residual) <= self.clip_sigma * scatter) & (scatter > 1e-3)
             if np.count_nonzero(kept) < MIN_POINTS / 2:
                 raise OutOfRangeError(
@@ -128,7 +129,10 @@ def _usable_part(curve: LightCurveResource) -> LightCurveResource:
     """Return the usable points in order of time, each time once."""
     good = curve.usable
     time, flux = curve.time.value[good].astype(float), curve.flux.value[good]
-    times, first, rank = np.unique(time, return_index=True, return_inverse=True)
+    if np.all(time[1:] > time[:-1]):  # as is usual, and sorting is slow
+        times, first, rank = time, np.arange(time.size), np.arange(time.size)
+    else:
+        times, first, rank = np.unique(time, return_index=True, return_inverse=True)
     if times.size < MIN_POINTS:
         raise NoDataError(
             f"the light curve has {times.size} points that are finite and not flagged; "
@@ -147,7 +151,7 @@ def _usable_part(curve: LightCurveResource) -> LightCurveResource:
             "holds several stars, or several versions of one; give only one",
             cause="several_stars",
         )
-    if (step := np.median(np.diff(times))) > 1.05 / 24:
+    if (step := usual_step(times)) > 1.05 / 24:
         raise OutOfRangeError(
             f"the points are {step:.3g} d apart; a giant's oscillations need at least "
             "one an hour (is the time in days?)",

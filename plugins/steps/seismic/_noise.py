@@ -17,7 +17,7 @@ BURST_DAYS = 0.75
 BURST = 12.0  # over the root of a count, the least excess of variance; about six sigma
 MOST_BURSTS = 0.25  # of the time
 SPIKE = 7.0  # sigma
-SAMPLE = 40_000  # points enough for all the blocks' medians
+SAMPLE = 20_000  # points enough for all the blocks' medians
 
 
 def local_scatter(
@@ -31,7 +31,7 @@ def local_scatter(
     medians = np.median(np.abs(values[rows]), axis=1)
     is_brief = time[bounds[1:] - 1] - time[bounds[:-1]] < ORBIT_DAYS / 4
     if is_brief.any():
-        usual = np.median(np.abs(values[:: values.size // SAMPLE + 1]))
+        usual = np.median(np.abs(values[:: values.size // 2000 | 1]))
         medians[is_brief] = np.maximum(medians[is_brief], usual)
     return np.repeat(1.4826 * medians, points)
 

@@ -67,10 +67,10 @@ class PowerSpectrum(Step):
                 "the light curve has NaNs or is out of order; clean it",
                 cause="not_cleaned",
             )
-        cadence = float(np.median(steps))
-        duration = cadence * np.sum(weight**2) ** 2 / np.sum(weight**4)
+        cadence, share = float(np.median(steps)), weight**2
+        duration = cadence * share.sum() ** 2 / np.sum(share**2)
         flux = (flux - np.average(flux, weights=weight)) * weight
-        variance = np.sum(flux**2) / np.sum(weight**2)
+        variance = np.sum(flux**2) / share.sum()
 
         span = time[-1] - time[0] + cadence
         if self.mend_gaps:

@@ -17,11 +17,13 @@ def running_line(
     steps = np.where(np.diff(piece) > 0, 5 * sigma, np.diff(time))
     x = np.concatenate([[0], np.cumsum(steps)]) * NODES_PER_SIGMA / sigma
     node = np.rint(x).astype(int)
+    starts = np.flatnonzero(np.diff(node, prepend=-1))
     reach = 4 * NODES_PER_SIGMA
     window = np.exp(-0.5 * (np.arange(-reach, reach + 1) / NODES_PER_SIGMA) ** 2)
 
     def smooth(values: np.ndarray) -> np.ndarray:
-        sums = np.bincount(node, values * kept, node[-1] + 2)
+        sums = np.zeros(node[-1] + 2)
+        sums[node[starts]] = np.add.reduceat(values * kept, starts)
         return np.convolve(sums, window)[reach:-reach]
 
     total = smooth(np.ones_like(x)) + 1e-30

@@ -11,7 +11,8 @@ def relative_flux(
 ) -> tuple[np.ndarray, np.ndarray | float, str]:
     """Return the flux about one, the factor for its errors, and what was assumed."""
     values = flux.value.astype(float)
-    low, middle, high = np.percentile(values[usable], [16, 50, 84])
+    sample = values[usable]
+    low, middle, high = np.percentile(sample[:: sample.size // 5000 | 1], [16, 50, 84])
     is_magnitude = flux.unit.is_equivalent(u.mag)
     may_be_magnitude = 2 < middle < 25 and high - low < 0.2 * middle
     if is_magnitude or (flux.unit == u.one and may_be_magnitude):

@@ -97,6 +97,8 @@ class LightCurveResource(Resource):
 
     def __getitem__(self, rows: slice | np.ndarray) -> Self:
         """Return the points that a slice, a mask or an array of indices picks."""
+        if np.asarray(rows).dtype == bool and np.all(rows):
+            return self
         columns = {name: values[rows] for name, values in self._columns().items()}
         return self.replace(time=self.time[rows], **columns)
 
