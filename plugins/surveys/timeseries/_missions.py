@@ -25,6 +25,7 @@ def joined(
         survey="+".join(surveys),
         provenance=tuple(line for curve in curves for line in curve.provenance),
     )
+    assert isinstance(curve, LightCurveResource)
     if names.keys() <= star.given.keys():
         return curve
     return curve.with_note(f"the light curve is that of {' and '.join(names.values())}")

@@ -97,7 +97,7 @@ class LightCurveResource(Resource):
 
     def __getitem__(self, rows: slice | np.ndarray) -> Self:
         """Return the points that a slice, a mask or an array of indices picks."""
-        if np.asarray(rows).dtype == bool and np.all(rows):
+        if isinstance(rows, np.ndarray) and rows.dtype == bool and rows.all():
             return self
         columns = {name: values[rows] for name, values in self._columns().items()}
         return self.replace(time=self.time[rows], **columns)
