@@ -1,11 +1,10 @@
-"""Count the giants and the non-giants that the seismic steps let through, at each length.
+"""Count the stars that get νmax and Δν at each length of series, and those that should not.
 
-The non-giants are simulated, and include red noise after a high-pass filter. The giants are
-semi-synthetic light curves made from the spectra of the test split, and need ASTROSIFT_TEST_DATA.
-It takes about five minutes.
+The giants are semi-synthetic light curves made from the spectra of the test split, and need
+ASTROSIFT_TEST_DATA. So do the blends, each the mean of two such curves whose νmax differ by a
+factor of 1.6 or more. The non-giants are simulated. It takes about five minutes.
 """
 
-import contextlib
 import os
 import sys
 from pathlib import Path
@@ -14,94 +13,115 @@ import astropy.units as u
 import numpy as np
 import pandas as pd
 
-from astrosift import OutOfRangeError, Source
+from astrosift import OutOfRangeError
 from astrosift.datasets import NON_GIANTS, simulate_non_giant
 from astrosift.plugins.steps.seismic import (
     CleanLightCurve,
     MeasureOscillations,
     PowerSpectrum,
+    typical_dnu,
 )
-from astrosift.plugins.surveys.timeseries import SeriesFile
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
-from make_giant_catalog import Excerpt, light_curve, read_stars
+from _semi_synthetic import Excerpt, light_curve, quiet_sectors, read_stars
 
-STARS_OF_EACH_KIND = {1470: 40, 365: 100, 82: 200, 27: 200}  # by length in days
+STARS_OF_EACH_KIND = {1470: 5, 365: 10, 82: 30, 27: 100}  # by length in days
+BLENDS = 100
+
+
+def spectrum_of(curve):
+    return PowerSpectrum()(CleanLightCurve()(curve))
 
 
 def measured(spectrum):
-    """Return νmax and Δν, or NaNs for a refusal."""
-    with contextlib.suppress(OutOfRangeError):
-        meta = MeasureOscillations()(spectrum).meta
-        return meta["numax"].value, meta["dnu"].value
-    return np.nan, np.nan
+    """Return νmax, Δν and their errors, with NaN for what was not given."""
+    try:
+        values = MeasureOscillations()(spectrum).measured
+    except OutOfRangeError as error:
+        values = error.measured
+    names = "numax", "dnu", "numax_err", "dnu_err"
+    return [u.Quantity(values.get(name, np.nan)).value for name in names]
 
 
-def spectrum_of(data):
-    return PowerSpectrum()(
-        CleanLightCurve()(SeriesFile().fetch(Source("star", data=data)))
-    )
+def share(flags):
+    return 100 * np.mean(flags)
 
 
 def non_giants(days, count):
-    """Return the per cent let through, of each kind and of all."""
     rng = np.random.default_rng(days)
-    rows = []
-    for kind in NON_GIANTS:
-        for _ in range(count):
-            spectrum = spectrum_of(simulate_non_giant(kind, duration=days, seed=rng))
-            # The hardest case: a file without units, and plausible values from the user.
-            numax = np.exp(rng.uniform(np.log(10), np.log(230))) * u.uHz
-            claimed = spectrum.replace(power=spectrum.power.value).with_meta(
-                numax=numax, dnu=0.267 * numax.value**0.764 * u.uHz
-            )
-            rows.append([np.isfinite(measured(one)[0]) for one in (spectrum, claimed)])
-    blind, given = 100 * np.transpose(rows)
+    blind, claimed = [], []
+    for kind in np.repeat(NON_GIANTS, count):
+        spectrum = spectrum_of(simulate_non_giant(kind, duration=days, seed=rng))
+        blind.append(measured(spectrum))
+        # The hardest case: a file without units, and plausible values from the user.
+        numax = np.exp(rng.uniform(np.log(10), np.log(230)))
+        bare = spectrum.replace(power=spectrum.power.value)
+        claimed.append(measured(bare.with_given(numax=numax, dnu=typical_dnu(numax))))
+    blind, claimed = np.isfinite(blind), np.isfinite(claimed)
     return {
-        **dict(zip(NON_GIANTS, blind.reshape(-1, count).mean(axis=1), strict=True)),
-        "all": blind.mean(),
-        "all, no units, values given": given.mean(),
-        "(number of stars)": blind.size,
+        "νmax given": share(blind[:, 0]),
+        "Δν given": share(blind[:, 1]),
+        "νmax given, with false values and no units": share(claimed[:, 0]),
+        "(number of stars)": len(blind),
     }
 
 
-def giants(stars, days):
-    """Return the per cent measured, and of those the per cent near the SYD values."""
-    found = []
-    for star in stars.itertuples():
-        grid = star.first_frequency, star.frequency_step
-        excerpt = Excerpt(*grid, star.power, star.background.astype(float), star.numax)
-        curve = light_curve(excerpt, days, np.random.default_rng(star.kic))
-        found.append(measured(spectrum_of(curve)))
-    answered = np.isfinite(found)[:, 0]
-    off = np.abs(found / stars[["numax_syd", "dnu_syd"]].to_numpy() - 1)
-    off = off[np.isfinite(off).all(axis=1)]
+def observed(star, days, sectors=None):
+    rng = np.random.default_rng(star.kic)
+    return light_curve(Excerpt.of(star), days, rng, sectors=sectors)
+
+
+def giants(stars, days, sectors=None):
+    curves = (observed(star, days, sectors) for star in stars.itertuples())
+    found = np.array([measured(spectrum_of(curve)) for curve in curves])
+    off = np.abs(found[:, :2] / stars[["numax_syd", "dnu_syd"]].to_numpy() - 1)
+    numax, dnu = (column[np.isfinite(column)] for column in off.T)
     return {
-        "measured": 100 * answered.mean(),
-        "νmax within 4%": 100 * np.mean(off[:, 0] < 0.04),
-        "Δν within 1.5%": 100 * np.mean(off[:, 1] < 0.015),
-        "(number of stars)": answered.size,
+        "νmax given": share(np.isfinite(found[:, 0])),
+        "νmax within 10%": share(numax < 0.1),
+        "νmax within 4%": share(numax < 0.04),
+        "Δν given": share(np.isfinite(found[:, 1])),
+        "Δν within 3%": share(dnu < 0.03),
+        "Δν within 1.5%": share(dnu < 0.015),
+        "(number of stars)": len(found),
     }
+
+
+def blends(stars, days):
+    rng, rows, found = np.random.default_rng(0), list(stars.itertuples()), []
+    while len(found) < BLENDS:
+        one, other = (rows[index] for index in rng.integers(len(rows), size=2))
+        if other.numax >= 1.6 * one.numax:
+            first, second = observed(one, days), observed(other, days)
+            size = min(len(first), len(second))
+            blend = first[:size]
+            blend["flux"] = (blend["flux"] + second["flux"][:size]) / 2
+            found.append(measured(spectrum_of(blend)))
+    given = np.isfinite(found)
+    return {"νmax given": share(given[:, 0]), "Δν given": share(given[:, 1])}
 
 
 def show(title, columns):
-    print(f"\n{title}\n{pd.DataFrame(columns).round(2).to_string()}", flush=True)
+    print(f"\n{title}\n{pd.DataFrame(columns).round(1).to_string()}", flush=True)
 
 
 def main():
+    lengths = {f"{days} d": days for days in STARS_OF_EACH_KIND}
+    if data := os.environ.get("ASTROSIFT_TEST_DATA"):
+        stars = read_stars(Path(data), "test")
+        columns = {name: giants(stars, days) for name, days in lengths.items()}
+        columns["27 d, TESS"] = giants(stars, 27, quiet_sectors(Path(data), "test"))
+        show("Semi-synthetic giants, no values given (%)", columns)
+        show(
+            "Blends (%)", {name: blends(stars, days) for name, days in lengths.items()}
+        )
     show(
-        "Simulated non-giants let through (%)",
+        "Simulated non-giants (%)",
         {
-            f"{days} d": non_giants(days, count)
-            for days, count in STARS_OF_EACH_KIND.items()
+            name: non_giants(days, STARS_OF_EACH_KIND[days])
+            for name, days in lengths.items()
         },
     )
-    if data := os.environ.get("ASTROSIFT_TEST_DATA"):
-        stars = read_stars(Path(data) / "red-giants", "test")
-        show(
-            "Semi-synthetic giants, no values given (%)",
-            {f"{days} d": giants(stars, days) for days in STARS_OF_EACH_KIND},
-        )
 
 
 if __name__ == "__main__":

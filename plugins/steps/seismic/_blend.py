@@ -25,9 +25,9 @@ def second_giant(
     """
     # Long series show small departures from any model, and two stars very clearly.
     needed = np.interp(found.days, [30, 100, 1000], [4, 5, 12])
-    # Two stars halve each other's amplitude, so a weak hump is the more suspect.
-    if (strength := found.strength) is not None and strength < 0.4:
-        needed -= 2
+    # Two stars dilute each other, so a weak hump is suspect and a strong one is not.
+    if (strength := found.strength) is not None:
+        needed += np.clip(4 * np.log(strength / 0.65), -2, 4)
     for other in _starts(found, others):
         if pair := _fit_pair(found, other, needed):
             return pair

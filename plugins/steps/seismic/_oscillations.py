@@ -112,6 +112,11 @@ class Oscillations:
         return frequency[near], self.ratio[near], self.hump(frequency[near])
 
     @property
+    def elements(self) -> float:
+        """The number of independent bins in the upper part of the hump."""
+        return 3.1 * self.envelope.width / self.resolution
+
+    @property
     def is_resolved(self) -> bool:
         """Whether the hump spans enough bins to show any pattern."""
         return self.modes[0].size >= 12

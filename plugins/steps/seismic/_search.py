@@ -24,10 +24,16 @@ def best_hump(spectrum: SpectrumResource, hints: Hints) -> Oscillations:
     days = u.Quantity(spectrum.duration).value
     cells = Cells.average(spectrum.frequency.value, spectrum.power.value, days)
     humps = find_humps(cells)
-    fitted = (
-        _fit(spectrum, cells, numax, hints) for numax in _starts(cells, humps, hints)
-    )
+    fitted = [_fit(spectrum, cells, one, hints) for one in _starts(cells, humps, hints)]
     candidates = [found for found in fitted if found.stands_out and not _is_edge(found)]
+    if len(candidates) > 1:
+        candidates.sort(key=_merit, reverse=True)
+    # Of two giants, neither may stand out in a fit that allows for only one.
+    best = (candidates or fitted)[0]
+    others = [one for one, score in humps[:4] if score > 2 and one < HIGHEST_NUMAX]
+    may_be_two = not best.was_divided and (candidates or len(others) > 1)
+    if may_be_two and (pair := second_giant(best, others)):
+        return _one_of(pair, best, cells)
     if not candidates:
         raise OutOfRangeError(
             "no oscillations stand out from the background: the star is not a red "
@@ -35,14 +41,7 @@ def best_hump(spectrum: SpectrumResource, hints: Hints) -> Oscillations:
             "or noisy",
             cause="no_oscillations",
         )
-    if len(candidates) > 1:
-        candidates.sort(key=_merit, reverse=True)
-    best = candidates[0]
-    others = [
-        numax for numax, score in humps[:4] if score > 2 and numax < HIGHEST_NUMAX
-    ]
-    pair = None if best.was_divided else second_giant(best, others)
-    return best if pair is None else _one_of(pair, best, cells)
+    return best
 
 
 def _starts(
