@@ -56,7 +56,7 @@ class MeasurePeriodSpacing(Step):
         "spacing_flag": str,
     }
 
-    least_probability: float = 0.8
+    least_probability: float = 0.7
 
     def __post_init__(self) -> None:
         if not 0 <= self.least_probability <= 1:
