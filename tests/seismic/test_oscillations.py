@@ -399,7 +399,7 @@ def test_oscillations_reflected_about_the_nyquist_frequency_are_named(measure):
 def test_the_summary_shows_what_there_is(measure, giant_curve, giant_spectrum):
     blank = giant_spectrum.replace(power=giant_spectrum.power * np.nan)
     for resources, panels in (
-        ([giant_curve, measure(giant_curve)], 5),
+        ([giant_curve, measure(giant_curve)], 4),
         ([blank], 1),
         ([], 0),
     ):

@@ -80,31 +80,31 @@ def draw_spectrum(
 
 
 def draw_echelle(ax: Axes, found: Oscillations) -> None:
-    """Draw the radial orders one above another."""
+    """Draw the radial orders one above another, and their mean on top."""
     image, first = _orders(found)
     dnu = found.pattern.dnu
+    low, high = first * dnu, (first + len(image)) * dnu
     ax.imshow(
         image,
-        extent=(0, dnu, first * dnu, (first + len(image)) * dnu),
+        extent=(0, dnu, low, high),
         origin="lower",
         aspect="auto",
         cmap="Greys",
         norm=PowerNorm(0.6, 1, max(np.percentile(image, 99.5), 2)),
         interpolation="nearest",
     )
-    ridge, above = found.pattern.epsilon % 1 * dnu, ax.get_xaxis_transform()
-    ax.plot(ridge, 1.03, "v", c=MARK, clip_on=False, transform=above)
+    fold = np.append(image.mean(axis=0), image[:, -1].mean())
+    heights = 0.73 + 0.19 * (fold - fold.min()) / np.ptp(fold)
+    phases, inside = np.linspace(0, 1, fold.size), ax.transAxes
+    ax.plot(phases, heights, c=MODEL, lw=1, ds="steps-post", transform=inside)
+    ridge = found.pattern.epsilon % 1
+    ax.plot([ridge, ridge], [0.71, 1], c=MARK, lw=1, transform=inside)
+    _note(ax, ridge, 0.92, " radial ", MARK)
+    _note(ax, 0.98 if ridge < 0.5 else 0.02, 0.92, "mean", MODEL)
     _label(ax, f"Frequency mod {dnu:.3f} µHz", "Frequency (µHz)")
-
-
-def draw_fold(ax: Axes, found: Oscillations) -> None:
-    """Draw the mean of the radial orders."""
-    fold, ridge = _orders(found)[0].mean(axis=0), found.pattern.epsilon % 1
-    ax.plot(np.linspace(0, 1, fold.size + 1), [*fold, fold[-1]], MEAN, ds="steps-post")
-    ax.axvline(ridge, c=MARK, lw=1)
-    ax.set(xlim=(0, 1), ylim=(0, 1.2 * fold.max()))
-    _note(ax, ridge + (0.02 if ridge < 0.5 else -0.02), 0.89, "radial modes", MARK)
-    _label(ax, "(ν mod Δν) / Δν", "Power / background")
+    ax.set(xlim=(0, dnu), ylim=(low, low + (high - low) / 0.7))
+    ticks = MaxNLocator(3, steps=[1, 2, 5, 10]).tick_values(low, high)
+    ax.yaxis.set_major_locator(FixedLocator([y for y in ticks if low <= y <= high]))
 
 
 def draw_epsilon(ax: Axes, modes: CentralModes, label: str) -> None:
@@ -147,7 +147,7 @@ def _label(ax: Axes, x: str, y: str) -> None:
     ax.yaxis.set_label_coords(-0.145, 0.5)
     ax.tick_params(labelsize="small", pad=2)
     for axis in ax.xaxis, ax.yaxis:
-        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
 
 
 def _log_ticks(axis: Axis, low: float, high: float) -> None:
@@ -155,7 +155,7 @@ def _log_ticks(axis: Axis, low: float, high: float) -> None:
     ticks = np.outer(decades, [1] if high > 100 * low else [1, 2, 5]).ravel()
     ticks = ticks[(ticks >= low) & (ticks <= high)]
     if ticks.size > 1:
-        axis.set_major_locator(FixedLocator(ticks[:: 1 + ticks.size // 6].tolist()))
+        axis.set_major_locator(FixedLocator(ticks[:: 1 + ticks.size // 5].tolist()))
     else:
         axis.set_major_locator(MaxNLocator(4))
     axis.set_minor_locator(NullLocator())
@@ -172,7 +172,7 @@ def _short(value: float) -> str:
 
 
 def _note(ax: Axes, x: float, y: float, text: str, colour: str) -> None:
-    side = "left" if x < 0.52 else "right"
+    side = "left" if x < 0.5 else "right"
     ax.text(x, y, text, c=colour, size="small", ha=side, transform=ax.transAxes)
 
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from astrosift import LightCurveResource, Resource, SpectrumResource
 
 from ._oscillations import Oscillations
-from ._panels import draw_curve, draw_echelle, draw_epsilon, draw_fold, draw_spectrum
+from ._panels import draw_curve, draw_echelle, draw_epsilon, draw_spectrum
 
 PANEL_WIDTH, PANEL_HEIGHT = 4.2, 2.6  # inches; readable on a phone
 # Fixed margins take less than half the time of a layout engine.
@@ -20,7 +20,7 @@ AXES = (0.165, 0.18, 0.805, 0.77)
 def plot_summary(
     figure: Figure, resources: Sequence[Resource], row: Mapping[str, Any] | None = None
 ) -> None:
-    """Draw the light curve, spectrum, échelle diagram, fold and ε–Δν diagram.
+    """Draw the light curve, spectrum, échelle diagram and ε–Δν diagram.
 
     A star that was refused gets the panels for which it has data. Any other result with
     a method ``draw(ax)``, such as a period spacing, gets a panel too. Each panel is a
@@ -80,7 +80,6 @@ def _panels(
     if found and "epsilon" in measured:
         label = str(row.get("label") or "this star")
         panels["Échelle diagram"] = partial(draw_echelle, found=found)
-        panels["Folded spectrum"] = partial(draw_fold, found=found)
         panels["ε against Δν"] = partial(draw_epsilon, modes=found.central, label=label)
     for kind, result in results.items():
         if hasattr(result, "draw"):
