@@ -14,6 +14,8 @@ def astrosift_classifiers() -> dict[str, str]:
     return {
         "fold-network": f"{__name__}:FoldNetwork",
         "pattern-network": f"{__name__}:PatternNetwork",
+        "scan-network": f"{__name__}:ScanNetwork",
+        "numax-neighbours": f"{__name__}:NumaxNeighbours",
     }
 
 

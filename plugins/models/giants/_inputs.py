@@ -3,8 +3,17 @@
 from ...steps.giants import (
     FoldSpectrum,
     ModePattern,
+    ModeScan,
+    ObserveAgain,
     PerturbMeasurements,
     ShortenSeries,
 )
 
-__all__ = ["FoldSpectrum", "ModePattern", "PerturbMeasurements", "ShortenSeries"]
+__all__ = [
+    "FoldSpectrum",
+    "ModePattern",
+    "ModeScan",
+    "ObserveAgain",
+    "PerturbMeasurements",
+    "ShortenSeries",
+]

@@ -4,21 +4,18 @@ from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, logit, softmax
-from sklearn.utils.validation import check_is_fitted
+from scipy.special import softmax
 
 from astrosift import Classifier, find_field
 
+from ._calibration import calibrated, fit_calibration, share_out
+from ._fitted import require_fitted
 from ._occlusion import occlusion_map
 from ._pattern_layers import Weights, forward, train_weights
 
-# A TESS sector, a K2 campaign, a year, and all of Kepler: each has its own temperature.
-CALIBRATED_DAYS = (27, 82, 365, 1400)
 SHORT_DAYS = 50
 RANGE_TAIL = 0.05  # how fast, in ln Δν, a class fades beyond its stars
 ROWS_AT_ONCE = 2048
-USUAL_DOUBT = 0.002
 
 
 class PatternNetwork(Classifier):
@@ -73,13 +70,9 @@ class PatternNetwork(Classifier):
         self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None
     ) -> Self:
         self.classes_, truth = np.unique(y, return_inverse=True)
-        stars, star = np.unique(
-            np.arange(len(X)) if groups is None else groups, return_inverse=True
-        )
-        if min(self.members, stars.size) < 2:
-            raise ValueError("Calibration needs at least 2 members and 2 stars.")
         rng = np.random.default_rng(self.random_state)
-        share = rng.permutation(stars.size)[star] % self.members
+        groups = np.arange(len(X)) if groups is None else groups
+        _, share = share_out(groups, self.members, rng)
 
         by_class = [X[find_field(X, "dnu")][truth == one] for one in np.unique(truth)]
         self.dnu_ranges_ = np.array([(dnu.min(), dnu.max()) for dnu in by_class]).T
@@ -96,16 +89,16 @@ class PatternNetwork(Classifier):
             )
             self.weights_.append(weights)
             held_out[share == member] = _logits(weights, X[share == member])
-        self.temperatures_, self.doubt_ = _fit_calibration(
+        self.temperatures_, self.doubt_ = fit_calibration(
             held_out, truth, X[find_field(X, "duration")]
         )
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        check_is_fitted(self)
+        require_fitted(self)
         logits = np.mean([_logits(weights, X) for weights in self.weights_], axis=0)
         days = X[find_field(X, "duration")]
-        logits = _calibrated(logits, days, self.temperatures_, self.doubt_)
+        logits = calibrated(logits, days, self.temperatures_, self.doubt_)
         dnu = X[find_field(X, "dnu")][:, None]
         beyond = np.log(dnu / dnu.clip(*self.dnu_ranges_))
         return softmax(logits - 0.5 * (beyond / RANGE_TAIL) ** 2, axis=1)
@@ -156,29 +149,3 @@ def _logits(weights: Weights, X: np.ndarray) -> np.ndarray:
     batches = np.split(X, range(ROWS_AT_ONCE, len(X), ROWS_AT_ONCE))
     logits = [forward(weights, _inputs(batch)) for batch in batches]
     return np.concatenate(logits, dtype=float)
-
-
-def _calibrated(
-    logits: np.ndarray, days: np.ndarray, temperatures: np.ndarray, doubt: float
-) -> np.ndarray:
-    """Return the logarithms of calibrated probabilities."""
-    temperature = np.interp(np.log(days), np.log(CALIBRATED_DAYS), temperatures)
-    probabilities = softmax(logits / temperature[:, None], axis=1)
-    return np.log((1 - doubt) * probabilities + doubt / logits.shape[1])
-
-
-def _fit_calibration(
-    logits: np.ndarray, truth: np.ndarray, days: np.ndarray
-) -> tuple[np.ndarray, float]:
-    """Return the temperatures and the doubt that best explain held-out answers."""
-
-    def unpack(logs: np.ndarray) -> tuple[np.ndarray, float]:
-        return np.exp(logs[1:]), float(expit(logit(USUAL_DOUBT) + 2 * logs[0]))
-
-    def cost(logs: np.ndarray) -> float:
-        calibrated = _calibrated(logits, days, *unpack(logs))
-        # The prior settles lengths that have few examples, or no mistakes.
-        return 2 * logs @ logs - calibrated[np.arange(truth.size), truth].sum()
-
-    start = np.zeros(1 + len(CALIBRATED_DAYS))
-    return unpack(minimize(cost, start, method="L-BFGS-B").x)

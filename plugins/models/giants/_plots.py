@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 PERIOD_SPACING_COLUMNS = (
+    "period_spacing_given",
     "period_spacing",
     "dpi1",
     "dpi",
@@ -19,9 +20,11 @@ PERIOD_SPACING_COLUMNS = (
 
 def epsilon_dnu(figure: Figure, results: Table) -> None:
     """Draw ε against Δν, from the three central radial modes where they are known."""
-    for dnu, epsilon in ("dnu_central", "epsilon_central"), ("dnu", "epsilon"):
+    for suffix, origin in ("_central", "the central modes"), ("", "all the modes"):
+        dnu, epsilon = f"dnu{suffix}", f"epsilon{suffix}"
         if {dnu, epsilon} <= set(results.colnames):
-            _scatter(figure, results, dnu, _numbers(results, epsilon), "ε")
+            labels = f"Δν of {origin} (µHz)", f"ε of {origin}"
+            _scatter(figure, results, dnu, _numbers(results, epsilon), labels)
             return
 
 
@@ -31,7 +34,8 @@ def period_spacing(figure: Figure, results: Table) -> None:
     found = [columns[name] for name in PERIOD_SPACING_COLUMNS if name in columns]
     if found and "dnu" in results.colnames:
         seconds = _numbers(results, found[0]) * (results[found[0]].unit or u.s).to(u.s)
-        _scatter(figure, results, "dnu", seconds, "ΔP (s)")
+        labels = "Measured Δν (µHz)", "Period spacing (s)"
+        _scatter(figure, results, "dnu", seconds, labels)
 
 
 def _numbers(results: Table, column: str) -> np.ndarray:
@@ -43,13 +47,14 @@ def _numbers(results: Table, column: str) -> np.ndarray:
 
 
 def _scatter(
-    figure: Figure, results: Table, dnu: str, y: np.ndarray, y_label: str
+    figure: Figure, results: Table, dnu: str, y: np.ndarray, labels: tuple[str, str]
 ) -> None:
     x, p = _numbers(results, dnu), _numbers(results, "p_HeB")
     shown = np.isfinite(x + y + p)
     if not shown.any():
         return
-    ax = figure.add_subplot(xscale="log", xlabel="Δν (µHz)", ylabel=y_label)
+    figure.set_layout_engine("constrained")
+    ax = figure.add_subplot(xscale="log", xlabel=labels[0], ylabel=labels[1])
     points = ax.scatter(
         x[shown], y[shown], 9, p[shown], cmap="coolwarm", vmin=0, vmax=1
     )
@@ -61,5 +66,5 @@ def _scatter(
     )
     truth, label = (np.ma.filled(results[name], "") for name in ("true_label", "label"))
     if (disputed := shown & (truth != "") & (truth != label)).any():
-        ax.plot(x[disputed], y[disputed], "ko", mfc="none", ms=8, label="Disputed")
+        ax.plot(x[disputed], y[disputed], "ko", mfc="none", ms=8, label="Not its label")
         ax.legend()

@@ -14,6 +14,8 @@ def astrosift_steps() -> dict[str, str]:
     return {
         "fold-spectrum": f"{__name__}:FoldSpectrum",
         "mode-pattern": f"{__name__}:ModePattern",
+        "mode-scan": f"{__name__}:ModeScan",
+        "observe-again": f"{__name__}:ObserveAgain",
         "shorten-series": f"{__name__}:ShortenSeries",
         "perturb-measurements": f"{__name__}:PerturbMeasurements",
     }

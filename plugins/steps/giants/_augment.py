@@ -8,10 +8,11 @@ from scipy import fft
 
 from astrosift import Augmentation, SpectrumResource
 
-from ._spectrum import DAY, measured
+from ..seismic import DAY, SHORT_SERIES
+from ._series import complex_noise, complex_series, oversampled_power
+from ._spectrum import days_observed, measured
 
-KEPLER_NYQUIST = 283.2
-OVERSAMPLED_DAYS = 200
+HIGHEST_FILLED = 283.2  # µHz; noise is filled in as far as long cadence reaches
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,17 +48,17 @@ class ShortenSeries(Augmentation):
     def augment(
         self, resource: SpectrumResource, rng: np.random.Generator
     ) -> SpectrumResource:
-        stride = resource.meta.get("oversampling", 1)
+        stride = resource.oversampling
         frequency = resource.frequency.value[::stride]
         quantiles = np.linspace(0, 1, len(self.days))
         days = np.exp(np.interp(rng.random(), quantiles, np.log(self.days)))
-        days = min(days, measured(resource, "duration", u.day))
-        oversampling = 1 + (days < OVERSAMPLED_DAYS and rng.random() < self.oversampled)
+        days = min(days, days_observed(resource))
+        oversampling = 1 + (days < SHORT_SERIES and rng.random() < self.oversampled)
 
-        series, cadence = _light_curve(frequency, resource.power.value[::stride], rng)
+        series, cadence = complex_series(frequency, resource.power.value[::stride], rng)
         series = series[: max(round(days * DAY / cadence), 2)]
         noise = rng.exponential(0.7) * (rng.random() < self.noisy)
-        series = (series + np.sqrt(noise) * _noise(series.size, rng)) / np.sqrt(
+        series = (series + np.sqrt(noise) * complex_noise(series.size, rng)) / np.sqrt(
             1 + noise
         )
         # The new bins must not start where the excerpt does, beside a radial mode.
@@ -66,48 +67,29 @@ class ShortenSeries(Augmentation):
 
         step = 1 / (series.size * cadence)
         start = frequency[0] + shift * step
-        top = min(2.2 * frequency[-1], KEPLER_NYQUIST)
+        top = min(2.2 * frequency[-1], HIGHEST_FILLED)
         below = int(0.7 * start / step)
         above = max(int((top - start) / step) - series.size, 0)
         amplitudes = [
-            _noise(below, rng),
+            complex_noise(below, rng),
             fft.fft(series, norm="ortho"),
-            _noise(above, rng),
+            complex_noise(above, rng),
         ]
-        power = _power(np.concatenate(amplitudes), oversampling)
+        power = oversampled_power(np.concatenate(amplitudes), oversampling)
 
-        meta = resource.meta | {
-            "duration": u.Quantity(1 / (step * DAY), u.day),
-            "oversampling": oversampling,
-        }
-        given = resource.given
+        meta, given = resource.meta, resource.given
         if rng.random() < self.blind:
             meta = {key: meta[key] for key in meta.keys() - {"numax", "dnu"}}
             given = {key: given[key] for key in given.keys() - {"numax", "dnu"}}
         grid = start + step * (np.arange(power.size) / oversampling - below)
-        return resource.replace(frequency=grid, power=power, meta=meta, given=given)
-
-
-def _light_curve(
-    frequency: np.ndarray, power: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, float]:
-    """Return a complex series with this spectrum, moved to zero, and its cadence."""
-    size = fft.next_fast_len(power.size)
-    amplitude = np.sqrt(np.append(power, np.ones(size - power.size)))
-    phases = np.exp(2j * np.pi * rng.random(size, np.float32))
-    cadence = 1 / (size * (frequency[1] - frequency[0]))
-    return fft.ifft(amplitude * phases, norm="ortho"), cadence
-
-
-def _noise(size: int, rng: np.random.Generator) -> np.ndarray:
-    """Return complex white noise with a mean power of 1."""
-    return rng.normal(scale=np.sqrt(0.5), size=2 * size).view(complex)
-
-
-def _power(amplitudes: np.ndarray, oversampling: int) -> np.ndarray:
-    if oversampling > 1:
-        amplitudes = fft.fft(fft.ifft(amplitudes), oversampling * amplitudes.size)
-    return np.abs(amplitudes) ** 2
+        return resource.replace(
+            frequency=grid,
+            power=power,
+            duration=1 / (step * DAY),
+            oversampling=oversampling,
+            meta=meta,
+            given=given,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -67,7 +67,9 @@ class FoldSpectrum(Step):
             axis=0
         )
         if not fold.max() > 0:
-            raise OutOfRangeError("the power around νmax is zero or NaN")
+            raise OutOfRangeError(
+                "the power around νmax is zero or NaN", cause="bad_spectrum"
+            )
 
         distance = np.abs(np.arange(-self.bins, self.bins) + 0.5) / self.bins
         taper = np.exp(-0.5 * (distance / self.taper_width) ** (2 * self.taper_power))

@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import astropy.units as u
 import numpy as np
 
-from astrosift import ArrayResource, OutOfRangeError, SpectrumResource, Step
+from astrosift import ArrayResource, SpectrumResource, Step
 
-from ._spectrum import DAY, average, between, measured, numax_and_dnu
+from ..seismic import DAY
+from ._spectrum import average, days_observed, measured, near_numax, numax_and_dnu
+from ._texture import NOISE_LEVEL, logarithm, texture
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,12 +19,6 @@ if TYPE_CHECKING:
 TRIALS = np.linspace(-2.5, 2.5, 15)  # the trial values of Δν, in standard deviations
 PHASES = np.linspace(0, 1, 49)
 ORDERS = np.arange(-3, 4)
-PERIOD_SPACINGS = np.geomspace(450, 40, 25) * 1e-6  # in 1/µHz, like the lags
-LAGS = np.geomspace(2, 150, 13) * DAY
-SAMPLES = 1024
-
-HIGHEST_PEAK = 300  # over the background; a stray spike must not rule a fold
-NOISE_LEVEL = 0.596  # the mean of ln(1 + power) for noise
 # No stated error covers the change of the spacing from one order to the next.
 LEAST_SPREAD = 0.008
 
@@ -35,7 +30,7 @@ class ModePattern(Step):
     An error of 1% in Δν moves a clump star's ε by 0.09, half the distance between the
     classes. So the spectrum is folded at 15 trial values that span the uncertainty of
     Δν, and `PatternNetwork` judges them together. The step needs a spectrum divided by
-    its background, and ``numax``, ``dnu``, their errors and ``duration`` in ``meta``.
+    its background, and ``numax``, ``dnu`` and their errors in ``meta``.
 
     The result holds these arrays:
 
@@ -56,12 +51,9 @@ class ModePattern(Step):
 
     def apply(self, resource: SpectrumResource) -> ArrayResource:
         numax, dnu = numax_and_dnu(resource)
-        days = measured(resource, "duration", u.day)
+        days = days_observed(resource)
         resolution = 1 / (days * DAY)
-        frequency, power = between(resource, numax - 5 * dnu, numax + 5 * dnu)
-        if not np.all(power >= 0):
-            raise OutOfRangeError("the power around νmax is negative or NaN")
-        power = np.minimum(power, HIGHEST_PEAK)
+        frequency, power = near_numax(resource, numax, dnu)
         # Both are zero for noise, which is what lies beyond the spectrum's ends.
         excess, level = power - 1, np.log1p(power) - NOISE_LEVEL
 
@@ -78,19 +70,10 @@ class ModePattern(Step):
             np.log(numax_spread / 0.03),
         )
 
-        by_order = average(frequency, excess, numax + dnu * np.arange(-3.5, 4))
-        window = np.exp(-0.5 * ((frequency - numax) / (2 * dnu)) ** 2)
-        ripple = window * (level - np.average(level, weights=window))
-        ends = max(numax - 3.5 * dnu, 0.4 * numax), numax + 3.5 * dnu
-        texture = [
-            _logarithm(by_order),
-            _ripples_in_frequency(frequency, ripple, ends, resolution),
-            _ripples_in_period(frequency, ripple, ends, resolution / numax**2),
-        ]
         arrays = {
             "folds": _folds(frequency, excess, level, numax, spacings),
             "trials": np.stack(trials, axis=1),
-            "texture": np.concatenate(texture),
+            "texture": texture(frequency, power, numax, dnu, days),
             "dnu": dnu,
             "duration": days,
         }
@@ -111,10 +94,6 @@ class TrialFolds(ArrayResource):
         ax.set(xlabel="(ν mod Δν) / Δν", ylabel="Trial Δν (standard deviations)")
 
 
-def _logarithm(excess: np.ndarray) -> np.ndarray:
-    return np.log1p(np.maximum(excess, -0.9))
-
-
 def _folds(
     frequency: np.ndarray,
     excess: np.ndarray,
@@ -133,39 +112,7 @@ def _folds(
 
     levels = average(frequency, level, edges)
     channels = [
-        _logarithm(fold(average(frequency, excess, edges), 0, 1.4)),
+        logarithm(fold(average(frequency, excess, edges), 0, 1.4)),
         *(2 * fold(levels, centre, 0.8) for centre in (-1.5, 0, 1.5)),
     ]
     return np.stack(channels, axis=-1)
-
-
-def _ripples_in_frequency(
-    frequency: np.ndarray,
-    ripple: np.ndarray,
-    ends: tuple[float, float],
-    resolution: float,
-) -> np.ndarray:
-    edges, step = np.linspace(*ends, SAMPLES + 1, retstep=True)
-    strength = _band_power(average(frequency, ripple, edges), step, LAGS) / resolution
-    resolved = LAGS[1:] < 0.5 / max(resolution, step)
-    return np.log(3 * strength + 0.05) * resolved
-
-
-def _ripples_in_period(
-    frequency: np.ndarray,
-    ripple: np.ndarray,
-    ends: tuple[float, float],
-    resolution: float,
-) -> np.ndarray:
-    periods, step = np.linspace(1 / ends[0], 1 / ends[1], SAMPLES + 1, retstep=True)
-    samples = average(frequency, ripple, 1 / periods)
-    strength = _band_power(samples, -step, 1 / PERIOD_SPACINGS)
-    strength /= np.mean(samples**2) * -step + np.finfo(float).tiny
-    resolved = PERIOD_SPACINGS[1:] > max(1.5 * resolution, -2 * step)
-    return np.log(strength + 0.05) * resolved
-
-
-def _band_power(samples: np.ndarray, step: float, bands: np.ndarray) -> np.ndarray:
-    """Return the mean power density of evenly spaced samples in each band."""
-    density = np.abs(np.fft.rfft(samples, 2 * SAMPLES)) ** 2 * step / SAMPLES
-    return average(np.fft.rfftfreq(2 * SAMPLES, step), density, bands)

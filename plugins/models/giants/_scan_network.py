@@ -1,0 +1,205 @@
+"""An ensemble that gives a giant's state only where the star's own data decide it."""
+
+from collections.abc import Mapping
+from typing import Self
+
+import numpy as np
+from scipy.special import softmax
+
+from astrosift import Classifier, OutOfRangeError, find_field
+
+from ...steps.seismic import SHORT_SERIES
+from ._calibration import doubted, fit_calibration, share_out, tempered
+from ._fitted import require_fitted
+from ._scan_examples import field, network_inputs, network_targets
+from ._scan_layers import (
+    WARMTH_UNIT,
+    Arrays,
+    Judgement,
+    forward,
+    train_weights,
+    warmth_likelihood,
+)
+
+LEAST_DOUBT = 0.003  # about the share of labels that four years of data dispute
+LONG_DAYS = 700
+ROWS_AT_ONCE = 2048
+
+
+class ScanNetwork(Classifier):
+    """Small networks that read the arrays of `ModeScan`, and abstain without evidence.
+
+    Each network answers twice. The first answer is for the mix of stars that it was
+    trained on, and is the probability. For the second, rare stars such as heavy RGB
+    stars count for as much as the common ones that share their νmax and Δν. That answer
+    shows what the modes themselves say, and a class is given only if both agree.
+
+    A network also predicts the star's temperature in each class. The user's temperature
+    moves both answers by how well it fits, given its error.
+
+    Each member learns without one share of the stars, which then calibrate it for each
+    length of series, so a recipe needs no calibration of its own. No probability is
+    below 0.0015, because some labels are wrong. Prediction needs no TensorFlow.
+
+    Parameters
+    ----------
+    members : int, optional
+        The number of networks, at least 2.
+    width : int, optional
+        The size of the layer that reads a fold.
+    epochs : int, optional
+        Passes through the examples, augmented copies included.
+    least_probability, least_own_probability : float, optional
+        A star is refused unless the first and the second answer give its class this
+        much. A series of 700 days or more that shows Δν is never refused.
+    random_state : int, optional
+        The same seed gives the same networks.
+
+    Attributes
+    ----------
+    temperatures_ : `numpy.ndarray`
+        What the logits are divided by at 27, 82, 365 and 1,400 days.
+    doubt_ : float
+        The probability that is spread evenly over the classes, whatever the data.
+
+    Examples
+    --------
+    >>> from astrosift import Model
+    >>> network = Model.load("red-giant").heads["pattern"].classifier
+    >>> network.classes_.tolist(), network.members
+    (['HeB', 'RGB'], 4)
+    """
+
+    def __init__(
+        self,
+        *,
+        members: int = 4,
+        width: int = 48,
+        epochs: int = 10,
+        least_probability: float = 0.8,
+        least_own_probability: float = 0.6,
+        random_state: int = 0,
+    ) -> None:
+        self.members = members
+        self.width = width
+        self.epochs = epochs
+        self.least_probability = least_probability
+        self.least_own_probability = least_own_probability
+        self.random_state = random_state
+
+    def fit(
+        self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None
+    ) -> Self:
+        self.classes_, truth = np.unique(y, return_inverse=True)
+        rng = np.random.default_rng(self.random_state)
+        groups = np.arange(len(X)) if groups is None else groups
+        star, share = share_out(groups, self.members, rng)
+        data = network_inputs(X) | network_targets(X, truth, star)
+        self.knows_warmth_ = np.unique(truth[data["has_warmth"][:, 0] > 0]).size > 1
+
+        self.weights_ = []
+        held_out = np.empty((len(X), self.classes_.size))
+        for member in range(self.members):
+            weights = train_weights(
+                data,
+                np.flatnonzero(share != member),
+                width=self.width,
+                epochs=self.epochs,
+                seed=int(rng.integers(2**31)),
+            )
+            self.weights_.append(weights)
+            held_out[share == member] = _judge(weights, X[share == member]).logits[:, 0]
+        self.temperatures_, doubt = fit_calibration(
+            held_out, truth, field(X, "duration")
+        )
+        self.doubt_ = max(doubt, LEAST_DOUBT)
+        return self
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        return self._answers(X)[0]
+
+    def screen(self, X: np.ndarray) -> list[str | OutOfRangeError]:
+        return list(map(self._refusal, X[:, None], *self._answers(X)))
+
+    def explain(self, X: np.ndarray) -> dict[str, np.ndarray]:
+        trials = self._judgement(X).trials[
+            np.arange(len(X)), :, self._answers(X)[0].argmax(1)
+        ]
+        return {find_field(X, "harmonics"): softmax(trials, axis=1)}
+
+    def get_state(self) -> dict[str, np.ndarray]:
+        return {
+            "temperatures": self.temperatures_,
+            "doubt": np.array(self.doubt_),
+            "knows_warmth": np.array(self.knows_warmth_),
+        } | {
+            name: np.stack([weights[name] for weights in self.weights_])
+            for name in self.weights_[0]
+        }
+
+    def set_state(self, state: Mapping[str, np.ndarray]) -> None:
+        layers = dict(state)
+        self.temperatures_ = layers.pop("temperatures")
+        self.doubt_ = float(layers.pop("doubt"))
+        self.knows_warmth_ = bool(layers.pop("knows_warmth"))
+        self.weights_ = [
+            {name: stacked[member] for name, stacked in layers.items()}
+            for member in range(self.members)
+        ]
+
+    def _judgement(self, X: np.ndarray) -> Judgement:
+        require_fitted(self)
+        members = [_judge(weights, X) for weights in self.weights_]
+        return Judgement(
+            *(np.mean(part, axis=0) for part in zip(*members, strict=True))
+        )
+
+    def _answers(self, X: np.ndarray) -> list[np.ndarray]:
+        """Return the probabilities for the training mix, then for the even mix."""
+        judged, days = self._judgement(X), field(X, "duration")
+        warmth, error = (
+            field(X, one) / WARMTH_UNIT for one in ("warmth", "warmth_err")
+        )
+        fit = (
+            np.nan_to_num(warmth_likelihood(judged, warmth, error)) * self.knows_warmth_
+        )
+        return [
+            doubted(
+                tempered(judged.logits[:, mix], days, self.temperatures_) + fit[:, mix],
+                self.doubt_,
+            )
+            for mix in range(2)
+        ]
+
+    def _refusal(
+        self, example: np.ndarray, usual: np.ndarray, own: np.ndarray
+    ) -> str | OutOfRangeError:
+        (days,), best = field(example, "duration"), usual.argmax()
+        if days >= LONG_DAYS and field(example, "dnu")[0] > 0:
+            return ""
+        if usual[best] < self.least_probability:
+            cause = "undecided"
+            why = f"{self.classes_[best]} has a probability of only {usual[best]:.2f}"
+        elif own[best] < self.least_own_probability:
+            cause = "prior_only"
+            why = f"most stars like it are {self.classes_[best]}, but its own modes do not say"
+        else:
+            return ""
+        advice = "a longer series is needed"
+        if (
+            self.knows_warmth_
+            and np.isnan(field(example, "warmth")[0])
+            and days < SHORT_SERIES
+        ):
+            advice = "give a longer series, or teff and feh"
+        return OutOfRangeError(
+            f"{days:.0f} d of data do not show the state ({why}); {advice}", cause=cause
+        )
+
+
+def _judge(weights: Arrays, X: np.ndarray) -> Judgement:
+    batches = np.split(X, range(ROWS_AT_ONCE, len(X), ROWS_AT_ONCE))
+    judged = [forward(weights, network_inputs(batch)) for batch in batches]
+    return Judgement(
+        *(np.concatenate(part, dtype=float) for part in zip(*judged, strict=True))
+    )
