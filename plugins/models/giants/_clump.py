@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
+from numpy.lib.recfunctions import repack_fields
 
-from astrosift import Classifier, OutOfRangeError
+from astrosift import Classifier, OutOfRangeError, find_field
 
 from ._fitted import require_fitted
 from ._scan_examples import field, longest_of_each
 
+ARRAYS = "numax", "numax_err", "duration"
 NEAR = 0.04  # in ln νmax
 
 
@@ -38,6 +40,9 @@ class NumaxNeighbours(Classifier):
     def __init__(self, *, undecided: str = "", least_probability: float = 0) -> None:
         self.undecided = undecided
         self.least_probability = least_probability
+
+    def encode(self, X: np.ndarray) -> np.ndarray:
+        return repack_fields(X[[find_field(X, name) for name in ARRAYS]])
 
     def fit(
         self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None

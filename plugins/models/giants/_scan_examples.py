@@ -8,7 +8,7 @@ from ...steps.seismic import typical_dnu
 from ._scan_layers import WARMTH_UNIT
 
 # How far apart, in ln νmax and in ln Δν at one νmax, stars still count as alike.
-ALIKE = 0.12, 0.02
+ALIKE = 0.12, 0.015
 RAREST = 0.04  # no star counts for more than the inverse of this
 DNU_SCATTER = 0.008  # between ways of measuring it
 
@@ -52,7 +52,7 @@ def network_targets(
     numax, dnu = field(X, "numax")[best], field(X, "dnu")[best]
     miss = np.log(field(X, "spacings") / dnu[star, None]) / DNU_SCATTER
     warmth = field(X, "warmth")[:, None] / WARMTH_UNIT
-    rarity = 1 / _share_of_own_class(numax, dnu, truth[best]).clip(RAREST)
+    rarity = 1 / _commonness(numax, dnu, truth[best]).clip(RAREST)
     targets = {
         "truth": np.eye(truth.max() + 1)[truth],
         "nearness": -np.nan_to_num(miss**2 / 2).clip(max=8),
@@ -63,10 +63,10 @@ def network_targets(
     return {name: array.astype(np.float32) for name, array in targets.items()}
 
 
-def _share_of_own_class(
+def _commonness(
     numax: np.ndarray, dnu: np.ndarray, truth: np.ndarray
 ) -> np.ndarray:
-    """Return, for each star, the share of its class among stars of like νmax and Δν."""
+    """Return how common each star's class and Δν are, beside the commonest at its νmax."""
     from scipy.ndimage import gaussian_filter
 
     place = np.nan_to_num([np.log(numax), np.log(dnu / typical_dnu(numax))])
@@ -75,4 +75,4 @@ def _share_of_own_class(
     counts = np.zeros((truth.max() + 1, *cells.max(axis=1) + 1))
     np.add.at(counts, (truth, *cells), 1)
     density = gaussian_filter(counts, (0, 4, 4))
-    return (density[truth, *cells] / density.sum(axis=0)[*cells]).astype(float)
+    return density[truth, *cells] / density.max(axis=(0, 2))[cells[0]]

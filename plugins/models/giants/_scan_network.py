@@ -49,9 +49,14 @@ class ScanNetwork(Classifier):
         The size of the layer that reads a fold.
     epochs : int, optional
         Passes through the examples, augmented copies included.
-    least_probability, least_own_probability : float, optional
-        A star is refused unless the first and the second answer give its class this
-        much. A series of 700 days or more that shows Δν is never refused.
+    least_probability : float, optional
+        A star is refused unless the first answer gives a class this much. A series of
+        700 days or more that shows Δν is never refused.
+    least_with_teff : float, optional
+        The same where a temperature counts. It is lower, because those answers already
+        hold back for offsets between temperature scales.
+    least_own_probability : float, optional
+        A star is also refused unless the second answer gives that class this much.
     random_state : int, optional
         The same seed gives the same networks.
 
@@ -75,15 +80,17 @@ class ScanNetwork(Classifier):
         *,
         members: int = 4,
         width: int = 48,
-        epochs: int = 10,
-        least_probability: float = 0.8,
-        least_own_probability: float = 0.6,
+        epochs: int = 12,
+        least_probability: float = 0.9,
+        least_with_teff: float = 0.8,
+        least_own_probability: float = 0.75,
         random_state: int = 0,
     ) -> None:
         self.members = members
         self.width = width
         self.epochs = epochs
         self.least_probability = least_probability
+        self.least_with_teff = least_with_teff
         self.least_own_probability = least_own_probability
         self.random_state = random_state
 
@@ -177,7 +184,8 @@ class ScanNetwork(Classifier):
         (days,), best = field(example, "duration"), usual.argmax()
         if days >= LONG_DAYS and field(example, "dnu")[0] > 0:
             return ""
-        if usual[best] < self.least_probability:
+        has_teff = self.knows_warmth_ and np.isfinite(field(example, "warmth")[0])
+        if usual[best] < (self.least_with_teff if has_teff else self.least_probability):
             cause = "undecided"
             why = f"{self.classes_[best]} has a probability of only {usual[best]:.2f}"
         elif own[best] < self.least_own_probability:
@@ -186,11 +194,7 @@ class ScanNetwork(Classifier):
         else:
             return ""
         advice = "a longer series is needed"
-        if (
-            self.knows_warmth_
-            and np.isnan(field(example, "warmth")[0])
-            and days < SHORT_SERIES
-        ):
+        if self.knows_warmth_ and not has_teff and days < SHORT_SERIES:
             advice = "give a longer series, or teff and feh"
         return OutOfRangeError(
             f"{days:.0f} d of data do not show the state ({why}); {advice}", cause=cause
