@@ -85,6 +85,7 @@ def main():
         help="add a TESS-like sector of each training star",
     )
     add("--limit", type=int, help="write only this many stars")
+    add("--kic", type=int, nargs="+", help="write only these stars")
     add("--format", choices=["fits", "txt"], default="fits")
     add("--seed", type=int, default=0)
     options = parser.parse_args()
@@ -99,6 +100,7 @@ def main():
 
     (options.folder / "data").mkdir(parents=True)
     stars = read_stars(Path(data), options.split)[: options.limit]
+    stars = stars[stars["kic"].isin(options.kic or stars["kic"])]
     common = {"data": Path(data), "folder": options.folder, "seed": options.seed}
     common["suffix"] = options.format
     rows = write_rows(

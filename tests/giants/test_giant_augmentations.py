@@ -27,7 +27,7 @@ def test_contract(step, clump_star):
 def test_a_short_copy_keeps_its_modes_and_their_power(clump_star, oversampled):
     step = ShortenSeries(days=(82, 82), noisy=0, oversampled=oversampled)
     short = copies(step, clump_star)
-    assert short[0].meta["duration"].value == pytest.approx(82, rel=0.01)
+    assert short[0].duration.value == pytest.approx(82, rel=0.01)
     resolution = (1 / (82 * u.day)).to_value(u.uHz) / (1 + oversampled)
     assert np.diff(short[0].frequency.value) == pytest.approx(resolution, rel=0.01)
     mode = clump_star.meta["radial_mode"].value
@@ -47,7 +47,7 @@ def test_noise_lowers_the_modes_and_keeps_the_background_at_one(clump_star):
 
 def test_a_copy_is_never_longer_than_its_original(clump_star):
     (copy,) = copies(ShortenSeries(days=(5000, 5000)), clump_star, 1)
-    assert copy.meta["duration"] <= 1.001 * clump_star.meta["duration"]
+    assert copy.duration <= 1.001 * clump_star.duration
 
 
 def test_a_copy_of_an_excerpt_hides_its_ends(clump_star):

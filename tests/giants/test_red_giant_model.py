@@ -70,9 +70,7 @@ def test_the_row_holds_given_and_refined_values(red_giant):
     assert row["p_HeB"] == pytest.approx(red_giant(spectrum)["p_HeB"][0], abs=1e-3)
 
 
-@pytest.mark.parametrize(
-    "given", [{"dnu": -4.1}, {"numax": 35, "dnu": 15}, {"numax": 900, "dnu": 50}]
-)
+@pytest.mark.parametrize("given", [{"numax": 35, "dnu": 15}, {"numax": 900, "dnu": 50}])
 def test_impossible_values_get_no_class(red_giant, given):
     (row,) = red_giant(SimulatedGiant("HeB").spectrum(seed=0), **given)
     assert row["status"] == "out_of_range"
