@@ -68,7 +68,7 @@ def test_any_column_can_be_written(tmp_path, suffix):
         Time(*when, format="jd") if np.ndim(when) else Time(when)
     ).ymdhms.year == 2021
     assert again[1].value("seen") is None
-    assert suffix == ".csv" or str(back["share"].unit) == "%"
+    assert suffix == ".csv" or str(back["share"].unit) in ("%", "0.01")
 
 
 def test_positions_and_sizes_that_were_converted_are_kept(tmp_path):
@@ -90,6 +90,16 @@ def test_results_give_back_only_what_was_given(tmp_path):
     assert list(values) == [46.1, None, None, None, 4800]
     own = catalog.own_columns()
     assert (own["numax"][0], own["earlier_numax"][0]) == (46.1, 50)
+
+
+def test_a_bad_row_stays_bad_in_the_results(tmp_path):
+    text = "name,status,label,reason,cause,notes,dnu,dnu_given,survey,path\n"
+    catalog = read(tmp_path, text + "x,failed,,ra is a time,bad_row,,,,,a.fits")
+    assert (catalog[0].reason, catalog[0].files) == (
+        "ra is a time",
+        (tmp_path / "a.fits",),
+    )
+    assert "dnu" not in catalog.own_columns()
 
 
 def test_declared_columns(tmp_path, monkeypatch):

@@ -53,6 +53,13 @@ def assert_is_there(catalog):
         ("RA1950,DE1950,RA2000,DE2000", f"1,2,{ICRS}"),
         ("GLON,GLAT", GALACTIC),
         ("l,b", GALACTIC),
+        ("coord.l,coord.b", GALACTIC),
+        ("RA,Dec,Equinox", f"{B1950},B1950"),
+        ("RA,Dec,Epoch", f"{B1950},1950.0"),
+        ("RA,Dec,Epoch", f"{ICRS},1991.25"),
+        ("raStack,decStack,raMean,decMean", f"-999,-999,{ICRS}"),
+        ("ra_rad,dec_rad", f"{PLACE.ra.rad},{PLACE.dec.rad}"),
+        ("RA (h m s),Dec (° ′ ″)", "18 53 35.1,-00 30 00"),
         ("gal_l (deg),gal_b (deg)", GALACTIC),
         ("RA (B1950),Dec (B1950)", B1950),
         ("RAB1950,DEB1950", B1950),
@@ -183,6 +190,11 @@ def test_positions_can_be_mapped_or_given(tmp_path, row, columns):
 def test_a_spreadsheets_times_fail_their_row(tmp_path, row):
     bad, good = read(tmp_path, f"name,ra,dec\na,{row}\nb,00:13:01,72:31:19")
     assert "spreadsheet" in bad.reason and good.coord.ra.deg < 4
+
+
+def test_mixed_equinoxes_are_refused(tmp_path):
+    with pytest.raises(AstrosiftError, match="different equinoxes"):
+        read(tmp_path, "ra,dec,equinox\n1,2,1950\n3,4,2000")
 
 
 def test_rows_beyond_the_first_block(monkeypatch):

@@ -104,9 +104,7 @@ def _may_be_data(column: Column, columns: Sequence[Column]) -> bool:
             column.words
         )
     cells = np.asarray(column.cells[:1000])  # without a heading, it may number the rows
-    return (
-        cells.dtype.kind not in "iuf" or np.any(cells % 1) or np.any(np.diff(cells) < 0)
-    )
+    return cells.dtype.kind not in "iuf" or any(cells % 1) or any(np.diff(cells) < 0)
 
 
 def _unclear(wanted: str, quantity: str, columns: Sequence[Column]) -> SourceError:

@@ -84,7 +84,7 @@ def _dates(days: np.ndarray, time: Column, header: Mapping[str, Any]) -> np.ndar
 def _further_columns(columns: Sequence[Column], flux: Column) -> dict[str, Any]:
     """Return the errors, and the segments and weights that we write ourselves."""
     names = {f"{flux.words} err": "flux_err", "segment": "segment", "weight": "weight"}
-    found = {}
+    found: dict[str, Any] = {}
     for column in (one for one in columns if one.words in names):
         with suppress(SourceError):
             found[names[column.words]] = column.read()

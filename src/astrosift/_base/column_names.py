@@ -7,7 +7,7 @@ import unicodedata
 # An abundance such as [Fe/H] is part of a name, although it stands in brackets.
 _UNIT_IN_NAME = re.compile(
     r"(.+?)\s*(?:(?!\[\w+/(?:H|Fe|M)\])[(\[](.+)[)\]]"
-    r"|[_ ]([uμm]?hz|deg|hours?|hrs?|arcsec|arcmin))",
+    r"|[_ ]([uμm]?hz|deg|rad|hours?|hrs?|arcsec|arcmin))",
     re.IGNORECASE,
 )
 

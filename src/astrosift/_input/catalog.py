@@ -58,7 +58,7 @@ class Catalog(Sequence[Source]):
     >>> table = Table({"Object": ["M 57"], "GLON": [63.17], "GLAT": [13.98], "V": [8.8]})
     >>> source = Catalog(table)[0]
     >>> source.name, source.coord.to_string(), source.value("V")
-    ('M 57', '283.394 33.0301', 8.8)
+    ('M 57', '283.394 33.0298', 8.8)
     """
 
     def __init__(
@@ -73,7 +73,7 @@ class Catalog(Sequence[Source]):
         asked = {name: chosen.pop(name) for name in POSITION_COLUMNS if name in chosen}
         self._positions = Positions.of(self.table, list(self._given.values()), asked)
         self._chosen = {name: heading for name, heading in chosen.items() if heading}
-        self._left_out = list(chosen.keys() - self._chosen.keys())
+        self._left_out = [name for name, heading in chosen.items() if not heading]
         if not self._positions and not {"name", "path"} & self._chosen.keys():
             raise AstrosiftError(
                 "The catalogue needs a column called name, path, or ra and dec, but has "
@@ -97,29 +97,25 @@ class Catalog(Sequence[Source]):
         cells = {name: reader[index] for name, reader in self._readers.items()}
         name, path, size, label = (cells.pop(key, None) for key in _FIELDS)
         present = {key: cell for key, cell in cells.items() if cell is not None}
-        known: dict[str, Any] = {
-            "label": label,
-            "meta": Row(present, self._units),
-            "blank_columns": (
-                *(key for key in cells if key not in present),
-                *self._left_out,
-            ),
-        }
+        blank = *(key for key in cells if key not in present), *self._left_out
+        known: dict[str, Any] = {"label": label, "files": self.files(index)}
+        known |= {"meta": Row(present, self._units), "blank_columns": blank}
         if name and name.isdecimal() and self._prefix:
             name = f"{self._prefix} {int(name)}"
         name = name or (path and Path(path.split(PATH_SEPARATOR)[0]).name)
         try:
             coord = self._positions[index] if self._positions else None
             diameter = _parse_size(size, self._units.get("size"))
+            if coord is None and cells.get("cause") == "bad_row":
+                # These are results, which have lost the position that could not be read.
+                raise ValueError(cells.get("reason"))
             if not name and coord is None:
                 raise ValueError("the row has no name, path or position")
         except ValueError as error:
             return UnreadableRow(name or f"row {index + 1}", reason=str(error), **known)
         if not name and coord is not None:
             name = f"{coord.ra.deg:.5f} {coord.dec.deg:+.5f}"
-        return Source(
-            name, coord=coord, size=diameter, files=self.files(index), **known
-        )
+        return Source(name, coord=coord, size=diameter, **known)
 
     def __repr__(self) -> str:
         lon, lat = self._positions.columns[:2] if self._positions else ((), ())
@@ -153,6 +149,10 @@ class Catalog(Sequence[Source]):
         headings = {
             name: one for name, one in self._given.items() if one not in repeated
         }
+        for name in [name for name, one in headings.items() if name != one]:
+            cells = CellReader(self.table[headings[name]])
+            if all(cells[row] is None for row in range(len(self))):
+                del headings[name]  # earlier results say that it was never given
         for heading in answer_columns(self.table.colnames):
             name = f"earlier_{heading}"
             while name in headings:

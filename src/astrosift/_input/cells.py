@@ -66,6 +66,16 @@ def typed(
     return Column(list(map(unguard, texts)) if is_guarded else texts, dtype=str)
 
 
+def from_arrow(numbers: Any) -> MaskedColumn:
+    """Return a pyarrow column of numbers as astropy's, in which empty cells are masked."""
+    if not numbers.null_count:  # pyarrow's own conversion would import pandas
+        values = np.concatenate(list(map(np.from_dlpack, numbers.chunks)))
+        return MaskedColumn(values, copy=False)
+    return MaskedColumn(
+        numbers.cast("double", safe=False), mask=np.asarray(numbers.is_null())
+    )
+
+
 class CellReader:
     """One column's cells as numbers or text, and `None` where they are empty.
 

@@ -25,12 +25,11 @@ _SPELLINGS = {
 POSITION_COLUMNS = "ra", "dec", "glon", "glat", "coord"
 STANDARD = (*_SPELLINGS, *POSITION_COLUMNS)
 TEXT_COLUMNS = "name", "path", "label", "group", "split"
-IGNORE = "none"
 
 # These say what a position's form or frame is, and not its unit.
 _NO_UNIT = re.compile(
     r"(?i)\b([bj]?(1[89]|20)\d\d(\.\d)?|icrs|fk[45]|decimal|sexagesimal"
-    r"|[hd]+[: ]?m+([: ]?s+)?(\.[sm]+)?)\b|^-+$"
+    r"|[hd]+[: ]?m+([: ]?s+)?(\.[sm]+)?)\b|^-+$|°\W+"
 )
 
 
@@ -42,10 +41,8 @@ def spellings(name: str) -> list[str]:
 
 def meaning_of(heading: str) -> str | None:
     """Return the standard column, other than a position, that a heading spells."""
-    keys = {stem(heading), stem(_unnumbered(heading))}
-    return next(
-        (name for name in _SPELLINGS if keys.intersection(spellings(name))), None
-    )
+    keys = {stem(heading), stem(re.sub(r"_\d$", "", heading))}
+    return next((name for name in _SPELLINGS if keys & {*spellings(name)}), None)
 
 
 def choose_columns(
@@ -58,7 +55,7 @@ def choose_columns(
     chosen: dict[str, str | None] = {}
     for name, heading in asked.items():
         found = heading if heading in every else _find(name, stem(heading), every)
-        if not found and heading.lower() != IGNORE:
+        if not found and heading.lower() != "none":
             raise AstrosiftError(
                 f"The catalogue has no column '{heading}'; it has {', '.join(every)}."
             )
@@ -66,7 +63,7 @@ def choose_columns(
         if column_key(name) not in STANDARD:  # a recipe may read it by this very name
             chosen[name] = found
     names = list(present)
-    for name in _SPELLINGS.keys() - chosen.keys():
+    for name in [name for name in _SPELLINGS if name not in chosen]:
         matches = (_find(name, spelling, names) for spelling in spellings(name))
         # TOPCAT numbers the columns that both tables of a match have.
         numbered = (one for one in names if meaning_of(one) == name)
@@ -106,10 +103,6 @@ def unit_of(column: Any, heading: str, *, required: bool) -> u.UnitBase | None:
                     "unit. Write it as astropy does, as in arcsec, or leave it out."
                 )
     return None
-
-
-def _unnumbered(heading: str) -> str:
-    return re.sub(r"_\d$", "", heading)
 
 
 def _find(name: str, spelling: str, among: Sequence[str]) -> str | None:

@@ -7,11 +7,11 @@ from contextlib import suppress
 from typing import Any
 
 import charset_normalizer
-from astropy.io import ascii
+import numpy as np
 from astropy.table import Column, Table
 
+from .cells import from_arrow, has_decimal_comma, typed, unguard
 from .cells import guard_formula as guard_formula
-from .cells import has_decimal_comma, typed, unguard
 from .cells import with_decimal_point as with_decimal_point
 from .layout import Layout, find_layout, split
 
@@ -36,60 +36,63 @@ def read_delimited(
     text: str, is_known: Callable[[str], bool], as_text: AsText
 ) -> Table:
     """Return the table in a text; see `read_table`."""
-    text = text.replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n")
-    lines = text[: 2**22].split("\n", 1000)[:1000]
+    text = text.replace("\xa0", " ")
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    lines = text[: 2**18].split("\n", 1000)[:1000]
     layout = find_layout(lines, is_known)
-    body = text[sum(len(line) + 1 for line in lines[: layout.start]) :]
+    start = sum(len(line) + 1 for line in lines[: layout.start])
+    body = b"\n" * layout.start + text[start:].encode()  # to keep the lines' numbers
     rows = [split(line, layout.delimiter) for line in lines[layout.start :][:30]]
     comma = layout.delimiter == ";" or has_decimal_comma(rows)
     width = len(layout.names or next(iter(rows), []))
     columns = [] if as_text or comma else _numbers(body, layout.delimiter)
-    if len(columns) != width:
+    if len(columns) < width or not all(one.mask.all() for one in columns[width:]):
         columns = _cells(body, layout, width, max([width, *map(len, rows)]) + 1)
     table = Table(meta={"comments": layout.comments, "decimal_comma": comma})
-    for index, cells in enumerate(columns):
+    for index, cells in enumerate(columns[:width]):
         name, unit = (unguard("".join(one[index : index + 1])) for one in layout[:2])
         if name in table.colnames and is_known(name):
             raise ValueError(f"two columns are called '{name}'")
         if not isinstance(cells, Column):
-            if not name and (cells == "").all():
-                continue
             is_text = as_text(name) if callable(as_text) else as_text
             cells = typed(cells, is_text, comma, keep_zeros=bool(as_text))
+        if not name and (cells.mask if hasattr(cells, "mask") else cells == "").all():
+            continue
         cells.meta.update({"unit": unit} if unit else {})
         name = name or f"col{index + 1}"
         table.add_column(cells, name=name, copy=False, rename_duplicate=True)
     return table
 
 
-def _numbers(body: str, delimiter: str) -> list[Any]:
+def _numbers(body: bytes, delimiter: str) -> list[Any]:
     """Return the columns of a table of plain numbers. This spares importing pandas."""
-    options = {"exponent_style": "fortran", "enable": "force"}
-    with suppress(ValueError, ascii.cparser.CParserError):
-        table = ascii.FastNoHeader(delimiter=delimiter, fast_reader=options).read(
-            body + "\n"
-        )
-        # astropy passes over a comma in a number, so 1,234 would be a thousand times more.
-        has_comma = "," in body and (delimiter != "," or '"' in body)
-        is_plain = all(one.dtype.kind in "if" for one in table.itercols())
-        if is_plain and not has_comma and not hasattr(table["col1"], "mask"):
-            return list(table.itercols())
+    from pyarrow import BufferReader, csv
+
+    is_aligned = delimiter == " " and re.search(rb"(?m)^ |  |\t", body[:9999])
+    if is_aligned:
+        raw = np.frombuffer(b"\n" + body.replace(b"\t", b" "), np.uint8)
+        body = raw[1:][(raw[1:] != 32) | (raw[:-1] > 32)].tobytes()
+    reading = csv.ReadOptions(use_threads=False, autogenerate_column_names=True)
+    parsing = csv.ParseOptions(delimiter=delimiter)
+    converting = csv.ConvertOptions(null_values=[""])
+    with suppress(ValueError):
+        table = csv.read_csv(BufferReader(body), reading, parsing, converting)
+        if {*map(str, table.schema.types)} <= {"int64", "double", "null"}:
+            return [] if table[0].null_count else list(map(from_arrow, table.columns))
     return []
 
 
-def _cells(body: str, layout: Layout, width: int, most: int) -> list[Any]:
+def _cells(body: bytes, layout: Layout, width: int, most: int) -> list[Any]:
     """Return each column's cells as text, without blank rows or repeated headers."""
     import pandas as pd
 
     delimiter, escaped = layout.delimiter, re.escape(layout.delimiter)
-    if "#" in body or "```" in body:
-        body = re.sub(_COMMENT % escaped, r"\1", body)
-    # The first row sets how many cells a row may have. Blank ones keep lines' numbers.
-    above = delimiter.join("-" * most) + "\n" * max(layout.start, 1)
+    if b"#" in body or b"```" in body:
+        body = re.sub((_COMMENT % escaped).encode(), rb"\1", body)
     frame = pd.read_csv(
-        io.BytesIO(above.encode() + body.encode()),
+        io.BytesIO(body),
         sep=r"\s+" if delimiter == " " else delimiter,
-        header=None,
+        names=range(most),
         dtype="string[pyarrow]",
         na_filter=False,
         skipinitialspace=True,
@@ -97,23 +100,20 @@ def _cells(body: str, layout: Layout, width: int, most: int) -> list[Any]:
     )
     is_blank, is_header = pd.Series(True, frame.index), bool(layout.names)
     for index, name in enumerate([*layout.names, *[""] * most][:most]):
-        frame[index] = frame[index].str.strip()
-        is_blank[is_blank] = (
-            frame[index][is_blank].str.fullmatch("[-=:]*").to_numpy(bool)
-        )
-        is_header &= frame[index] == name
+        frame[index] = cells = frame[index].str.strip()
+        is_blank[is_blank] = cells[is_blank].str.fullmatch("[-=:]*").to_numpy(bool)
+        is_header &= cells == name
     frame = frame[~(is_blank | is_header)]
     is_long = (frame.iloc[:, width:] != "").any(axis=1) & (frame[width].str[:1] != "#")
-    is_short = (frame[max(width - 1, 0)] == "") & (
-        delimiter == " " and '""' not in body
-    )
+    has_no_blanks = delimiter == " " and b'""' not in body
+    is_short = (frame[max(width - 1, 0)] == "") & has_no_blanks
     for row in frame.index[is_long | is_short][:1]:
         raise ValueError(
             f"line {row + 1} has {(frame.loc[row] != '').sum()} values, but the table "
             f"has {width} columns; quote any value that holds the separator"
         )
     a_row = rf"\n(?:[^\n{escaped}]*{escaped}){{{width - 1}}}"
-    for index in frame if '"' in body else ():
+    for index in frame if b'"' in body else ():
         for row in frame.index[frame[index].str.contains(a_row)][:1]:
             raise ValueError(
                 f"a quotation mark near line {row + 1} takes in the rows after it; "

@@ -3,12 +3,15 @@
 import csv
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from .._base.units import parse_unit
 
 DELIMITERS = "\t;,| "
-MISSING = frozenset(["", "--", "-", "n/a", "na", "nan", "null", "none", "#n/a", "..."])
+MISSING = frozenset(
+    ["", *["--", "-", "~", "...", "n/a", "na", "nan", "null", "none", "#n/a"]]
+)
 
 _NUMBER = re.compile(r"(?i)[+−-]?((\d+[.,]?\d*|\.\d+)([ed][+-]?\d+)?|nan|inf)")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:[\d:.+Z-]+)?")
@@ -32,7 +35,7 @@ def find_layout(lines: list[str], is_known: Callable[[str], bool]) -> Layout:
     """Take as header the line that has most known headings and fits the rows under it."""
     marks = "#`" + lines[0][:1] * lines[0].startswith(("%", "!"))
     other = re.compile(rf"\s*[{marks}](?!\d.*[,;|\t]).*|{_BLANK.pattern}")
-    rows = [i for i, line in enumerate(lines) if not other.fullmatch(line)][:100]
+    rows = list(islice((i for i, x in enumerate(lines) if not other.fullmatch(x)), 100))
     numbers_from = next((row for row in rows if _of_numbers(lines[row])), None)
     headers = []
     for index in range(max(rows, default=-1) + 1)[:numbers_from]:

@@ -1,4 +1,4 @@
-"""Which columns of a catalogue hold positions, and in which frame."""
+"""Which columns of a catalogue hold positions."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,12 +10,7 @@ from .._base.column_names import column_key, stem
 from .._base.exceptions import AstrosiftError
 from .._registry.column import Column
 from .._registry.registry import registry
-from .formats import FRAME_CARDS
-
-HOW_TO_MAP = (
-    "Name the columns with --column ra=HEADING --column dec=HEADING (or glon and glat, "
-    "or coord for a single column), or do without positions with --column ra=none."
-)
+from .frames import HOW_TO_MAP, frame_of
 
 # The words for each angle. Those after the bar also have other meanings.
 _WORDS = {
@@ -32,7 +27,9 @@ _UCDS = {
 }
 # A heading's form is what is left of it, with "@" in place of the word for the angle.
 _NOTATION = re.compile(r"hms|dms|deg(rees)?|hours?|(?<=@)[hd]$")
-_USUAL_FORM = re.compile(r"(d|s|obj|gal)?@(win|peak|mean|stack|icrs|fk|[bj]|\d)*")
+_USUAL_FORM = re.compile(
+    r"(d|s|obj|gal|coords?)?@(win|peak|mean|stack|icrs|fk|[bj]|\d)*"
+)
 _NO_POSITION = re.compile(r"pm|err|sig|unc|corr|off|^(e|f|n|u|r|q|mu)@|^(d|delta)@$")
 _BOTH_ANGLES = re.compile(r"(coord(inate)?s?|skycoord|position|radec)\d?")
 _UNUSABLE = re.compile(
@@ -90,63 +87,14 @@ def find_positions(
             (one.lon, one.lat) != (("ra",), ("dec",)),
             one.is_galactic,
             not one.is_usual,
-            frame_of(table, one)["frame"] != "icrs",
+            not one.is_galactic and frame_of(table, one.lon[0])["frame"] != "icrs",
             _is_text(table[one.lon[0]]) or len(one.lon) > 1,
             stem(one.lon[0]) != "ra",
+            "stack" in stem(one.lon[0]),  # often missing where a mean position is not
         )
 
     best = min(map(rank, found))
     return [one for one in found if rank(one) == best]
-
-
-def frame_of(table: Table, columns: PositionColumns) -> dict[str, str]:
-    """Return the frame that a heading, its description or the file's header declares."""
-    if columns.is_galactic:
-        return {"frame": "galactic"}
-    heading = columns.lon[0]
-    info = table[heading].info
-    meta = {str(key).upper(): value for key, value in table.meta.items()}
-    meta |= {
-        key.upper(): one.get("value") for key, one in meta.get("KEYWORDS", {}).items()
-    }
-    declared = (info.meta or {}).get("frame", "")
-    cards = " ".join(f"{key} {meta[key]}" for key in FRAME_CARDS if key in meta)
-    # A year in a comment or description may be anything; only some forms are equinoxes.
-    remarks = [info.description or "", "\n".join(map(str, meta.get("COMMENTS", ())))]
-    equinox = (
-        r"(?i)\b[BJ](?:1[89]\d\d|2000)|FK4|ICRS|equinox\W*\d{4}|\(1[89]\d\d(?:\.0)?\)"
-    )
-    described, commented = (" ".join(re.findall(equinox, one)) for one in remarks)
-    below = (info.meta or {}).get("unit", "")
-    for text in declared, f"{heading} {below}", described, cards, commented:
-        if frame := _frame_in(text, is_formal=text in (declared, cards)):
-            return frame
-    return {"frame": "icrs"}
-
-
-def _frame_in(text: str, *, is_formal: bool) -> dict[str, str] | None:
-    if re.search(r"(?i)\b(ecl|supergal|sgal)", text):
-        raise AstrosiftError(
-            f"The frame of '{text.strip()}' cannot be used. {HOW_TO_MAP}"
-        )
-    if re.search(r"(?i)\bgal(actic)?\b", text) and not is_formal:
-        return {"frame": "galactic"}
-    years = re.findall(r"(?<![\d.])(?:1[89]|20)\d\d(?:\.\d+)?(?!\d)", text)
-    year = float(years[0]) if years else None
-    if re.search("(?i)icrs", text):
-        return {"frame": "icrs"}
-    if "fk4" in text.lower() and "J2000" not in text and year is None:
-        return {"frame": "fk4"}
-    if year is None:
-        return None
-    if re.search("(?i)fk4", text) or (year < 1984 and "fk5" not in text.lower()):
-        is_old = is_formal or not re.search("2000", text)
-        return {"frame": "fk4", "equinox": f"B{year}"} if is_old else {"frame": "icrs"}
-    # A recent year in a heading is the date of the observation. J2000 is ICRS to 0.03".
-    is_precessed = is_formal and year != 2000
-    return (
-        {"frame": "fk5", "equinox": f"J{year}"} if is_precessed else {"frame": "icrs"}
-    )
 
 
 def _candidates(table: Table, headings: Sequence[str]) -> Iterator[PositionColumns]:

@@ -14,13 +14,15 @@ from .._base.exceptions import AstrosiftError
 from .cells import CellReader
 from .columns import unit_of
 from .coordinates import split_position, to_degrees
-from .position_columns import HOW_TO_MAP, PositionColumns, find_positions, frame_of
+from .frames import HOW_TO_MAP, frame_of
+from .position_columns import PositionColumns, find_positions
 
 if TYPE_CHECKING:
     from astropy.coordinates import SkyCoord
 
 BLOCK = 1000  # rows; converting a frame takes as long for these as for one
 AGREEMENT = 1 * u.arcmin
+_GALACTIC = {"frame": "galactic"}
 
 
 class Positions:
@@ -28,7 +30,9 @@ class Positions:
 
     def __init__(self, table: Table, columns: PositionColumns) -> None:
         self.columns, self._table = columns, table
-        self._frame = frame_of(table, columns)
+        self._frame = (
+            _GALACTIC if columns.is_galactic else frame_of(table, columns.lon[0])
+        )
         comma = table.meta.get("decimal_comma", False)
         self._lon, self._lat = (
             [CellReader(table[one], float, decimal_comma=comma) for one in headings]
@@ -56,15 +60,10 @@ class Positions:
     @property
     def is_as_written(self) -> bool:
         """Whether the columns are ICRS degrees already, so that the results repeat them."""
-        is_numeric = (
-            all(
-                one and self._table[one[0]].dtype.kind in "iuf"
-                for one in self.columns[:2]
-            )
-            if self.columns.lat
-            else False
-        )
-        return is_numeric and self._scales == [1, 1] and self._frame["frame"] == "icrs"
+        if not self.columns.lat or self._frame["frame"] != "icrs":
+            return False
+        kinds = {self._table[one[0]].dtype.kind for one in self.columns[:2]}
+        return kinds <= set("iuf") and self._scales == [1, 1]
 
     def __getitem__(self, index: int) -> SkyCoord | None:
         coords, faults = self._block(index // BLOCK)

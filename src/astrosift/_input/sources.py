@@ -1,7 +1,6 @@
 """Turning what a user asks for into sources."""
 
 import dataclasses
-import difflib
 import itertools
 import os
 import re
@@ -9,33 +8,18 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from astropy.table import Table
-
-from .._base.column_names import column_key
 from .._base.config import conf
 from .._base.exceptions import AstrosiftError
 from .._base.files import files_in
 from .._data.source import Source
 from .._registry.registry import registry
 from .._stages.survey import Survey
-from .catalog import Catalog, UnreadableRow
-from .columns import STANDARD, usual_name
+from .catalog import Catalog
 from .coordinates import find_position
 from .earlier_results import answer_columns
+from .values import check_names, with_values
 
 _FILE_LIKE = re.compile(r"^(\.{0,2}/|~)|/$|\.[A-Za-z]{2}[A-Za-z0-9]{0,5}$")
-_FIELDS = {
-    "name": "name",
-    "path": "files",
-    "ra": "coord",
-    "dec": "coord",
-    "glon": "coord",
-    "glat": "coord",
-    "coord": "coord",
-    "size": "size",
-    "label": "label",
-}
-_WHOLE_POSITIONS = ("ra", "dec"), ("glon", "glat"), ("coord",)
 
 
 class Sources(Sequence[Source]):
@@ -114,7 +98,7 @@ def collect_sources(
     ``known`` names the columns that the recipe reads, and ``given`` holds one source's
     catalogue values.
     """
-    _check_names(columns or {}, known)
+    check_names(columns or {}, known)
     is_many = type(inputs) in (list, tuple) or isinstance(inputs, Iterator | Catalog)
     items = list(inputs) if is_many else [inputs]
     listed: list[Source] = []
@@ -142,10 +126,6 @@ def collect_sources(
     given = {name: value for name, value in (given or {}).items() if value is not None}
     if not given:
         return sources
-    given = {
-        name.lower() if name.lower() in _FIELDS else name: value
-        for name, value in given.items()
-    }
     if len(sources) > 1:
         shared = {name for name, one in registry().columns.items() if one.for_all}
         if not (personal := [name for name in given if name not in shared]):
@@ -154,45 +134,7 @@ def collect_sources(
             f"Values for {' and '.join(personal)} describe one source, but there are "
             f"{len(sources)}; put them in a catalogue."
         )
-    return Sources([_with_values(sources[0], given)], [])
-
-
-def _check_names(columns: Iterable[str], known: Collection[str]) -> None:
-    names = sorted({*STANDARD, *registry().columns, *known})
-    loose = set(map(column_key, set(known) - registry().columns.keys()))
-    for name in columns:
-        if usual_name(name) not in names and column_key(name) not in loose:
-            close = difflib.get_close_matches(name, names, n=1)
-            hint = f"Did you mean '{close[0]}'? " if close else ""
-            raise AstrosiftError(
-                f"Nothing reads a column called '{name}'. {hint}The form is "
-                f"--column NAME=HEADING, where NAME is one of {', '.join(names)}."
-            )
-
-
-def _with_values(source: Source, values: Mapping[str, Any]) -> Source:
-    """Return a source as if its row in a catalogue held these values too."""
-    standard = {name: value for name, value in values.items() if name in _FIELDS}
-    meta = {name: value for name, value in values.items() if name not in _FIELDS}
-    # A value outranks the source's own in that column, however either is spelled.
-    replaced = set(map(usual_name, meta))
-    kept = {k: one for k, one in source.meta.items() if usual_name(k) not in replaced}
-    blank = [one for one in source.blank_columns if usual_name(one) not in replaced]
-    if "coord" in map(_FIELDS.get, standard) and not any(
-        standard.keys() >= set(names) for names in _WHOLE_POSITIONS
-    ):
-        raise AstrosiftError(
-            "A position needs values for ra and dec, or glon and glat."
-        )
-    cells = {
-        name: value.reshape(1) if hasattr(value, "reshape") else [value]
-        for name, value in ({"name": source.name} | standard).items()
-    }
-    row = Catalog(Table(cells))[0]
-    if isinstance(row, UnreadableRow):
-        raise AstrosiftError(f"The values cannot be used: {row.reason}.")
-    fields = {_FIELDS[name]: getattr(row, _FIELDS[name]) for name in standard}
-    return dataclasses.replace(source, meta=kept | meta, blank_columns=blank, **fields)
+    return Sources([with_values(sources[0], given)], [])
 
 
 def _inode(path: Path) -> tuple[int, int]:

@@ -1,0 +1,90 @@
+"""The frame in which a catalogue declares its positions to be."""
+
+import re
+
+from astropy.table import Column, Table
+
+from .._base.column_names import stem
+from .._base.exceptions import AstrosiftError
+from .formats import FRAME_CARDS
+
+HOW_TO_MAP = (
+    "Name the columns with --column ra=HEADING --column dec=HEADING (or glon and glat, "
+    "or coord for a single column), or do without positions with --column ra=none."
+)
+
+Frame = dict[str, str]  # keywords for SkyCoord
+ICRS = {"frame": "icrs"}
+
+# A year in a comment or description may be anything; only these forms are equinoxes.
+_EQUINOX = re.compile(
+    r"(?i)\b[BJ](?:1[89]\d\d|2000)|FK4|ICRS|equinox\W*\d{4}|\(1[89]\d\d(?:\.0)?\)"
+)
+
+
+def frame_of(table: Table, heading: str) -> Frame:
+    """Return a column's frame. What is said of the column outranks what the file says."""
+    info = table[heading].info
+    own = info.meta or {}
+    meta = {str(key).upper(): value for key, value in table.meta.items()}
+    keywords = meta.get("KEYWORDS")  # of an IPAC table
+    if isinstance(keywords, dict):
+        meta |= {key.upper(): one.get("value") for key, one in keywords.items()}
+    cards = " ".join(f"{key} {meta[key]}" for key in FRAME_CARDS if key in meta)
+    return (
+        _declared(own.get("frame", ""))
+        or _mentioned(f"{heading} {own.get('unit', '')}")
+        or _mentioned(" ".join(_EQUINOX.findall(info.description or "")))
+        or _declared(_in_a_column(table))
+        or _declared(cards)
+        or _mentioned(" ".join(_EQUINOX.findall(str(meta.get("COMMENTS", "")))))
+        or ICRS
+    )
+
+
+def _declared(text: str) -> Frame | None:
+    """Return the frame that a formal statement, such as a FITS card, names."""
+    text, year = text.lower(), _year_in(text)
+    if re.search(r"\b(ecl|supergal|sgal)", text):
+        raise AstrosiftError(f"The frame '{text.strip()}' cannot be used. {HOW_TO_MAP}")
+    if "icrs" in text:
+        return ICRS
+    if "fk4" in text or (year and year < 1984 and "fk5" not in text):
+        return {"frame": "fk4", "equinox": f"B{year or 1950}"}
+    if year and year != 2000:
+        return {"frame": "fk5", "equinox": f"J{year}"}
+    return ICRS if year or "fk5" in text else None  # J2000 is ICRS to within 0.03"
+
+
+def _mentioned(text: str) -> Frame | None:
+    """Return the frame in a heading or a remark, where a recent year is only a date."""
+    if re.search(r"(?i)\bgal(actic)?\b", text):
+        return {"frame": "galactic"}
+    frame = _declared(text)
+    is_recent = frame and (frame["frame"] == "fk5" or "2000" in text)
+    return ICRS if is_recent else frame
+
+
+def _in_a_column(table: Table) -> str:
+    """Return the equinox that a column gives. Observers' lists call it the epoch."""
+    for heading in table.colnames:
+        if stem(heading) in ("equinox", "epoch") and isinstance(table[heading], Column):
+            years = {_year_in(str(cell)) for cell in set(table[heading].tolist())} - {
+                None
+            }
+            if stem(heading) == "epoch" and not (
+                1950 in years and years <= {1950, 2000}
+            ):
+                continue
+            if len(years) > 1:
+                raise AstrosiftError(
+                    f"The column {heading} gives the rows different equinoxes; convert "
+                    "the positions to one, or give a catalogue for each."
+                )
+            return "".join(map(str, years))
+    return ""
+
+
+def _year_in(text: str) -> float | None:
+    found = re.search(r"(?<![\d.])(?:1[89]|20)\d\d(?:\.\d+)?(?!\d)", text)
+    return float(found[0]) if found else None
