@@ -1,13 +1,16 @@
-"""Write, open and review a page of 10,000 rows, for each shipped model.
+"""Write, open and review a page of 10,000 rows.
 
-The rows repeat the demo's simulated sources. Needs Playwright, and chromium on PATH.
+A source is one number here, so that the times are those of the pages and not of the
+analysis. Needs Playwright, and chromium on PATH.
 """
 
 import shutil
 import statistics
+import subprocess
+import sys
 import tempfile
-import threading
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,22 +18,16 @@ from astropy.table import Table
 from playwright.sync_api import sync_playwright
 
 import astrosift
-from astrosift._input.tables import write_table
-from astrosift._report import write_results_report
-from astrosift._review.decisions import Decision, DecisionsFile
-from astrosift._review.results_file import ResultsFile
-from astrosift._review.server import ReviewServer
-from astrosift._running.runner import Runner
 
 ROWS = 10_000
 DECIDED = 1_000
 BROWSER_FLAGS = ["--disable-background-networking", "--disable-component-update"]
 
 # Each waits for the frame in which the change is painted.
-SORT = """async () => {
-    const start = performance.now(), sort = document.getElementById("sort");
-    sort.value = "Name";
-    sort.onchange();
+TYPE = """async ([id, value]) => {
+    const start = performance.now(), control = document.getElementById(id);
+    control.value = value;
+    control.dispatchEvent(new Event("input", { bubbles: true }));
     await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
     return performance.now() - start;
 }"""
@@ -44,62 +41,76 @@ DECIDE = """async () => {
 }"""
 
 
-def measure_report(page, results, model, sources, folder):
-    path = folder / "report.html"
+@astrosift.register("wave")
+@dataclass(frozen=True)
+class Wave(astrosift.Survey):
+    def fetch(self, source):
+        wave = float(source.value("height")) * np.sin(np.linspace(0, 3, 32))
+        return astrosift.ArrayResource({"wave": wave})
+
+
+def make_catalog(rows, seed):
+    rng = np.random.default_rng(seed)
+    is_high = rng.random(rows) < 0.5
+    return Table(
+        {
+            "name": [f"candidate {seed}-{row}" for row in range(rows)],
+            "ra": rng.uniform(0, 360, rows),
+            "dec": rng.uniform(-80, 80, rows),
+            "height": rng.normal(2 * is_high),
+            "label": np.where(is_high, "high", "low"),
+        }
+    )
+
+
+def timed(function, *arguments, **options):
     start = time.perf_counter()
-    write_results_report(results, model, sources, Runner(), path)
-    written = time.perf_counter()
-    page.goto(path.as_uri())
-    page.wait_for_selector(".card")
+    function(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def measure_report(page, catalog, results):
+    view = {"surveys": ["wave"], "classifier": "sklearn"}
+    recipe = {"name": "waves", "classes": ["low", "high"], "views": {"wave": view}}
+    model = astrosift.train(
+        astrosift.Recipe.from_dict(recipe), catalog=make_catalog(200, 1), workers=1
+    )
+    report = results.with_suffix(".html")
+    plain = timed(astrosift.classify, model, catalog=catalog, output=results)
+    whole = timed(astrosift.classify, model, catalog=catalog, report=report)
     return {
-        "write (s)": written - start,
-        "size (MB)": path.stat().st_size / 1e6,
-        "open (s)": time.perf_counter() - written,
-        "sort (ms)": page.evaluate(SORT),
+        "added by --report (s)": whole - plain,
+        "size (MB)": report.stat().st_size / 1e6,
+        "open (s)": timed(page.goto, report.as_uri()),
+        "sort (ms)": page.evaluate(TYPE, ["sort", "Name"]),
+        "first search (ms)": page.evaluate(TYPE, ["search", "candidate 0-7"]),
     }
 
 
-def measure_review(page, results, folder):
-    write_table(results, folder / "results.ecsv")
-    reviewed = ResultsFile(folder / "results.ecsv", None)
-    decision = Decision(reviewed.listing.classes[0])
-    earlier = [reviewed.decision_row(row, decision) for row in range(DECIDED)]
-    write_table(Table(earlier), folder / "decisions.csv")
-    server = ReviewServer(reviewed, DecisionsFile(folder / "decisions.csv"))
-    threading.Thread(target=server.http.serve_forever, daemon=True).start()
-    page.goto(server.url)
-    page.wait_for_selector("#current img")
-    times = []
-    for _ in range(10):
-        times.append(page.evaluate(DECIDE))
-        page.wait_for_timeout(1000)  # a quick reviewer's glance
-    server.http.shutdown()
+def measure_review(page, catalog, results):
+    earlier = catalog[:DECIDED]
+    earlier["model_label"] = earlier["label"]
+    earlier.write(results.with_suffix(".decisions.csv"))
+    command = [sys.executable, "-m", "astrosift", "review", results, "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as review:
+        try:
+            page.goto(review.stdout.readline().split()[-1])
+            times = [page.evaluate(DECIDE) for _ in range(10)]
+        finally:
+            review.terminate()
     return {"decide (ms)": statistics.median(times)}
 
 
 def main():
-    rows = []
-    with tempfile.TemporaryDirectory() as temporary, sync_playwright() as playwright:
+    catalog = make_catalog(ROWS, 0)
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=BROWSER_FLAGS
         )
-        page = browser.new_page()
-        for name in astrosift.demo(temporary):
-            folder = Path(temporary) / name
-            folder.mkdir()
-            few = astrosift.Catalog(folder.with_suffix(".ecsv"))
-            repeats = np.arange(ROWS) % len(few)
-            results, sources = few.table[repeats], list(few)
-            results["name"] = [f"candidate {row}" for row in range(ROWS)]
-            model, sources = astrosift.Model.load(name), [sources[i] for i in repeats]
-            figures = measure_report(page, results, model, sources, folder)
-            rows.append(
-                {"model": name} | figures | measure_review(page, results, folder)
-            )
-    table = Table(rows)
-    for name in table.colnames[1:]:
-        table[name].format = ".1f"
-    table.pprint_all()
+        arguments = browser.new_page(), catalog, Path(folder) / "results.ecsv"
+        figures = measure_report(*arguments) | measure_review(*arguments)
+    for name, value in figures.items():
+        print(f"{name:<24}{value:8.1f}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """Which sources are drawn, from what, and how."""
 
+import gc
+import weakref
 from dataclasses import dataclass
 
 import numpy as np
@@ -181,3 +183,21 @@ def test_nebula_has_its_evidence_laid_over_the_sky(report):
         if "sky" in one
     )
     assert panel["attention"] and panel["sky"]["target"]
+
+
+def test_figures_are_freed_without_waiting_for_the_collector(report):
+    """Otherwise a worker grows until its pool warns of a leak."""
+    figures = weakref.WeakSet()
+
+    @astrosift.register("toy-counted", kind="plot")
+    def plot(figure, resources, row):
+        figures.add(figure.add_subplot().figure)
+
+    recipe = toy.recipe({"source_plot": "toy-counted"})
+    model = astrosift.train(recipe, catalog=toy.sources(), workers=1)
+    gc.disable()
+    try:
+        assert len(content_of(report([1.0, 2.0, 3.0], model))["pictures"]) == 3
+        assert not figures
+    finally:
+        gc.enable()

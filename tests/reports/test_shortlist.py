@@ -2,7 +2,9 @@
 
 import csv
 import re
+import textwrap
 from dataclasses import dataclass
+from pathlib import Path
 
 import astropy.units as u
 import numpy as np
@@ -10,6 +12,7 @@ import pytest
 import toy
 from astropy.coordinates import SkyCoord
 from astropy.table import Table
+from astropy.utils import iers
 from page_parts import names
 from playwright.sync_api import expect
 
@@ -92,6 +95,26 @@ def test_top_cut_and_ticks_choose_and_missing_positions_are_told(page, report):
     expect(page.locator("#shortlisted")).to_contain_text("Copied")
     lines = page.evaluate("navigator.clipboard.readText()").splitlines()
     assert lines[1].split("\t")[:4] == ["placed", "30", "60", "02:00:00.000"]
+
+
+def test_manual_passes_a_shortlist_to_astroplan(page, report, monkeypatch, capsys):
+    pytest.importorskip("astroplan")
+    places = {"M 57": (283.4, 33.0), "southern": (283.4, -80), "by day": (100, 20)}
+    sources = [
+        astrosift.Source(name, data=1.0, coord=SkyCoord(*place, unit="deg"))
+        for name, place in places.items()
+    ]
+    page.goto(report([*sources, astrosift.Source("unplaced", data=1.0)]).as_uri())
+    path, _ = downloaded(page)
+    monkeypatch.chdir(path.rename(path.with_name("shortlist.csv")).parent)
+    manual = (Path(__file__).parents[2] / "docs/review.rst").read_text("utf-8")
+    blocks = re.findall(r":: python\n((?:\n| .*\n)+)", manual)
+    (example,) = (block for block in blocks if "astroplan" in block)
+    offline = iers.conf.set_temp("auto_download", False)
+    with offline, iers.conf.set_temp("auto_max_age", None):
+        exec(textwrap.dedent(example), {})
+    rows = capsys.readouterr().out.splitlines()[2:]
+    assert ["True" in row for row in rows] == [True, False, False]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 from astropy.table import Table
 
 from .._base.exceptions import AstrosiftError
-from .._input.delimited import with_decimal_point
+from .._input.cells import with_decimal_point
 from .._model.own_columns import GIVEN, OWN_COLUMNS
 from .._running.status import STATUSES
 

@@ -216,7 +216,7 @@ def _draw_series(
     ax.minorticks_off()
     for axis in ax.xaxis, ax.yaxis:
         if isinstance(locator := axis.get_major_locator(), MaxNLocator):
-            locator.set_params(nbins=4)
+            locator.set_params(nbins=3)
     ax.set_ylabel(textwrap.fill(ax.get_ylabel(), 24))
     if attention is not None and has_curve:  # other axes would take as long again
         heights = 1.02 + 0.3 * np.nan_to_num(attention / attention.max())

@@ -12,7 +12,7 @@ from .._base.column_names import column_key
 from .._base.exceptions import AstrosiftError
 from .._data.source import Source
 from .._input.catalog import Catalog
-from .._input.delimited import with_decimal_point
+from .._input.cells import with_decimal_point
 from .._model.analysis import Analysis
 from .._model.model import Model
 from .._model.own_columns import GIVEN
