@@ -252,6 +252,11 @@ def test_phone_stacks_and_enlarges_pictures_and_keeps_tables(page, report):
     page.keyboard.press("Escape")
     expect(page.locator("#enlarged")).to_be_hidden()
 
+    page.set_viewport_size({"width": 1280, "height": 800})
+    tops = [one.bounding_box()["y"] for one in page.locator(".card img").all()]
+    assert tops[0] == tops[1] < tops[2]
+
+    page.set_viewport_size({"width": 390, "height": 800})
     table = page.locator("#model pre").first
     expect(table).to_contain_text("accuracy")
     expect(table).to_have_css("white-space", "pre")

@@ -186,3 +186,11 @@ def test_moved_file_is_not_started_again_silently(page, url, tmp_path, on_disk):
     assert not (tmp_path / "decisions.csv").exists()
     press(page, "2", "faint")
     assert on_disk() == {"doubtful": ("other", None), "unsure": ("sought", None)}
+
+
+def test_note_begun_after_the_last_source_is_about_it(page, results_of, serve, on_disk):
+    page.goto(serve(results_of({"only": 1})).url)
+    press(page, "1", "No source is left")
+    page.keyboard.type("nunclear")
+    press(page, "Enter", "unclear")
+    assert on_disk() == {"only": ("other", "unclear")}

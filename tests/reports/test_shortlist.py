@@ -13,10 +13,11 @@ import toy
 from astropy.coordinates import SkyCoord
 from astropy.table import Table
 from astropy.utils import iers
-from page_parts import names
+from page_parts import content_of, names, press
 from playwright.sync_api import expect
 
 import astrosift
+from astrosift._report import gallery
 
 TARGET = SkyCoord(30 * u.deg, 60 * u.deg)
 
@@ -50,12 +51,13 @@ def test_every_page_is_downloaded_in_order_as_a_catalogue(page, report, sources_
 
     back = astrosift.Catalog(path)
     assert [one.name for one in back] == list(catalog["name"])
-    assert not any(one.label == "sought" for one in back)  # no guess passes for a truth
+    # No answer of ours passes for a value that the user gave.
+    assert {(one.label, one.value("brightness")) for one in back} == {("other", None)}
     assert [row["source_id"] for row in rows] == list(map(str, catalog["source_id"]))
     assert (rows[0]["ra_hms"], rows[0]["dec_dms"]) == ("00:00:00.000", "+30:00:00.00")
     last = rows[-1]
     assert (last["name"], last["code"], last["rank"]) == ("'=29, é", "007", "1")
-    assert (last["model_label"], last["brightness"]) == ("sought", "1.45")
+    assert (last["label"], last["brightness"]) == ("sought", "1.45")
     assert float(last["p_sought"]) + float(last["p_other"]) == pytest.approx(1)
     given = SkyCoord(catalog["ra"], catalog["dec"], unit="deg")
     written = [f"{row['ra_hms']} {row['dec_dms']}" for row in rows]
@@ -64,6 +66,15 @@ def test_every_page_is_downloaded_in_order_as_a_catalogue(page, report, sources_
         SkyCoord(written, unit="hourangle,deg"),
     ):
         assert read.separation(given).max() < 0.02 * u.arcsec
+
+
+def test_shortlist_of_a_review_finds_its_files_again(page, model, results_of, serve):
+    page.goto(serve(results_of()).url)
+    press(page, "1", "unsure")
+    path, rows = downloaded(page)
+    assert [row["your_label"] for row in rows] == ["", "", "other", ""]
+    again = astrosift.classify(model, catalog=path, workers=1)
+    assert list(again["label"]) == [row["label"] for row in rows]
 
 
 def test_top_cut_and_ticks_choose_and_missing_positions_are_told(page, report):
@@ -161,6 +172,16 @@ def test_marks_give_scale_north_and_target(page, report, sky_model):
     covers = "(path, x) => path.isPointInStroke({ x, y: 30 })"
     ticks = marks.locator(".target .halo")
     assert [ticks.evaluate(covers, x) for x in (30, 35, 42)] == [False, False, True]
+
+
+def test_more_sources_keep_a_chart_than_all_their_pictures(
+    report, sky_model, monkeypatch
+):
+    monkeypatch.setattr(gallery, "MAX_PICTURED", 1)
+    monkeypatch.setattr(gallery, "MAX_CHARTED", 3)
+    pictures = content_of(report([1.0, 2.0, -1.0, 0.5, -2.0], sky_model))["pictures"]
+    kept = {row: ["attention" in one for one in pictures[row]] for row in pictures}
+    assert kept == {"1": [True], "0": [False], "3": [False]}
 
 
 @pytest.mark.parametrize("where", ["report", "review"])

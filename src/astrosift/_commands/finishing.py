@@ -70,15 +70,20 @@ class Illustrator(Finisher):
         """Return whether a row will do, which it may not if its run had no report."""
         row = json.loads(content)
         if row.get(PICTURES):
-            self._rehearsal.offer(row)
+            self._rehearsal.offer(row, panels=row[PICTURES])
         return PICTURES in row or not self._rehearsal.has_room(row)
 
     def _conclude(self, prepared: _Prepared, row: Row) -> Finished:
-        from .._report.pictures import explained
+        from .._report.pictures import Sketch, explained
 
-        if not prepared.sketch or not self._rehearsal.offer(row):
+        sketch = prepared.sketch or Sketch()
+        is_charted = sketch.finder and self._rehearsal.offer_chart(row)
+        if sketch and self._rehearsal.offer(row):
+            sketch = explained(sketch, self._analysis.model, prepared.outcome)
+        elif is_charted:
+            sketch = Sketch(finder=sketch.finder)
+        else:
             return _done(row | {PICTURES: []})
-        sketch = explained(prepared.sketch, self._analysis.model, prepared.outcome)
         return functools.partial(_illustrated, sketch, row)
 
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 # Of the answered sources, and again of the others: megabytes that any mail server takes.
 MAX_PICTURED = 100
+MAX_CHARTED = 200  # a finder chart alone is small and quick
 
 
 @dataclass(eq=False)
@@ -26,7 +27,8 @@ class Gallery:
     """The sources that deserve pictures, of those that were offered so far.
 
     Answered sources are taken in turn from the best ranked and the most uncertain. The
-    others have room of their own, which each cause shares alike.
+    others have room of their own, which each cause shares alike. More of the best
+    ranked keep their finder chart alone.
 
     Parameters
     ----------
@@ -39,6 +41,7 @@ class Gallery:
     def __init__(self, classes: Sequence[str], *, disputes: bool = False) -> None:
         self._classes, self._disputes = classes, disputes
         self._kept: dict[bool, list[_Place]] = {True: [], False: []}
+        self._charted: list[_Place] = []
         self._causes: Counter[str] = Counter()
 
     def has_room(self, result: Mapping[str, Any]) -> bool:
@@ -53,12 +56,27 @@ class Gallery:
         place, kept = self._with(result, row, panels)
         self._kept[result["status"] == "ok"] = kept
         self._causes[result.get("cause", "")] += 1
+        if sky := [panel for panel in panels if "sky" in panel]:
+            chart = next((one for one in sky if "finder" in one), sky[0])
+            shown = {key: chart[key] for key in ("caption", "src", "size", "sky")}
+            self.offer_chart(result, row, [shown])
         return place in kept
+
+    def offer_chart(
+        self, result: Mapping[str, Any], row: int = 0, panels: Sequence["Panel"] = ()
+    ) -> bool:
+        """Keep a source's finder chart if it deserves it, and return whether it does."""
+        if result["status"] != "ok":
+            return False
+        place = _Place(self._orders(result), row, panels)
+        self._charted = _ordered([*self._charted, place], 0)[:MAX_CHARTED]
+        return place in self._charted
 
     @property
     def pictures(self) -> dict[int, Sequence["Panel"]]:
         """The panels of each row that is kept."""
-        return {one.row: one.panels for kept in self._kept.values() for one in kept}
+        places = itertools.chain(self._charted, *self._kept.values())
+        return {one.row: one.panels for one in places}
 
     def _with(
         self, result: Mapping[str, Any], row: int, panels: Sequence["Panel"]

@@ -83,7 +83,11 @@ function figures(panel, row) {
   if (!panel.src) {
     return element("p", { className: "problem" }, [panel.caption, panel.problem].filter(Boolean).join(": "));
   }
-  if (!panel.sky) return zoomable("plot", picture(panel), panel.caption);
+  if (!panel.sky) {
+    const plot = zoomable("plot", picture(panel), panel.caption);
+    plot.style.setProperty("--width", `${panel.size[0]}px`);
+    return plot;
+  }
   const key = element("span", { className: "key" }, "less", element("i"), "more");
   return element("div", { className: "view" },
     zoomable("image", picture(panel, row), skyCaption(panel)),

@@ -72,24 +72,26 @@ function shortlistCells(rows) {
   const text = (values) => (row) => guarded(values?.[row]);
   // A report knows no folders, and a bare file name would keep a position from being looked up.
   const path = (row) => (data.pictures && hasPosition(row) ? "" : guarded(columns.path[row]));
-  const always = [
+  const ifFilled = (...some) => some.filter(([, cellOf]) => rows.some(cellOf));
+  const named = (...names) => names.map((name) => [name, text(columns[name])]);
+  // Laid out as results are, so that astrosift takes none of its own answers for the user's values.
+  const table = [
     ["name", text(columns.name)],
     ["ra", text(data.ra)],
     ["dec", text(data.dec)],
     ["ra_hms", (row) => sexagesimal(row)[0]],
     ["dec_dms", (row) => sexagesimal(row)[1]],
-  ];
-  const ifFilled = [
-    ["rank", (row) => guarded(ranks.get(row))],
-    ["status", text(columns.status)],
-    ["model_label", text(columns.label)], // as "label", it would be trained on
-    ...addedColumns.map(([name, valueOf]) => [name, (row) => guarded(valueOf(row))]),
+    ...ifFilled(["rank", (row) => guarded(ranks.get(row))]),
+    ...named("status", "label"),
     ...classes.map((name, k) => [`p_${name}`, text(data.probabilities[k])]),
-    ...data.evidence.flatMap(({ view, probabilities }) => classes.map((name, k) => [`p_${name}_${view}`, text(probabilities[k])])),
-    ...["true_label", "views", "reason", "cause", "notes"].map((name) => [name, text(columns[name])]),
-    ["path", path],
-  ].filter(([, cellOf]) => rows.some(cellOf));
-  const table = [...always, ...ifFilled];
+    ...named("reason", "cause", "notes"),
+    ...ifFilled(
+      ...addedColumns.map(([name, valueOf]) => [name, (row) => guarded(valueOf(row))]),
+      ...data.evidence.flatMap(({ view, probabilities }) => classes.map((name, k) => [`p_${name}_${view}`, text(probabilities[k])])),
+      ...named("views", "true_label"),
+      ["path", path],
+    ),
+  ];
   for (const fact of data.facts) {
     let heading = fact.name;
     while (table.some(([taken]) => taken.toLowerCase() === heading.toLowerCase()) && fact.isOwn) heading += "_given";

@@ -50,6 +50,12 @@ noteBox.oninput = () => {
   else drafts.set(row, { text, over: drafts.get(row)?.over ?? noteOf(row) });
 };
 
+// After the last source there is no box, and the letters that follow would act as keys.
+function beginNote() {
+  if (current() === undefined) stepTo(-1);
+  noteBox.focus();
+}
+
 function discardDraft() {
   if (drafts.delete(current())) say("The unsaved note was discarded.");
   showCurrent();
@@ -71,7 +77,7 @@ document.addEventListener("keydown", (event) => {
     event.preventDefault();
     if (isBrowsing || !isInSight()) refuseUnseen();
     else if (button) button.click();
-    else noteBox.focus();
+    else beginNote();
   }
 });
 

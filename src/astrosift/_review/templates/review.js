@@ -2,7 +2,7 @@
 {% include part ~ ".js" %}
 
 {% endfor %}
-addedColumns.push(["label", (row) => labelOf(row)], ["note", (row) => noteOf(row)]);
+addedColumns.push(["your_label", labelOf], ["your_note", noteOf]);
 
 const refreshList = sourceList({
   filters: [
