@@ -56,7 +56,7 @@ class Gallery:
         place, kept = self._with(result, row, panels)
         self._kept[result["status"] == "ok"] = kept
         self._causes[result.get("cause", "")] += 1
-        if sky := [panel for panel in panels if "sky" in panel]:
+        if sky := [panel for panel in panels if panel.get("sky")]:
             chart = next((one for one in sky if "finder" in one), sky[0])
             shown = {key: chart[key] for key in ("caption", "src", "size", "sky")}
             self.offer_chart(result, row, [shown])
