@@ -1,15 +1,19 @@
 """Requests to MAST. astroquery makes the searches, and the cache keeps their rows."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import astropy.units as u
-from astropy.coordinates import SkyCoord
 
 from astrosift import Archive, LightCurveResource, SourceError, conf
 
 from ._tables import read_fits
+
+if TYPE_CHECKING:
+    from astropy.coordinates import SkyCoord
 
 MAST = Archive("MAST", "https://mast.stsci.edu")
 SEARCH_DAYS = 7  # TESS keeps adding sectors

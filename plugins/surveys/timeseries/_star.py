@@ -1,17 +1,20 @@
 """Find one star's observations at MAST, whichever of its names was given."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
-
-from astropy.coordinates import SkyCoord
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from astrosift import NoDataError, Source, SourceError
 
-from ..images import resolve_name
+from .. import images
 from . import _mast
 from ._mast import Row
+
+if TYPE_CHECKING:
+    from astropy.coordinates import SkyCoord
 
 Found = TypeVar("Found")
 
@@ -74,7 +77,7 @@ class Star:
         # The search also matches neighbours whose apertures reach into the circle.
         rows = [row for row in nearby if mission.number_of(row) and _is_placed(row)]
         if rows:
-            places = SkyCoord([(row["s_ra"], row["s_dec"]) for row in rows], unit="deg")
+            places = _places(rows)
             distances = places.separation(centre).arcsec
             if distances.min() <= self._radius:
                 return mission.number_of(rows[distances.argmin()]) or 0
@@ -100,12 +103,12 @@ class Star:
         if self._source.coord is not None:
             return self._source.coord.icrs
         if not self.given:
-            return resolve_name(self._source.name)
+            return images.resolve_name(self._source.name)
         for row in filter(_is_placed, self._named()):
-            return SkyCoord(row["s_ra"], row["s_dec"], unit="deg")
+            return _places([row])[0]
         [(mission, number)] = self.given.items()
         try:
-            return resolve_name(f"{mission.catalog} {number}")
+            return images.resolve_name(f"{mission.catalog} {number}")
         except SourceError as error:
             reason = f"no position was found for {mission.catalog} {number}"
             raise NoDataError(
@@ -131,3 +134,9 @@ def absence(missions: str) -> NoDataError:
 
 def _is_placed(row: Row) -> bool:
     return row.get("s_ra") is not None and row.get("s_dec") is not None
+
+
+def _places(rows: list[Row]) -> SkyCoord:
+    from astropy.coordinates import SkyCoord  # which a star in a file does not need
+
+    return SkyCoord([(row["s_ra"], row["s_dec"]) for row in rows], unit="deg")
