@@ -11,8 +11,6 @@ import numpy as np
 from astropy.table import Column, Table
 
 from .cells import from_arrow, has_decimal_comma, typed, unguard
-from .cells import guard_formula as guard_formula
-from .cells import with_decimal_point as with_decimal_point
 from .layout import Layout, find_layout, split
 
 AsText = bool | Callable[[str], bool]
