@@ -26,8 +26,10 @@ class Family(NamedTuple):
     dipole_phase: float
     """Where a pure pressure dipole mode would lie."""
     dipole_scatter: float
+    usual_splitting: float
+    """Most stars' rotational splitting is below this, in µHz."""
     widest_splitting: float
-    """The widest rotational splitting that is tried, in µHz."""
+    """The widest that is tried."""
     tilt: float
     """How fast weights fall with each order, as the modes grow broader."""
     second_harmonic: float
@@ -43,7 +45,8 @@ def families(numax: float, dnu: float) -> tuple[Family, Family]:
         coupling=float(np.interp(dnu, [5, 12], [0.1, 0.135])),
         dipole_phase=float(np.interp(dnu, [10, 17], [0.521, 0.498])),
         dipole_scatter=0.007,
-        widest_splitting=1.0,
+        usual_splitting=0.7,
+        widest_splitting=float(np.interp(numax, [50, 100], [0.7, 2.5])),
         tilt=0.0,
         second_harmonic=0.35,
     )
@@ -54,7 +57,8 @@ def families(numax: float, dnu: float) -> tuple[Family, Family]:
         coupling=float(np.interp(dnu, [5, 9], [0.23, 0.2])),
         dipole_phase=float(np.interp(dnu, [4, 7], [0.535, 0.524])),
         dipole_scatter=0.011,
-        widest_splitting=0.0025 * numax,
+        usual_splitting=0.002 * numax,
+        widest_splitting=0.006 * numax,
         tilt=0.25,
         second_harmonic=0.15,
     )

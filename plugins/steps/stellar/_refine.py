@@ -10,6 +10,8 @@ from ._dipoles import Comb, Dipoles
 # logarithm of the coupling, the dipole phase, and the splitting, in cycles.
 PRIOR_WIDTHS = np.array([3, 3, 0.6, 0.02, 0.3])
 ITERATIONS = 12
+DRIFT = 0.004  # how far the dipole phase may change with each order; it is not fitted
+COUPLING_BIAS = 0.05  # broad modes raise the coupling by this share in simulated stars
 
 
 class Refined(NamedTuple):
@@ -51,14 +53,18 @@ def refine(dipoles: Dipoles, comb: Comb) -> Refined:
     starts = np.flatnonzero(np.diff(mode, prepend=mode[0] + 1))
     forces, match = np.add.reduceat(forces, starts, 1), np.add.reduceat(match, starts)
     curvature = scale * _product(slopes, bend) + prior
-    if np.linalg.eigvalsh(curvature)[0] <= 0:
-        curvature = scale * _product(slopes, np.maximum(bend, 0)) / 3 + prior
+    most = scale * _product(slopes, np.maximum(bend, 0)) + prior
+    if np.linalg.eigvals(np.linalg.solve(most, curvature)).real.min() < 0.05:
+        curvature = most / 3  # noise has flattened the top; this is the usual ratio
     inverse = np.linalg.inv(curvature)
-    errors = np.sqrt(np.diag(inverse @ (forces @ forces.T + prior) @ inverse))
+    variance = np.diag(inverse @ (forces @ forces.T + prior) @ inverse)
+    order = (1e6 / dipoles.period - 1e6 / pivot) / dipoles.orders.dnu
+    drift = scale * np.einsum("mpb,mb->p", slopes, bend * slopes[:, 3] * order)
+    errors = np.sqrt(variance + (DRIFT * inverse @ drift) ** 2)
     return Refined(
         comb,
         spacing_err=float(errors[0] * comb.spacing**2 / spread),
-        coupling_err=float(errors[2] * comb.coupling),
+        coupling_err=float(np.hypot(errors[2], COUPLING_BIAS) * comb.coupling),
         modes=float(match.sum() ** 2 / (match @ match)),
     )
 

@@ -16,7 +16,7 @@ from ._dipoles import Comb, Dipoles, Family, stretch
 ODDS_PER_SIGMA = 3.6
 COUPLING_STEP, COUPLING_SCATTER = 0.2, 0.15  # in its logarithm
 CENTRAL_WEIGHTS = np.array([0.05, 0.4], np.float32)  # nearly a doublet, and a triplet
-MAX_SPLITTINGS = 25
+MAX_SPLITTINGS = 40
 SPLITTING_COST = 2.0  # in log-odds, because one of many trials always matches a little
 HARMONICS = 1, 2
 
@@ -70,7 +70,10 @@ def search(dipoles: Dipoles, family: Family) -> Search | None:
         variance += gain @ np.add.reduceat(signal**2, starts)
 
     snr = (np.abs(sums[0]) + np.abs(sums[1])) / np.sqrt(variance)[..., None, None]
-    costs = costs + np.float32(SPLITTING_COST) * (splittings[:, None, None] > 0)
+    rarity = np.maximum(splittings / family.usual_splitting, 1) ** 0.8 * (
+        splittings > 0
+    )
+    costs = costs + SPLITTING_COST * rarity[:, None, None]
     log_odds = ODDS_PER_SIGMA * snr - costs
     profile = log_odds.max(axis=(0, 1, 2)) - _rarity(spacing, dipoles.orders.dnu)
 
@@ -99,9 +102,9 @@ def _shapes(family: Family) -> np.ndarray:
 
 
 def _splittings(family: Family, numax: float) -> np.ndarray:
-    """Return trial splittings, about a fourteenth of a mode spacing apart."""
+    """Return trial splittings, about a twelfth of a mode spacing apart."""
     widest = family.widest_splitting
-    steps = np.ceil(14 * widest / (1e-6 * numax**2 * family.typical_spacing))
+    steps = np.ceil(12 * widest / (1e-6 * numax**2 * family.typical_spacing))
     return np.linspace(0, widest, int(min(steps, MAX_SPLITTINGS)) + 1, dtype=np.float32)
 
 
