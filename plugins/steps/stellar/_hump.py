@@ -27,7 +27,7 @@ Measured = dict[str, tuple[float, float]]
 class MeasureHump(Step):
     """Report the oscillations' amplitude and width, and the noise beneath them.
 
-    ``amplitude`` is that of one radial mode at νmax, and ``hump_width`` is the full
+    ``amplitude`` is the peak amplitude of a radial mode at νmax, and ``hump_width`` is the full
     width at half maximum. ``granulation`` is the power density of the granulation at
     νmax, and ``snr`` is the hump's height divided by the whole background there.
     A spectrum that came divided by its background gives only the width and ``snr``.
@@ -96,7 +96,8 @@ def _levels(found: Oscillations, scale: float, has_dnu: bool) -> Measured:
     gain = scale / (np.sinc(envelope.numax / (2 * nyquist)) ** 2 if nyquist else 1)
     values: Measured = {}
     if has_dnu:
-        per_mode = gain * found.pattern.dnu / MODES_PER_ORDER
+        # A sine's variance is half the square of its amplitude.
+        per_mode = 2 * gain * found.pattern.dnu / MODES_PER_ORDER
         values["amplitude"] = _with_error(
             envelope, lambda e: (per_mode * e.height) ** 0.5
         )

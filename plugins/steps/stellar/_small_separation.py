@@ -53,11 +53,12 @@ def small_separation(orders: Orders) -> tuple[float, float]:
         )
     width = orders.linewidth
     peaks = lorentzian(PHASES + PLACES[:, None], width + 0.005)
-    # The last model spreads the same power evenly: it has no quadrupole mode to show.
-    peaks = np.vstack([peaks, peaks.mean(axis=0)])
+    # A peak must also beat power that is spread evenly, whatever its level.
+    peaks = np.vstack([peaks, np.outer([0, 0.3, 0.6, 1, 1.6], peaks.mean(axis=0))])
     models = RADIAL_SHARE * lorentzian(PHASES, width) + QUADRUPOLE_POWER * peaks
     likelihood = orders.likelihood(orders.radial_modes, models)
-    odds = np.exp(np.minimum(likelihood[:, :-1] - likelihood[:, -1:], 500))
+    peaked, even = np.hsplit(likelihood, [PLACES.size])
+    odds = np.exp(np.minimum(peaked - even[:, [even.sum(axis=0).argmax()]], 500))
     scatter = np.hypot(ORDER_SCATTER, 0.3 * orders.resolution / orders.dnu)
     blur = (1 + ((PLACES[:, None] - SEPARATIONS) / scatter) ** 2 / 7) ** -4
     log_odds = np.log(0.05 + 0.95 * odds @ (blur / blur.sum(axis=0))).sum(axis=0)

@@ -20,6 +20,7 @@ LEAST_SNR = 4.5
 LEAST_MODES = 6  # one unresolved peak in each order fits some spacing by chance
 LEAST_BINS = 2.5  # from one mixed mode to the next, at νmax
 SAME_SPACING = 0.025
+SHORT_RESOLUTION = 0.06  # µHz; in so short a series, weak modes prove nothing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,7 +87,10 @@ def find_mixed_modes(orders: Orders) -> MixedModes:
     if orders.radial_modes.size < 3:
         raise _refusal("no_pattern", "the spectrum covers fewer than three orders")
     dipoles = Dipoles.of(orders)
+    is_short = orders.resolution > SHORT_RESOLUTION
     if dipoles.visibility < LEAST_VISIBILITY:
+        if is_short:
+            raise _too_short()
         share = f"{max(dipoles.visibility, 0):.0%} of the usual power"
         raise _refusal("suppressed", f"the dipole modes are suppressed, to {share}")
 
@@ -102,7 +106,7 @@ def find_mixed_modes(orders: Orders) -> MixedModes:
             return _weigh(dipoles, fit, searches[rank:])
         if best.best.family is branch:
             break  # a weaker match at a wide spacing would be one of its harmonics
-    if _bins_between_modes(orders, branch.typical_spacing) < 2 * LEAST_BINS:
+    if is_short or _bins_between_modes(orders, branch.typical_spacing) < 2 * LEAST_BINS:
         raise _too_short()
     raise _refusal("no_pattern", "the dipole modes show no regular period spacing")
 
@@ -127,9 +131,7 @@ def _bins_between_modes(orders: Orders, spacing: float) -> float:
 
 
 def _too_short() -> OutOfRangeError:
-    return _refusal(
-        "too_short", "the mixed modes lie too close for a series of this length"
-    )
+    return _refusal("too_short", "this star's mixed modes need a longer series")
 
 
 def _refusal(cause: str, reason: str) -> OutOfRangeError:
