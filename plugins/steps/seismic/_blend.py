@@ -72,7 +72,7 @@ def _fit_pair(
         one = maximise(cells, start, np.append(centres[kept], centres[lost][:6]), rival)
         if both.evidence - one.evidence < needed:
             return None
-    if _is_spike(found, stars[1]) or _is_filtered(found, low):
+    if _is_spike(found, stars[1]) or _lacks_granulation(found, low):
         return None
     return stars[0].numax, stars[1].numax
 
@@ -98,8 +98,11 @@ def _is_spike(found: Oscillations, hump: Envelope) -> bool:
     )
 
 
-def _is_filtered(found: Oscillations, numax: float) -> bool:
-    """Return whether a hump is only the edge of a high-pass filter."""
-    below = found.fitted_power(max(numax / 6, FILTERED), numax / 3)
+def _lacks_granulation(found: Oscillations, numax: float) -> bool:
+    """Return whether a hump is a high-pass filter's edge, or a bump on a steep slope."""
     level = found.fitted_power(numax / 1.2, numax * 1.2)
-    return below.size > 3 and below.mean() < 0.3 * level.mean()
+    below = found.fitted_power(max(numax / 6, FILTERED), numax / 3)
+    far_below = found.fitted_power(numax / 12, numax / 4)
+    if min(below.size, far_below.size, level.size) < 4:
+        return False
+    return below.mean() < 0.3 * level.mean() or far_below.mean() > 15 * level.mean()
