@@ -172,3 +172,10 @@ def test_gaps_do_not_make_a_spectrums_errors_too_small(giant):
             [(meta[x] - getattr(giant, x)) / meta[f"{x}_err"] for x in ("numax", "dnu")]
         )
     assert np.all(np.std(deviations, axis=0) < 1.4)
+
+
+@pytest.mark.parametrize("cut", [0.98, 0.85])
+def test_power_lost_below_the_nyquist_frequency_is_not_a_second_star(cut):
+    spectrum = SimulatedGiant("HeB", numax=32).spectrum(duration=700, seed=1)
+    kept = np.where(spectrum.frequency < cut * spectrum.frequency[-1], 1, 0.2)
+    assert "dnu" in lenient(spectrum.replace(power=spectrum.power * kept)).measured

@@ -9,6 +9,7 @@ from ._envelope import Envelope
 from ._fitting import ONE_STAR, maximise
 from ._likeness import FILTERED, giant_covariance, giant_parameters, without_hump
 from ._oscillations import Oscillations
+from ._pattern import match_pattern
 from ._relations import LOWEST_NUMAX, typical_height
 
 LEAST_RATIO = 1.35  # of the two values of νmax; closer humps look like one broad one
@@ -49,7 +50,9 @@ def _fit_pair(
 ) -> tuple[float, float] | None:
     """Fit two giants, and return their νmax if each hump has the ``needed`` log-odds."""
     starts = found.envelope.numax, other
-    cells = found.cells.between(max(min(starts) / 3, FILTERED), max(starts) * 3)
+    # Resampled light curves lose power at the very top, which would make a hump below.
+    top = min(max(starts) * 3, 0.94 * found.cells.frequency[-1])
+    cells = found.cells.between(max(min(starts) / 3, FILTERED), top)
     centres = [_half_a_giant(cells, numax) for numax in starts]
     centre = np.concatenate(centres)
     each = giant_covariance(1, 0.15)
@@ -74,6 +77,8 @@ def _fit_pair(
             return None
     if _is_spike(found, stars[1]) or _lacks_granulation(found, low):
         return None
+    if _lacks_modes(found, *stars):
+        return None
     return stars[0].numax, stars[1].numax
 
 
@@ -86,6 +91,18 @@ def _side_by_side(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Return the covariance of two independent sets of parameters."""
     zeros = np.zeros((len(first), len(second)))
     return np.block([[first, zeros], [zeros.T, second]])
+
+
+def _lacks_modes(found: Oscillations, first: Envelope, second: Envelope) -> bool:
+    """Return whether the second hump has no pattern, in data that would show one."""
+    ends = second.numax + 3 * second.width * np.array([-1, 1])
+    frequency = found.spectrum.frequency.value
+    frequency = frequency[slice(*np.searchsorted(frequency, ends))]
+    beneath = sum(one.background(frequency) for one in (first, second))
+    beneath += first.hump(frequency)
+    ratio, hump = found.fitted_power(*ends) / beneath, second.hump(frequency) / beneath
+    pattern = match_pattern(frequency, ratio, hump, second.numax, found.days)
+    return pattern.evidence < np.interp(pattern.expected, [8, 30], [-3, 0])
 
 
 def _is_spike(found: Oscillations, hump: Envelope) -> bool:
