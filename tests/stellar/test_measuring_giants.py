@@ -74,7 +74,7 @@ def test_the_diagrams_draw_each_class(results):
     epsilon, spacing, radius = figure.axes
     assert [line.get_label() for line in epsilon.lines] == ["RGB (2)", "HeB (1)"]
     assert spacing.lines[1].get_ydata() == results["period_spacing"][1]
-    assert radius.lines[0].get_xdata().tolist() == [4750, 4750]
+    assert radius.lines[0].get_xdata() == pytest.approx([4750, 4750])
     assert radius.xaxis_inverted()
 
 

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from astrosift import Column
+from astrosift import registry
 
-from ..seismic import astrosift_columns
+from ._parameters import SOLAR_LOGG, SOLAR_NUMAX, SOLAR_TEFF
 
 if TYPE_CHECKING:
     from astropy.table import Table
-    from matplotlib.axes import Axes, Axis
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
 STYLES = {"RGB": ("#0072b2", "o"), "HeB": ("#d55e00", "s"), "": ("0.55", "x")}
@@ -135,9 +136,14 @@ def _spacing_dnu(results: Table) -> Points:
 
 
 def _radius_teff(results: Table) -> Points:
-    teff: Column = astrosift_columns()["teff"]
-    heading = teff.find("teff", results.colnames)
-    return _numbers(results, heading), _numbers(results, "radius")
+    if {"mass_relation", "logg", "numax"} <= set(results.colnames):
+        # This is the temperature that was used, whatever its column's name and unit.
+        gravity = 10 ** (_numbers(results, "logg") - SOLAR_LOGG)
+        teff = SOLAR_TEFF * (gravity * SOLAR_NUMAX / _numbers(results, "numax")) ** 2
+    else:
+        column = registry().get("column", "teff")
+        teff = _numbers(results, column.find("teff", results.colnames))
+    return teff, _numbers(results, "radius")
 
 
 def _numbers(results: Table, name: str | None) -> np.ndarray:

@@ -113,10 +113,13 @@ class Dipoles:
         signal = np.log1p(ratio / TALL)
         reach = max(round(0.075 * orders.dnu / orders.step), 2)
         mean = _smooth(signal * kept, reach)[kept] / _smooth(kept, reach)[kept]
-        columns = 1e6 / orders.frequency, phase, ratio, hump
+        # Single precision makes the search several times faster.
         return cls(
             orders,
-            *(column[kept].astype(np.float32) for column in columns),
+            period=(1e6 / orders.frequency[kept]).astype(np.float32),
+            phase=phase[kept].astype(np.float32),
+            ratio=ratio[kept].astype(np.float32),
+            hump=hump[kept].astype(np.float32),
             signal=(signal[kept] - mean).astype(np.float32),
             visibility=_visibility(orders, kept, strong & ~kept),
         )
