@@ -277,6 +277,20 @@ def test_registered_model_draws_only_if_it_is_the_same(
         ResultsFile(results, voting_model)
 
 
+def test_results_made_offline_are_drawn_from_the_same_evidence(
+    archive, sources_of, tmp_path
+):
+    remote = toy.VIEW | {"surveys": ["toy-archive"]}
+    archive.route("toy.example", "1.0")
+    model = astrosift.train(
+        toy.recipe({"views.remote": remote}), catalog=toy.sources(20), workers=1
+    )
+    path, asked = tmp_path / "r.ecsv", len(archive.requests)
+    astrosift.classify(model, sources_of({"a": 2}), output=path, offline=True)
+    assert ResultsFile(path, model).draw(0)[0]["src"]
+    assert len(archive.requests) == asked
+
+
 def test_changed_data_are_not_shown_as_the_classified(results_of, model, tmp_path):
     reviewed = ResultsFile(results_of(), model)
     (tmp_path / "my data" / "0.txt").write_text("-3")

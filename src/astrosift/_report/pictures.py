@@ -188,9 +188,9 @@ def _drawing_views(model: Model | None) -> list[str]:
         return []
     return [
         view
-        for view, head in model.heads.items()
-        if view in model.recipe.views
-        and type(head.classifier).draw is not Classifier.draw
+        for view in model.recipe.views
+        if view in model.heads
+        and type(model.heads[view].classifier).draw is not Classifier.draw
     ]
 
 

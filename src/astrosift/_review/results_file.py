@@ -9,7 +9,8 @@ from typing import Any
 from astropy.io import votable
 
 from .._base.column_names import column_key
-from .._base.exceptions import AstrosiftError
+from .._base.config import conf
+from .._base.exceptions import OFFLINE, AstrosiftError
 from .._data.source import Source
 from .._input.catalog import Catalog
 from .._input.cells import with_decimal_point
@@ -62,7 +63,7 @@ class ResultsFile:
             self.classes, self._label_column = recipe.classes, recipe.label_column
         self._unmarked = self._unmarked_given_columns()
         self._cells = self._source_columns()
-        self._labels = self.listing.texts("label")
+        self._labels, self._notes = map(self.listing.texts, ("label", "notes"))
         self.identities = [
             identify(self.source_cells(row), path.parent)
             for row in range(len(self._catalog))
@@ -98,7 +99,9 @@ class ResultsFile:
         source = self._source(row)
         if self.about["simulated"] and not source.files:
             return _no_pictures("the simulated data were not kept")
-        with self.drawing:
+        # What an offline run went without would change the answer, if fetched now.
+        was_offline = OFFLINE in self._notes[row]
+        with self.drawing, conf.set_temp("offline", conf.offline or was_offline):
             run = SourceRun(analysis.pipeline, Order(source))
             outcome = run.outcome()
             (again,) = analysis.rows([outcome])
