@@ -152,6 +152,7 @@ def sky_model(model):  # which registers the classifier
 
 def test_marks_give_scale_north_and_target(page, report, sky_model):
     page.goto(report(astrosift.Source("a", data=2.0), sky_model).as_uri())
+    expect(page.locator(".facts")).to_contain_text("30.00000 +60.00000")  # the image's
     marks = page.locator(".marks").first
 
     def box(selector):

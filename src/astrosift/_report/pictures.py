@@ -7,7 +7,6 @@ alone has the classifiers: `Sketcher` in a worker, `explained` there, `draw` in 
 import functools
 import gc
 import logging
-import textwrap
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -26,7 +25,8 @@ from .._running.source_run import SourceRun, Trail
 from .._stages.classifier import Classifier
 from .listing import without_folders
 from .panels import Panel, draw_panels, failure
-from .sky import attention_overlay, finder_field, glow, reduced, sky_panel
+from .series import draw_series
+from .sky import attention_overlay, finder_field, reduced, sky_panel
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,7 +36,6 @@ log = logging.getLogger(__name__)
 PLOT_INCHES = 9, 4.5
 SERIES_INCHES = 4.2, 2.6  # small enough to read on a phone
 DIAGRAM_INCHES = 4.2, 3.2
-ATTENTION_COLOUR = "#f0a030"
 
 
 @dataclass
@@ -162,7 +161,7 @@ def draw(sketch: Sketch, row: Mapping[str, Any]) -> list[Panel]:
         elif attention is not None or not is_plotted:
             if attention is not None:
                 caption = f"{view}: what the model looked at"
-            series = functools.partial(_draw_series, resource, attention)
+            series = functools.partial(draw_series, resource, attention)
             panels += draw_panels(caption, series, SERIES_INCHES)
     if sketch.finder:
         chart = sky_panel(*sketch.finder, is_finder=True)
@@ -199,35 +198,6 @@ def is_a_few_numbers(resource: Resource) -> bool:
     return isinstance(resource, ArrayResource) and all(
         np.size(value) == 1 for value in resource.data.values()
     )
-
-
-def _draw_series(
-    resource: Resource, attention: np.ndarray | None, figure: "Figure"
-) -> None:
-    """Draw a resource, with attention along its axis above it, or a map upon it."""
-    from matplotlib.patches import StepPatch
-    from matplotlib.ticker import MaxNLocator
-
-    figure.set_layout_engine("none")  # it takes longer than the drawing
-    has_curve = attention is not None and attention.ndim == 1
-    ax = figure.add_axes((0.2, 0.19, 0.74, 0.58 if has_curve else 0.73))
-    resource.draw(ax)
-    ax.margins(x=0)
-    ax.minorticks_off()
-    for axis in ax.xaxis, ax.yaxis:
-        if isinstance(locator := axis.get_major_locator(), MaxNLocator):
-            locator.set_params(nbins=3)
-    ax.set_ylabel(textwrap.fill(ax.get_ylabel(), 24))
-    if attention is not None and has_curve:  # other axes would take as long again
-        heights = 1.02 + 0.3 * np.nan_to_num(attention / attention.max())
-        edges = np.linspace(0, 1, attention.size + 1)
-        curve = StepPatch(heights, edges, baseline=1.02, color=ATTENTION_COLOUR)
-        curve.set(transform=ax.transAxes, clip_on=False)
-        ax.add_artist(curve)
-        ax.text(-0.02, 1.12, "Attention", ha="right", transform=ax.transAxes)
-    elif attention is not None:
-        extent = *ax.get_xlim(), *ax.get_ylim()
-        ax.imshow(glow(attention), extent=extent, aspect="auto", origin="lower")
 
 
 def _free_figures() -> None:

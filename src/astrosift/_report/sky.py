@@ -71,6 +71,11 @@ def _geometry(image: ImageResource) -> dict[str, Any]:
     with suppress(SourceError):  # the target is off the image
         x, y = map(float, image.centre)
         known["target"] = [round(x + 0.5, 2), round(image.shape[0] - y - 0.5, 2)]
+    if image.coord is not None:
+        target = image.coord.icrs
+        known["position"] = [
+            round(float(one.deg), 7) for one in (target.ra, target.dec)
+        ]
     if image.wcs is not None:
         middle = (np.array(image.shape[::-1]) - 1) / 2
         place = image.wcs.pixel_to_world(*middle).icrs

@@ -6,6 +6,12 @@ const facts = new Map(data.facts.map((fact) => [fact.name, fact]));
 const everyRow = [...columns.name.keys()];
 const ranks = new Map(data.ranked.filter((row) => columns.label[row]).map((row, k) => [row, k + 1]));
 
+// A source that was given by name has no position in the results, but its survey looked one up.
+for (const [row, panels] of Object.entries(data.pictures ?? {})) {
+  const position = panels.find((panel) => panel.sky?.position)?.sky.position;
+  if (position && data.ra[row] === null) [data.ra[row], data.dec[row]] = position;
+}
+
 const byId = (id) => document.getElementById(id);
 const spaced = (name) => name.replaceAll("_", " ");
 const formatCount = (count) => count.toLocaleString("en");
