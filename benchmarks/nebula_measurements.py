@@ -10,6 +10,7 @@ from pathlib import Path
 
 import astropy.units as u
 import numpy as np
+from astropy.coordinates import SkyCoord
 from astropy.stats import sigma_clipped_stats
 from astropy.table import Table
 from scipy import ndimage
@@ -117,6 +118,13 @@ def injection(data, options):
     )
     table.round(3)
     table.pprint_all()
+    rng = np.random.default_rng(options.seed)
+    fields = [read_field(data, name) for name in FIELDS]
+    blanks = [
+        patch_of(field, rng) for field in fields for _ in range(4 * options.repeats)
+    ]
+    sized = ["diameter_pixels" in measure(ImageResource({"x": one})) for one in blanks]
+    print(f"With nothing injected, {sum(sized)} of {len(sized)} places get a size.")
     return trials
 
 
@@ -133,6 +141,16 @@ def openngc(data, options):
     ]
     stars, nebulae = (labels[labels["label"] == kind] for kind in ("star", "pn"))
     print(f"{np.isfinite(stars['diameter']).sum()} of {len(stars)} stars get a size.")
+    faint = Table.read(folder.with_name("dss2-faint") / "labels.csv")
+    places = SkyCoord(faint["ra"], faint["dec"], unit="deg")
+    sized = [
+        "diameter"
+        in measure(
+            read_image(folder.with_name("dss2-faint") / path).replace(coord=place)
+        )
+        for path, place in zip(faint["path"], places, strict=True)
+    ]
+    print(f"{sum(sized)} of {len(sized)} starlike or invisible nebulae get a size.")
     listed = 60 * nebulae["major_arcmin"].filled(np.nan)
     for low, high in itertools.pairwise([0, 15, 30, 60, 540]):
         ratios = np.array(nebulae["diameter"] / listed)[
@@ -148,7 +166,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("test", choices=["injection", "openngc"])
     parser.add_argument("--peak", type=float, default=5, help="in σ per pixel")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=2)
     parser.add_argument("--seed", type=int, default=2020)
     options = parser.parse_args()
     run = injection if options.test == "injection" else openngc

@@ -17,7 +17,7 @@ from astropy.nddata import (
 from astropy.table import Table
 from images.skies import RING, hdu, sky
 
-from astrosift import ImageResource
+from astrosift import ImageResource, SourceError
 from astrosift.plugins.steps import images as steps
 from astrosift.plugins.surveys.images import read_image
 
@@ -121,7 +121,7 @@ def test_quantities_keep_their_unit():
 def test_bands_keep_their_own_units_and_only_the_cards_that_they_share():
     parts = [
         hdu(PIXELS, WCS, FILTER=band, BUNIT=unit, OBJECT="M 57", SATURATE=level)
-        for band, unit, level in [("g", "ELECTRONS/S", 50), ("r", "MJy/sr", 1e5)]
+        for band, unit, level in [("g", "ELECTRONS/S", 50), ("r", "MJY/SR", 1e5)]
     ]
     image = ImageResource.from_hdus(ImageResource.from_hdus(parts).to_hdulist())
     assert image.unit is None and "FILTER" not in image.cards
@@ -174,6 +174,23 @@ def test_stray_cards_do_not_spoil_a_good_wcs(cards, tmp_path):
     hdu(PIXELS, WCS, **cards).writeto(tmp_path / "a.fits")
     image = read_image(tmp_path / "a.fits")
     assert image.wcs.pixel_to_world(*image.centre).separation(RING).arcsec < 0.05
+
+
+def test_a_wcs_without_a_scale_is_not_taken_for_one_of_degrees():
+    image = hdu(PIXELS, WCS)
+    del image.header["CDELT?"]
+    with pytest.raises(SourceError, match="no pixel scale") as error:
+        ImageResource.from_hdus(image)
+    assert error.value.cause == "bad_wcs"
+
+
+def test_each_band_takes_the_companions_that_follow_it():
+    planes = {"G": PIXELS, "RMS": 3, "R": PIXELS, "IVAR": 4, "BPM": np.eye(90)}
+    image = ImageResource.from_hdus(
+        [fits.ImageHDU(v + 0 * PIXELS, name=name) for name, v in planes.items()]
+    )
+    assert [image.uncertainty[band][0, 1] for band in "GR"] == [3, 0.5]
+    assert [np.isnan(image[band]).sum() for band in "GR"] == [0, 90]
 
 
 def test_a_broken_card_does_not_stop_the_writing(tmp_path):

@@ -74,6 +74,11 @@ def test_position_angle_follows_the_sky_and_not_the_pixels():
     assert angle.value == pytest.approx(150, abs=3)
 
 
+def test_lobes_that_do_not_meet_are_one_nebula():
+    lobes = sum(np.roll(ellipse(10, 9), shift, axis=0) for shift in (-14, 14))
+    assert measure(lobes).meta["flux_r"] == pytest.approx(lobes.sum(), rel=0.07)
+
+
 def test_a_star_has_a_flux_but_no_size():
     image = measure(STARS + 200 * POINT)
     assert image.meta["flux_r"] == pytest.approx(200 * POINT.sum(), rel=0.07)
@@ -96,6 +101,17 @@ def test_saturated_pixels_give_no_flux(declared):
         hdu(image["r"].clip(max=800), image.wcs, FILTER="r", **cards)
     )
     assert "flux_r" not in image.meta and "saturated" in image.notes[-1]
+
+
+def test_a_saturated_star_in_a_picture_has_no_size():
+    across = abs(np.arange(SIDE) - 74.5)
+    spike = np.outer(across < 1, np.exp(-across / 25))
+    light = STARS + 1e5 * POINT + 60 * (spike + spike.T)
+    picture = ImageResource(
+        {"grey": (sky("r", SIDE, light)["r"] / 60 + 0.1).clip(0, 1)}
+    )
+    image = MeasureNebula()(picture)
+    assert not image.measured and "bright star" in image.notes[0]
 
 
 def test_a_bad_column_and_a_hot_pixel_cost_nothing():

@@ -35,7 +35,7 @@ def detect(
 ) -> Detection | None:
     """Find the part of the target that is clear of the noise, and the sky around it."""
     rows, columns = np.indices(smooth.shape)
-    offsets = (columns - centre[0]) + 1j * (rows - centre[1])
+    offsets: np.ndarray = (columns - centre[0]) + 1j * (rows - centre[1])
     near = abs(offsets) <= reach
     light = smooth - _sloping_sky(smooth, known)
     noise = smooth_sky(light[known])[1]
@@ -96,7 +96,7 @@ def _sloping_sky(smooth: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 
 def _at_target(bright: np.ndarray, near: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Return the patches that cover the target, or else one that nearly rings it."""
+    """Return the patches that cover the target, or else a broken ring or two lobes."""
     solid = ndimage.binary_fill_holes(bright)
     if solid.all() or not solid.any():
         return solid
@@ -105,7 +105,14 @@ def _at_target(bright: np.ndarray, near: np.ndarray, offsets: np.ndarray) -> np.
         if (solid & place).any():
             return np.isin(segments.data, segments.data[solid & place])
     for label in segments.labels[np.argsort(-segments.areas)[:3]]:
-        angles = np.sort(np.angle(offsets[segments.data == label]))
+        own = offsets[segments.data == label]
+        angles = np.sort(np.angle(own))
         if np.diff(angles, append=angles[0] + 2 * np.pi).max() < 2 * np.pi / 3:
             return segments.data == label
+        opposite = -own - offsets[0, 0]
+        twins = ndimage.map_coordinates(
+            segments.data, [opposite.imag, opposite.real], order=0
+        )
+        if abs(own).min() < 0.6 * np.sqrt(len(own)) and np.mean(twins > 0) > 0.6:
+            return np.isin(segments.data, [label, np.bincount(twins)[1:].argmax() + 1])
     return np.zeros_like(solid)

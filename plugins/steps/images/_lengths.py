@@ -1,12 +1,12 @@
 """Parameters that may be given as Quantities."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import astropy.units as u
 
 from astrosift import ImageResource, NoDataError
 
-Length = float | u.Quantity
+Length: TypeAlias = float | u.Quantity
 """A number of pixels, or an angle."""
 
 

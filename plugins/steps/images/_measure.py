@@ -61,11 +61,14 @@ class MeasureNebula(Step):
             shown = [band for band in bands if band.outline]
             if shown and not _is_cramped(clearest(shown)):
                 break
+        if not bands:
+            cause = "too_small" if image.coverage.any() else "blank_image"
+            raise NoDataError("; ".join(notes), cause=cause)
         if not shown:
-            reason = (
-                "; ".join(notes) if not bands else "nothing is detected at the target"
+            raise NoDataError(
+                "nothing at the target stands out from the rest of the image",
+                cause="not_detected",
             )
-            raise NoDataError(reason, cause="not_detected" if bands else "too_small")
         reference = clearest(shown)
         found = _with_size(window.image, reference, notes)
         found = with_fluxes(found, bands, reference, notes)
@@ -113,7 +116,7 @@ def _with_size(
             "the nebula is saturated, so its edge is put at half of its height"
         )
     elif is_clipped(band):
-        notes.append("the nebula's core is saturated, which makes its diameter larger")
+        notes.append("the nebula's core may be saturated, and its diameter too large")
     elif band.profile and (blur := band.profile.width_at(LEVEL) / major) > 0.4:
         notes.append(f"the diameter includes the blur: a star is {blur:.0%} as wide")
     pixel = 1 * u.pix / band.zoom[0]

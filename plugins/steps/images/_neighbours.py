@@ -72,7 +72,8 @@ def without_neighbours(
             continue
         if _is_on_a_ridge(rings, len(profile) - 1, half):
             continue
-        if _has_twin(smooth, sky, top, centre, fwhm):
+        is_lobe = half > max(1.2 * fwhm, distance / 3)
+        if _has_twin(smooth, sky, top, centre, fwhm, is_lobe):
             continue
         near = box_about(tuple(top), len(profile), plane.shape)
         rows, columns = np.ogrid[near]
@@ -136,8 +137,12 @@ def _has_twin(
     top: np.ndarray,
     centre: tuple[float, float],
     fwhm: float,
+    is_lobe: bool,
 ) -> bool:
-    """Return whether a peak is matched by one opposite it, and joined to that one."""
+    """Return whether a peak is matched by one opposite it.
+
+    Unless they are wide and close, as lobes are, the two must be joined.
+    """
     middle, height = (
         np.array(centre[::-1]),
         smooth[tuple(np.round(top).astype(int))] - sky,
@@ -147,7 +152,7 @@ def _has_twin(
     if not 0.5 < (smooth[opposite].max() - sky) / max(height, 1e-9) < 2:
         return False
     line = ndimage.map_coordinates(smooth, np.linspace(top, far, 21).T, order=1) - sky
-    if line.min() > 0.03 * height:
+    if is_lobe or line.min() > 0.03 * height:
         return True
     patches, _ = ndimage.label(smooth > sky + 0.3 * height)  # by a rim, perhaps
     return bool(patches[tuple(np.round(top).astype(int))] in patches[opposite])

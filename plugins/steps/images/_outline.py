@@ -119,7 +119,7 @@ def _contour(
     def major(lengths: np.ndarray) -> float:
         return _shape(rays * lengths).major
 
-    inner = {share: radii(share) for share in (0.3, 0.5, 0.8, 0.9)}
+    inner = {share: radii(share) for share in (0.3, 0.5, 0.8)}
     doubt = min(found.noise / 2, 0.7 * LEVEL * found.peak)
     lengths = radii(LEVEL)
     error = (major(radii(LEVEL, -doubt)) - major(radii(LEVEL, doubt))) / 2

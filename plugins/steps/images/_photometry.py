@@ -51,7 +51,7 @@ def flux_within(band: Band, reference: Band) -> Flux:
     # Widen the aperture for as long as that adds light.
     margin, gain, left_out = softness, 0.0, 0.0
     light, ring = net(margin)
-    scatter = _Scatter(plane, blank & (beyond > step))
+    scatter = _Scatter(band.starless, blank & (beyond > step))
     while margin < max(plane.shape):
         try:
             wider, wider_ring = net(margin + step)
@@ -78,7 +78,7 @@ def flux_within(band: Band, reference: Band) -> Flux:
             variance = max(variance, np.nansum(stated[area]))
         modelled = band.starlight[area & ~band.hidden].sum()
         guessed = light[area & (gaps | band.hidden)].sum()
-        doubts = doubt, 0.03 * modelled, 0.3 * guessed, 0.02 * total
+        doubts = doubt, 0.05 * modelled, 0.3 * guessed, 0.02 * total
         return float(total), float(np.sqrt(variance + np.sum(np.square(doubts))))
 
     return Flux(
@@ -160,7 +160,7 @@ def flat_top(band: Band) -> np.ndarray:
     clipped = band.original >= top * (1 - 1e-5)
     # Only a simulation without noise is flat for another reason.
     has_noise = np.median(abs(np.diff(band.original[~band.missing]))) > 0.02
-    return clipped & (clipped.sum() >= 3 and top > 8 and has_noise)
+    return clipped & (clipped.sum() > 4 and top > 8 and has_noise)
 
 
 def is_saturated(band: Band, region: np.ndarray) -> bool:

@@ -22,11 +22,14 @@ def allowing_for_saturation(band: Band) -> Band:
     Its true peak is unknown, and far higher: a tenth of the recorded one lies well out
     in the halo.
     """
-    if band.outline and is_clipped(band):
-        widths = band.outline.widths
-        if widths[0.9] > 0.5 * widths[0.5]:
-            return band.traced_at(0.5)
-    return band
+    if not band.outline or not is_clipped(band):
+        return band
+    light = band.starless * region_within(band.outline.points, band.image.shape)
+    patches, _ = ndimage.label(light > 0.7 * light.max())
+    summit = light[patches == np.bincount(patches[patches > 0], minlength=1).argmax()]
+    # For a Gaussian, which has no plateau, this share is 0.4.
+    is_flat = np.mean(summit > 0.9 * np.percentile(summit, 90)) > 0.5
+    return band.traced_at(0.5) if is_flat else band
 
 
 def why_no_size(band: Band) -> str:
@@ -35,7 +38,7 @@ def why_no_size(band: Band) -> str:
     assert outline is not None
     if outline.is_cut:
         return "it reaches the edge of the image"
-    if is_clipped(band) and _is_like_a_bright_star(outline, band.fwhm):
+    if is_clipped(band) and _is_like_a_bright_star(band, outline):
         return "it is saturated, and cannot be told from a bright star"
     if band.profile is None:
         half = outline.widths[0.5]
@@ -65,15 +68,31 @@ def _is_resolved(outline: Outline, star: Moffat) -> bool:
     major, width = outline.shape.major, star.width_at(outline.level)
     # Two or three stars in a row are long, but nowhere thicker than one.
     is_thick = outline.thickness > RESOLVED * star.fwhm or major > 8 * star.fwhm
-    return is_thick and major > max(RESOLVED * width, width + 2 * outline.error)
+    doubt = 2 * outline.error if outline.level == LEVEL else 0
+    return is_thick and major > max(RESOLVED * width, width + doubt)
 
 
-def _is_like_a_bright_star(outline: Outline, fwhm: float) -> bool:
-    """Return whether a saturated target is small, or round with a wide halo."""
+def _is_like_a_bright_star(band: Band, outline: Outline) -> bool:
+    """Return whether a saturated target is small, or round with a halo or spikes."""
     major, minor, _ = outline.shape
-    has_halo = outline.widths[0.3] > 2.2 * outline.widths[0.8]
-    is_small = outline.thickness < 2.7 * fwhm and major < 12 * fwhm
-    return is_small or (minor > 0.8 * major and has_halo)
+    has_halo = (
+        outline.level != LEVEL and outline.widths[0.3] > 2.2 * outline.widths[0.8]
+    )
+    is_small = outline.thickness < 2.7 * band.fwhm and major < 12 * band.fwhm
+    return is_small or (minor > 0.8 * major and has_halo) or _has_spikes(band, outline)
+
+
+def _has_spikes(band: Band, outline: Outline) -> bool:
+    """Return whether four narrow rays of light stand at right angles around a target."""
+    x, y = outline.points.mean(axis=1)
+    turns = np.exp(2j * np.pi * np.arange(180) / 180)
+    places = (
+        x + 1j * y + turns[:, None] * outline.widths[0.8] * np.linspace(0.7, 1.5, 12)
+    )
+    values = ndimage.map_coordinates(band.original, [places.imag, places.real], order=1)
+    between = np.maximum(np.roll(values, 10, axis=0), np.roll(values, -10, axis=0))
+    excess = np.median(values - between, axis=1).reshape(4, -1)
+    return bool(excess.min(axis=0).max() > 0.03 * outline.peak)
 
 
 def clearest(bands: Sequence[Band]) -> Band:

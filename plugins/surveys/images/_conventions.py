@@ -100,7 +100,10 @@ def spellings(header: Header, pixels: np.ndarray) -> np.ndarray:
     """Respell a unit such as ``ELECTRONS/S``, and calibrate nanomaggies."""
     text = str(header.get("BUNIT") or "").strip()
     if text and isinstance(u.Unit(text, parse_strict="silent"), u.UnrecognizedUnit):
+        text = re.sub(r"(?i)mjy ?/ ?sr", "MJy/sr", text)
         header["BUNIT"] = re.sub(r"[A-Za-z]+(-(?!\d))?", _respelt, text)
+    if text.lower().startswith("mag"):
+        header["LINEAR"] = False
     if re.fullmatch(r"nmgy(/pix)?|nanomaggy", str(header.get("BUNIT"))):
         header["JANSKY"] = 1e-9 * AB_JANSKY
     return pixels

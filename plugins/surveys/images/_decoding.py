@@ -31,6 +31,14 @@ _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open}
 _WARNING_FILTERS = threading.RLock()
 
 
+class UnreadableError(ValueError):
+    """Bytes that give no image, with the ``cause`` for the results."""
+
+    def __init__(self, reason: str, cause: str) -> None:
+        super().__init__(reason)
+        self.cause = cause
+
+
 def decode(stream: BinaryIO, max_pixels: int = MAX_PIXELS) -> list[ImageResource]:
     """Return the images in a file, each on its own grid, or raise `ValueError`."""
     magic = stream.read(2)
@@ -40,7 +48,9 @@ def decode(stream: BinaryIO, max_pixels: int = MAX_PIXELS) -> list[ImageResource
             stream = _DECOMPRESSORS[magic](stream)
         content = stream.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
-            raise ValueError(f"it is over the limit of {MAX_BYTES // 2**20} MiB")
+            raise UnreadableError(
+                f"it is over the limit of {MAX_BYTES // 2**20} MiB", "too_large"
+            )
         if content.startswith(b"SIMPLE"):
             return _decode_fits(content, max_pixels)
         if content.startswith((b"\x89PNG", b"\xff\xd8")):
@@ -56,9 +66,10 @@ def count_pixels(images: list[ImageResource]) -> int:
 def check_pixels(count: int, allowed: int = MAX_PIXELS) -> None:
     """Raise `ValueError` if there are too many pixels."""
     if count > allowed:
-        raise ValueError(
+        raise UnreadableError(
             f"it takes the source over the limit of {MAX_PIXELS:,} pixels in all "
-            "bands; cut out the target first"
+            "bands; cut out the target first",
+            "too_large",
         )
 
 
@@ -71,7 +82,7 @@ def _as_value_error() -> Iterator[None]:
         try:
             yield
         except SourceError as error:
-            raise ValueError(str(error)) from error
+            raise UnreadableError(str(error), error.cause) from error
         except Image.DecompressionBombError:
             check_pixels(MAX_PIXELS + 1)
         except (*complaints, *bad_headers) as error:
@@ -98,12 +109,14 @@ def _check_headers(content: bytes) -> None:
     blocks = range(0, len(content), BLOCK)
     starts = [at for at in blocks if not at or content.startswith(b"XTENSION", at)]
     if len(starts) > MAX_HDUS:
-        raise ValueError(f"it is over the limit of {MAX_HDUS} extensions")
+        raise UnreadableError(
+            f"it is over the limit of {MAX_HDUS} extensions", "too_large"
+        )
     lengths = [content.find(b"END".ljust(80), at) - at for at in starts]
     if min(lengths) < 0:
         raise ValueError("it is truncated")
     if sum(lengths) > MAX_HEADER_BYTES:
-        raise ValueError("its headers are over the limit of 2 MiB")
+        raise UnreadableError("its headers are over the limit of 2 MiB", "too_large")
 
 
 def _decode_picture(content: bytes, max_pixels: int) -> ImageResource:

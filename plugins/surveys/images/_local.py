@@ -40,6 +40,12 @@ class ImageFile(Survey):
         ``pixel_scale`` (in arcseconds) takes its place.
     assumed_pixels : int, optional
         Assume that width only for a picture with this many pixels on each side.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> ImageFile(assumed_field=60).fetch(Source("PN", data={"r": np.eye(30)}))
+    <ImageResource r: 30 x 30 pixels of 2 arcsec>
     """
 
     bands: Sequence[Sequence[str]] = ()
@@ -115,7 +121,22 @@ class ImageFile(Survey):
 
 
 def read_image(*paths: str | PathLike) -> ImageResource:
-    """Read one source's FITS, PNG or JPEG files, or its folder, as `ImageFile` does."""
+    """Read one source's FITS, PNG or JPEG files, or its folder, as `ImageFile` does.
+
+    Parameters
+    ----------
+    *paths : path-like
+        A file for each band, one file that holds them all, or a folder.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from astrosift.datasets import make_nebula_image
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     make_nebula_image(bands=["r", "Ha"]).to_hdulist().writeto(f"{folder}/pn.fits")
+    ...     read_image(folder)
+    <ImageResource r, Ha: 128 x 128 pixels of 0.938 arcsec>
+    """
     return ImageFile().fetch(Source("image", files=tuple(map(Path, paths))))
 
 
@@ -129,9 +150,8 @@ def read_file(path: Path, max_pixels: int = _decoding.MAX_PIXELS) -> Images:
             f"cannot read {path}: {error.strerror}", cause="unreadable"
         ) from error
     except ValueError as error:
-        raise SourceError(
-            f"cannot read {path.name}: {error}", cause="unreadable"
-        ) from error
+        cause = getattr(error, "cause", "unreadable")
+        raise SourceError(f"cannot read {path.name}: {error}", cause=cause) from error
     alone = len(images) == 1 and len(images[0].bands) == 1
     named_band = _names.split_band(path)[1] if alone else None
     return [

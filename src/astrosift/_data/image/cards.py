@@ -175,6 +175,8 @@ def celestial_wcs(header: fits.Header) -> WCS | None:
             if not wcs.has_celestial:
                 return None
             wcs = wcs.celestial
+            if np.array_equal(wcs.pixel_scale_matrix, np.eye(2)):  # wcslib's default
+                raise ValueError("they give no pixel scale (CDELT or CD)")
             np.asarray_chkfinite([wcs.wcs.crval, *wcs.pixel_scale_matrix])
             if not hasattr(wcs.pixel_to_world(0, 0), "icrs"):
                 raise ValueError(f"the frame '{wcs.wcs.radesys}' is unknown")

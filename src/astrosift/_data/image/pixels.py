@@ -12,8 +12,9 @@ def as_plane(values: Any, unit: Any = None) -> np.ndarray:
 
     Values that have a unit of their own are converted to ``unit``.
     """
-    if None not in (unit, own := getattr(values, "unit", None)) and own != unit:
-        return as_plane(values) * np.float32(own.to(unit))
+    own = getattr(values, "unit", None)
+    if unit is not None and own is not None and own != unit:
+        return as_plane(values) * float(own.to(unit))
     with np.errstate(over="ignore"):
         plane = np.asarray(values, np.float32)
     unusable = np.isinf(plane)

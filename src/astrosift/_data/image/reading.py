@@ -17,15 +17,18 @@ if TYPE_CHECKING:
 
 MAX_BANDS = 16
 SATURATION_CARDS = "SATURATE", "SATLEVEL"
-MASKS = {"MASK", "DQ"}
+MASKS = {"MASK", "DQ", "BPM"}
 # The power of each kind of extension that is a standard deviation.
 UNCERTAINTIES = {
-    **dict.fromkeys(["UNCERT", "ERR", "ERROR", "SIGMA", "StdDevUncertainty"], 1.0),
+    **dict.fromkeys(
+        ["UNCERT", "ERR", "ERROR", "SIGMA", "RMS", "UNC", "NOISE", "StdDevUncertainty"],
+        1.0,
+    ),
     **dict.fromkeys(["VAR", "VARIANCE", "VarianceUncertainty"], 0.5),
     **dict.fromkeys(["IVAR", "INVVAR", "InverseVariance"], -0.5),
 }
 COMPANIONS = {*MASKS, *UNCERTAINTIES, "WHT", "WEIGHT", "COVERAGE", "FOOTPRINT"}
-COMPANIONS |= {"PSF", "PSFIMAGE", "CON"}
+COMPANIONS |= {"PSF", "PSFIMAGE", "CON", "FLAGS", "EXP", "EXPOSURE"}
 
 
 def read_hdus(hdus: Any) -> list[dict[str, Any]]:
