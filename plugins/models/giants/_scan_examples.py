@@ -63,9 +63,7 @@ def network_targets(
     return {name: array.astype(np.float32) for name, array in targets.items()}
 
 
-def _commonness(
-    numax: np.ndarray, dnu: np.ndarray, truth: np.ndarray
-) -> np.ndarray:
+def _commonness(numax: np.ndarray, dnu: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """Return how common each star's class and Δν are, beside the commonest at its νmax."""
     from scipy.ndimage import gaussian_filter
 

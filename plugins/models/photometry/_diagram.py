@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.patches import Patch
+from matplotlib.colors import to_rgba
 from scipy.ndimage import gaussian_filter
 
 COLOURS = "#d1495b", "#30638e"
-ENCLOSED = 0.9, 0.5
+ENCLOSED = np.array([0.9, 0.5])
+FINER = 3  # pixels across each bin
 
 
 def draw_diagram(
@@ -19,18 +20,24 @@ def draw_diagram(
     place: np.ndarray,
 ) -> None:
     """Shade where half and nine tenths of each class lie, and mark the source."""
-    x, y = ((edges[1:] + edges[:-1]) / 2 for edges in densities["edges"])
-    keys = []
-    for name, counts, colour in zip(classes, densities["counts"], COLOURS, strict=True):
-        density = gaussian_filter(counts.astype(float), 1.2).T
+    extent = densities["edges"][:, [0, -1]].ravel()
+    for row, (name, colour) in enumerate(zip(classes, COLOURS, strict=True)):
+        counts = np.kron(densities["counts"][row].T, np.ones((FINER, FINER)))
+        density = gaussian_filter(counts, 1.2 * FINER)
         ordered = np.sort(density, axis=None)[::-1]
-        for share in ENCLOSED if counts.any() else ():
-            level = ordered[np.searchsorted(ordered.cumsum(), share * ordered.sum())]
-            ax.contourf(
-                x, y, density, [level, 2 * ordered[0]], colors=[colour], alpha=0.25
-            )
-        keys.append(Patch(color=colour, alpha=0.45, label=f"{name} (50%, 90%)"))
-    (mark,) = ax.plot(*place, "*", ms=14, mfc="gold", mec="black", label="this source")
+        levels = ordered[np.searchsorted(ordered.cumsum(), ENCLOSED * ordered.sum())]
+        shading = np.full((*density.shape, 4), to_rgba(colour))
+        shading[..., 3] = 0.25 * (density[..., None] > levels).sum(axis=-1)
+        ax.imshow(shading, extent=extent, origin="lower", aspect="auto")
+        _key(ax, row, f"50% and 90% of {name}", colour)
     ax.use_sticky_edges = False
+    ax.plot(*place, "*", ms=14, mfc="gold", mec="black")
+    _key(ax, 2, "★ this source", "black")
+    ax.autoscale()
+    ax.locator_params(nbins=5)
     ax.set(xlabel=labels[0], ylabel=labels[1])
-    ax.legend(handles=[*keys, mark], fontsize="small", frameon=False)
+
+
+def _key(ax: Axes, row: int, text: str, colour: str) -> None:
+    place = 0.98, 0.94 - 0.06 * row
+    ax.text(*place, text, c=colour, size="small", ha="right", transform=ax.transAxes)

@@ -125,7 +125,7 @@ class TieredClassifier(Classifier):
         if np.isfinite(place).all() and self.diagram_["counts"].any():
             figure.set_layout_engine("none")  # it takes longer than the drawing
             draw_diagram(
-                figure.add_axes((0.16, 0.15, 0.81, 0.81)),
+                figure.add_axes((0.2, 0.15, 0.77, 0.81)),
                 self.diagram_,
                 self.classes_,
                 self.diagram,

@@ -120,11 +120,22 @@ class SourceRun:
                 outcome.relabel[name] = trail.relabel
             if trail.survey:
                 outcome.columns[self.pipeline.survey_columns[name]] = trail.survey
-            outcome.columns = columns | outcome.columns
+            outcome.columns = columns | self._looked_up(trail) | outcome.columns
             made_here = *trail.resources, *trail.measurements
             outcome.notes += [note for one in made_here for note in one.notes]
         outcome.notes = list(dict.fromkeys(outcome.notes))
         return outcome
+
+    def _looked_up(self, trail: Trail) -> dict[str, float]:
+        """Return the position that a survey found for a source that had only a name."""
+        if self.source.coord is not None or self.source.has_data or not trail.resources:
+            return {}
+        found = getattr(trail.resources[0], "coord", None)
+        return (
+            {}
+            if found is None
+            else {"ra": found.icrs.ra.deg, "dec": found.icrs.dec.deg}
+        )
 
     def _read(self, trail: Trail) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         arrays = {} if trail.error else trail.resources[-1].arrays()
@@ -212,7 +223,7 @@ class SourceRun:
         result = attempt(f"the survey '{name}'", fetch)
         if isinstance(result, SourceError):
             return Trail(error=result)
-        return Trail((result,), survey=result.survey or result.meta.get("survey", name))
+        return Trail((result,), survey=result.survey or name)
 
     @functools.cached_property
     def _given(self) -> dict[str, Any]:
