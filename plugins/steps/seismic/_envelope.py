@@ -27,6 +27,15 @@ class Envelope:
         The gain in log-likelihood over the best background without a hump.
     misfit : float
         The deviance per cell, about 1 where the model describes the data.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import SimulatedGiant
+    >>> from astrosift.plugins.steps.seismic import Oscillations, RemoveBackground
+    >>> spectrum = SimulatedGiant("RGB", numax=60).spectrum(duration=365, seed=1)
+    >>> fit = RemoveBackground()(spectrum).result(Oscillations).envelope
+    >>> fit.error_of(lambda one: one.height) < 0.2 * fit.height
+    True
     """
 
     parameters: np.ndarray

@@ -24,7 +24,7 @@ CERTAINTY = 0.55
 
 
 class Pattern(NamedTuple):
-    """The best match of the pattern. Frequencies are in µHz."""
+    """The best match of a giant's pattern, as in `Oscillations.pattern`. In µHz."""
 
     dnu: float
     dnu_err: float
@@ -63,7 +63,7 @@ def match_pattern(
     duration : float
         The length of the series, in days.
     dnu_given : float, optional
-        Settles which match is chosen where the data cannot. It adds no evidence.
+        Chooses between the matches that the data leave open. It adds no evidence.
     """
     dnu = typical_dnu(numax) * TRANSFORM_SIZE / CELLS_PER_ORDER / TRIALS
     epsilon = numax / dnu[:, None] + PHASES
@@ -81,9 +81,11 @@ def match_pattern(
     is_shown = certainty(best_dnu) > CERTAINTY
     if dnu_given is not None and not is_shown:
         # Flat on top, so that a small error in the given value changes nothing.
-        joint *= 0.01 + 1 / (1 + (np.log(dnu / dnu_given)[:, None] / 0.04) ** 12)
-        best_dnu, best_phase = _best_match(dnu, joint.sum(axis=0))
-        is_shown = certainty(best_dnu) > CERTAINTY / 2
+        settled = joint / (1 + (np.log(dnu / dnu_given)[:, None] / 0.04) ** 12)
+        chosen = _best_match(dnu, settled.sum(axis=0))
+        is_near = abs(chosen[0] / dnu_given - 1) < 0.04
+        if is_shown := is_near and certainty(chosen[0]) > CERTAINTY / 2:
+            joint, (best_dnu, best_phase) = settled + 0.01 * joint, chosen
     joint /= joint.sum()
     branch, clump = joint.sum(axis=(1, 2)) + 1e-9
     posterior = joint.sum(axis=0)

@@ -15,17 +15,50 @@ LOWEST_NUMAX, HIGHEST_NUMAX = 3.0, 300.0
 
 
 def typical_dnu(numax: Frequency) -> Frequency:
-    """Return Δν, by the relation of Yu et al. (2018)."""
+    """Return Δν, by the relation of Yu et al. (2018).
+
+    Parameters
+    ----------
+    numax : float or `numpy.ndarray`
+        νmax, in µHz.
+
+    Examples
+    --------
+    >>> round(typical_dnu(50.0), 1)
+    5.3
+    """
     return 0.267 * numax**0.764
 
 
 def typical_width(numax: Frequency) -> Frequency:
-    """Return the standard deviation of the oscillation envelope."""
+    """Return the standard deviation of the oscillation envelope.
+
+    Parameters
+    ----------
+    numax : float or `numpy.ndarray`
+        νmax, in µHz.
+
+    Examples
+    --------
+    >>> typical_width(50.0)
+    7.7
+    """
     return 7.7 * (numax / 50) ** 0.83
 
 
 def typical_height(numax: Frequency) -> Frequency:
-    """Return the envelope's height above the background, in ppm²/µHz."""
+    """Return the envelope's height above the background, in ppm²/µHz.
+
+    Parameters
+    ----------
+    numax : float or `numpy.ndarray`
+        νmax, in µHz.
+
+    Examples
+    --------
+    >>> typical_height(50.0)
+    2100.0
+    """
     return 2100 * (numax / 50) ** -2.18
 
 
