@@ -51,25 +51,36 @@ def search(dipoles: Dipoles, family: Family) -> Search | None:
     cycles = centre * period - stretch(dipoles.phase - phases, couplings)
 
     sums, variance = [], np.zeros((CENTRAL_WEIGHTS.size, splittings.size), np.float32)
-    central = CENTRAL_WEIGHTS[:, None, None]
     for harmonic, weight in zip(HARMONICS, weights, strict=True):
         signal = weight * dipoles.signal
         cells = np.rint(harmonic * period / cell).astype(int)
         starts = np.flatnonzero(np.diff(cells, prepend=cells[0] + 1))
-        angle = 2 * np.pi * harmonic * cycles
-        waves = np.empty(angle.shape, np.complex64)
-        waves.real, waves.imag = signal * np.cos(angle), signal * np.sin(angle)
-        split = np.outer(splittings, 1e-6 * dipoles.period[starts] ** 2)
-        beat = np.cos(2 * np.pi * harmonic * split / family.typical_spacing)
-        grid = np.zeros((splittings.size, costs.size, size), np.complex64)
-        grid[..., cells[starts]] = beat[:, None] * np.add.reduceat(waves, starts, 1)
-        outer = fft.ifft(grid, norm="forward", overwrite_x=True)[..., trials]
-        sums.append(outer + central[..., None] * (outer[0] - outer))
+        cells, angle = cells[starts], 2 * np.pi * harmonic * cycles
+        waves = np.zeros((costs.size, size), np.complex64)
+        for part, wave in (waves.real, np.cos), (waves.imag, np.sin):
+            part[:, cells] = np.add.reduceat(signal * wave(angle), starts, axis=1)
+        # This turn moves the first trial to the start of the transform.
+        waves *= np.exp(2j * np.pi * trials[0] * np.arange(size) / size)
+        split = np.zeros(size, np.float32)
+        split[cells] = 1e-6 * dipoles.period[starts] ** 2 / family.typical_spacing
+        beats = np.cos(2 * np.pi * harmonic * np.outer(splittings, split))
+        # One at a time, the transforms stay in the processor's cache.
+        sums.append([_transform(beat * waves)[:, : trials.size] for beat in beats])
+        shares = beats[:, cells] + CENTRAL_WEIGHTS[:, None, None] * (
+            1 - beats[:, cells]
+        )
         # The floor keeps a splitting that cancels the comb from magnifying noise.
-        gain = (beat + central * (1 - beat)) ** 2 + 0.03
-        variance += gain @ np.add.reduceat(signal**2, starts)
+        variance += (shares**2 + 0.03) @ np.add.reduceat(signal**2, starts)
 
-    snr = (np.abs(sums[0]) + np.abs(sums[1])) / np.sqrt(variance)[..., None, None]
+    def matches(weight: int, splitting: int) -> list[np.ndarray]:
+        """Return each harmonic's match to a triplet, for every shape and spacing."""
+        central = CENTRAL_WEIGHTS[weight]
+        return [(1 - central) * one[splitting] + central * one[0] for one in sums]
+
+    snr = np.empty((*variance.shape, costs.size, trials.size), np.float32)
+    for triplet in np.ndindex(variance.shape):
+        first, second = matches(*triplet)
+        snr[triplet] = (np.abs(first) + np.abs(second)) / variance[triplet] ** 0.5
     rarity = np.maximum(splittings / family.usual_splitting, 1) ** 0.8 * (
         splittings > 0
     )
@@ -79,17 +90,22 @@ def search(dipoles: Dipoles, family: Family) -> Search | None:
 
     trial = profile.argmax()
     best = (*np.unravel_index(log_odds[..., trial].argmax(), snr.shape[:3]), trial)
-    weight, splitting, shape, _ = best
+    weight, splitting, shape, _ = map(int, best)
     comb = Comb(
         family,
         spacing=float(spacing[trial]),
-        offset=_offset(sums[0][best], sums[1][best]) + pivot / spacing[trial],
+        offset=_offset(*(one[shape, trial] for one in matches(weight, splitting)))
+        + pivot / spacing[trial],
         coupling=float(couplings[shape, 0]),
         dipole_phase=float(phases[shape, 0]),
         splitting=splittings[splitting] * spacing[trial] / family.typical_spacing,
         weight=float(CENTRAL_WEIGHTS[weight]) if splitting else 1.0,
     )
     return Search(spacing, profile, comb, float(snr[best]))
+
+
+def _transform(waves: np.ndarray) -> np.ndarray:
+    return fft.ifft(waves, norm="forward", overwrite_x=True)
 
 
 def _shapes(family: Family) -> np.ndarray:
