@@ -69,21 +69,27 @@ def test_units_survive_a_file(sources, tmp_path, suffix):
 
 
 def test_the_diagrams_draw_each_class(results):
-    figure = Figure()
-    stellar.plot_sample(figure, results)
-    epsilon, spacing, radius = figure.axes
+    epsilon, spacing, radius = Figure().subplots(3)
+    stellar.plot_epsilon_dnu(results, epsilon)
     assert [line.get_label() for line in epsilon.lines] == ["RGB (2)", "HeB (1)"]
+    stellar.plot_spacing_dnu(results, spacing)
     assert spacing.lines[1].get_ydata() == results["period_spacing"][1]
+    stellar.plot_radius_teff(results, radius)
     assert radius.lines[0].get_xdata() == pytest.approx([4750, 4750])
     assert radius.xaxis_inverted()
 
 
-def test_the_diagrams_need_no_labels_and_leave_out_what_is_missing():
+@pytest.mark.parametrize(
+    ("name", "labels"),
+    [
+        ("sample-spacing", ["No class (1)"]),
+        ("sample-epsilon", []),
+        ("sample-radius", []),
+    ],
+)
+def test_reports_need_no_labels_and_leave_out_empty_diagrams(name, labels):
+    row = {"dnu": 4.0, "period_spacing": 300.0, "teff": "--", "radius": 9.0}
     figure = Figure()
-    stellar.plot_sample(figure, Table({"dnu": [4.0], "period_spacing": [300.0]}))
-    assert [line.get_label() for ax in figure.axes for line in ax.lines] == [
-        "No class (1)"
-    ]
-    figure = Figure()
-    stellar.plot_sample(figure, Table({"name": ["a"], "teff": ["--"], "radius": [9.0]}))
-    assert not figure.axes
+    astrosift.registry().get("plot", name)(figure, Table([row]))
+    assert len(figure.axes) == len(labels)
+    assert [line.get_label() for ax in figure.axes for line in ax.lines] == labels

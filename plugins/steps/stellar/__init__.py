@@ -23,4 +23,8 @@ def astrosift_steps() -> dict[str, str]:
 @hookimpl
 def astrosift_plots() -> dict[str, str]:
     """Offer the diagrams of a whole sample."""
-    return {"giant-sample": f"{__name__}:plot_sample"}
+    return {
+        "sample-epsilon": f"{__name__}._diagrams:epsilon_figure",
+        "sample-spacing": f"{__name__}._diagrams:spacing_figure",
+        "sample-radius": f"{__name__}._diagrams:radius_figure",
+    }

@@ -1,7 +1,6 @@
 from ._check import CheckClass as CheckClass
 from ._diagrams import plot_epsilon_dnu as plot_epsilon_dnu
 from ._diagrams import plot_radius_teff as plot_radius_teff
-from ._diagrams import plot_sample as plot_sample
 from ._diagrams import plot_spacing_dnu as plot_spacing_dnu
 from ._hump import MeasureHump as MeasureHump
 from ._mixed_modes import MixedModes as MixedModes

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,7 +19,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 STYLES = {"RGB": ("#0072b2", "o"), "HeB": ("#d55e00", "s"), "": ("0.55", "x")}
-Points = tuple[np.ndarray, np.ndarray]
 
 
 def plot_epsilon_dnu(results: Table, ax: Axes | None = None) -> Axes:
@@ -37,7 +38,12 @@ def plot_epsilon_dnu(results: Table, ax: Axes | None = None) -> Axes:
     >>> plot_epsilon_dnu(results).get_ylabel()
     'Central ε'
     """
-    ax = _scatter(results, ax, *_epsilon_dnu(results))
+    ax = _scatter(
+        results,
+        ax,
+        _numbers(results, "dnu_central"),
+        _numbers(results, "epsilon_central"),
+    )
     ax.set(xscale="log", xlabel="Central Δν (µHz)", ylabel="Central ε")
     _plain_ticks(ax.xaxis)
     return ax
@@ -60,7 +66,9 @@ def plot_spacing_dnu(results: Table, ax: Axes | None = None) -> Axes:
     >>> plot_spacing_dnu(results).get_ylabel()
     'ΔΠ (s)'
     """
-    ax = _scatter(results, ax, *_spacing_dnu(results))
+    ax = _scatter(
+        results, ax, _numbers(results, "dnu"), _numbers(results, "period_spacing")
+    )
     ax.set(xscale="log", xlabel="Δν (µHz)", ylabel="ΔΠ (s)")
     _plain_ticks(ax.xaxis)
     return ax
@@ -91,51 +99,20 @@ def plot_radius_teff(results: Table, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_sample(figure: Figure, results: Table) -> None:
-    """Draw each of the three diagrams for which the results have values.
-
-    Parameters
-    ----------
-    figure : `~matplotlib.figure.Figure`
-        An empty figure.
-    results : `~astropy.table.Table`
-        What `astrosift.measure` returned.
-
-    Examples
-    --------
-    >>> from astropy.table import Table
-    >>> from matplotlib.figure import Figure
-    >>> figure = Figure()
-    >>> plot_sample(figure, Table({"dnu": [4.1, 9.0], "period_spacing": [300, 75]}))
-    >>> len(figure.axes)
-    1
-    """
-    diagrams = {
-        plot_epsilon_dnu: _epsilon_dnu,
-        plot_spacing_dnu: _spacing_dnu,
-        plot_radius_teff: _radius_teff,
-    }
-    plots = [
-        plot
-        for plot, points in diagrams.items()
-        if np.isfinite(np.add(*points(results))).any()
-    ]
-    if plots:
-        figure.set_size_inches(3.9 * len(plots), 3.6)
-        figure.set_layout_engine("constrained")
-    for place, plot in enumerate(plots, 1):
-        plot(results, figure.add_subplot(1, len(plots), place))
+def _for_reports(
+    plot: Callable[[Table, Axes], Axes], figure: Figure, results: Table
+) -> None:
+    """Draw a diagram on a figure, which stays empty if there is nothing to show."""
+    if not plot(results, figure.add_subplot()).lines:
+        figure.clear()
 
 
-def _epsilon_dnu(results: Table) -> Points:
-    return _numbers(results, "dnu_central"), _numbers(results, "epsilon_central")
+epsilon_figure = partial(_for_reports, plot_epsilon_dnu)
+spacing_figure = partial(_for_reports, plot_spacing_dnu)
+radius_figure = partial(_for_reports, plot_radius_teff)
 
 
-def _spacing_dnu(results: Table) -> Points:
-    return _numbers(results, "dnu"), _numbers(results, "period_spacing")
-
-
-def _radius_teff(results: Table) -> Points:
+def _radius_teff(results: Table) -> tuple[np.ndarray, np.ndarray]:
     if {"mass_relation", "logg", "numax"} <= set(results.colnames):
         # This is the temperature that was used, whatever its column's name and unit.
         gravity = 10 ** (_numbers(results, "logg") - SOLAR_LOGG)
