@@ -14,7 +14,7 @@ import numpy as np
 from astropy.io.fits import Header
 
 AB_JANSKY = 3631.0
-# The flux of magnitude zero: Wright et al. (2010), and Cohen et al. (2003).
+# The flux of magnitude zero: Jarrett et al. (2011), and Cohen et al. (2003).
 WISE_JANSKY = {1: 309.540, 2: 171.787, 3: 31.674, 4: 8.363}
 TWO_MASS_JANSKY = {"J": 1594.0, "H": 1024.0, "K": 666.7}
 
