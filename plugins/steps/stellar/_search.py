@@ -90,16 +90,16 @@ def search(dipoles: Dipoles, family: Family) -> Search | None:
 
     trial = profile.argmax()
     best = (*np.unravel_index(log_odds[..., trial].argmax(), snr.shape[:3]), trial)
-    weight, splitting, shape, _ = map(int, best)
+    central, splitting, shape, _ = map(int, best)
     comb = Comb(
         family,
         spacing=float(spacing[trial]),
-        offset=_offset(*(one[shape, trial] for one in matches(weight, splitting)))
+        offset=_offset(*(one[shape, trial] for one in matches(central, splitting)))
         + pivot / spacing[trial],
         coupling=float(couplings[shape, 0]),
         dipole_phase=float(phases[shape, 0]),
         splitting=splittings[splitting] * spacing[trial] / family.typical_spacing,
-        weight=float(CENTRAL_WEIGHTS[weight]) if splitting else 1.0,
+        weight=float(CENTRAL_WEIGHTS[central]) if splitting else 1.0,
     )
     return Search(spacing, profile, comb, float(snr[best]))
 
