@@ -35,7 +35,7 @@ def detect(
 ) -> Detection | None:
     """Find the part of the target that is clear of the noise, and the sky around it."""
     rows, columns = np.indices(smooth.shape)
-    offsets: np.ndarray = (columns - centre[0]) + 1j * (rows - centre[1])
+    offsets = np.asarray(columns + 1j * rows - complex(*centre))
     near = abs(offsets) <= reach
     light = smooth - _sloping_sky(smooth, known)
     noise = smooth_sky(light[known])[1]

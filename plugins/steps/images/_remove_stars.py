@@ -87,8 +87,8 @@ class RemoveStars(Step):
         """Return a plane without its stars, and the height, y and x of each."""
         found: dict[tuple[int, int], float] = {}
         for radius, max_radius, tolerance, percent, hardness in zip(
-            self.neighbourhoods,
-            self.max_radii,
+            map(int, self.neighbourhoods),
+            map(int, self.max_radii),
             self.tolerances,
             self.top_percents,
             self.hardnesses,
