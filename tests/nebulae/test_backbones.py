@@ -4,9 +4,10 @@ from safetensors.numpy import save_file
 from scipy.special import softmax
 from skimage import data, transform
 
-from astrosift import AstrosiftError, load_keras
+from astrosift import AstrosiftError, conf, load_keras
 from astrosift.plugins.models.nebulae import BACKBONES, TransferClassifier
 from astrosift.plugins.models.nebulae._backbones import find_backbone
+from astrosift.plugins.models.nebulae._numpy_layers import NumpyLayers
 
 EGYPTIAN_CAT, ESPRESSO = 285, 967
 
@@ -25,6 +26,7 @@ def features(name, *photographs, pixels=None):
         ("densenet201", "classifier"),
         ("inceptionresnetv2", "classif"),
         ("mobilenetv2", "classifier"),
+        ("resnet18", "fc"),
         ("resnet50", "fc"),
     ],
 )
@@ -36,9 +38,10 @@ def test_imagenet_head_names_photographs(name, head):
     assert p.max(axis=1).min() > 0.5
 
 
-def test_dinov2_knows_a_cat_in_a_mirror():
+@pytest.mark.parametrize("name", ["dinov2small", "vgg16"])
+def test_knows_a_cat_in_a_mirror(name):
     cat, other_side, coffee = features(
-        "dinov2small",
+        name,
         data.chelsea(),
         data.chelsea()[20:, :59:-1],
         data.coffee(),
@@ -85,6 +88,34 @@ def test_failed_download_never_gives_random_weights(monkeypatch):
     X = np.zeros(1, [("image", np.float32, (33, 33, 3))])
     with pytest.raises(AstrosiftError, match="ASTROSIFT_BACKBONES"):
         TransferClassifier("mobilenetv2", pixels=33).encode(X)
+
+
+def test_offline_uses_the_cache_and_fetches_nothing(tmp_path, monkeypatch):
+    BACKBONES["mobilenetv2"].read()
+    fetched = []
+
+    def fetch(*arguments, **options):
+        fetched.append(arguments)
+        raise ConnectionError
+
+    monkeypatch.setattr("socket.getaddrinfo", fetch)
+    monkeypatch.setattr("socket.socket.connect", fetch)
+    with conf.set_temp("offline", True):
+        assert "conv_stem" in BACKBONES["mobilenetv2"].read()
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+        monkeypatch.setenv("KERAS_HOME", str(tmp_path))
+        for name in "mobilenetv2", "vgg19":
+            with pytest.raises(AstrosiftError, match="offline, and they are not in"):
+                BACKBONES[name].build(32)
+    assert not fetched
+
+
+def test_numpy_agrees_with_keras():
+    backbone = BACKBONES["mobilenetv2"]
+    image = np.float32(transform.resize(data.chelsea(), (64, 64)))
+    layers = NumpyLayers(backbone.read().tensors, backbone.epsilon)
+    found = backbone.architecture(layers, backbone.scaled(image))
+    np.testing.assert_allclose(found, backbone.build(64)(image[None])[0], atol=2e-3)
 
 
 def test_keras_application_reads_a_folder(tmp_path):

@@ -1,6 +1,11 @@
 import astropy.units as u
 import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from scipy.special import softmax
+from skimage import data
+from skimage.transform import resize
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
 
@@ -58,6 +63,40 @@ def test_backbone_sees_an_image_once_for_all_epochs_and_classifiers(X, monkeypat
     assert sum(passes) == len(X)
 
 
+def test_refuses_what_is_unlike_its_own_pictures(X):
+    fitted = quick().fit(X, LABELS)
+    figure = Figure(figsize=(2, 2))
+    figure.add_subplot().plot([1, 3, 2, 5])
+    FigureCanvasAgg(figure).draw()
+    plot = np.asarray(figure.canvas.buffer_rgba())[..., :3] / 255
+    noise = np.random.default_rng(0).random((64, 64, 3))
+    unseen = make_nebula_picture("ring", size=60 * u.arcsec, brightness=5, seed=99)
+    images = [unseen.cutout(64).arrays()["image"], plot, noise, data.chelsea() / 255]
+    own, *others = fitted.screen(
+        stack_arrays([{"image": resize(image, (64, 64))} for image in images])
+    )
+    assert not own
+    assert [one.cause for one in others] == 3 * ["unfamiliar"]
+
+
+def test_first_release_state_answers_as_it_did(X):
+    pooled, rng = quick().encode(X), np.random.default_rng(0)
+    kernel, bias = rng.normal(0, 0.01, (1280, 2)), np.array([0.3, 0])
+    old = quick()
+    old.classes_ = np.array(["PN", "mimic"])
+    old.set_state({"mean": np.zeros(1280), "kernel": kernel, "bias": bias})
+    expected = softmax(pooled["image"] @ kernel + bias, axis=1)
+    np.testing.assert_allclose(old.predict_proba(X), expected)
+    assert not any(old.screen(X))
+
+
+@pytest.mark.parametrize("values", [(1e-15, 3e-15), (4000, 4100), (5, np.nan)])
+def test_learns_from_a_scalar_of_any_scale_and_from_its_absence(values):
+    blank = np.zeros((64, 64, 3))
+    X = stack_arrays([{"image": blank, "flux": value} for value in 6 * values])
+    assert quick().fit(X, LABELS).score(X, LABELS) == 1
+
+
 def test_map_points_at_the_nebula(X):
     classifier = quick(pixels=128).fit(X, LABELS)
     ring = make_nebula_picture("ring", size=70 * u.arcsec, brightness=5, seed=99)
@@ -72,7 +111,7 @@ def test_views_together_with_some_missing(X, fine_tune):
         {"a.image": image, "b.image": image[..., :1], "c.size": 1.0}
         for image in X["image"]
     ]
-    del examples[0]["a.image"], examples[1]["b.image"]
+    del examples[0]["a.image"], examples[1]["b.image"], examples[2]["c.size"]
     joint = stack_arrays(examples)
     fitted = quick(fine_tune=fine_tune, fine_tune_epochs=1).fit(joint, LABELS)
     assert fitted.score(joint, LABELS) == 1

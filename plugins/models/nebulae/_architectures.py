@@ -36,8 +36,20 @@ def densenet(net: Layers, x: Any) -> Any:
 
 def mobilenet_v2(net: Layers, x: Any) -> Any:
     """MobileNetV2 (Sandler et al. 2018)."""
+    x = _mobilenet_stages(net, x, [1, 2, 2, 2, 1, 2, 1])
+    return net.convolve(x, "conv_head", norm="bn2", activation="relu6")
+
+
+def early_mobilenet_v2(net: Layers, x: Any) -> Any:
+    """MobileNetV2 up to its last stride. Later layers tell of dogs and cars."""
+    x = _mobilenet_stages(net, x, [1, 2, 2, 2, 1])
+    name = "blocks.5.0"
+    return net.convolve(x, f"{name}.conv_pw", norm=f"{name}.bn1", activation="relu6")
+
+
+def _mobilenet_stages(net: Layers, x: Any, strides: list[int]) -> Any:
     x = net.convolve(x, "conv_stem", norm="bn1", activation="relu6", stride=2)
-    for stage, stride in enumerate([1, 2, 2, 2, 1, 2, 1]):
+    for stage, stride in enumerate(strides):
         parts = ["conv_pw", "conv_dw", "conv_pwl"] if stage else ["conv_dw", "conv_pw"]
         for index, name in enumerate(_numbered(net, f"blocks.{stage}.{{}}", "conv_dw")):
             new = x
@@ -50,7 +62,7 @@ def mobilenet_v2(net: Layers, x: Any) -> Any:
                     stride=stride if part == "conv_dw" and index == 0 else 1,
                 )
             x = x + new if index else new
-    return net.convolve(x, "conv_head", norm="bn2", activation="relu6")
+    return x
 
 
 def resnet(net: Layers, x: Any) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from astrosift import AstrosiftError, load_keras
+from astrosift import AstrosiftError, conf, load_keras
 
 from . import _architectures
 from ._layers import Layers
@@ -58,14 +58,18 @@ class Backbone:
         """Return a Keras model from RGB between 0 and 1 to a map of features."""
         keras = load_keras()
         image = keras.Input((pixels, pixels, 3))
-        mean, deviation = np.array([self.mean, self.deviation], np.float32)
-        scaled = (image - mean) / deviation
         try:
-            return keras.Model(image, self.architecture(self.read(folder), scaled))
+            features = self.architecture(self.read(folder), self.scaled(image))
+            return keras.Model(image, features)
         except KeyError as error:
             raise AstrosiftError(
                 f"These are not the weights of {self.repository}: they lack {error}."
             ) from error
+
+    def scaled(self, image: Any) -> Any:
+        """Return RGB between 0 and 1 on the scale that the network was trained with."""
+        mean, deviation = np.array([self.mean, self.deviation], np.float32)
+        return (image - mean) / deviation
 
     def _find(self, folder: Path) -> Path:
         for place in self.repository, Path(self.repository).name, "":
@@ -82,16 +86,15 @@ class Backbone:
         try:
             return Path(
                 hf_hub_download(
-                    self.repository, "model.safetensors", revision=self.revision
+                    self.repository,
+                    "model.safetensors",
+                    revision=self.revision,
+                    local_files_only=conf.offline,
                 )
             )
         except Exception as error:  # The client's errors share no narrower base.
-            raise AstrosiftError(
-                f"Could not fetch {self.repository} from Hugging Face "
-                f"({type(error).__name__}). Connect to the network once, or set "
-                "ASTROSIFT_BACKBONES to a folder that holds "
-                f"{self.repository}/model.safetensors."
-            ) from error
+            file = f"{self.repository}/model.safetensors"
+            raise _unavailable(self.repository, file, type(error).__name__) from error
 
 
 @dataclass(frozen=True)
@@ -104,12 +107,21 @@ class KerasApplication:
         Where it is in `keras.applications`, such as ``"nasnet", "NASNetMobile"``.
     pixels : int
         The image size that it was trained on.
+    cached_as : str, optional
+        The name of its download in ``~/.keras/models``. Offline, the weights can come
+        only from that file or from a folder of backbones.
+
+    Examples
+    --------
+    >>> KerasApplication("xception", "Xception", pixels=299).name
+    'Xception'
     """
 
     module: str
     name: str
     _: KW_ONLY
     pixels: int = 224
+    cached_as: str = ""
 
     def build(self, pixels: int, folder: str | None = None) -> Any:
         """Return a Keras model from RGB between 0 and 1 to a map of features."""
@@ -117,19 +129,28 @@ class KerasApplication:
         module = getattr(keras.applications, self.module)
         folder = folder or os.environ.get("ASTROSIFT_BACKBONES")
         file = f"{self.name}.weights.h5"
+        weights = str(Path(folder, file).expanduser()) if folder else "imagenet"
+        if conf.offline and not folder:
+            home = Path(os.environ.get("KERAS_HOME", "~/.keras")).expanduser()
+            weights = str(home / "models" / (self.cached_as or file))
         image = keras.Input((pixels, pixels, 3))
         try:
             network = getattr(module, self.name)(
                 include_top=False,
-                weights=str(Path(folder, file).expanduser()) if folder else "imagenet",
+                weights=weights,
                 input_tensor=module.preprocess_input(255 * image),
             )
         except Exception as error:  # Keras reports a failed download as Exception.
-            raise AstrosiftError(
-                f"Could not load the weights of {self.name}. Connect to the network "
-                f"once, or set ASTROSIFT_BACKBONES to a folder that holds {file}."
-            ) from error
+            raise _unavailable(self.name, file, type(error).__name__) from error
         return keras.Model(image, network.output)
+
+
+def _unavailable(name: str, file: str, why: str) -> AstrosiftError:
+    why = "offline, and they are not in the cache" if conf.offline else why
+    return AstrosiftError(
+        f"Could not load the weights of {name} ({why}). Run once with a network and "
+        f"without --offline, or set ASTROSIFT_BACKBONES to a folder that holds {file}."
+    )
 
 
 BACKBONES: dict[str, Backbone | KerasApplication] = {
@@ -173,8 +194,12 @@ BACKBONES: dict[str, Backbone | KerasApplication] = {
         "ed25f3a31f01632728cabb09d1542f84ab7b0056",
         epsilon=1e-6,
     ),
-    "vgg19": KerasApplication("vgg19", "VGG19"),
-    "nasnetmobile": KerasApplication("nasnet", "NASNetMobile"),
+    "vgg19": KerasApplication(
+        "vgg19", "VGG19", cached_as="vgg19_weights_tf_dim_ordering_tf_kernels_notop.h5"
+    ),
+    "nasnetmobile": KerasApplication(
+        "nasnet", "NASNetMobile", cached_as="nasnet_mobile_no_top.h5"
+    ),
 }
 """The backbones by name. Add an entry to offer another."""
 

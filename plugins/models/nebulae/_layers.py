@@ -37,11 +37,8 @@ class Layers:
     ) -> Any:
         """Apply a convolution, then the batch normalisation called ``norm``."""
         layers = load_keras().layers
-        kernel = self.tensors[f"{name}.weight"].transpose(2, 3, 1, 0)
+        kernel, bias = self.folded(name, norm, gain)
         height, width, inputs, outputs = kernel.shape
-        bias = self.tensors.get(f"{name}.bias", np.zeros(outputs, np.float32))
-        scale, offset = self._affine(norm) if norm else (1.0, 0.0)
-        kernel, bias = gain * kernel * scale, gain * (bias * scale + offset)
         if pad and stride > 1 and height > 1:
             # With a stride, Keras's "same" pads one side where PyTorch pads both.
             x = layers.ZeroPadding2D(height // 2)(x)
@@ -57,6 +54,15 @@ class Layers:
         else:
             layer = layers.Conv2D(outputs, kernel_initializer="zeros", **options)
         return _apply(layer, x, kernel, bias)
+
+    def folded(
+        self, name: str, norm: str | None, gain: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return a convolution's kernel and bias, with its normalisation inside."""
+        kernel = self.tensors[f"{name}.weight"].transpose(2, 3, 1, 0)
+        bias = self.tensors.get(f"{name}.bias", np.zeros(kernel.shape[3], np.float32))
+        scale, offset = self._affine(norm) if norm else (1.0, 0.0)
+        return gain * kernel * scale, gain * (bias * scale + offset)
 
     def dense(
         self, x: Any, name: str, *, activation: str | None = None, gain: Any = 1.0

@@ -1,21 +1,31 @@
 """A pretrained network under a new head, as in Awang Iskandar et al. (2020)."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
-from skimage.transform import resize
 from sklearn.utils.validation import check_is_fitted
 
-from astrosift import AstrosiftError, Classifier, load_keras, stack_arrays
+from astrosift import AstrosiftError, Classifier, SourceError, load_keras
 
 from ._backbones import find_backbone
 from ._epochs import run_epochs
+from ._familiar import Familiar, refusals
 from ._fine_tuning import as_inputs, end_to_end, free_last_layers
+from ._pooling import (
+    as_input,
+    columns,
+    feature_map,
+    is_image,
+    join,
+    pool,
+    shared_network,
+)
+from ._scalars import Scaling
 
 
 class TransferClassifier(Classifier):
@@ -26,7 +36,8 @@ class TransferClassifier(Classifier):
 
     Images are colour or grey, from 0 to 1. Given several views, it joins their
     features under one head, and a view that a source lacks takes the training mean.
-    Arrays that are not images join the features as they are.
+    Arrays that are not images are scaled and join the features, with a flag where a
+    value is missing. An image that is unlike all that it learned from is refused.
 
     Parameters
     ----------
@@ -84,17 +95,27 @@ class TransferClassifier(Classifier):
 
     def encode(self, X: np.ndarray) -> np.ndarray:
         self._check_settings()
-        frozen = _shared_network(*self._source)
-        return X if self.fine_tune else self._pool(X, frozen)
+        frozen = shared_network(*self._source)
+        return X if self.fine_tune else pool(X, frozen)
 
-    def fit(self, X: np.ndarray, y: np.ndarray, checkpoint: Path | None = None) -> Self:
+    def fit(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        checkpoint: Path | None = None,
+        groups: np.ndarray | None = None,
+    ) -> Self:
         self._check_settings()
-        keras = load_keras()
+        keras, frozen = load_keras(), shared_network(*self._source)
         self.classes_, truth = np.unique(y, return_inverse=True)
-        self.network_: Any = None
-        pooled = self._pool(X)
-        self.mean_ = np.ma.masked_invalid(_join(pooled)).mean(axis=0).filled(0)
-        features = self._impute(pooled)
+        pooled = pool(X, frozen)
+        widths = {name: pooled[name][0].size for name in columns(pooled)}
+        images = [name for name in widths if widths[name] == frozen.output_shape[-1]]
+        is_scalar = np.repeat(
+            [name not in images for name in widths], [*widths.values()]
+        )
+        self.scaling_ = Scaling.fit(join(pooled), is_scalar)
+        features = self.scaling_(join(pooled))
         head = keras.layers.Dense(len(self.classes_), kernel_initializer="zeros")
         self._train(
             keras.Sequential([keras.Input(features.shape[1:]), head]),
@@ -103,54 +124,74 @@ class TransferClassifier(Classifier):
             self.learning_rate,
             self.epochs,
         )
+        self.tuned_: list[np.ndarray] = []
+        self._tuned_network: Any = None
         if self.fine_tune:
-            self.network_ = self._own_network()
-            images = [name for name in _columns(pooled) if _is_image(X[name])]
+            network = self._tuned_network = self._own_network()
+            prepare = functools.partial(as_input, pixels=self._source[1])
 
             def batch(rows: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
                 views = [X[name][rows] for name in images]
-                return as_inputs(features[rows], views, self._as_input), truth[rows]
+                return as_inputs(features[rows], views, prepare), truth[rows]
 
-            widths = {name: pooled[name][0].size for name in _columns(pooled)}
-            whole = end_to_end(self.network_, head, widths, images)
+            flags = {"": len(self.scaling_.gaps)} if self.scaling_.gaps.size else {}
+            whole = end_to_end(network, head, widths | flags, images)
             rate, epochs = self.learning_rate / 10, self.fine_tune_epochs
             self._train(whole, batch, len(X), rate, epochs, checkpoint)
+            self.tuned_ = [one.numpy() for one in network.trainable_weights]
+            pooled = self._pool(X)
         self.kernel_, self.bias_ = head.get_weights()
+        self.familiar_ = {
+            place: Familiar.fit(pooled[name], truth, groups)
+            for place, name in enumerate(widths)
+            if name in images
+        }
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         check_is_fitted(self)
-        features = self._impute(self._pool(X, self.network_)).astype(float)
+        features = self.scaling_(join(self._pool(X))).astype(float)
         return softmax(features @ self.kernel_ + self.bias_, axis=1)
+
+    def screen(self, X: np.ndarray) -> Sequence[str | SourceError]:
+        """Refuse the examples with an image that is unlike those it learned from."""
+        pooled, is_strange = self._pool(X), np.zeros(len(X), bool)
+        names = list(columns(pooled))
+        for place, familiar in self.familiar_.items():
+            is_strange |= familiar.is_strange(pooled[names[place]])
+        return refusals(is_strange)
 
     def explain(self, X: np.ndarray) -> dict[str, np.ndarray]:
         """Return class activation maps (Zhou et al. 2016) of each image."""
-        network = self.network_ or _shared_network(*self._source)
-        pooled = self._pool(X, network)
+        pooled, network = self._pool(X), self._network()
         contrast = self.kernel_ - self.kernel_.mean(axis=1, keepdims=True)
         chosen = contrast.T[self.predict_proba(pooled).argmax(axis=1)]
         maps = {}
-        for name, columns in _columns(pooled).items():
-            if _is_image(X[name]):
-                found = np.array([self._look(network, image) for image in X[name]])
-                evidence = np.einsum("nyxf,nf->nyx", found, chosen[:, columns])
+        for name, place in columns(pooled).items():
+            if is_image(X[name]):
+                found = [feature_map(image, network) for image in X[name]]
+                evidence = np.einsum("nyxf,nf->nyx", found, chosen[:, place])
                 maps[name] = np.nan_to_num(evidence).clip(0)
         return maps
 
     def get_state(self) -> dict[str, np.ndarray]:
-        tuned = self.network_.trainable_weights if self.network_ else []
-        state = {"mean": self.mean_, "kernel": self.kernel_, "bias": self.bias_}
-        return state | {f"tuned{index}": one.numpy() for index, one in enumerate(tuned)}
+        state = self.scaling_.state() | {"kernel": self.kernel_, "bias": self.bias_}
+        state["images"] = np.array(list(self.familiar_), int)
+        for place, familiar in self.familiar_.items():
+            state |= familiar.state(f"image{place}")
+        return state | {f"tuned{index}": one for index, one in enumerate(self.tuned_)}
 
     def set_state(self, state: Mapping[str, np.ndarray]) -> None:
-        self.mean_, self.kernel_, self.bias_ = (
-            state[key] for key in ("mean", "kernel", "bias")
-        )
-        self.network_ = self._own_network() if self.fine_tune else None
-        for index, one in enumerate(
-            self.network_.trainable_weights if self.network_ else []
-        ):
-            one.assign(state[f"tuned{index}"])
+        self.scaling_ = Scaling.from_state(state)
+        self.kernel_, self.bias_ = state["kernel"], state["bias"]
+        # The first release's models learned no range.
+        self.familiar_ = {
+            int(place): Familiar.from_state(state, f"image{place}")
+            for place in state.get("images", [])
+        }
+        count = sum(name.startswith("tuned") for name in state)
+        self.tuned_ = [state[f"tuned{index}"] for index in range(count)]
+        self._tuned_network = None
 
     @property
     def _source(self) -> tuple[Any, int, str | None]:
@@ -170,42 +211,19 @@ class TransferClassifier(Classifier):
         if self.pixels is not None and self.pixels not in range(32, 1025):
             raise AstrosiftError("pixels must be a whole number from 32 to 1024.")
 
-    def _pool(self, X: np.ndarray, network: Any = None) -> np.ndarray:
-        """Replace each image by its mean features."""
-        names = X.dtype.names or ()
-        if not (images := [name for name in names if _is_image(X[name])]):
-            return X
-        network = network or _shared_network(*self._source)
-        return stack_arrays(
-            [
-                {name: row[name] for name in names}
-                | {name: self._look(network, row[name]).mean((0, 1)) for name in images}
-                for row in X
-            ]
-        )
+    def _pool(self, X: np.ndarray) -> np.ndarray:
+        return pool(X, self._network())
 
-    def _look(self, network: Any, image: np.ndarray) -> np.ndarray:
-        """Return an image's map of features; NaN for a view that is missing."""
-        if np.isnan(image).any():
-            return np.full(network.output_shape[1:], np.nan, np.float32)
-        pixels = self._as_input(image).astype(np.float32).tobytes()
-        # A network that is being tuned may answer differently next time.
-        return (_run.__wrapped__ if self.fine_tune else _run)(network, pixels)
-
-    def _as_input(self, image: np.ndarray) -> np.ndarray:
-        image, pixels = np.atleast_3d(np.nan_to_num(image)), self._source[1]
-        if image.shape[2] not in (1, 3) or image.min() < -0.01 or image.max() > 1.01:
-            raise AstrosiftError(
-                "A backbone takes colour or grey pictures with values from 0 to 1; "
-                "add the step 'colour-composite' to the view."
-            )
-        if image.shape[:2] != (pixels, pixels):
-            image = resize(image, (pixels, pixels))
-        return np.broadcast_to(image, (pixels, pixels, 3))
-
-    def _impute(self, pooled: np.ndarray) -> np.ndarray:
-        features = _join(pooled)
-        return np.where(np.isnan(features), self.mean_, features).astype(np.float32)
+    def _network(self) -> Any:
+        """Build the backbone only when it is used, so that loading fetches nothing."""
+        if not self.fine_tune:
+            return shared_network(*self._source)
+        if self._tuned_network is None:
+            network = self._own_network()
+            for one, tuned in zip(network.trainable_weights, self.tuned_, strict=True):
+                one.assign(tuned)
+            self._tuned_network = network
+        return self._tuned_network
 
     def _own_network(self) -> Any:
         backbone, pixels, folder = self._source
@@ -234,30 +252,3 @@ class TransferClassifier(Classifier):
             seed=self.random_state,
             checkpoint=checkpoint,
         )
-
-
-@functools.lru_cache(maxsize=4)
-def _shared_network(backbone: Any, pixels: int, folder: str | None) -> Any:
-    return backbone.build(pixels, folder)
-
-
-@functools.lru_cache(maxsize=128)
-def _run(network: Any, pixels: bytes) -> np.ndarray:
-    """Run one image, which is fastest. Classifiers that share a view share the work."""
-    image = np.frombuffer(pixels, np.float32).reshape(1, *network.input_shape[1:])
-    return network.predict_on_batch(image)[0]
-
-
-def _is_image(field: np.ndarray) -> bool:
-    return field.ndim > 2
-
-
-def _columns(pooled: np.ndarray) -> dict[str, slice]:
-    """Return where each field's features lie once they are joined."""
-    names = sorted(pooled.dtype.names or ())
-    edges = np.cumsum([0, *(pooled[name][0].size for name in names)])
-    return {name: slice(*edges[i : i + 2]) for i, name in enumerate(names)}
-
-
-def _join(pooled: np.ndarray) -> np.ndarray:
-    return np.column_stack([pooled[name] for name in sorted(pooled.dtype.names or ())])
