@@ -1,24 +1,42 @@
-"""Count the real pictures that the model ``nebula`` refuses. Needs ASTROSIFT_TEST_DATA."""
+"""Count the pictures from other telescopes that each check of ``nebula`` refuses.
 
-import os
-from pathlib import Path
+Needs ASTROSIFT_TEST_DATA. Nothing is fitted on these pictures.
+"""
 
-from astrosift import OutOfRangeError, Source
-from astrosift.plugins.models.nebulae import Plates, RequireDSS2
+import pandas as pd
+from _nebula_data import DATA
+
+from astrosift import Model, Source, SourceError, stack_arrays
+from astrosift.plugins.steps.pictures import (
+    FindTarget,
+    Plates,
+    RemoveMarks,
+    RequireDSS2,
+    Rings,
+)
 from astrosift.plugins.surveys.images import ImageFile
 
+CLASSIFIER = Model.load("nebula").heads["picture"].classifier
 
-def is_refused(path):
+
+def refusals(path):
+    """Return whether a picture is refused with and without ``require-dss2``."""
+    refused = {"with require-dss2": True, "without": True}
     try:
-        picture = ImageFile(assumed_field=540).fetch(Source(path.name, files=path))
-        RequireDSS2()(Plates()(picture))
-    except OutOfRangeError:
-        return True
-    return False
+        image = ImageFile(assumed_field=540).fetch(Source(path.name, files=path))
+        picture = Plates()(RemoveMarks()(image))
+        if not CLASSIFIER.screen(
+            stack_arrays([Rings()(FindTarget()(picture)).arrays()])
+        )[0]:
+            refused["without"] = False
+            RequireDSS2()(picture)
+            refused["with require-dss2"] = False
+    except SourceError:
+        pass
+    return refused
 
 
 if __name__ == "__main__":
-    root = Path(os.environ["ASTROSIFT_TEST_DATA"], "nebulae")
-    for folder in "dss2-ngc/pn", "stellarium-dso", "stellarium-dso/pn", "ps1-true-pne":
-        refused = [is_refused(path) for path in (root / folder).rglob("*.[jp][pn]g")]
-        print(f"{folder:<20} {sum(refused):>5} of {len(refused):>5} refused")
+    for folder in "stellarium-dso", "ps1-true-pne":
+        table = pd.DataFrame(map(refusals, (DATA / folder).rglob("*.[jp][pn]g")))
+        print(f"{folder}, of {len(table)}: {table.sum().to_dict()}")

@@ -1,147 +1,127 @@
-"""Test the recipe ``nebula`` on altered pictures of objects that it did not train on.
+"""Test the picture view of ``nebula`` on altered pictures of objects that it never saw.
 
-Each picture is judged by the classifier of the fold that held its group out, under the
-shipped model's calibration. Needs ASTROSIFT_TEST_DATA, and about twenty minutes.
+It trains five models, each without a fifth of the fields. Needs ASTROSIFT_TEST_DATA,
+and about half an hour of one core.
 """
-
-import sys
-from pathlib import Path
 
 import astropy.units as u
 import numpy as np
 import pandas as pd
-from astropy.table import Table
-from PIL import Image
+from _nebula_data import as_catalog, cutouts, picture_recipe
+from astropy.coordinates import SkyCoord
+from PIL import Image, ImageDraw
 from scipy import ndimage
-from sklearn.metrics import roc_auc_score
 
 import astrosift
-from astrosift import ImageResource, Model, Source
-from astrosift._input.sources import collect_sources
-from astrosift._model.head import Head, gather
-from astrosift._running.journal import open_journal
-from astrosift._running.pipeline import SourceRun
-from astrosift._running.runner import Runner
-from astrosift._training import examples, splits, training_set
+from astrosift import ImageResource, Source
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
-from make_nebula_catalog import nebula_catalog
-
-MODEL = Model.load("nebula")
-ONE_MIMIC_IN = 8
+FOLDS = 5
+ONE_MIMIC_IN = 16
+MIDDLE = SkyCoord(100, 0, unit="deg")
+WCS = ImageResource.sky_grid(MIDDLE, 2.4 * u.arcsec, (225, 225))
 
 
 def relevelled(picture, function):
     return Image.fromarray(np.uint8(255 * function(np.array(picture) / 255).clip(0, 1)))
 
 
-def trimmed(picture, border):
-    return picture.crop((border, border, 225 - border, 225 - border))
+def marked(picture, shape, rng):
+    """Draw on a picture as a viewer would, and perhaps shrink it again."""
+    picture = picture.resize((600, 600))
+    pen, width = ImageDraw.Draw(picture), int(rng.integers(1, 4))
+    ink = str(rng.choice(["white", "white", "black", "red", "lime", "magenta"]))
+    if shape == "circle":
+        pen.circle((300, 300), rng.uniform(15, 120), None, ink, width)
+    else:
+        ends = [(5, 16), (0, 20), (0, 300)][rng.integers(3)]
+        for x, y in (1, 0), (-1, 0), (0, 1), (0, -1):
+            pen.line([(300 + x * r, 300 + y * r) for r in ends], ink, width)
+    return picture.resize((225, 225)) if rng.random() < 0.5 else picture
 
 
-ALTERATIONS = {
-    "unaltered": lambda p: p,
-    "gamma 0.5": lambda p: relevelled(p, np.sqrt),
-    "gamma 1.6": lambda p: relevelled(p, lambda v: v**1.6),
-    "colour balance": lambda p: relevelled(p, lambda v: v * [1.2, 1, 0.75]),
-    "grey": lambda p: p.convert("L").convert("RGB"),
-    "rotated by 37 degrees": lambda p: p.rotate(37, Image.Resampling.BILINEAR),
-    "enlarged by 1.25": lambda p: trimmed(p, 22),
-    "shrunk to 0.8": lambda p: trimmed(p, -28),
-}
-
-
-def as_resource(picture, **meta):
+def as_resource(picture, **fields):
     planes = np.array(picture)[::-1].transpose(2, 0, 1) / 255
-    return ImageResource(
-        dict(zip(("red", "green", "blue"), planes, strict=True)), meta=meta
-    )
+    bands = dict(zip(("red", "green", "blue"), planes, strict=True))
+    return ImageResource(bands, **fields)
 
 
-def elsewhere(picture):
-    """Yield a nebula's field, centred on its brightest stars and on fixed places."""
-    pixels = np.array(picture)
-    light = ndimage.gaussian_filter(pixels.mean(axis=2), 1.5)
-    y, x = np.indices(light.shape)
-    allowed = (np.hypot(x - 112, y - 112) > 45) & (
-        np.maximum(abs(x - 112), abs(y - 112)) < 100
-    )
-    places = [("fixed places", y, x) for y in (52, 172) for x in (52, 172)]
-    for name in ["the brightest star"] + 3 * ["the next three stars"]:
-        row, column = np.unravel_index(np.argmax(light * allowed), light.shape)
-        allowed &= np.hypot(x - column, y - row) > 10
-        places.append((name, row, column))
-    padded = np.pad(pixels, [(112, 112), (112, 112), (0, 0)], "reflect")
-    for name, row, column in places:
-        yield f"centred on {name}", padded[row : row + 225, column : column + 225]
+def altered(picture, rng):
+    """Yield the name of each alteration, and the image that it gives."""
+    shift = rng.permutation([9, -8]).tolist()
+    for name, one in {
+        "unaltered": picture,
+        "gamma 0.5": relevelled(picture, np.sqrt),
+        "gamma 1.6": relevelled(picture, lambda v: v**1.6),
+        "colour balance": relevelled(picture, lambda v: v * [1.2, 1, 0.75]),
+        "rotated by 37 degrees": picture.rotate(37, Image.Resampling.BILINEAR),
+        "enlarged by 1.25": picture.crop((22, 22, 203, 203)),
+        "29 arcsec off centre": Image.fromarray(np.roll(picture, shift, (0, 1))),
+        "reticle": marked(picture, "reticle", rng),
+        "circle": marked(picture, "circle", rng),
+    }.items():
+        yield name, as_resource(one)
+    whole = as_resource(picture, wcs=WCS, coord=MIDDLE)
+    yield "4 arcmin, with a position", whole.cutout(101)
+    plate = 3000 + 15000 * whole["red"]
+    yield "red plate alone", whole.replace(bands={"R": plate.copy()})
+    plate[tuple(rng.integers(225, size=(2, 5)))] = 650_000
+    yield "red plate, hot pixels", whole.replace(bands={"R": plate})
 
 
-def probes(source):
-    picture = Image.open(source.files[0]).convert("RGB")
-    for name, alter in ALTERATIONS.items():
-        yield name, source.label, as_resource(alter(picture))
-    small = as_resource(trimmed(picture, 62), pixel_scale=2.4 * u.arcsec)
-    yield "4 arcmin, of known scale", source.label, small
-    if source.label == "PN":
-        for name, pixels in elsewhere(picture):
-            yield name, "mimic", as_resource(pixels)
+def elsewhere(picture, rng):
+    """Yield the picture with positions that are not its object's."""
+    whole = as_resource(picture, wcs=WCS)
+    light = ndimage.gaussian_filter(whole["green"], 1.5)
+    distance = np.hypot(*np.indices(light.shape) - 112)
+    y, x = np.unravel_index(np.argmax(light * (abs(distance - 75) < 25)), light.shape)
+    yield "brightest other source", whole.replace(coord=WCS.pixel_to_world(x, y))
+    aside = MIDDLE.directional_offset_by(rng.uniform(0, 360) * u.deg, 40 * u.arcsec)
+    yield "position 40 arcsec aside", whole.replace(coord=aside)
 
 
-def folds():
-    """Yield each fold's classifier, and the sources that it has not seen."""
-    recipe = MODEL.recipe
-    catalog = collect_sources(
-        catalog=Table.from_pandas(nebula_catalog().astype({"path": str}))
-    )
-    chosen = training_set.choose_training_set(recipe, catalog)
-    with open_journal(None, chosen.sources) as journal:
-        runner = Runner(True, None, None)
-        prepared = examples.prepare_examples(recipe, chosen.sources, runner, journal)
-    known = prepared.examples["network"]
-    usable = np.isin(np.arange(len(chosen.sources)), known.source)
-    parts = splits.split(recipe.training, chosen.truth, chosen.groups, usable)
-    for learning, judged in parts.folds(0):
-        rows = learning[known.source]
-        classifier = recipe.build_classifier("network")
-        classifier.fit(known.X[rows], np.array(recipe.classes)[known.truth[rows]])
-        head = Head(
-            classifier, recipe.classes, known.shapes, MODEL.heads["network"].calibration
-        )
-        sampled = (chosen.truth == 1) | (np.arange(len(usable)) % ONE_MIMIC_IN == 0)
-        yield head, [chosen.sources[row] for row in np.flatnonzero(judged & sampled)]
-
-
-def p_pn(head, picture):
-    outcome = SourceRun(MODEL.pipeline, Source("probe", data=picture)).outcome()
-    example = gather(outcome, "network", ["dss2"])
-    return head.predict([example])[0][1] if example else np.nan
+def judged(model, rows):
+    """Return the answers for every variant of these rows' pictures."""
+    probes = []
+    for row in rows.itertuples():
+        picture = Image.open(row.path).convert("RGB")
+        rng = np.random.default_rng(row.Index)
+        for name, image in [*altered(picture, rng), *elsewhere(picture, rng)]:
+            probes.append((row.name, row.label, name, image))
+    table = pd.DataFrame(probes, columns=["name", "truth", "picture", "image"])
+    sources = [Source(str(n), data=image) for n, image in enumerate(table.pop("image"))]
+    results = astrosift.classify(model, sources, offline=True, workers=1)
+    return table.join(results["label", "p_PN", "cause"].to_pandas())
 
 
 def summary(rows):
-    answered = rows.dropna()
-    is_pn, called = answered["label"] == "PN", answered["p"] > 0.5
+    answered, is_pn = rows["p_PN"].notna(), rows["truth"] == "PN"
+    is_wrong = answered & (rows["label"] != rows["truth"])
+    is_opposite = (rows["p_PN"] - 0.5) * (rows["unaltered"] - 0.5) < 0
     return pd.Series(
         {
             "n": len(rows),
-            "refused": rows["p"].isna().mean(),
-            "PNe found": called[is_pn].mean(),
-            "others called PN": called[~is_pn].mean(),
-            "AUC": roc_auc_score(is_pn, answered["p"]) if is_pn.any() else np.nan,
+            "nebulae answered": sum(answered & is_pn),
+            "called mimic": sum(is_wrong & is_pn),
+            "mimics answered": sum(answered & ~is_pn),
+            "called PN": sum(is_wrong & ~is_pn),
+            "reversed": sum(is_opposite),
         }
     )
 
 
+def held_out_results():
+    rows, parts = cutouts(), []
+    sample = rows[(rows["label"] == "PN") | (rows.index % ONE_MIMIC_IN == 0)]
+    for fold in range(FOLDS):
+        model = astrosift.train(
+            picture_recipe(folds=3, repeats=1),
+            catalog=as_catalog(rows[rows["group"] % FOLDS != fold]),
+        )
+        parts.append(judged(model, sample[sample["group"] % FOLDS == fold]))
+    results = pd.concat(parts, ignore_index=True)
+    plain = results.query("picture == 'unaltered'").set_index("name")["p_PN"]
+    return results.assign(unaltered=results["name"].map(plain))
+
+
 if __name__ == "__main__":
-    results = pd.DataFrame(
-        [
-            (name, label, p_pn(head, picture))
-            for head, sources in folds()
-            for source in astrosift.progress(sources)
-            for name, label, picture in probes(source)
-        ],
-        columns=["picture", "label", "p"],
-    )
-    moved = results[results["picture"].str.startswith("centred")]
-    results = pd.concat([results, moved.assign(picture="centred on any of these")])
-    by_picture = results.groupby("picture", sort=False)[["label", "p"]]
-    print(by_picture.apply(summary).round(3).to_string())
+    print(held_out_results().groupby("picture", sort=False).apply(summary).to_string())

@@ -6,7 +6,9 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from astrosift.plugins.steps.pictures._augmentations import _log_uniform
+
+def log_uniform(rng, low, high):
+    return low * (high / low) ** rng.random()
 
 
 def blurred(planes, sigma):
@@ -15,8 +17,8 @@ def blurred(planes, sigma):
 
 def stars(rng, size):
     """Return point sources, with a power law of fluxes and a spread of colours."""
-    count = int(_log_uniform(rng, 60, 15000))
-    flux = _log_uniform(rng, 0.01, 1) * rng.pareto(rng.uniform(0.6, 1.1), count).clip(
+    count = int(log_uniform(rng, 60, 15000))
+    flux = log_uniform(rng, 0.01, 1) * rng.pareto(rng.uniform(0.6, 1.1), count).clip(
         0, 500
     )
     redness = rng.normal(rng.normal(0, 0.15), rng.uniform(0, 0.35), count)
@@ -39,9 +41,9 @@ def glow(rng, size):
             spectrum / frequency ** rng.uniform(1.2, 2), (size, size)
         )
         cloud = np.exp(rng.uniform(0.1, 1) * mottle / mottle.std())
-        cloud *= np.exp(-((radius / _log_uniform(rng, 0.05, 0.7)) ** rng.uniform(1, 4)))
+        cloud *= np.exp(-((radius / log_uniform(rng, 0.05, 0.7)) ** rng.uniform(1, 4)))
         planes += (
-            _log_uniform(rng, 0.01, 0.5) * rng.lognormal(0, 0.25, (3, 1, 1)) * cloud
+            log_uniform(rng, 0.01, 0.5) * rng.lognormal(0, 0.25, (3, 1, 1)) * cloud
         )
     return planes
 
@@ -51,17 +53,17 @@ def faded(planes, rng):
     x = abs(np.linspace(-1, 1, planes.shape[-1]))
     power = rng.choice([2, 8])
     distance = np.add.outer(x**power, x**power) ** (1 / power)
-    return planes * ((1 - distance) / _log_uniform(rng, 0.03, 0.6)).clip(0, 1)
+    return planes * ((1 - distance) / log_uniform(rng, 0.03, 0.6)).clip(0, 1)
 
 
 def camera_picture(rng):
     """Return a simulated exposure, stretched, retouched and saved as a JPEG."""
-    size, seeing = rng.integers(225, 450), _log_uniform(rng, 0.4, 2)
+    size, seeing = rng.integers(225, 450), log_uniform(rng, 0.4, 2)
     points = seeing**2 * stars(rng, size)
     light = blurred(points, seeing) + rng.uniform(0, 0.3) * blurred(points, 3 * seeing)
-    noise = _log_uniform(rng, 0.001, 0.03)
+    noise = log_uniform(rng, 0.001, 0.03)
     light += glow(rng, size) + noise * rng.standard_normal(light.shape)
-    softening = _log_uniform(rng, 0.03, 2)
+    softening = log_uniform(rng, 0.03, 2)
     planes = np.arcsinh(light / softening) / np.arcsinh(1 / softening)
     planes = (planes + rng.uniform(-0.08, 0.1)).clip(0, 1)
     if rng.random() < 0.3:

@@ -19,11 +19,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import astrosift
-from astrosift.plugins.models.nebulae import Plates, Reorient, Restretch, _screen
-from astrosift.plugins.steps.pictures._texture import Texture
+from astrosift.plugins.steps.pictures import Plates, Reorient, RequireDSS2, Restretch
 from astrosift.plugins.surveys.images import ImageFile
 
 DSS2 = Path(os.environ["ASTROSIFT_TEST_DATA"], "nebulae/dss2-ngc")
+WEIGHTS = Path(__file__).parents[1] / "plugins/steps/pictures/dss2_screen.toml"
 SIMULATED = 3000
 MARGIN = 1  # of log odds, so that a doubtful picture is answered
 HEADING = "# A positive sum refuses a picture. Written by scripts/fit_dss2_screen.py.\n"
@@ -65,11 +65,9 @@ def pictures(rng):
 def measure(image):
     """Return the statistics of a picture, or none if a rule refuses it."""
     try:
-        texture = Texture(on_plates(image))
+        return RequireDSS2().statistics(on_plates(image))
     except astrosift.SourceError:
         return {}
-    rules = _screen.fault_in_stars, _screen.fault_in_plates, _screen.fault_in_edges
-    return {} if any(rule(texture) for rule in rules) else texture.statistics()
 
 
 if __name__ == "__main__":
@@ -101,4 +99,4 @@ if __name__ == "__main__":
     weights = dict(zip(X.columns, slopes, strict=True))
     weights["constant"] = regression.intercept_[0] - slopes @ scaler.mean_ - MARGIN
     rounded = {name: round(float(weight), 4) for name, weight in weights.items()}
-    Path(_screen.WEIGHTS).write_text(HEADING + tomli_w.dumps(rounded), encoding="utf-8")
+    WEIGHTS.write_text(HEADING + tomli_w.dumps(rounded), encoding="utf-8")

@@ -1,6 +1,8 @@
 """The shipped model, as users meet it."""
 
 import io
+import subprocess
+import sys
 from importlib.resources import files
 
 import astropy.units as u
@@ -9,20 +11,34 @@ import pytest
 from astropy.coordinates import SkyCoord
 from astropy.io import fits
 from PIL import Image
+from scipy.special import logit
 
 import astrosift
 from astrosift import ImageResource, Model, Recipe, Source
-from astrosift._model.analysis import Analysis
-from astrosift._report.pictures import draw_sources
-from astrosift._running.runner import Runner
 from astrosift.datasets import make_nebula_picture
+from astrosift.plugins.models.nebulae import BACKBONES
 from astrosift.plugins.models.nebulae._demo import demo_sources
+from astrosift.plugins.steps.pictures import FindTarget, Rings
 
 COORD = SkyCoord(289.617, 6.539, unit="deg")
+# Kind, size and brightness of a simulated picture, and its p_PN.
+PINNED = {
+    ("ring", 80, 3): 0.9999901892,
+    ("elliptical", 50, 6): 0.9993817127,
+    ("elliptical", 40, 1): 0.9572261767,
+    ("galaxy", 160, 3): 0.0001907116,
+    ("galaxy", 90, 5): 0.0019034704,
+    ("hii", 240, 4): 0.0005283515,
+}
 
 
-def classify(inputs, **options):
-    return astrosift.classify("nebula", inputs, workers=1, **options)
+def classify(inputs, offline=True, **options):
+    return astrosift.classify("nebula", inputs, workers=1, offline=offline, **options)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cached_backbone():
+    BACKBONES["mobilenetv2"].read()
 
 
 @pytest.fixture(scope="module")
@@ -40,8 +56,38 @@ def test_is_small_and_made_by_its_recipe():
 def test_demo_sources_get_their_labels():
     sources = demo_sources(np.random.default_rng(0))
     results = classify(sources)
-    assert list(results["label"]) == [source.label for source in sources]
-    assert list(results["kind"][3:]) == ["galaxy", "nebula", "star"]
+    assert list(results["label"][:5]) == [source.label for source in sources[:5]]
+    assert list(results["kind"][3:5]) == ["galaxy", "nebula"]
+    assert results["cause"][5] == "starlike"
+
+
+def test_pinned_probabilities():
+    pictures = [
+        make_nebula_picture(kind, size=size * u.arcsec, brightness=brightness, seed=1)
+        for kind, size, brightness in PINNED
+    ]
+    found = classify(pictures)["p_PN"].filled(0.5)
+    np.testing.assert_allclose(logit(found), logit(list(PINNED.values())), atol=0.02)
+
+
+def test_pictures_need_no_tensorflow(ring, tmp_path):
+    ring.write_png(path := tmp_path / "ring.png")
+    program = (
+        "import sys, astrosift;"
+        "results = astrosift.classify('nebula', sys.argv[1], offline=True, workers=1);"
+        "print(results['label'][0], 'tensorflow' in sys.modules)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program, path], text=True)
+    assert printed.split() == ["PN", "False"]
+
+
+def test_close_up_unlike_the_training_pictures_is_refused(ring):
+    arrays = Rings()(FindTarget()(ring)).arrays()
+    stripes = np.broadcast_to(np.arange(96)[:, None, None] // 6 % 2, (96, 96, 3))
+    X = astrosift.stack_arrays([arrays, arrays | {"close_up": stripes}])
+    own, other = Model.load("nebula").heads["picture"].classifier.screen(X)
+    assert not own
+    assert other.cause == "unfamiliar"
 
 
 def test_indifferent_to_how_the_picture_is_shown(ring):
@@ -61,7 +107,8 @@ def test_judges_the_target_and_not_the_middle_of_the_file(ring, tmp_path):
     results = classify(
         [Source("on", files=path, coord=COORD), Source("off", files=path, coord=aside)]
     )
-    assert list(results["label"]) == ["PN", "mimic"]
+    assert results["label"][0] == "PN"
+    assert results["p_PN"].mask[1]
 
 
 def test_picture_without_wcs_says_what_was_assumed(ring, tmp_path):
@@ -72,18 +119,10 @@ def test_picture_without_wcs_says_what_was_assumed(ring, tmp_path):
     assert "9 arcmin" in row["notes"]
 
 
-def test_report_lays_the_evidence_over_the_sky(ring):
-    source = Source("ring", data=ring)
-    ((panel,),) = draw_sources(Analysis(Model.load("nebula")), [source], [{}], Runner())
-    assert panel["view"] == "dss2" and panel["src"] and panel["attention"]
-
-
 def test_map_of_evidence_lies_on_the_nebula(ring):
-    head = Model.load("nebula").heads["network"]
-    step = astrosift.registry().get("step", "rings")()
-    (heat,) = head.classifier.explain(astrosift.stack_arrays([step(ring).arrays()]))[
-        "close_up"
-    ]
+    head = Model.load("nebula").heads["picture"]
+    X = astrosift.stack_arrays([Rings()(FindTarget()(ring)).arrays()])
+    (heat,) = head.classifier.explain(X)["close_up"]
     peak = np.unravel_index(heat.argmax(), heat.shape)
     assert np.hypot(*np.subtract(peak, 56)) < 12
 
@@ -95,7 +134,7 @@ def test_position_is_fetched_from_dss2(ring, archive):
     )
     fits.PrimaryHDU(np.uint8(255 * ring.data), wcs.to_header()).writeto(content)
     archive.route("alasky.cds.unistra.fr", content.getvalue())
-    (row,) = classify([COORD])
+    (row,) = classify([COORD], offline=False)
     assert (row["label"], row["survey"]) == ("PN", "DSS2")
     assert archive.requests[0].query["hips"] == "CDS/P/DSS2/color"
 
@@ -109,9 +148,23 @@ def test_blank_frame_is_out_of_range(tmp_path, level):
 def test_real_cutouts(real_data):
     names = "pn/NGC0040.jpg", "galaxy/NGC0019.jpg", "star/NGC0008.jpg"
     results = classify([real_data / "nebulae/dss2-ngc" / name for name in names])
-    assert list(results["label"]) == ["PN", "mimic", "mimic"]
-    assert list(results["kind"][1:]) == ["galaxy", "star"]
-    assert all("train" in notes for notes in results["notes"])
+    assert list(results["label"][:2]) == ["PN", "mimic"]
+    assert (results["kind"][1], results["cause"][2]) == ("galaxy", "starlike")
+    assert all("train" in notes for notes in results["notes"][:2])
+
+
+def test_real_marked_and_shifted_pictures(real_data):
+    names = "off30_NGC0040.png", "hotpixel_NGC0040.fits"
+    names += "cross_NGC0040.png", "reticle_NGC2247.png"
+    results = classify([real_data / "failing/images" / name for name in names])
+    assert list(results["label"][:2]) == ["PN", "PN"]
+    assert list(results["cause"][2:]) == ["marked", "marked"]
+
+
+def test_real_nebulae_that_dss2_cannot_show_are_not_mimics(real_data):
+    results = classify([], catalog=real_data / "nebulae/dss2-faint/labels.csv")
+    assert len(results) == 43
+    assert list(results["label"]).count("mimic") <= 4
 
 
 def test_real_images_from_elsewhere(real_data):
@@ -124,4 +177,5 @@ def test_real_images_from_elsewhere(real_data):
         folder / f"stellarium-dso/pn/{name}.jpg" for name in ("Abell33", "NGC2346")
     ]
     assert set(classify(paths)["status"]) == {"out_of_range"}
-    assert classify([folder / "survey-fits/dss/HorseHead.fits"])["label"][0] == "mimic"
+    (dark_cloud,) = classify([folder / "survey-fits/dss/HorseHead.fits"])
+    assert dark_cloud["cause"] == "not_seen"

@@ -29,7 +29,7 @@ def picture():
 def as_picture(pixels):
     planes = np.broadcast_to(np.atleast_3d(pixels), (*pixels.shape[:2], 3))
     bands = dict(zip(("red", "green", "blue"), planes.transpose(2, 0, 1), strict=True))
-    return ImageResource(bands, meta={"pixel_scale": 540 * u.arcsec / len(pixels)})
+    return ImageResource(bands, pixel_scale=540 * u.arcsec / len(pixels))
 
 
 def in_pink(picture):
@@ -74,6 +74,16 @@ def test_classifier_contract():
     check_classifier(
         RingNetwork(), stack_arrays(examples), np.array(2 * ["a", "b", "c"])
     )
+
+
+def test_other_arrays_are_learned_from(picture):
+    arrays = Rings()(picture).arrays()
+    X = stack_arrays([arrays | {"flux": flux} for flux in [1e-15, 3e-15] * 200])
+    encoded = RingNetwork(turns=1).encode(X)
+    fitted = RingNetwork(turns=1, random_state=0).fit(
+        encoded, ["faint", "bright"] * 200
+    )
+    assert fitted.predict(encoded[:2]).tolist() == ["faint", "bright"]
 
 
 def test_plate_densities_at_another_scale_give_the_same_rings(picture):

@@ -8,7 +8,7 @@ from astrosift.datasets import make_nebula_picture
 
 
 def demo_sources(rng: np.random.Generator) -> list[Source]:
-    """Return three planetary nebulae and three mimics."""
+    """Return three planetary nebulae, two mimics, and a nebula too small to judge."""
     return [
         Source(
             f"simulated {name}",
@@ -22,7 +22,7 @@ def demo_sources(rng: np.random.Generator) -> list[Source]:
             ("elliptical nebula", "PN", "elliptical", 50, 6),
             ("bipolar nebula", "PN", "bipolar", 140, 15),
             ("galaxy", "mimic", "galaxy", 160, 3),
-            ("H II region", "mimic", "hii", 240, 4),
-            ("star", "mimic", "star", 12, 20),
+            ("H II region", "mimic", "hii", 120, 4),
+            ("starlike nebula", "PN", "round", 6, 20),
         ]
     ]

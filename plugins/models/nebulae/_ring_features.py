@@ -1,20 +1,21 @@
 """What the shipped model measures of an object."""
 
 import functools
-from typing import Any
 
 import numpy as np
-from scipy.interpolate import griddata
 from scipy.ndimage import gaussian_filter
 
-from astrosift import load_keras
+from astrosift import AstrosiftError
 
 from ...steps.pictures._plates import PIXELS
 from ...steps.pictures._rings import ANGLES, CLOSE_UP, CLOSE_UP_PIXELS, SKY_LEVEL
-from ._backbones import BACKBONES
+from ._architectures import early_mobilenet_v2
+from ._backbones import BACKBONES, Backbone
+from ._numpy_layers import NumpyLayers
 
 _REGIONS = np.s_[:, :], np.s_[2:4, 2:4]  # of 6 x 6 places
 _PATCH = CLOSE_UP // 4
+_SLOPE = np.add.outer(np.arange(CLOSE_UP), 0.4 * np.arange(CLOSE_UP))
 
 
 def profile(rings: np.ndarray) -> np.ndarray:
@@ -34,26 +35,32 @@ def profile(rings: np.ndarray) -> np.ndarray:
     return measured.reshape(len(rings), -1)
 
 
-def appearance(close_up: np.ndarray, *, every_way: bool) -> np.ndarray:
+def appearance(close_up: np.ndarray, turns: int) -> np.ndarray:
     """Return MobileNetV2's features of the whole close-up and of its middle.
 
-    With ``every_way`` they are averaged over the eight turns and reflections.
+    They are averaged over some of its eight turns and reflections. Those are chosen by
+    where the light lies, so a picture that comes turned gives the same features.
     """
-    views = [close_up]
-    if every_way:
-        views = [
-            np.rot90(one, k) for one in (close_up, close_up[::-1]) for k in range(4)
-        ]
-    return np.vstack([_features(view[None]) for view in views]).mean(axis=0)
+    return _appearance(close_up.astype(np.float32).tobytes(), turns)
+
+
+@functools.lru_cache(maxsize=128)  # A model's heads share the work.
+def _appearance(pixels: bytes, turns: int) -> np.ndarray:
+    close_up = np.frombuffer(pixels, np.float32).reshape(CLOSE_UP, CLOSE_UP, 3)
+    views = [np.rot90(one, k) for one in (close_up, close_up[::-1]) for k in range(4)]
+    views.sort(key=lambda view: np.sum(view[..., 1] * _SLOPE))
+    return np.mean([_features(view) for view in views[:: 8 // turns]], axis=0)
 
 
 def evidence_map(close_up: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return how far a weighted sum of `appearance` moves when each place is hidden."""
+    from scipy.interpolate import griddata
+
     starts = np.arange(0, CLOSE_UP - _PATCH + 1, _PATCH // 2)[:, None]
     strips = (np.arange(CLOSE_UP) - starts) // _PATCH == 0
     patches = np.array([np.outer(one, other) for one in strips for other in strips])
     hidden = np.where(patches[..., None], SKY_LEVEL, close_up).astype(close_up.dtype)
-    change = abs((_features(hidden) - _features(close_up[None])) @ weights)
+    change = abs((np.array([*map(_features, hidden)]) - _features(close_up)) @ weights)
     evidence = np.tensordot(change, patches, 1) / patches.sum(axis=0)
     evidence = gaussian_filter(evidence - np.median(evidence), _PATCH / 6)
 
@@ -63,19 +70,17 @@ def evidence_map(close_up: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return griddata(places[::7], evidence.ravel()[::7], grid, fill_value=0).clip(0)
 
 
-def _features(close_ups: np.ndarray) -> np.ndarray:
-    maps = _network()(close_ups).numpy()
-    pooled = [maps[:, *region].mean(axis=(1, 2)) for region in _REGIONS]
-    return np.sqrt(np.hstack(pooled))
+def _features(close_up: np.ndarray) -> np.ndarray:
+    backbone, layers = _network()
+    maps = early_mobilenet_v2(layers, backbone.scaled(close_up))
+    return np.sqrt(np.hstack([maps[region].mean(axis=(0, 1)) for region in _REGIONS]))
 
 
 @functools.cache
-def _network() -> Any:
-    """Cut MobileNetV2 before its last stride: later layers tell of dogs and cars."""
-    keras = load_keras()
-    import tensorflow
-
-    whole = BACKBONES["mobilenetv2"].build(CLOSE_UP)
-    *_, last = (one for one in whole.layers if one.output.shape[1:] == (6, 6, 576))
-    # For so small an image, Keras's own predict would take longer than the network.
-    return tensorflow.function(keras.Model(whole.input, last.output), autograph=False)
+def _network() -> tuple[Backbone, NumpyLayers]:
+    backbone = BACKBONES["mobilenetv2"]
+    assert isinstance(backbone, Backbone)
+    layers = NumpyLayers(backbone.read().tensors, backbone.epsilon)
+    if "blocks.5.0.conv_pw" not in layers:
+        raise AstrosiftError(f"These are not the weights of {backbone.repository}.")
+    return backbone, layers

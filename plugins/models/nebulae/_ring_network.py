@@ -1,84 +1,105 @@
 """The classifier of the shipped model."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
-from sklearn.neural_network import MLPClassifier
-from sklearn.preprocessing import StandardScaler
-from sklearn.utils.validation import check_is_fitted
 
-from astrosift import Classifier, find_field, stack_arrays
+from astrosift import AstrosiftError, Classifier, SourceError, find_field, stack_arrays
 
+from ._familiar import Familiar, refusals
 from ._ring_features import appearance, evidence_map, profile
+from ._scalars import Scaling
 
-FEATURES = "appearance", "profile"  # the regression reads only the first
+FEATURES = "appearance", "profile"
 HIDDEN_LAYERS = 128, 64
-# scikit-learn 1.10 replaced C with its inverse.
-_PENALTY = {"alpha": 200} if hasattr(LogisticRegression(), "alpha") else {"C": 1 / 200}
+PENALTY = 200
 
 
 class RingNetwork(Classifier):
     """Two opinions of the object that `Rings` sampled, with their logits averaged.
 
-    One is a logistic regression on a frozen MobileNetV2's features of the close-up.
-    The other comes from small networks that also read the light, shape and colour of
+    One comes from a logistic regression and the other from small networks. Both read a
+    frozen MobileNetV2's features of the close-up, and the light, shape and colour of
     each ring. Neither changes when the picture is turned by a right angle or mirrored.
+
+    Any other arrays, such as a size, are scaled and read too.
+    A close-up that is unlike all that it learned from is refused.
 
     Parameters
     ----------
     networks : int, optional
         How many of the small networks to average.
+    turns : {1, 2, 4, 8}, optional
+        In how many orientations MobileNetV2 sees each close-up. More take longer.
     random_state : int, optional
-        Their seed.
+        The seed of the small networks.
+
+    Examples
+    --------
+    >>> RingNetwork(turns=2)
+    RingNetwork(turns=2)
     """
 
     rows_per_batch = 1
 
-    def __init__(self, *, networks: int = 5, random_state: int | None = None) -> None:
+    def __init__(
+        self, *, networks: int = 5, turns: int = 8, random_state: int | None = None
+    ) -> None:
         self.networks = networks
+        self.turns = turns
         self.random_state = random_state
 
     @property
     def encoding(self) -> str:
-        return "ring-network"
+        return f"ring-network, {self.turns} turns"
 
     def encode(self, X: np.ndarray) -> np.ndarray:
         if "profile" in (X.dtype.names or ()):
             return X
-        images, turned, rings = (
-            X[find_field(X, name)] for name in ("close_up", "reoriented", "rings")
-        )
+        if self.turns not in (1, 2, 4, 8):
+            raise AstrosiftError("turns must be 1, 2, 4 or 8.")
+        close_up, rings = find_field(X, "close_up"), find_field(X, "rings")
+        others = sorted(set(X.dtype.names or ()) - {close_up, rings})
         return stack_arrays(
             [
                 {
-                    "appearance": appearance(image, every_way=not copy),
+                    "appearance": appearance(row[close_up], self.turns),
                     "profile": measured,
+                    "others": np.hstack([[], *(row[name].ravel() for name in others)]),
                 }
-                for image, copy, measured in zip(
-                    images, turned, profile(rings), strict=True
-                )
+                for row, measured in zip(X, profile(X[rings]), strict=True)
             ]
         )
 
-    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
-        X = self.encode(X)
+    def fit(
+        self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None
+    ) -> Self:
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.linear_model import LogisticRegression
+        from sklearn.neural_network import MLPClassifier
+        from sklearn.preprocessing import StandardScaler
+
+        X, y = self.encode(X), np.asarray(y)
         self.classes_ = np.unique(y)
-        self.weights_: dict[str, np.ndarray] = {}
+        self.familiar_: Familiar | None = Familiar.fit(X["appearance"], y, groups)
+        others = Scaling.fit(X["others"], np.array(True))
+        self.weights_ = others.state() | self.familiar_.state("appearance")
         for name in FEATURES:
             scaler = StandardScaler().fit(X[name])
             self.weights_[f"{name}_mean"] = scaler.mean_.astype(np.float32)
             self.weights_[f"{name}_scale"] = scaler.scale_.astype(np.float32) + 1e-3
         seeds = np.random.SeedSequence(self.random_state).generate_state(self.networks)
         features = self._standard(X)
+        # scikit-learn 1.10 replaced C with its inverse.
+        has_alpha = hasattr(LogisticRegression(), "alpha")
+        penalty = {"alpha": PENALTY} if has_alpha else {"C": 1 / PENALTY}
         # Both stop early on purpose: there are few real nebulae to overfit.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            linear = LogisticRegression(**_PENALTY, max_iter=60)
-            linear.fit(features[:, : X["appearance"].shape[1]], y)
+            linear = LogisticRegression(**penalty, max_iter=60)
+            linear.fit(features, y)
             networks = [
                 MLPClassifier(
                     HIDDEN_LAYERS,
@@ -99,8 +120,8 @@ class RingNetwork(Classifier):
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        check_is_fitted(self)
         values, weights = self._standard(self.encode(X)), self.weights_
+        # The first release's regression read only the first features.
         linear = (
             values[:, : len(weights["kernel"])] @ weights["kernel"] + weights["bias"]
         )
@@ -110,10 +131,16 @@ class RingNetwork(Classifier):
         logits = (linear + values.mean(axis=0)) / 2
         return softmax(_for_each_class(logits).astype(float), axis=1)
 
+    def screen(self, X: np.ndarray) -> Sequence[str | SourceError]:
+        """Refuse the close-ups that are unlike those that it learned from."""
+        if self.familiar_ is None:
+            return super().screen(X)
+        return refusals(self.familiar_.is_strange(self.encode(X)["appearance"]))
+
     def explain(self, X: np.ndarray) -> dict[str, np.ndarray]:
         """Return the places that most change MobileNetV2's opinion when hidden."""
-        kernel = self.weights_["kernel"] / self.weights_["appearance_scale"][:, None]
-        kernel = _for_each_class(kernel)
+        scale = self.weights_["appearance_scale"][:, None]
+        kernel = _for_each_class(self.weights_["kernel"][: len(scale)] / scale)
         chosen = (kernel.T - kernel.mean(axis=1))[self.predict_proba(X).argmax(axis=1)]
         name = find_field(X, "close_up")
         return {name: np.array(list(map(evidence_map, X[name], chosen)))}
@@ -123,15 +150,19 @@ class RingNetwork(Classifier):
 
     def set_state(self, state: Mapping[str, np.ndarray]) -> None:
         self.weights_ = dict(state)
+        # The first release's models learned no range.
+        has_range = "appearance_limit" in state
+        self.familiar_ = Familiar.from_state(state, "appearance") if has_range else None
 
     def _standard(self, X: np.ndarray) -> np.ndarray:
-        return np.hstack(
-            [
-                (X[name] - self.weights_[f"{name}_mean"])
-                / self.weights_[f"{name}_scale"]
-                for name in FEATURES
-            ]
-        )
+        weights = self.weights_
+        parts = [
+            (X[name] - weights[f"{name}_mean"]) / weights[f"{name}_scale"]
+            for name in FEATURES
+        ]
+        if "mean" in weights:  # The first release's models read no other arrays.
+            parts.append(Scaling.from_state(weights)(X["others"]))
+        return np.hstack(parts)
 
 
 def _for_each_class(logits: np.ndarray) -> np.ndarray:

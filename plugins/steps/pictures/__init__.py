@@ -12,7 +12,10 @@ __getattr__, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
 def astrosift_steps() -> dict[str, str]:
     """Offer the steps and augmentations for DSS2 pictures."""
     return {
+        "draw-marks": f"{__name__}:DrawMarks",
+        "find-target": f"{__name__}:FindTarget",
         "plates": f"{__name__}:Plates",
+        "remove-marks": f"{__name__}:RemoveMarks",
         "reorient": f"{__name__}:Reorient",
         "require-dss2": f"{__name__}:RequireDSS2",
         "restretch": f"{__name__}:Restretch",

@@ -1,6 +1,7 @@
 """Training copies of a picture: other things at its centre, shown in other ways."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import astropy.units as u
 import numpy as np
@@ -12,20 +13,19 @@ from astrosift.datasets import add_nebula, add_stars
 
 # Each simulated kind's share, and its ranges of diameter (arcsec) and of brightness.
 _SIMULATED = {
-    "round": (0.17, (14, 450), (0.7, 60)),
-    "ring": (0.12, (20, 450), (0.7, 30)),
-    "elliptical": (0.22, (14, 450), (0.7, 60)),
-    "bipolar": (0.14, (50, 400), (3, 100)),
-    "galaxy": (0.2, (40, 300), (1, 20)),
-    "hii": (0.07, (60, 400), (1, 20)),
-    "star": (0.08, (6, 30), (5, 60)),
+    "round": (0.18, (26, 400), (0.15, 30)),
+    "ring": (0.14, (30, 400), (0.2, 20)),
+    "elliptical": (0.23, (30, 400), (0.15, 30)),
+    "bipolar": (0.14, (60, 400), (1, 100)),
+    "galaxy": (0.22, (60, 300), (0.5, 20)),
+    "hii": (0.09, (60, 400), (0.5, 20)),
 }
-_MIMIC_KINDS = {"galaxy": "galaxy", "hii": "nebula", "star": "star"}
+_MIMIC_KINDS = {"galaxy": "galaxy", "hii": "nebula"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Substitute(Augmentation):
-    """Centre the copy on a field star, empty sky or a simulated object, and relabel it.
+    """Put a simulated object in the middle of the copy and relabel it, or add stars.
 
     Planetary nebulae lie in crowded fields and galaxies do not. With these copies
     every field holds both classes, so a model has to look at the object. They set the
@@ -34,18 +34,31 @@ class Substitute(Augmentation):
     Parameters
     ----------
     field : float
-        The share of copies that are centred on a field star or on empty sky.
+        The share of copies that are centred on a field star or on empty sky, and called
+        mimics. Leave it at 0 unless every nebula that you will meet is resolved: a
+        small or faint one looks just like these copies.
     simulated : float
         The share of a mimic's copies that are given a simulated nebula or mimic.
     crowded : float
         The share of the remaining copies that are given more stars.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import make_nebula_picture
+    >>> Substitute()(make_nebula_picture(seed=0), np.random.default_rng(0)).shape
+    (225, 225)
     """
 
-    field: float = 0.3
+    field: float = 0.0
     simulated: float = 0.3
     crowded: float = 0.25
 
     takes = ImageResource
+    version = 2
+
+    @classmethod
+    def upgrade(cls, version: int, parameters: dict[str, Any]) -> dict[str, Any]:
+        return {"field": 0.3} | parameters
 
     def augment(
         self, resource: ImageResource, rng: np.random.Generator
@@ -72,6 +85,12 @@ class Restretch(Augmentation):
         The largest factor by which the exponent of the stretch changes.
     grey : float
         The share of copies that keep one plate, or the mean of both.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import make_nebula_picture
+    >>> Restretch()(make_nebula_picture(seed=0), np.random.default_rng(0)).shape
+    (225, 225)
     """
 
     gamma: float = 2.0
@@ -110,6 +129,12 @@ class Reorient(Augmentation):
         The typical error of centring, in pixels.
     trimmed : float
         The share of copies whose outer part is cut off, as in a smaller cutout.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import make_nebula_picture
+    >>> Reorient()(make_nebula_picture(seed=0), np.random.default_rng(0)).shape
+    (225, 225)
     """
 
     scale: float = 1.35
@@ -139,7 +164,6 @@ class Reorient(Augmentation):
             for plane in resource.bands.values()
         ]
         copy = resource.replace(wcs=None).with_data(map(np.asarray, planes))
-        copy = copy.with_meta(reoriented=True)
         if rng.random() < self.trimmed:
             kept = 2 * int(min(size) * rng.uniform(0.12, 0.4)) + max(size) % 2
             return copy.cutout(kept).cutout(max(size))

@@ -11,6 +11,7 @@ PIXELS = 225
 PIXEL_SCALE = 2.4 * u.arcsec
 COARSEST_SCALE = 5 * u.arcsec
 SMALLEST_FIELD = 2 * u.arcmin
+FETCH = "leave out the file, and a DSS2 picture is fetched by name or position"
 _OTHER_BANDS = "FUV NUV u g OIII V cont Ha z y J H K W1 W2 W3 W4".split()  # noqa: SIM905
 
 
@@ -21,6 +22,12 @@ class Plates(Step):
     It takes a colour or grey picture, or the plate densities of DSS2's B, R or I. What
     lies beyond a smaller cutout is marked as missing. Other bands, pixels above
     5 arcsec and fields below 2 arcmin are out of range.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import make_nebula_picture
+    >>> Plates()(make_nebula_picture(seed=0).resize(540))
+    <ImageResource red, green, blue: 225 x 225 pixels of 2.4 arcsec>
     """
 
     takes = ImageResource
@@ -28,18 +35,22 @@ class Plates(Step):
     def apply(self, image: ImageResource) -> ImageResource:
         if others := [band for band in _OTHER_BANDS if band in image]:
             raise OutOfRangeError(
-                f"the model knows only DSS2 plates, not the band {others[0]}; give a "
-                "name or a position, and it will fetch them"
+                f"the model knows only DSS2 plates, not the band {others[0]}; {FETCH}",
+                cause="not_dss2",
             )
         if (scale := image.pixel_scale) is None:
-            raise NoDataError("the image has no sky coordinates to give its scale")
+            raise NoDataError(
+                "the image has no sky coordinates to give its scale", cause="no_scale"
+            )
         if scale > COARSEST_SCALE:
             raise OutOfRangeError(
-                f"the pixels are {scale:.3g} wide; the model needs {COARSEST_SCALE:g} or less"
+                f"the pixels are {scale:.3g} wide; the model needs {COARSEST_SCALE:g} or less",
+                cause="coarse_pixels",
             )
         if (field := (min(image.shape) * scale).to(u.arcmin)) < SMALLEST_FIELD * 0.99:
             raise OutOfRangeError(
-                f"the field is {field:.2g} wide; the model needs {SMALLEST_FIELD:g} or more"
+                f"the field is {field:.2g} wide; the model needs {SMALLEST_FIELD:g} or more",
+                cause="small_field",
             )
         zoom = float(scale / PIXEL_SCALE)
         image = image.filled()
@@ -48,7 +59,9 @@ class Plates(Step):
         pixels = min(2 * round(max(image.shape) * zoom) + 1, PIXELS)
         image = image.cutout(round(pixels / zoom)).resize(pixels).cutout(PIXELS)
         if image.coverage.sum() < 0.9 * float(SMALLEST_FIELD / PIXEL_SCALE) ** 2:
-            raise OutOfRangeError("too little of the picture shows any sky")
+            raise OutOfRangeError(
+                "too little of the picture shows any sky", cause="small_field"
+            )
         return _in_colour(image)
 
 

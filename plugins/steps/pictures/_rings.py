@@ -33,21 +33,29 @@ _CIRCLE = np.flatnonzero(np.hypot(*np.indices((PIXELS, PIXELS)) - _MIDDLE) < 105
 class Rings(Step):
     """Sample a picture about its centre, with each band's sky at 0 and white at 1.
 
-    It follows `Plates`, and gives `RingNetwork` its arrays:
+    Run it after `Plates`. It gives `RingNetwork` its arrays:
 
     ``close_up``
         The central 4 arcmin, as through a fisheye lens that enlarges the middle.
     ``rings``
         The red and blue plates on a log-polar grid, of shape (radii, angles, 2).
-    ``reoriented``
-        Whether `Reorient` has already turned it at random.
+    ``diameter``
+        The object's size in arcseconds, if `FindTarget` has measured it.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import make_nebula_picture
+    >>> Rings()(make_nebula_picture(seed=0))
+    <ArrayResource close_up(96, 96, 3), rings(22, 48, 2)>
     """
 
     takes = ImageResource
 
     def apply(self, resource: ImageResource) -> ArrayResource:
         if resource.shape != (PIXELS, PIXELS):
-            raise SourceError("the step 'rings' must follow 'plates'")
+            raise SourceError(
+                "the step 'rings' must follow 'plates'", cause="bad_recipe"
+            )
         covered = resource.coverage.ravel()
         sky_pixels = _CIRCLE[covered[_CIRCLE]][::3]
         levels = []
@@ -68,8 +76,9 @@ class Rings(Step):
         arrays = {
             "close_up": lifted.clip(0, 1),
             "rings": _rings(levels[0], levels[2], covered),
-            "reoriented": resource.meta.get("reoriented", False),
         }
+        if (diameter := resource.measured.get("picture_diameter")) is not None:
+            arrays["diameter"] = diameter.to_value("arcsec")
         return _Sampled(arrays, **resource.context)
 
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from importlib.resources import files
 
 import numpy as np
-from scipy import ndimage, stats
+from scipy import ndimage
 
 from astrosift import ImageResource, OutOfRangeError, Step
 
-from ._texture import Texture
+from ._plates import FETCH
+from ._texture import Texture, moment
 
 WEIGHTS = files(__package__) / "dss2_screen.toml"
 
@@ -19,39 +20,62 @@ WEIGHTS = files(__package__) / "dss2_screen.toml"
 class RequireDSS2(Step):
     """Stop, as out of range, a picture that is not a star field like those of DSS2.
 
-    It follows `Plates`. A picture must hold round stars of the plates' size. Unless it
+    Run it after `Plates`. A picture must hold round stars of the plates' size. Unless it
     came from the archive, it must also have their two colours, and be no sharper. One
     without sky coordinates must not fade at its edges, and must pass a logistic
     regression on its grain and stars.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import make_nebula_picture
+    >>> RequireDSS2()(make_nebula_picture(seed=0))
+    <ImageResource red, green, blue: 225 x 225 pixels of 2.4 arcsec>
     """
 
     takes = ImageResource
 
     def apply(self, picture: ImageResource) -> ImageResource:
-        texture = Texture(picture)
-        fault = fault_in_stars(texture)
-        if picture.meta.get("survey") == "DSS2":
-            if fault:
-                raise OutOfRangeError(f"the model cannot judge this field: {fault}")
-            return picture
-        fault = fault or fault_in_plates(texture)
-        if not fault and picture.wcs is None:
-            fault = fault_in_edges(texture) or _fault_in_grain(texture)
-        if fault:
-            raise OutOfRangeError(
-                f"not like a DSS2 cutout: {fault}; give a name or a position, and the "
-                "model will fetch its own"
-            )
+        if picture.survey == "DSS2":
+            if fault := _fault_in_stars(Texture(picture)):
+                raise OutOfRangeError(
+                    f"the model cannot judge this field: {fault}", cause="no_star_field"
+                )
+        elif picture.wcs is not None:
+            _checked_texture(picture)
+        else:
+            values = self.statistics(picture) | {"constant": 1}
+            if sum(weight * values[name] for name, weight in _weights().items()) > 0:
+                raise _refusal("its grain and stars are not those of the plates")
         return picture
 
+    def statistics(self, picture: ImageResource) -> dict[str, float]:
+        """Return what the regression reads of a picture, unless a plainer rule stops it."""
+        texture = _checked_texture(picture)
+        if texture.edge_level() < 0.56:
+            raise _refusal("it fades to black at its edges")
+        return texture.statistics()
 
-def fault_in_stars(texture: Texture) -> str:
+
+def _checked_texture(picture: ImageResource) -> Texture:
+    texture = Texture(picture)
+    if fault := _fault_in_stars(texture) or _fault_in_plates(texture):
+        raise _refusal(fault)
+    return texture
+
+
+def _refusal(fault: str) -> OutOfRangeError:
+    return OutOfRangeError(
+        f"not like a DSS2 cutout: {fault}; {FETCH}", cause="not_dss2"
+    )
+
+
+def _fault_in_stars(texture: Texture) -> str:
     """Return why this is no star field. Each bound lies beyond 99% of real cutouts."""
     if texture.star_density(0.008) < 1e-3:
         return "it shows too few stars"
     # Even the most crowded fields are lopsided, or flattened by saturation.
     detail = texture.detail[texture.inside]
-    if stats.skew(detail) < 0.1 and stats.kurtosis(detail) > -0.2:
+    if moment(detail, 3) < 0.1 and moment(detail, 4) > 2.8:
         return "it shows noise, glare or a negative, not stars on a dark sky"
     stars = texture.brightest(40, 0.008)
     yy, xy, xx = (
@@ -66,26 +90,14 @@ def fault_in_stars(texture: Texture) -> str:
     return ""
 
 
-def fault_in_plates(texture: Texture) -> str:
+def _fault_in_plates(texture: Texture) -> str:
     """Return why two plates cannot have made this picture."""
     if any(np.rot90(texture.shown, turns)[0].min() > 0.97 for turns in range(4)):
         return "it has a white margin"
-    if texture.third_colour() > 0.2:
+    if texture.third_colour > 0.2:
         return "a red and a blue plate cannot give its colours"
-    if texture.sharpness() > 0.86:
+    if texture.sharpness > 0.86:
         return "it is sharper than the plates"
-    return ""
-
-
-def fault_in_edges(texture: Texture) -> str:
-    """Return why this was retouched for display."""
-    return "it fades to black at its edges" if texture.edge_level() < 0.56 else ""
-
-
-def _fault_in_grain(texture: Texture) -> str:
-    values, weights = texture.statistics() | {"constant": 1}, _weights()
-    if sum(weight * values[name] for name, weight in weights.items()) > 0:
-        return "its grain and stars are not those of the plates"
     return ""
 
 

@@ -1,7 +1,10 @@
 """A picture's grain, stars and colours, measured apart from what it shows."""
 
+import functools
+from itertools import pairwise
+
 import numpy as np
-from scipy import ndimage, stats
+from scipy import ndimage
 
 from astrosift import ImageResource
 
@@ -22,13 +25,10 @@ class Texture:
     def __init__(self, picture: ImageResource) -> None:
         (box,) = ndimage.find_objects(picture.coverage.astype(int))
         planes = np.stack([plane[box] for plane in picture.filled().bands.values()])
-        self.radius = np.hypot(
-            *np.ix_(*(np.linspace(-1, 1, n) for n in planes.shape[1:]))
-        )
-        self.inside = self.radius < 0.95
+        self.inside, self._outskirts, self._rings = _zones(planes.shape[1:])
         self.shown = planes.mean(axis=0)
-        levels = np.percentile(planes[:, self.inside], [5, 100], axis=1)
-        black, self.white = levels[..., None, None]
+        levels = [percentiles(plane[self.inside], 5, 100) for plane in planes]
+        black, self.white = np.transpose(levels)[..., None, None].astype(np.float32)
         red, green, blue = planes = (planes - black) / (self.white - black + 1e-6)
         self.light = planes.mean(axis=0)
         sharp, self.soft, blurred = (
@@ -45,22 +45,23 @@ class Texture:
 
     def star_density(self, height: float) -> float:
         """Return the peaks above a height for each pixel, away from the target."""
-        return (self.peaks & (self.detail > height))[
-            self.inside & (self.radius > 0.45)
-        ].mean()
+        stars = self._outskirts & self.peaks & (self.detail > height)
+        return np.count_nonzero(stars) / np.count_nonzero(self._outskirts)
 
     def brightest(self, count: int, height: float = 0) -> np.ndarray:
         """Return where the highest peaks are, of those above a height."""
         peaks = self.peaks & (self.detail > height)
         return peaks & (self.detail >= np.sort(self.detail[peaks])[-count:][0])
 
+    @functools.cached_property
     def third_colour(self) -> float:
-        """Return how far green strays from the mean of red and blue, stretch allowed."""
+        """How far green strays from the mean of red and blue, stretch allowed."""
         excess = abs(self.green_excess) - 0.15 * abs(self.colour)
-        return np.percentile(excess[self.inside], 99.5)
+        return percentiles(excess[self.inside], 99.5)[0]
 
+    @functools.cached_property
     def sharpness(self) -> float:
-        """Return the strength of the finest grain, beside that of the stars."""
+        """The strength of the finest grain, beside that of the stars."""
         return abs(self.grain[self.inside]).std() / self.detail[self.inside].std()
 
     def edge_level(self) -> float:
@@ -69,25 +70,25 @@ class Texture:
 
     def statistics(self) -> dict[str, float]:
         """Return the numbers that tell DSS2's plates from other star fields."""
-        found = {"white": self.white.mean(), "third_colour": self.third_colour()}
-        found["sharpness"] = self.sharpness()
+        found = {"white": self.white.mean(), "third_colour": self.third_colour}
+        found["sharpness"] = self.sharpness
         sizes = {"saturated": np.mean(self.light[self.inside] > 0.85)}
         sizes |= {f"stars_above_{n}": self.star_density(n / 1000) for n in (2, 8, 30)}
-        sky, bright = np.percentile(self.soft[self.inside], [50, 90])
+        sky, bright = percentiles(self.soft[self.inside], 50, 90)
         for name, zone in {
             "sky": self.soft <= sky,
             "faint": (self.soft >= sky) & (self.soft <= bright),
             "bright": self.soft >= bright,
         }.items():
-            zone &= self.inside
+            places = np.flatnonzero(zone & self.inside)
             for layer in "grain", "detail", "broad":
-                sizes[f"{name}_{layer}"] = abs(getattr(self, layer)[zone]).mean()
+                sizes[f"{name}_{layer}"] = abs(getattr(self, layer).take(places)).mean()
             for layer in "colour", "colour_grain", "green_excess":
-                sizes[f"{name}_{layer}"] = getattr(self, layer)[zone].std()
-            sizes[f"{name}_level"] = self.shown[zone].mean() + 0.004
-            detail = self.detail[zone]
+                sizes[f"{name}_{layer}"] = getattr(self, layer).take(places).std()
+            sizes[f"{name}_level"] = self.shown.take(places).mean() + 0.004
+            detail = self.detail.take(places)
             found[f"{name}_skew"] = (
-                np.arcsinh(stats.skew(detail)) if detail.std() > 1e-6 else 0
+                np.arcsinh(moment(detail, 3)) if detail.std() > 1e-6 else 0
             )
         for count in 15, 80:
             stars = self.brightest(count)
@@ -96,14 +97,33 @@ class Texture:
             found[f"sharpness_of_{count}"] = np.median(self.grain[stars] / heights)
             found[f"light_of_{count}"] = np.median(self.light[stars])
         # Display pictures are often faded to black towards their edges.
-        rings = np.digitize(self.radius, _RINGS)
-        for ring in range(1, len(_RINGS)):
-            sizes[f"ring{ring}_level"] = (
-                np.percentile(self.shown[rings == ring], 25) + 0.004
-            )
-            sizes[f"ring{ring}_grain"] = np.median(abs(self.grain[rings == ring]))
+        for number, ring in enumerate(self._rings, 1):
+            sizes[f"ring{number}_level"] = percentiles(self.shown[ring], 25)[0] + 0.004
+            sizes[f"ring{number}_grain"] = percentiles(abs(self.grain[ring]), 50)[0]
         found |= {name: np.log(max(size, 0) + 1e-4) for name, size in sizes.items()}
         return {name: float(value) for name, value in found.items()}
+
+
+def percentiles(values: np.ndarray, *percents: float) -> np.ndarray:
+    """Return what `numpy.percentile` does. For so few pixels, sorting is much faster."""
+    ranks = np.array(percents) / 100 * (values.size - 1)
+    ordered, below = np.sort(values), ranks.astype(int)
+    above = np.minimum(below + 1, values.size - 1)
+    return ordered[below] + ranks % 1 * (ordered[above] - ordered[below])
+
+
+def moment(values: np.ndarray, order: int) -> float:
+    """Return the skewness (order 3) or the kurtosis (order 4, which is 3 for noise)."""
+    standard = (values - values.mean()) / (values.std() + 1e-12)
+    return float(np.mean(standard**2 * standard ** (order - 2)))
+
+
+@functools.lru_cache(maxsize=4)
+def _zones(shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+    """Return the circle that is measured, its part away from the target, and rings."""
+    radius = np.hypot(*np.ix_(*(np.linspace(-1, 1, n) for n in shape)))
+    rings = [(radius >= low) & (radius < high) for low, high in pairwise(_RINGS)]
+    return radius < 0.95, (radius > 0.45) & (radius < 0.95), rings
 
 
 def _edge_share(plane: np.ndarray) -> float:

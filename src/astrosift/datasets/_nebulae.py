@@ -96,11 +96,11 @@ def make_nebula_image(
         np.add.at(sky, (rows, columns), fluxes * _starlight(band, slopes))
         noise = np.random.default_rng([noise_seed, zlib.crc32(band.encode())])
         planes[band] = _blur(sky, width) + noise.normal(size=sky.shape)
-    image = ImageResource(planes, meta={"size": size, "pixel_scale": pixel})
+    image = ImageResource(planes, size=size, pixel_scale=pixel)
     if coord is None:
         return image
     wcs = ImageResource.sky_grid(coord, pixel, image.shape)
-    return image.replace(wcs=wcs).with_meta(coord=coord)
+    return image.replace(wcs=wcs, coord=coord)
 
 
 @u.quantity_input(size=u.arcsec)
@@ -130,7 +130,7 @@ def make_nebula_picture(
     red, blue = rng.normal(0.06, 0.012, (2, 225, 225))
     sky = ImageResource(
         {"red": red, "green": (red + blue) / 2, "blue": blue},
-        meta={"pixel_scale": _PLATE_PIXEL},
+        pixel_scale=_PLATE_PIXEL,
     )
     field = add_stars(sky, stars, seed=rng)
     return add_nebula(field, kind, size=size, brightness=brightness, seed=rng)
@@ -159,6 +159,12 @@ def add_nebula(
         Its peak exposure. Above about 3 the plate saturates.
     seed : int or `numpy.random.Generator`, optional
         The source of its shape and colour.
+
+    Examples
+    --------
+    >>> sky = make_nebula_picture(brightness=0, seed=1)
+    >>> add_nebula(sky, "bipolar", size=2 * u.arcmin, seed=1)
+    <ImageResource red, green, blue: 225 x 225 pixels of 2.4 arcsec>
     """
     rng = np.random.default_rng(seed)
     pixel = _PLATE_PIXEL if picture.pixel_scale is None else picture.pixel_scale
@@ -186,6 +192,11 @@ def add_stars(
         How many. Most are barely above the sky.
     seed : int or `numpy.random.Generator`, optional
         The source of their places, brightnesses and colours.
+
+    Examples
+    --------
+    >>> add_stars(make_nebula_picture(seed=1), 5000, seed=1)
+    <ImageResource red, green, blue: 225 x 225 pixels of 2.4 arcsec>
     """
     rng = np.random.default_rng(seed)
     places = tuple(rng.integers(side, size=stars) for side in picture.shape)

@@ -1,0 +1,37 @@
+"""The real DSS2 cutouts, and the picture view of the recipe ``nebula`` on its own."""
+
+import os
+import sys
+from pathlib import Path
+
+import pandas as pd
+from astropy.table import Table
+
+from astrosift import Recipe
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
+from make_nebula_catalog import nebula_catalog
+
+DATA = Path(os.environ["ASTROSIFT_TEST_DATA"], "nebulae")
+
+
+def cutouts():
+    """Return the training catalogue, with each object's diameter in arcseconds."""
+    sizes = pd.read_csv(DATA / "dss2-ngc/labels.csv")["major_arcmin"].fillna(0)
+    return nebula_catalog().astype({"path": str}).assign(arcsec=60 * sizes)
+
+
+def as_catalog(rows):
+    return Table.from_pandas(rows.drop(columns="arcsec"))
+
+
+def picture_recipe(**training):
+    """Return the recipe without its other views and outputs."""
+    whole = Recipe.read("nebula").to_dict()
+    return Recipe.from_dict(
+        {key: whole[key] for key in ("name", "classes", "labels", "vote")}
+        | {
+            "training": whole["training"] | training,
+            "views": {name: whole["views"][name] for name in ("dss2", "picture")},
+        }
+    )
