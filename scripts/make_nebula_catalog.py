@@ -1,7 +1,7 @@
-"""Write the catalogue on which the model ``nebula`` is trained.
+"""Write the catalogue on which the picture view of ``nebula`` is trained.
 
     python scripts/make_nebula_catalog.py nebulae.csv
-    astrosift train nebula --catalog nebulae.csv -o nebula.model
+    python scripts/train_nebula.py nebula.model --picture nebulae.csv
 
 The DSS2 cutouts are found in ``$ASTROSIFT_TEST_DATA/nebulae/dss2-ngc``.
 """

@@ -6,6 +6,7 @@ from hypothesis import settings
 from loopback import LoopbackArchive
 
 from astrosift import conf
+from astrosift.plugins.models.nebulae import BACKBONES
 
 os.environ["MPLBACKEND"] = "agg"
 settings.register_profile(
@@ -29,6 +30,12 @@ def real_data():
     if not (folder := os.environ.get("ASTROSIFT_TEST_DATA")):
         pytest.skip("needs ASTROSIFT_TEST_DATA")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def backbone():
+    """The shipped model's backbone, fetched before a test takes the network away."""
+    BACKBONES["mobilenetv2"].read()
 
 
 @pytest.fixture(autouse=True)

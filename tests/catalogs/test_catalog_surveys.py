@@ -17,8 +17,10 @@ from astrosift import (
     Recipe,
     Source,
     SourceError,
+    classify,
     conf,
     measure,
+    train,
 )
 from astrosift.plugins.steps.photometry import AkrasRules
 from astrosift.plugins.surveys.catalogs import MSX, AllWISE, Gaia, TwoMass
@@ -178,3 +180,24 @@ def test_published_colour_rules(magnitudes, verdict):
 @pytest.mark.parametrize("survey", [Gaia(), TwoMass(), AllWISE(), MSX()], ids=repr)
 def test_the_real_service(survey):
     check_survey(survey, at(293.68847, 30.51637))  # BD+30 3639
+
+
+def test_the_catalogue_views_train_on_fetched_rows(archive, monkeypatch):
+    rng, rows = np.random.default_rng(0), range(60)
+    glow = [row % 2 + rng.normal(0, 0.05) for row in rows]
+    gaia = [{"Gmag": 18.0, "BPmag": 18.4 - one, "RPmag": 17.4 - one} for one in glow]
+    msx = [{"A": 3 - 2 * one, "C": 3.0, "D": 5.0, "E": 10.0} for one in glow]
+    for name, cells in ("I/355/gaiadr3", gaia), ("V/114/msx6_gp", msx):
+        monkeypatch.setitem(SKY, name, [(100 + row, 0, cells[row]) for row in rows])
+    archive.route(ADDRESS, vizier)
+    pictured = "views.dss2 views.picture outputs.kind outputs.morphology".split()  # noqa: SIM905
+    recipe = Recipe.read("nebula").with_settings(
+        dict.fromkeys(pictured) | {"training.folds": 2, "training.repeats": 1}
+    )
+    known = Table(
+        {"ra": np.add(rows, 100), "dec": [0] * 60, "PNstat": ["HII", "T"] * 30}
+    )
+    model = train(recipe, catalog=known, workers=1)
+    results = classify(model, [at(100, 0), at(101, 0)])
+    assert results["label"].tolist() == ["mimic", "PN"]
+    assert set(results["views"]) == {"gaia infrared"} and len(archive.requests) == 4

@@ -92,9 +92,3 @@ def test_files_of_format_1_get_the_defaults_of_their_day(kind):
         today = Stage(use=name, **parameters).resolved(kind).parameters
         kept = first.keys() & inspect.signature(factory).parameters.keys()
         assert {key: today[key] for key in kept} == first, name
-
-
-@pytest.mark.parametrize("name", ["red-giant", "nebula"])
-def test_a_shipped_model_has_its_recipe(name):
-    model = Model.load(name)
-    assert model.runnable_recipe.resolved() == astrosift.Recipe.read(name).resolved()

@@ -45,7 +45,7 @@ def test_red_giant():
     assert_same_odds(results["p_HeB"], list(GIANTS.values()))
 
 
-def test_nebula():
+def test_nebula(backbone):
     pictures = [
         make_nebula_picture(kind, size=size * u.arcsec, brightness=brightness, seed=1)
         for kind, size, brightness in PICTURES

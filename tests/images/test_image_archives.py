@@ -67,7 +67,7 @@ def test_hips_surveys(archive, survey, source, uncovered, bands):
     check_survey(survey(pixels=40), source, uncovered=uncovered)
     with conf.set_temp("offline", True):
         image = survey(pixels=40).fetch(source)
-    assert list(image.bands) == bands.split() and image.meta["survey"] == survey.name
+    assert list(image.bands) == bands.split() and image.survey == survey.name
     assert image.centre == pytest.approx((19.5, 19.5))
     assert sorted(r.query["hips"] for r in archive.requests) == sorted(
         survey.hips.values()

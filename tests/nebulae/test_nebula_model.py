@@ -16,9 +16,10 @@ from scipy.special import logit
 import astrosift
 from astrosift import ImageResource, Model, Recipe, Source
 from astrosift.datasets import make_nebula_picture
-from astrosift.plugins.models.nebulae import BACKBONES
 from astrosift.plugins.models.nebulae._demo import demo_sources
 from astrosift.plugins.steps.pictures import FindTarget, Rings
+
+pytestmark = pytest.mark.usefixtures("backbone")
 
 COORD = SkyCoord(289.617, 6.539, unit="deg")
 # Kind, size and brightness of a simulated picture, and its p_PN.
@@ -36,11 +37,6 @@ def classify(inputs, offline=True, **options):
     return astrosift.classify("nebula", inputs, workers=1, offline=offline, **options)
 
 
-@pytest.fixture(scope="module", autouse=True)
-def cached_backbone():
-    BACKBONES["mobilenetv2"].read()
-
-
 @pytest.fixture(scope="module")
 def ring():
     return make_nebula_picture("ring", size=80 * u.arcsec, brightness=3, seed=0)
@@ -56,9 +52,9 @@ def test_is_small_and_made_by_its_recipe():
 def test_demo_sources_get_their_labels():
     sources = demo_sources(np.random.default_rng(0))
     results = classify(sources)
-    assert list(results["label"][:5]) == [source.label for source in sources[:5]]
+    assert list(results["label"]) == [one.label for one in sources[:-1]] + [""]
     assert list(results["kind"][3:5]) == ["galaxy", "nebula"]
-    assert results["cause"][5] == "starlike"
+    assert list(results["views"][4:8]) == ["picture", "gaia", "gaia", "infrared"]
 
 
 def test_pinned_probabilities():
@@ -134,9 +130,10 @@ def test_position_is_fetched_from_dss2(ring, archive):
     )
     fits.PrimaryHDU(np.uint8(255 * ring.data), wcs.to_header()).writeto(content)
     archive.route("alasky.cds.unistra.fr", content.getvalue())
+    archive.route("vizier.cds.unistra.fr", "<VOTABLE><RESOURCE/></VOTABLE>")
     (row,) = classify([COORD], offline=False)
-    assert (row["label"], row["survey"]) == ("PN", "DSS2")
-    assert archive.requests[0].query["hips"] == "CDS/P/DSS2/color"
+    assert (row["label"], row["survey_dss2"]) == ("PN", "DSS2")
+    assert archive.requests[-1].query["hips"] == "CDS/P/DSS2/color"
 
 
 @pytest.mark.parametrize("level", [0, 128, 255])

@@ -10,7 +10,7 @@ def about_target(image: ImageResource, source: Source, survey: str) -> ImageReso
     """Record the target and the survey, or raise if the target is not in the image."""
     known = {"coord": source.coord, "size": source.size}
     target = {k: getattr(image, k) if v is None else v for k, v in known.items()}
-    image = image.replace(survey=survey, **target).with_meta(survey=survey)
+    image = image.replace(survey=survey, **target)
     blank = [name for name, band in image.bands.items() if is_blank(band)]
     # A picture in one colour has empty channels.
     if len(blank) == len(image.bands) or (blank and not image.is_picture):

@@ -61,8 +61,6 @@ def demo(
 
 def _stored(source: Source, folder: Path) -> Source:
     """Move a source's data to a file, so that other commands can be tried on it."""
-    if source.data is None:
-        return dataclasses.replace(source, simulated=True)
     path = folder / f"{safe_filename(source.name)}.fits"
     with atomic_path(path) as temporary:
         source.data.to_hdulist().writeto(temporary)

@@ -134,7 +134,7 @@ class Model:
             },
             Calibration(),
             {name: limit for part in parts for name, limit in part.limits.items()},
-            _joined_training([part.training for part in parts]),
+            _joined_training({name: owners[name] for name in recipe.voters}),
             [row for name, part in owners.items() for row in part._figures_of(name)],
             Seen.union([part.seen for part in parts]),
         )
@@ -277,13 +277,23 @@ class Model:
         return f"<Model {self.recipe.name}, trained on {counts}>"
 
 
-def _joined_training(parts: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    def total(key: str) -> dict[str, int]:
-        return dict(sum((Counter(part[key]) for part in parts), Counter()))
+def _joined_training(owners: Mapping[str, Model]) -> dict[str, Any]:
+    """Return the summary of a model whose voting views come from these others."""
+    parts = {
+        view: owner.training.get("parts", {}).get(view, owner.training)
+        for view, owner in owners.items()
+    }
+    distinct = list({id(part): part for part in parts.values()}.values())
 
-    return parts[-1] | {
+    def total(key: str) -> dict[str, int]:
+        return dict(sum((Counter(part[key]) for part in distinct), Counter()))
+
+    return distinct[-1] | {
         "classes": total("classes"),
         "left_out": total("left_out"),
-        "withheld": {k: why for part in parts for k, why in part["withheld"].items()},
-        "method": " or ".join(dict.fromkeys(part["method"] for part in parts)),
+        "withheld": {
+            k: why for part in distinct for k, why in part["withheld"].items()
+        },
+        "method": " or ".join(dict.fromkeys(part["method"] for part in distinct)),
+        "parts": parts,
     }
