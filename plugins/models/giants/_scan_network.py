@@ -83,7 +83,7 @@ class ScanNetwork(Classifier):
         epochs: int = 12,
         least_probability: float = 0.9,
         least_with_teff: float = 0.8,
-        least_own_probability: float = 0.75,
+        least_own_probability: float = 0.78,
         random_state: int = 0,
     ) -> None:
         self.members = members
@@ -104,12 +104,14 @@ class ScanNetwork(Classifier):
         data = network_inputs(X) | network_targets(X, truth, star)
         self.knows_warmth_ = np.unique(truth[data["has_warmth"][:, 0] > 0]).size > 1
 
+        # Short series make most of the loss, and would leave the long ones half learned.
+        rows = np.repeat(np.arange(len(X)), np.where(field(X, "duration") > 300, 3, 1))
         self.weights_ = []
         held_out = np.empty((len(X), self.classes_.size))
         for member in range(self.members):
             weights = train_weights(
                 data,
-                np.flatnonzero(share != member),
+                rows[share[rows] != member],
                 width=self.width,
                 epochs=self.epochs,
                 seed=int(rng.integers(2**31)),

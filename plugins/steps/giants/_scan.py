@@ -10,7 +10,7 @@ import numpy as np
 
 from astrosift import ArrayResource, SpectrumResource, Step
 
-from ..seismic import Oscillations, typical_dnu, typical_width
+from ..seismic import typical_dnu, typical_width
 from ._spectrum import average, days_observed, measured, near_numax
 from ._temperature import COLUMNS, Warmth, warmth
 from ._texture import texture
@@ -52,8 +52,6 @@ class ModeScan(Step):
         spacings leave, and the height and spikiness of the hump.
     ``numax``, ``numax_err``, ``dnu``, ``duration``
         As measured, in µHz and days. ``dnu`` is NaN if the data do not show it.
-    ``evidence``
-        The log-odds that the modes have a giant's pattern at all.
     ``warmth``, ``warmth_err``
         How much hotter the star is than most giants of its νmax and metallicity, in K.
         They are NaN without a temperature, and for a long series.
@@ -93,7 +91,6 @@ class ModeScan(Step):
             middle = np.interp(numax, [25, 60, 130, 200], [0.03, -0.05, -0.05, -0.02])
             spacings = usual * np.exp(middle + WIDEST * TRIALS)
 
-        found = resource.result(Oscillations)
         is_short = days < u.Quantity(self.teff_days, u.day).value
         heat = warmth(resource.given, numax) if is_short else Warmth()
         arrays = {
@@ -104,7 +101,6 @@ class ModeScan(Step):
             "numax_err": measured(resource, "numax_err"),
             "dnu": dnu,
             "duration": days,
-            "evidence": found.pattern.evidence if found else np.nan,
             "warmth": heat.value,
             "warmth_err": heat.error,
         }
