@@ -1,25 +1,134 @@
-"""red-giant on semi-synthetic light curves of the test split, with no νmax or Δν given.
+"""The tables of red-giant's card, on semi-synthetic light curves with no νmax or Δν given.
 
 Each real spectrum is set into a full background, given random phases and cut to
-length. Needs ASTROSIFT_TEST_DATA.
+length. Needs ASTROSIFT_TEST_DATA, and takes about five minutes on one core.
 """
 
-from _giant_data import figure, giant_catalog
+import argparse
+
+import numpy as np
+import pandas as pd
+from _giant_data import giant_catalog
 from astropy.table import Table
 
 import astrosift
 
-LENGTHS = {"4 years": 1470, "1 year": 365, "82 days": 82, "27 days": 27}
-METRICS = ["accuracy", "answered", "log_loss", "calibration_error"]
+SPECTROSCOPY = ["teff", "teff_err", "feh", "feh_err"]
+SERIES = [(27, "Kepler"), (27, "TESS"), (82, "Kepler"), (82, "TESS"), (365, "Kepler")]
+BINS = {
+    "published_numax": [0, 20, 30, 40, 55, 80, 120, 300],
+    "published_mass": [0, 1.0, 1.3, 1.6, 2.0, 4],
+}
+MEASURED = ["numax", "dnu", "p_HeB"]
+
+
+def observe(options, days, noise, seed=0, only=None):
+    """Return the stars and their answers by case: without and with a temperature."""
+    flags = ["--split", options.split, "--days", days, "--teff", "--seed", seed]
+    flags += ["--limit", options.limit] + ["--tess"] * (noise == "TESS")
+    with giant_catalog(*flags, *(["--kic", *only] if only else [])) as catalog:
+        stars = pd.read_csv(catalog)
+        stars["path"] = [str(catalog.parent / path) for path in stars["path"]]
+        cases = {"": stars.drop(columns=SPECTROSCOPY)}
+        if days == 27:
+            cases[", teff"] = stars
+        if days == 27 and noise == "Kepler" and not only:
+            # Another survey's scale, and no stated errors.
+            bare = stars.drop(columns=["teff_err", "feh_err"])
+            for offset in -100, 100:
+                cases[f", teff {offset:+} K"] = bare.assign(teff=bare["teff"] + offset)
+        return {
+            f"{days} d {noise}{name}": answers(options.model, one)
+            for name, one in cases.items()
+        }
+
+
+def answers(model, stars):
+    known = stars[stars.columns.intersection(["name", "path", *SPECTROSCOPY])]
+    results = astrosift.classify(model, catalog=Table.from_pandas(known))
+    answer = np.ma.filled(results["label"], "")
+    measured = {name: np.ma.filled(results[name].data, np.nan) for name in MEASURED}
+    return stars.assign(
+        answer=answer, answered=answer != "", right=answer == stars["label"], **measured
+    )
+
+
+def summary(stars):
+    given = stars[stars["answered"]]
+    p = np.where(given["label"] == "HeB", given["p_HeB"], 1 - given["p_HeB"])
+    row = {
+        "answered": stars["answered"].mean(),
+        "accuracy": given["right"].mean(),
+        "expected": np.maximum(p, 1 - p).mean(),
+        "log loss": -np.log(p).mean(),
+    }
+    for name, tolerance in ("numax", 0.1), ("dnu", 0.03):
+        ratio = (stars[name] / stars[f"published_{name}"]).dropna()
+        row[f"{name} given"] = len(ratio) / len(stars)
+        row[f"within {tolerance:.0%}"] = np.mean(abs(ratio - 1) < tolerance)
+    return row
+
+
+def cell(stars):
+    """Return the share answered, and the accuracy of the answers."""
+    answered = stars["answered"].sum()
+    accuracy = f"{stars['right'].sum() / answered:.2f}" if answered else "-"
+    return f"{answered / len(stars):.0%}, {accuracy}"
+
+
+def breakdown(cases, column):
+    def groups(stars):
+        keys = [stars["label"], pd.cut(stars[column], BINS[column])]
+        return stars.groupby(keys, observed=True)[["answered", "right"]]
+
+    counts = {"stars": groups(next(iter(cases.values()))).size()}
+    return pd.DataFrame(
+        counts | {name: groups(one).apply(cell) for name, one in cases.items()}
+    )
+
+
+def heaviest_rgb(options, stars):
+    """Count the answers for the 20 heaviest RGB stars at the clump's νmax, drawn 5 times."""
+    rivals = stars[
+        (stars["label"] == "RGB") & stars["published_numax"].between(25, 100)
+    ]
+    only = [name.split()[1] for name in rivals.nlargest(20, "published_mass")["name"]]
+    counts = {}
+    for noise in "Kepler", "TESS":
+        draws = [observe(options, 27, noise, seed, only) for seed in range(5)]
+        for case in draws[0]:
+            counts[case] = pd.concat(one[case] for one in draws)[
+                "answer"
+            ].value_counts()
+    return pd.DataFrame(counts).T.rename(columns={"": "no answer"})
 
 
 def main():
-    table = Table({"metric": METRICS})
-    for name, days in LENGTHS.items():
-        with giant_catalog("--split", "test", "--days", days) as catalog:
-            evaluation = astrosift.evaluate("red-giant", catalog=catalog)
-        table[name] = [figure(evaluation, metric) for metric in METRICS]
-    table.pprint_all()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", nargs="?", default="red-giant")
+    parser.add_argument("--split", default="test")
+    parser.add_argument("--limit", type=int, default=1000)
+    options = parser.parse_args()
+    cases = {}
+    for days, noise in SERIES:
+        cases |= observe(options, days, noise)
+
+    sectors = {
+        name: one
+        for name, one in cases.items()
+        if name.startswith("27") and not name.endswith(" K")
+    }
+    by_class = {
+        name: one.groupby("label")[["answered", "right"]].apply(cell)
+        for name, one in cases.items()
+    }
+    tables = [
+        pd.DataFrame({name: summary(one) for name, one in cases.items()}).T.round(3),
+        pd.DataFrame(by_class).T,
+        *(breakdown(sectors, column) for column in BINS),
+        heaviest_rgb(options, cases["27 d Kepler"]),
+    ]
+    print(*(table.to_string() for table in tables), sep="\n\n")
 
 
 if __name__ == "__main__":

@@ -96,8 +96,9 @@ def light_curve(excerpt, days, rng, *, sectors=None):
     Without ``sectors`` it has no gaps. With those of `quiet_sectors`, it has TESS's
     amplitude, and the gaps and noise of one real sector for every 27 days.
     """
-    _, power = excerpt.extended(excerpt.step / 2, KEPLER_NYQUIST, rng)
-    size = fft.next_fast_len(2 * power.size + 1, real=True)
+    # A length that transforms quickly makes the cadence up to 3% shorter than Kepler's.
+    size = fft.next_fast_len(int(2 * KEPLER_NYQUIST / excerpt.step), real=True)
+    _, power = excerpt.extended(excerpt.step / 2, size / 2 * excerpt.step, rng)
     phases = 2 * np.pi * rng.random(power.size, np.float32)
     amplitudes = np.sqrt(power * excerpt.step / 2) * (
         np.cos(phases) + 1j * np.sin(phases)

@@ -88,3 +88,15 @@ class TestCatalogScript:
         frequency = np.fft.rfftfreq(len(curve), cadence).to_value(u.uHz)
         power = np.abs(np.fft.rfft(curve["flux"])) ** 2 * (frequency > 25)
         assert frequency[power.argmax()] == pytest.approx(36, abs=0.3)
+
+
+def test_a_tess_like_sector_has_gaps_and_more_noise(real_data, tmp_path):
+    def curve(name, *options):
+        command = [SCRIPT, tmp_path / name, "--limit", "1", "--days", "27", *options]
+        environment = os.environ | {"ASTROSIFT_TEST_DATA": str(real_data)}
+        subprocess.run([sys.executable, *command], check=True, env=environment)
+        return Table.read(next((tmp_path / name / "data").iterdir()))
+
+    kepler, tess = curve("kepler"), curve("tess", "--tess")
+    assert np.diff(kepler["time"]).max() < 0.03 < 0.5 < np.diff(tess["time"]).max()
+    assert np.diff(tess["flux"]).std() > np.diff(kepler["flux"]).std()
