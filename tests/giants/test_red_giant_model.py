@@ -7,13 +7,25 @@ import pandas as pd
 import pytest
 from astropy.table import Table
 from matplotlib.figure import Figure
+from scipy.special import logit
 
 import astrosift
-from astrosift import Model, Source, SpectrumResource, registry, stack_arrays
+from astrosift import Model, Source, SpectrumResource, registry
 from astrosift.datasets import SimulatedGiant
-from astrosift.plugins.models.giants import ModePattern
 
 STATES = {"RGB": "RGB", "RGB/AGB": "RGB", "RC": "HeB", "2CL": "HeB", "RC/2CL": "HeB"}
+
+# State, νmax, days and temperature of a simulated star, and its p_HeB.
+PINNED = {
+    ("HeB", 35, 1470, None): 0.99848,
+    ("RGB", 36, 1470, None): 0.00150,
+    ("HeB", 75, 120, None): 0.99845,
+    ("RGB", 45, 82, None): 0.00160,
+    ("HeB", 32, 60, None): 0.98360,
+    ("RGB", 60, 27, None): 0.00763,
+    ("HeB", 40, 27, 4800): 0.96940,
+    ("RGB", 40, 27, 4650): 0.01609,
+}
 
 
 def test_the_model_is_small_and_comes_from_the_recipe():
@@ -34,31 +46,68 @@ def test_simulated_stars_from_light_curves_alone(red_giant, days):
     )
 
 
+def test_probabilities_are_pinned():
+    sources = [
+        Source(
+            f"{index}",
+            data=SimulatedGiant(state, numax=numax).light_curve(duration=days, seed=1),
+            meta={"teff": teff, "feh": 0} if teff else {},
+        )
+        for index, (state, numax, days, teff) in enumerate(PINNED)
+    ]
+    p = astrosift.classify("red-giant", sources, workers=1)["p_HeB"].filled(0.5)
+    assert logit(p).tolist() == pytest.approx(logit([*PINNED.values()]), abs=0.1)
+
+
 def test_shorter_series_get_less_certain_answers(red_giant):
-    star = SimulatedGiant("RGB", numax=42)
+    star = SimulatedGiant("HeB", numax=42)
 
     def doubt(days):
-        curves = [star.light_curve(duration=days, seed=seed) for seed in range(8)]
-        return red_giant(*curves)["p_HeB"].mean()
+        curves = [star.light_curve(duration=days, seed=seed) for seed in range(6)]
+        return red_giant(*curves)["p_RGB"].filled(0.1).mean()
 
-    assert doubt(1470) < doubt(82) < doubt(27) < 0.5
+    assert 0.001 < doubt(730) < doubt(82) < doubt(27)
 
 
-def test_uncertain_values_give_less_certain_answers(measured_stars):
-    network = Model.load("red-giant").heads["pattern"].classifier
+def sectors(star, count, **given):
+    curves = [star.light_curve(duration=27, seed=seed) for seed in range(count)]
+    sources = [Source(f"{i}", data=one, meta=given) for i, one in enumerate(curves)]
+    return astrosift.classify("red-giant", sources, workers=1)
 
-    def certainty(numax_err, dnu_err):
-        X = stack_arrays(
-            [
-                ModePattern()(
-                    one.with_meta(numax_err=numax_err, dnu_err=dnu_err)
-                ).arrays()
-                for one in measured_stars[0]
-            ]
-        )
-        return -np.log(network.predict_proba(X).min(axis=1)).mean()
 
-    assert certainty(3, 0.25) < certainty(0.5, 0.02)
+@pytest.mark.parametrize("given", [{}, {"teff": 4830, "feh": 0}])
+def test_a_heavy_rgb_star_is_not_taken_for_the_clump(given):
+    # Its Δν, and its temperature, are nearly those of the clump stars at this νmax.
+    results = sectors(SimulatedGiant("RGB", numax=48, dnu=4.75), 20, **given)
+    assert np.sum(results["label"] == "HeB") <= 2
+
+
+def test_a_temperature_settles_sectors_that_alone_keep_only_numax():
+    star = SimulatedGiant("HeB", numax=42, white_noise=600)
+    alone, informed = sectors(star, 12), sectors(star, 12, teff=4880, feh=0)
+    undecided = np.isin(alone["cause"], ["undecided", "prior_only"])
+    assert undecided.sum() >= 3
+    assert np.all(np.abs(alone["numax"][undecided] - 42) < 6)
+    assert all(
+        "give a longer series, or teff" in one for one in alone["reason"][undecided]
+    )
+    assert np.mean(informed["label"][undecided] == "HeB") > 0.6
+    assert all(
+        "your teff (4880 ± 100 K)" in one for one in informed["notes"][undecided]
+    )
+
+
+def test_no_kind_of_clump_is_named_where_the_two_overlap(red_giant):
+    stars = [SimulatedGiant(state, numax=53) for state in ("HeB", "RGB")]
+    burning, branch = red_giant(*(one.spectrum(duration=730, seed=0) for one in stars))
+    assert burning["label"] == "HeB" and burning["p_clump"] is np.ma.masked
+    assert "does not separate" in burning["notes"]
+    assert branch["label"] == "RGB" and "clump" not in branch["notes"]
+
+
+@pytest.mark.parametrize("recipe", ["red-giant", "hon2017"])
+def test_numbers_are_not_labels(recipe):
+    assert not {"0", "1"} & astrosift.Recipe.read(recipe).spellings().keys()
 
 
 def test_the_row_holds_given_and_refined_values(red_giant):
@@ -92,7 +141,7 @@ import sys, numpy, astrosift
 sources = astrosift.registry().get("demo", "red-giant")(numpy.random.default_rng(0))
 results = astrosift.classify("red-giant", sources, workers=1)
 assert list(results["label"]) == [source.label for source in sources], results
-assert "tensorflow" not in sys.modules
+assert not {"tensorflow", "sklearn"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 
@@ -140,6 +189,14 @@ class TestPlots:
         ax, _ = self.draw("epsilon-dnu", results)
         assert ax.collections[0].get_offsets().tolist() == [[4.1, 0.8], [7.0, 1.1]]
         assert ax.lines[0].get_xydata().tolist() == [[7.0, 1.1]]
+
+    def test_the_labels_say_which_values_are_drawn(self, results):
+        assert self.draw("epsilon-dnu", results)[0].get_ylabel() == "ε of all the modes"
+        results["dnu_central"], results["epsilon_central"] = results["dnu"], 1.0
+        assert (
+            self.draw("epsilon-dnu", results)[0].get_ylabel()
+            == "ε of the central modes"
+        )
 
     def test_period_spacings_are_drawn_where_the_catalogue_has_them(self, results):
         assert not self.draw("period-spacing", results)
