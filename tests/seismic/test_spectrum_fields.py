@@ -41,7 +41,7 @@ def test_a_spectrum_survives_the_trip_through_lightkurve(giant_spectrum):
 
 
 def test_meta_holds_only_declared_values_and_steers_nothing(giant_spectrum, measured):
-    assert measured.meta.keys() - {"oversampling"} == MeasureOscillations.reports.keys()
+    assert measured.meta.keys() == MeasureOscillations.reports.keys()
     steered = giant_spectrum.with_meta(oversampling=4, flattened=True, nyquist=70)
     assert MeasureOscillations()(steered).measured == measured.measured
 

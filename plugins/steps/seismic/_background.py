@@ -63,7 +63,4 @@ class RemoveBackground(Step):
             divided = spectrum.replace(
                 frequency=frequency, power=found.ratio, oversampling=1
             )
-        divided = divided.with_meta(  # BRIDGE
-            duration=divided.duration, oversampling=divided.oversampling
-        )
         return divided.with_result(found)

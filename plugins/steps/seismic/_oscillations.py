@@ -12,7 +12,7 @@ import numpy as np
 from astrosift import SpectrumResource
 
 from ._cells import Cells
-from ._envelope import Envelope, typical_background
+from ._envelope import REACH, Envelope, typical_background
 from ._hints import Hints
 from ._likeness import Likeness
 from ._pattern import Pattern, match_pattern
@@ -166,14 +166,28 @@ class Oscillations:
         evidence = self.pattern.evidence if self.is_resolved else 0
         return min(self.envelope.significance, CLEAR_HUMP) + evidence
 
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Plot the spectrum with the fit, on ``ax`` or in a new figure."""
-        import matplotlib.pyplot as plt
+    def plot(self, ax: Axes | None = None, *, label: str = "νmax") -> Axes:
+        """Plot the spectrum with the fit, on ``ax`` or in a new figure.
 
-        from ._panels import draw_spectrum
+        ``label`` is written before the frequency of the hump.
+        """
+        from ._drawing import MARK, MODEL, add_text, draw_spectrum
 
-        ax = ax or plt.figure(layout="constrained").add_subplot()
-        draw_spectrum(ax, self.spectrum, self)
+        if ax is None:
+            import matplotlib.pyplot as plt
+
+            ax = plt.figure(layout="constrained").add_subplot()
+        draw_spectrum(ax, self.spectrum)
+        numax = self.envelope.numax
+        fitted = np.geomspace(numax / REACH, numax * REACH, 100)
+        background = self.background(fitted)
+        ax.plot(fitted, background, "--", c=MODEL)
+        ax.plot(fitted, background * (1 + self.hump(fitted)), c=MODEL)
+        for one in self.blend or [numax]:
+            ax.axvline(one, c=MARK, lw=1)
+        text = "two stars" if self.blend else f"{label} {numax:.1f} µHz"
+        add_text(ax, 0.97, 0.89, text, MARK)
+        add_text(ax, 0.03, 0.05, "fit; dashed: background", MODEL)
         return ax
 
     def __repr__(self) -> str:

@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 
 from astrosift import LightCurveResource, Resource, SpectrumResource
 
+from ._drawing import draw_curve, draw_spectrum
 from ._oscillations import Oscillations
-from ._panels import draw_curve, draw_echelle, draw_epsilon, draw_spectrum
+from ._panels import draw_echelle, draw_epsilon
 
 PANEL_WIDTH, PANEL_HEIGHT = 4.2, 2.6  # inches; readable on a phone
 # Fixed margins take less than half the time of a layout engine.
@@ -59,24 +60,22 @@ def plot_summary(
 
 def _panels(
     resources: Sequence[Resource], row: Mapping[str, Any]
-) -> dict[str, Callable[[Axes], None]]:
+) -> dict[str, Callable[[Axes], object]]:
     curves = [one for one in resources if isinstance(one, LightCurveResource)]
     spectra = [one for one in resources if isinstance(one, SpectrumResource)]
     results = {type(one): one for made in resources for one in made.results}
     found = results.pop(Oscillations, None)
     measured = {name for one in spectra for name in one.reported}
 
-    panels: dict[str, Callable[[Axes], None]] = {}
+    panels: dict[str, Callable[[Axes], object]] = {}
     if curves:
         panels["Light curve"] = partial(draw_curve, curve=curves[-1])
-    if spectra:
+    if found:
         is_accepted = "numax" in measured or isinstance(row.get("numax"), float)
-        panels["Power spectrum"] = partial(
-            draw_spectrum,
-            spectrum=found.spectrum if found else spectra[0],
-            found=found,
-            centre="νmax" if is_accepted else "refused at",
-        )
+        centre = "νmax" if is_accepted else "refused at"
+        panels["Power spectrum"] = partial(found.plot, label=centre)
+    elif spectra:
+        panels["Power spectrum"] = partial(draw_spectrum, spectrum=spectra[0])
     if found and "epsilon" in measured:
         label = str(row.get("label") or "this star")
         panels["Échelle diagram"] = partial(draw_echelle, found=found)
