@@ -100,7 +100,9 @@ def heaviest_rgb(options, stars):
             counts[case] = pd.concat(one[case] for one in draws)[
                 "answer"
             ].value_counts()
-    return pd.DataFrame(counts).T.rename(columns={"": "no answer"})
+    return (
+        pd.DataFrame(counts).T.rename(columns={"": "no answer"}).fillna(0).astype(int)
+    )
 
 
 def main():

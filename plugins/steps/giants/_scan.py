@@ -119,7 +119,7 @@ class ScannedFolds(ArrayResource):
         waves = np.exp(-2j * np.pi * np.outer(np.arange(1, HARMONICS + 1), phase))
         folds = ((real + 1j * imaginary) @ waves).real
         ax.pcolormesh(self.data["spacings"], phase, folds.T, cmap="gray_r")
-        ax.set(xlabel="Trial Δν (µHz)", ylabel="Phase from an RGB\nstar's radial modes")
+        ax.set(xlabel="Trial Δν (µHz)", ylabel="Phase in the fold")
 
 
 def _whiten(
