@@ -138,12 +138,62 @@ def test_a_csv_keeps_the_points_that_its_mission_would(tmp_path):
     np.testing.assert_array_equal(curve.usable, quality != 32)
 
 
+@pytest.mark.parametrize("highest", [8192, 2**18, 2**19])
+def test_flags_in_binary_as_lightkurve_exports_keplers(tmp_path, highest):
+    quality = np.resize([0, 128, 32, highest], 200)
+    lines = map("{},{},{:b}".format, 130 + np.arange(200) * 0.0204336, FLUX, quality)
+    (tmp_path / "s.csv").write_text("\n".join(["time,flux,quality", *lines, ""]))
+    np.testing.assert_array_equal(read_series(tmp_path / "s.csv").quality, quality)
+
+
+@pytest.mark.parametrize("header", ["", "# time flux", "date time flux"])
+def test_a_date_and_its_time_of_day_may_stand_apart(tmp_path, header):
+    lines = map("{} {}".format, Time(TIME, format="jd").iso, FLUX)
+    (tmp_path / "s.txt").write_text("\n".join([header, *lines, ""]))
+    assert_is_the_curve(read_series(tmp_path / "s.txt"))
+
+
+@pytest.mark.parametrize("names", ["flux,error", "flux,e_flux", "mag,magerr"])
+def test_errors_under_their_usual_headings(tmp_path, names):
+    path = save(tmp_path / "s", f"time,{names}", TIME, FLUX, POWER, delimiter=",")
+    np.testing.assert_allclose(read_series(path).flux_err.value, POWER)
+
+
+def test_a_saved_spectrum_keeps_its_duration(tmp_path):
+    known = {"duration": 30 * u.day, "oversampling": 2, "nyquist": 283 * u.uHz}
+    SpectrumResource(FREQUENCY, POWER, **known).to_hdulist().writeto(tmp_path / "s")
+    spectrum = read_series(tmp_path / "s")
+    assert {name: getattr(spectrum, name) for name in known} == known
+
+
+def test_stars_that_comments_or_labels_name_are_not_joined(tmp_path):
+    path = tmp_path / "s.csv"
+    rows = list(map("{},{}\n".format, TIME, FLUX))
+    by_comment = ["# KIC 7\ntime,flux\n", *rows[:100], "# KIC 8\n", *rows[100:]]
+    by_label = [f"KIC {7 + n // 100},{row}" for n, row in enumerate(rows)]
+    for lines in by_comment, ["label,time,flux\n", *by_label]:
+        path.write_text("".join(lines))
+        with pytest.raises(SourceError, match="2 stars"):
+            read_series(path)
+    path.write_text("".join(by_comment).replace("KIC 8", "KIC 7, quarter 2"))
+    assert_is_the_curve(read_series(path))
+
+
+def test_a_table_that_is_left_out_is_noted():
+    table = Table({"time": TIME, "flux": FLUX})
+    hdus = fits.HDUList([fits.PrimaryHDU(), *map(fits.table_to_hdu, [table, table])])
+    assert "first of 2" in read_series(hdus).notes[0]
+
+
 def test_a_smoothed_spectrum_is_not_a_light_curve(tmp_path):
     path = save(tmp_path / "s", "", FREQUENCY, 1e6 / FREQUENCY**2)
     assert isinstance(read_series(path), SpectrumResource)
 
 
-@pytest.mark.parametrize("heading", ["kic", "TIC_ID", "star", "source_id"])
+@pytest.mark.parametrize(
+    "heading",
+    ["kic", "TIC_ID", "star", "source_id", "kic_number", "gaia_source_id", "HD"],
+)
 def test_stars_in_one_file_are_not_joined(tmp_path, heading):
     path = save(
         tmp_path / "s", f"{heading} time flux", np.repeat([7, 8], 100), TIME, FLUX

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,9 @@ _PART = re.compile(
     r"|hlsp_(tess-spoc|qlp)_tess_\w+?_(s\d{4}-)?\d{16}\S*lc)\.fits"
 )
 _STAR_COLUMN = re.compile(
-    r"(kic|kep|epic|tic|star|object|target|source)( ?id| ?name)?|name|id"
+    r"(kic|kep|kepler|epic|tic|koi|toi|hd|hip|2mass|gaia( dr\d)?|star|obj|object|target"
+    r"|(gaia (dr\d )?)?source)( ?(id|name|no|num|number))?"
+    r"|name|(main )?id|identifier|designation"
 )
 
 
@@ -49,17 +52,44 @@ def star_of_part(filename: str) -> str | None:
 def only_star(columns: Sequence[Column]) -> str:
     """Return the star that one of a series' columns names, if any does. Refuse several."""
     star = None
-    for column in (one for one in columns if _STAR_COLUMN.fullmatch(one.words)):
-        cells = np.ma.compressed(np.ma.asarray(column.cells)).tolist()
+    for column in columns:
+        if _STAR_COLUMN.fullmatch(column.words):
+            cells = np.ma.compressed(np.ma.asarray(column.cells)).tolist()
+        else:
+            cells = _stars_in(column.cells)
         names = [
             one for one in dict.fromkeys(map(str, cells)) if one not in ("", "nan")
         ]
         if 1 < len(names) < len(cells) / 10:  # and not a number for each row
-            raise SourceError(
-                f"it holds {len(names)} stars ({column.name} {names[0]}, {names[1]}); "
-                "save each in a file of its own",
-                cause="several_stars",
-            )
+            raise _several(len(names), f"{column.name} {names[0]}, {names[1]}")
         if len(names) == 1:
             star = star or star_named(f"{column.words.removesuffix('id')} {names[0]}")
     return star or ""
+
+
+def check_later_comments(content: bytes) -> None:
+    """Refuse text in which the comments above two sets of rows name different stars."""
+    first_row = re.search(rb"(?m)^ *\d", content)
+    if not first_row or content.find(b"\n#", first_row.end()) < 0:
+        return
+    blocks = re.findall(rb"(?m)(?:^#.*\n)+", content)
+    named = (star_named(block.decode("latin-1")) for block in blocks)
+    if len(stars := list(dict.fromkeys(filter(None, named)))) > 1:
+        raise _several(len(stars), f"{stars[0]}, {stars[1]}")
+
+
+def _stars_in(cells: Any) -> list[str]:
+    """Return each row's star, if a column of any heading holds designations."""
+    is_text = getattr(getattr(cells, "dtype", None), "kind", "") in ("O", "U")
+    if not (is_text and len(cells) and star_named(str(cells[0]))):
+        return []
+    texts = list(map(str, cells))
+    stars = {text: star_named(text) or "" for text in set(texts)}
+    return [stars[text] for text in texts]
+
+
+def _several(count: int, examples: str) -> SourceError:
+    return SourceError(
+        f"it holds {count} stars ({examples}); save each in a file of its own",
+        cause="several_stars",
+    )

@@ -25,7 +25,7 @@ from astrosift import (
 )
 
 from ._columns import is_heading
-from ._designations import star_named, star_of_part
+from ._designations import check_later_comments, star_named, star_of_part
 from ._options import Options
 from ._series import ORIGINS, Series
 from ._stitch import stitch
@@ -153,6 +153,7 @@ def _from_file(path: Path, options: Options) -> Series:
             series = read_fits(content, options)
         else:
             _check_rows(content)
+            check_later_comments(content)
             _know_lightkurves_times()
             series = from_object(
                 read_table(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -112,10 +113,25 @@ def _numbers(values: Any) -> np.ndarray:
 
 def _flags(values: Any) -> np.ndarray:
     flags = np.asarray(getattr(values, "unmasked", values))
-    if flags.dtype.kind in "SUO":  # CDIPS writes G or 0 for a good point
-        good = np.isin(np.char.strip(flags.astype(str)), ["G", "0"])
-        return (~good).astype(np.int64)
-    return np.nan_to_num(flags).astype(np.int64)
+    is_text = flags.dtype.kind in "SUO"
+    distinct, places = np.unique(
+        np.char.strip(flags.astype(str)) if is_text else np.nan_to_num(flags),
+        return_inverse=True,
+    )
+    written = [_digits(one) for one in distinct.tolist()]
+    # A text export shows Kepler's flags as its files ask for them: in binary.
+    if set("".join(written)) <= {"0", "1"} and max(map(len, written), default=0) > 2:
+        numbers = [int(one or "0", 2) for one in written]
+    elif is_text:  # CDIPS writes G for a good point
+        numbers = [int(one) if one.isdecimal() else one != "G" for one in written]
+    else:
+        return np.nan_to_num(flags).astype(np.int64)
+    return np.array(numbers, np.int64)[places]
+
+
+def _digits(flag: str | float) -> str:
+    """Return a flag as it was written, without the noise in a long float's last digits."""
+    return f"{Decimal(f'{flag:.15g}'):f}" if isinstance(flag, float) else str(flag)
 
 
 def _mission_of(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 import astropy.units as u
@@ -10,7 +11,7 @@ import numpy as np
 
 from astrosift import LightCurveResource, SourceError, SpectrumResource
 
-from ._column import Column
+from ._column import Column, words_of
 from ._columns import choose
 from ._designations import only_star
 from ._options import Options
@@ -32,7 +33,7 @@ def to_series(
     def unit(column: Column, quantity: str) -> u.UnitBase | None:
         return options.unit(quantity) or unit_of(column, quantity, comments)
 
-    star = only_star(columns)
+    star, columns = only_star(columns), _with_whole_dates(columns)
     axis, (value, *rivals), is_spectrum = choose(columns, options)
     x, y = axis.read(), value.read()
     unused = ", ".join(rival.name for rival in rivals[:8] if rival.name)
@@ -83,11 +84,44 @@ def _dates(days: np.ndarray, time: Column, header: Mapping[str, Any]) -> np.ndar
 
 def _further_columns(columns: Sequence[Column], flux: Column) -> dict[str, Any]:
     """Return the errors, and the segments and weights that we write ourselves."""
-    names = {f"{flux.words} err": "flux_err", "segment": "segment", "weight": "weight"}
     found: dict[str, Any] = {}
-    for column in (one for one in columns if one.words in names):
+    wanted = [(one.words, one) for one in columns if one.words in ("segment", "weight")]
+    for name, column in wanted + [("flux_err", one) for one in _errors(columns, flux)]:
         with suppress(SourceError):
-            found[names[column.words]] = column.read()
+            found.setdefault(name, column.read())
     if not np.all(abs(found.get("weight", 0)) <= 1):
         del found["weight"]  # not ours, but perhaps an inverse variance
     return found
+
+
+def _errors(columns: Sequence[Column], flux: Column) -> list[Column]:
+    """Return the columns that are named as the errors of the flux, in the same unit."""
+    name, unit = _name_and_unit(flux)
+    word = "(e|err|error|unc|uncertainty|sigma)"
+    own = rf"{re.escape(name)} ?{word}|{word} ?{re.escape(name)}"
+    following = columns[columns.index(flux) + 1 :][:1]
+    return [
+        column
+        for pattern, among in ((own, columns), (word, following))
+        for column in among
+        if re.fullmatch(pattern, _name_and_unit(column)[0])
+        and _name_and_unit(column)[1] in ("", unit)
+    ]
+
+
+def _name_and_unit(column: Column) -> tuple[str, str]:
+    name, beside = re.findall(r"([^(\[]*)[(\[]?([^)\]]*)", column.name)[0]
+    return words_of(name), str(column.unit or beside)
+
+
+def _with_whole_dates(columns: Sequence[Column]) -> Sequence[Column]:
+    """Join a column of days, such as 2009-06-21, to the times of day that follow it."""
+    for place, (day, hour) in enumerate(pairwise(columns)):
+        if not all(isinstance(next(iter(one.cells), 0), str) for one in (day, hour)):
+            continue
+        first = f"{day.cells[0]} {hour.cells[0]}"
+        if re.fullmatch(r"\d{4}-\d\d-\d\d \d\d:\d\d[\d:.Z]*", first):
+            dates = np.array(list(map("{}T{}".format, day.cells, hour.cells)))
+            joined = Column(day.name, u.day, dates)
+            return [*columns[:place], joined, *columns[place + 2 :]]
+    return columns

@@ -22,6 +22,7 @@ from ._stitch import stitch
 
 _DESCRIPTION = re.compile(r"(?i)\W*col(?:umn)?\s*(\d+)\s*[:=-]\s*(.+)")
 _NOTHING_STATED = Options()
+_SAVED = "duration", "oversampling", "nyquist", "flattened", "quality_mask"
 
 
 def from_object(data: Any, options: Options) -> Series:
@@ -39,7 +40,8 @@ def from_object(data: Any, options: Options) -> Series:
         flattened = type(data).__name__ == "SNRPeriodogram"
         nyquist = getattr(data, "nyquist", None)
         spectrum = to_series(columns, options, {})
-        return spectrum.replace(flattened=flattened, nyquist=nyquist)
+        cards = _cards(getattr(data, "meta", None) or {})
+        return spectrum.replace(flattened=flattened, nyquist=nyquist, cards=cards)
     if hasattr(data, "stitch") and len(data):
         return stitch([from_object(curve, options) for curve in data])
     if isinstance(data, fits.HDUList):
@@ -88,8 +90,28 @@ def _from_hdus(hdus: Any, options: Options) -> Series:
         header = hdus[0].header.copy(strip=True)
         header.extend(hdu.header.copy(strip=True), update=True)
         comments = list(hdu.header.get("COMMENT", ()))
-        return to_series(columns, options, header, comments).replace(cards=header)
+        series = to_series(columns, options, header, comments)
+        series = _with_own_fields(series.replace(cards=header))
+        alike = [one for one in hdus if _headings(one) == _headings(hdu) != []]
+        note = f"only the first of {len(alike)} like tables in the file was read"
+        return series.with_note(note) if len(alike) > 1 else series
     raise SourceError("the FITS file holds no table, so no spectrum or light curve")
+
+
+def _headings(hdu: Any) -> list[str]:
+    return hdu.columns.names if hasattr(hdu, "columns") else []
+
+
+def _with_own_fields(series: Series) -> Series:
+    """Move what `~astrosift.Resource.to_hdulist` saved from the cards to its fields."""
+    cards = series.cards or fits.Header()
+    saved = {
+        key.removeprefix("astrosift "): cards.pop(key)
+        for key in [key for key in cards if key.startswith("astrosift ")]
+    }
+    return series.replace(
+        **{k: saved[k] for k in _SAVED if k in saved and hasattr(series, k)}
+    )
 
 
 def _from_table(table: Any, options: Options) -> Series:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import dataclasses
+from numbers import Integral
 from typing import TYPE_CHECKING
 
+import astropy.units as u
 import numpy as np
 
 from .resource import Resource
@@ -20,7 +23,7 @@ def check_lengths(axis: np.ndarray, *columns: np.ndarray | None) -> None:
 
 
 def as_table(resource: Resource, **columns: np.ndarray | None) -> fits.HDUList:
-    """Return columns as a FITS table, under the resource's header."""
+    """Return columns as a FITS table, with the resource's header and single numbers."""
     from astropy.io import fits
 
     # FITS has no way to spell ppm, so units are written as astropy prints them.
@@ -36,4 +39,11 @@ def as_table(resource: Resource, **columns: np.ndarray | None) -> fits.HDUList:
             if values is not None
         ]
     )
+    for field in dataclasses.fields(resource):
+        value = getattr(resource, field.name)
+        if isinstance(value, u.Quantity) and value.isscalar:
+            card = float(value.value), str(value.unit)
+            table.header[f"HIERARCH astrosift {field.name}"] = card
+        elif isinstance(value, Integral):
+            table.header[f"HIERARCH astrosift {field.name}"] = value
     return fits.HDUList([fits.PrimaryHDU(header=resource.header()), table])
