@@ -44,6 +44,8 @@ def assert_is_there(catalog):
                 "Right Ascension,Declination",
                 "ra_2016,dec_2016",
                 "ra_deg,dec",
+                "RAJ2000,Dec",
+                "ALPHA_SKY,DELTA_SKY",
             ]
         ),
         ("RAJ2000_1,DEJ2000_1,RAJ2000_2,DEJ2000_2", f"{ICRS},283.397,-0.5"),
@@ -53,6 +55,11 @@ def assert_is_there(catalog):
         ("RA1950,DE1950,RA2000,DE2000", f"1,2,{ICRS}"),
         ("GLON,GLAT", GALACTIC),
         ("l,b", GALACTIC),
+        ("l_gal,b_gal", GALACTIC),
+        ("galactic_l,galactic_b", GALACTIC),
+        ("RA50,DE50", B1950),
+        ("ra,dec,frame", f"{B1950},fk4"),
+        ("coords_J2000", "18 53 35.1 -00 30 00"),
         ("coord.l,coord.b", GALACTIC),
         ("RA,Dec,Equinox", f"{B1950},B1950"),
         ("RA,Dec,Epoch", f"{B1950},1950.0"),
@@ -94,6 +101,28 @@ def test_other_text(tmp_path, text):
     assert_is_there(read(tmp_path, text))
 
 
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "Positions of the nebulae of Abell (1966)",
+        "Positions near PSR B1937+21 and PSR J1909-3744",
+        "The names of these objects go back to the days of B1950",
+    ],
+)
+def test_a_year_in_prose_is_no_equinox(tmp_path, remark):
+    assert_is_there(read(tmp_path, f"# {remark}\nra,dec\n{ICRS}"))
+    if "B1950" not in remark:
+        table = Table({"ra": [PLACE.ra.deg], "dec": [PLACE.dec.deg]})
+        table["ra"].description = remark
+        assert_is_there(Catalog(table))
+
+
+def test_a_comment_on_an_old_position_leaves_the_new_one(tmp_path):
+    text = f"# RA1950: right ascension (1950)\nra,dec,RA1950,DE1950\n{ICRS},{B1950}"
+    assert_is_there(read(tmp_path, text))
+    assert_is_there(read(tmp_path, f"# Coordinates (1950)\nra,dec\n{B1950}"))
+
+
 def test_a_journals_table(tmp_path):
     rule = "-" * 40
     text = f"""Byte-by-byte Description of file: table.dat
@@ -118,6 +147,10 @@ def test_a_journals_table(tmp_path):
     [
         ({"RADESYS": "FK4"}, {"frame": "fk4"}),
         ({"EQUINOX": 1950.0}, {"frame": "fk4"}),
+        ({"EPOCH": 1950.0}, {"frame": "fk4"}),
+        ({"COORDSYS": "B1950"}, {"frame": "fk4"}),
+        ({"EPOCH": 1991.25, "FRAME": 1960}, {"frame": "icrs"}),
+        ({"RADESYS": "FK5", "EPOCH": 1950.0}, {"frame": "icrs"}),
         ({"EQUINOX": 1900.0}, {"frame": "fk4", "equinox": "B1900"}),
         ({"RADESYS": "FK5", "EQUINOX": 1975.0}, {"frame": "fk5", "equinox": "J1975"}),
         ({"RADESYS": "ICRS", "EQUINOX": 2016.0}, {"frame": "icrs"}),
@@ -155,6 +188,10 @@ def test_a_skycoord_column(tmp_path, suffix):
         "RA,V",
         "V,GLAT",
         "X_IMAGE,Y_IMAGE",
+        "x,y",
+        "x_fit,y_fit",
+        "RA_corrected,Dec_corrected",
+        "RA1950,DE2000",
         "ecl_lon,ecl_lat",
         "RA (kg),Dec",
         "RA_1,Dec_1,RA_2,Dec_2",
@@ -168,7 +205,11 @@ def test_positions_that_cannot_be_used_are_not_ignored(tmp_path, header):
 
 
 @pytest.mark.parametrize(
-    "header", ["L,B", "alpha,rate", "alpha_nu,delta_nu", "pmRA,pmDE", "radius,position"]
+    "header",
+    [
+        *("L,B", "alpha,rate", "alpha_nu,delta_nu", "pmRA,pmDE", "radius,position"),
+        *("ra_error,dec_error", "X,Y,Z"),
+    ],
 )
 def test_other_columns_are_no_positions(tmp_path, header):
     assert read(tmp_path, f"name,{header}\na,1,2")[0].coord is None

@@ -11,7 +11,8 @@ from astropy.table import Column, Table
 from .delimited import AsText, read_delimited
 
 CHECKSUM_CARD = "SHA256"  # FITS keeps CHECKSUM for the file's own
-FRAME_CARDS = "RADESYS", "RADECSYS", "EQUINOX"
+STANDARD_CARDS = "RADESYS", "RADECSYS", "EQUINOX"
+FRAME_CARDS = *STANDARD_CARDS, "COORDSYS", "FRAME", "EPOCH"
 
 File = Path | io.BytesIO
 
@@ -27,8 +28,9 @@ def read_fits(file: File, is_known: Callable[[str], bool], _: AsText) -> Table:
         for number, name in enumerate(hdu.columns.names, 1):
             if (ucd := hdu.header.get(f"TUCD{number}")) and name in table.colnames:
                 table[name].info.meta["ucd"] = ucd
-    if not any(key in table.meta for key in FRAME_CARDS):
-        table.meta.update({key: primary[key] for key in FRAME_CARDS if key in primary})
+    if not any(key in table.meta for key in STANDARD_CARDS):
+        for key in set(FRAME_CARDS).intersection(primary):
+            table.meta.setdefault(key, primary[key])
     if CHECKSUM_CARD in table.meta:
         table.meta["checksum"] = table.meta.pop(CHECKSUM_CARD)
     return table

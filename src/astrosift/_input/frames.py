@@ -1,12 +1,14 @@
 """The frame in which a catalogue declares its positions to be."""
 
 import re
+from collections.abc import Sequence
+from typing import Any
 
 from astropy.table import Column, Table
 
 from .._base.column_names import stem
 from .._base.exceptions import AstrosiftError
-from .formats import FRAME_CARDS
+from .formats import FRAME_CARDS, STANDARD_CARDS
 
 HOW_TO_MAP = (
     "Name the columns with --column ra=HEADING --column dec=HEADING (or glon and glat, "
@@ -16,10 +18,15 @@ HOW_TO_MAP = (
 Frame = dict[str, str]  # keywords for SkyCoord
 ICRS = {"frame": "icrs"}
 
-# A year in a comment or description may be anything; only these forms are equinoxes.
-_EQUINOX = re.compile(
-    r"(?i)\b[BJ](?:1[89]\d\d|2000)|FK4|ICRS|equinox\W*\d{4}|\(1[89]\d\d(?:\.0)?\)"
+_OF_POSITIONS = (
+    r"(?:coo|position|equinox|epoch|frame|system|ascension|declination|\br\.?a|\bdec)"
 )
+# In prose, most years are a paper's, and B1937+21 is a name. These are equinoxes.
+_EQUINOX = re.compile(
+    r"(?i)\b(?:B(?:1950|1900|1875|1855)|J(?:1975|2000))(?![\d.]*[+−-]\d|\d)|FK4|ICRS"
+    rf"|equinox\W*[BJ]?\d{{4}}|{_OF_POSITIONS}\w*\W*\((?:1950|1900|1875|1855)\b"
+)
+_SHORT_YEAR = re.compile(r"(?<!\d)50$")  # as in RA50
 
 
 def frame_of(table: Table, heading: str) -> Frame:
@@ -30,14 +37,18 @@ def frame_of(table: Table, heading: str) -> Frame:
     keywords = meta.get("KEYWORDS")  # of an IPAC table
     if isinstance(keywords, dict):
         meta |= {key.upper(): one.get("value") for key, one in keywords.items()}
-    cards = " ".join(f"{key} {meta[key]}" for key in FRAME_CARDS if key in meta)
+    if _year_in(str(meta.get("EPOCH"))) != 1950 or meta.keys() & STANDARD_CARDS:
+        meta.pop("EPOCH", None)  # it once meant the equinox, but is now a date
+    for key in "COORDSYS", "FRAME":  # no standard fixes these, so they may be anything
+        meta[key] = " ".join(_EQUINOX.findall(str(meta.get(key))))
+    cards = " ".join(f"{key} {meta[key]}" for key in FRAME_CARDS if meta.get(key))
     return (
         _declared(own.get("frame", ""))
-        or _mentioned(f"{heading} {own.get('unit', '')}")
+        or _mentioned(f"{_SHORT_YEAR.sub('1950', heading)} {own.get('unit', '')}")
         or _mentioned(" ".join(_EQUINOX.findall(info.description or "")))
         or _declared(_in_a_column(table))
         or _declared(cards)
-        or _mentioned(" ".join(_EQUINOX.findall(str(meta.get("COMMENTS", "")))))
+        or _in_comments(meta.get("COMMENTS", ()), table.colnames)
         or ICRS
     )
 
@@ -60,9 +71,24 @@ def _mentioned(text: str) -> Frame | None:
     """Return the frame in a heading or a remark, where a recent year is only a date."""
     if re.search(r"(?i)\bgal(actic)?\b", text):
         return {"frame": "galactic"}
-    frame = _declared(text)
-    is_recent = frame and (frame["frame"] == "fk5" or "2000" in text)
-    return ICRS if is_recent else frame
+    frame = _declared(text) or {}
+    equinox = frame.get("equinox", "")
+    is_recent = equinox and (float(equinox[1:]) >= 1984 or "2000" in text)
+    return ICRS if is_recent else frame or None
+
+
+def _in_comments(comments: Any, headings: Sequence[str]) -> Frame | None:
+    """Return the frame that comments give, unless they speak of another column's."""
+    if any(re.search(r"(?i)1950|1900|fk4", heading) for heading in headings):
+        return None
+    lines = comments if isinstance(comments, list) else str(comments).splitlines()
+    found = [
+        equinox
+        for line in map(str, lines)
+        if re.search(f"(?i){_OF_POSITIONS}", line) or len(line.split()) < 4
+        for equinox in _EQUINOX.findall(line)
+    ]
+    return _mentioned(" ".join(found))
 
 
 def _in_a_column(table: Table) -> str:
@@ -82,6 +108,10 @@ def _in_a_column(table: Table) -> str:
                     "the positions to one, or give a catalogue for each."
                 )
             return "".join(map(str, years))
+    for heading in table.colnames:
+        if stem(heading) == "frame" and isinstance(table[heading], Column):
+            cells = {str(cell).lower() for cell in set(table[heading].tolist())}
+            return "fk4" if cells == {"fk4"} else ""
     return ""
 
 

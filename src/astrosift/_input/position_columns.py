@@ -28,12 +28,24 @@ _UCDS = {
 # A heading's form is what is left of it, with "@" in place of the word for the angle.
 _NOTATION = re.compile(r"hms|dms|deg(rees)?|hours?|(?<=@)[hd]$")
 _USUAL_FORM = re.compile(
-    r"(d|s|obj|gal|coords?)?@(win|peak|mean|stack|icrs|fk|[bj]|\d)*"
+    r"(d|s|obj|g|gal|galactic|coords?)?@(win|peak|mean|stack|sky|gal|icrs|fk|[bj]|\d)*"
 )
 _NO_POSITION = re.compile(r"pm|err|sig|unc|corr|off|^(e|f|n|u|r|q|mu)@|^(d|delta)@$")
-_BOTH_ANGLES = re.compile(r"(coord(inate)?s?|skycoord|position|radec)\d?")
+_BOTH_ANGLES = re.compile(
+    r"(coord(inate)?s?|skycoord|pos(ition)?|radec|icrs)(icrs|fk|[bj]|\d)*"
+)
 _UNUSABLE = re.compile(
-    r"x(win)?(image|world)|xcentroid|(e|ecl|ecliptic)lon|lon(gitude)?|alphasky"
+    r"x(win)?(image|world)|xcentroid|(e|ecl|ecliptic)lon|lon(gitude)?"
+)
+# Either heading alone may be anything, but together they are a position.
+_UNUSABLE_PAIRS = (
+    (
+        r"x(pix|pixel|fit|cen\w*|pos|peak|c|0)?",
+        r"y(pix|pixel|fit|cen\w*|pos|peak|c|0)?",
+    ),
+    (r"ra [a-z ]+", r"de(cl?)? [a-z ]+"),
+    ("long", "lat"),
+    ("crval1", "crval2"),
 )
 _SEXAGESIMAL_PARTS = ("rah", "ram", "ras"), ("ded|decd", "dem|decm", "des|decs")
 
@@ -75,7 +87,10 @@ def find_positions(
                 raise AstrosiftError(f"A position needs {lon} and {lat}. {HOW_TO_MAP}")
             return [PositionColumns((first,), (second,), lon == "glon")]
     if not found:
-        if alike := [one for one in headings if _is_unusable(table, one)]:
+        if mixed := _mixed_pair(table, headings):
+            return [mixed]
+        alike = [one for one in headings if _is_unusable(table, one)]
+        if alike := alike or _unusable_pair(headings):
             raise AstrosiftError(
                 f"The catalogue seems to give positions ({', '.join(alike[:6])}), but "
                 f"not in a form that can be used. {HOW_TO_MAP}"
@@ -125,6 +140,35 @@ def _candidates(table: Table, headings: Sequence[str]) -> Iterator[PositionColum
         if all(marked):
             is_main = "meta.main" in _ucd(table[marked[0]])
             yield PositionColumns((marked[0],), (marked[1],), first == "glon", is_main)
+
+
+def _mixed_pair(table: Table, headings: Sequence[str]) -> PositionColumns | None:
+    """Return the only right ascension and declination, although spelled unalike."""
+    lon, lat = (tuple({*_of_angle(table, headings, name)}) for name in ("ra", "dec"))
+    if len(lon) != 1 or len(lat) != 1 or not is_position(lon[0]):
+        return None
+    is_numbered = any(re.search(r"_\d$", one) for one in lon + lat)  # of two tables
+    if is_numbered or frame_of(table, lon[0]) != frame_of(table, lat[0]):
+        return None
+    return PositionColumns(lon, lat) if stem(lat[0]) != "delta" else None
+
+
+def _unusable_pair(headings: Sequence[str]) -> list[str]:
+    if "z" in map(stem, headings):  # x, y and z are a place in space
+        headings = [one for one in headings if stem(one) not in ("x", "y")]
+    words = {
+        one: (stem(one), re.sub(r"[\W_]+", " ", one.lower()))
+        for one in headings
+        if not re.search(r"(?i)pm|err|sig|unc|offset|diff", one)
+    }
+    for patterns in _UNUSABLE_PAIRS:
+        found = [
+            [one for one in words if any(re.fullmatch(pattern, w) for w in words[one])]
+            for pattern in patterns
+        ]
+        if all(found):
+            return [one[0] for one in found]
+    return []
 
 
 def _of_angle(table: Table, headings: Sequence[str], name: str) -> Iterator[str]:
