@@ -220,3 +220,14 @@ def test_replacing_keeps_a_link_and_the_permissions(tmp_path):
     assert link.is_symlink() and target.read_text() == "new"
     assert target.stat().st_mode & 0o777 == 0o600
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_status_of_ones_own_does_not_make_a_table_of_results(tmp_path):
+    catalog = read(tmp_path, "name,status,label,p_orb\na,confirmed,PN,2.5")
+    assert catalog[0].label == "PN"
+    assert list(catalog.own_columns()) == ["status", "label", "p_orb"]
+
+
+def test_a_heading_without_a_catalogue_is_an_error():
+    with pytest.raises(AstrosiftError, match="no --catalog"):
+        collect_sources("star", columns={"size": "width"})

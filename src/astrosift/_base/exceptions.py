@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar
 
+STATUSES = ("failed", "out_of_range", "no_data", "ok")  # gravest first
 OFFLINE = "offline"  # the cause when data would have had to be downloaded
 
 

@@ -20,7 +20,7 @@ def _assignment(text: str) -> tuple[str, str]:
 def _value(text: str) -> tuple[str, Any]:
     name, value = _assignment(text)
     # An identifier would lose its leading zeros as a number.
-    for number in () if re.match(r"0\d", value) else (int, float):
+    for number in () if re.match(r"0\d|.*_", value) else (int, float):
         with suppress(ValueError):
             return name, number(value)
     return name, value

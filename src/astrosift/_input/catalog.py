@@ -66,7 +66,7 @@ class Catalog(Sequence[Source]):
     ) -> None:
         self.table, self.path = as_table(catalog, columns or {})
         self._folder = self.path.parent if self.path else Path.cwd()
-        self._given = given_columns(self.table.colnames)
+        self._given = given_columns(self.table)
         chosen = choose_columns(self._given, self.table.colnames, columns or {})
         if "name" not in chosen and (marked := self._marked_as_name()):
             chosen["name"] = marked
@@ -153,7 +153,7 @@ class Catalog(Sequence[Source]):
             cells = CellReader(self.table[headings[name]])
             if all(cells[row] is None for row in range(len(self))):
                 del headings[name]  # earlier results say that it was never given
-        for heading in answer_columns(self.table.colnames):
+        for heading in answer_columns(self.table):
             name = f"earlier_{heading}"
             while name in headings:
                 name = f"earlier_{name}"

@@ -1,7 +1,10 @@
 """Telling our own answers from the user's columns, in a table of results."""
 
 import re
-from collections.abc import Sequence
+
+from astropy.table import Table
+
+from .._base.exceptions import STATUSES
 
 GIVEN = "_given"
 _KEPT = "name", "true_label", "path", "ra", "dec", "size", "group", "split"
@@ -12,13 +15,16 @@ def is_verdict(heading: str) -> bool:
     return heading.startswith("p_") or heading in ("status", "reason", "cause", "notes")
 
 
-def answer_columns(headings: Sequence[str]) -> list[str]:
+def answer_columns(table: Table) -> list[str]:
     """Return the columns that a model or a step filled; none if these are no results."""
+    headings = table.colnames
     has_classes = any(name.startswith("p_") for name in headings)
     if not {"status", "label"} <= set(headings) or not (
         has_classes or {"reason", "cause", "notes"} <= set(headings)
     ):
         return []
+    if len(table) and not {*map(str, table["status"][:1000])}.intersection(STATUSES):
+        return []  # the user's own status, beside a column such as p_orb
     # Ours come first, and end with the surveys. If they were rearranged, names tell.
     surveys = [
         i for i, one in enumerate(headings) if re.fullmatch(r"survey(_.+)?", one)
@@ -39,12 +45,12 @@ def answer_columns(headings: Sequence[str]) -> list[str]:
     ]
 
 
-def given_columns(headings: Sequence[str]) -> dict[str, str]:
+def given_columns(table: Table) -> dict[str, str]:
     """Return the heading of each of the user's columns, by the name that it first had."""
-    answers = answer_columns(headings)
+    answers = answer_columns(table)
     taken = {name.lower() for name in answers}
     given: dict[str, str] = {}
-    for heading in headings:
+    for heading in table.colnames:
         name = heading.removesuffix(GIVEN)
         if heading not in answers:
             is_free = name.lower() in taken and name not in given

@@ -62,7 +62,7 @@ class Sources(Sequence[Source]):
         """Refuse a table of results whose only labels are a model's own."""
         if (
             isinstance(self.catalog, Catalog)
-            and answer_columns(self.catalog.table.colnames)
+            and answer_columns(self.catalog.table)
             and not any(source.label for source in self)
         ):
             raise AstrosiftError(
@@ -99,6 +99,11 @@ def collect_sources(
     catalogue values.
     """
     check_names(columns or {}, known)
+    if columns and catalog is None:
+        raise AstrosiftError(
+            "--column names a heading of a catalogue, but there is no --catalog. To say "
+            "something about a file or a source, use --value."
+        )
     is_many = type(inputs) in (list, tuple) or isinstance(inputs, Iterator | Catalog)
     items = list(inputs) if is_many else [inputs]
     listed: list[Source] = []

@@ -12,6 +12,7 @@ from .._base.exceptions import AstrosiftError
 from .._data.source import Source
 from .._registry.registry import registry
 from .catalog import Catalog, UnreadableRow
+from .cells import Row
 from .columns import STANDARD, usual_name
 
 _FIELDS = {
@@ -64,4 +65,9 @@ def with_values(source: Source, values: Mapping[str, Any]) -> Source:
     if isinstance(row, UnreadableRow):
         raise AstrosiftError(f"The values cannot be used: {row.reason}.")
     fields = {_FIELDS[name]: getattr(row, _FIELDS[name]) for name in standard}
-    return dataclasses.replace(source, meta=kept | meta, blank_columns=blank, **fields)
+    return dataclasses.replace(
+        source,
+        meta=(Row(kept) if isinstance(source.meta, Row) else kept) | meta,
+        blank_columns=blank,
+        **fields,
+    )

@@ -1,7 +1,9 @@
 """Carrying the user's own columns through to the results."""
 
+import functools
 import json
 from collections.abc import Iterator, Mapping
+from itertools import chain, count
 from numbers import Real
 from typing import Any
 
@@ -12,7 +14,9 @@ from astropy.table import Column, MaskedColumn, Table
 from .._base.column_names import stem
 from .._data.source import Source
 from .._input.catalog import Catalog
+from .._input.cells import Row
 from .._input.sources import Sources
+from .._registry.registry import registry
 
 GIVEN = "_given"
 OWN_COLUMNS = "own_columns"  # in the metadata: their names, as a JSON list
@@ -24,7 +28,7 @@ def add_own_columns(results: Table, sources: Sources) -> None:
     taken = {name.lower() for name in results.colnames}
     added = []
     for heading, column in _own_columns(sources).items():
-        name = heading
+        name, suffixes = heading, chain([GIVEN, "_own"], map("_own{}".format, count(2)))
         if heading.lower() in taken and (parsed := stem(heading) + GIVEN) in given:
             # The steps' copy of it is there already, unless some cells were no numbers.
             given.remove(parsed)
@@ -32,7 +36,7 @@ def add_own_columns(results: Table, sources: Sources) -> None:
                 continue
         # The user's own may differ by letter case alone, as Gmag and gmag do.
         while name.lower() in taken or name in added:
-            name += GIVEN
+            name = heading + next(suffixes)
         results[name] = column
         added.append(name)
     if added:
@@ -68,12 +72,25 @@ def _own_columns(sources: Sources) -> dict[str, Any]:
 
 
 def _cells(source: Source) -> Iterator[tuple[str, Any]]:
-    for name, cell in source.meta.items():
+    keys = tuple(source.meta)
+    for name in _headings(keys) if isinstance(source.meta, Row) else keys:
+        cell = source.meta[name]
         is_number = isinstance(cell, Real | np.bool_) or (
             isinstance(cell, u.Quantity) and cell.isscalar
         )
         if (is_number or isinstance(cell, str)) and name not in ("group", "split"):
             yield str(name), cell
+
+
+@functools.lru_cache(maxsize=64)
+def _headings(keys: tuple[str, ...]) -> list[str]:
+    """Drop the usual names under which a catalogue's row repeats some of its cells."""
+    declared = registry().columns
+    return [
+        key
+        for place, key in enumerate(keys)
+        if key not in declared or not declared[key].find(key, keys[:place])
+    ]
 
 
 def _plain_cells(column: Any) -> Iterator[Any]:

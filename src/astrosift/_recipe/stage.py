@@ -77,5 +77,7 @@ def _plain(value: Any) -> Any:
 
 
 def _with_unit(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_with_unit, value))
     is_quantity = isinstance(value, dict) and value.keys() == {"value", "unit"}
     return u.Quantity(**value) if is_quantity else value

@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Self
 
-from .._base.exceptions import OFFLINE, SourceError
-
-STATUSES = ("failed", "out_of_range", "no_data", "ok")  # gravest first
+from .._base.exceptions import OFFLINE, STATUSES, SourceError
 
 
 class Stop(NamedTuple):
