@@ -63,8 +63,8 @@ class SpectrumResource(Resource):
         has_unit = getattr(self.frequency, "unit", None) is not None
         known = has_unit if self.unit_known is None else self.unit_known
         fields = {
-            "frequency": u.Quantity(self.frequency, u.uHz),
-            "power": u.Quantity(self.power),
+            "frequency": _in_unit(self.frequency, u.uHz),
+            "power": _in_unit(self.power, None),
             "duration": _in_unit(self.duration, u.day),
             "nyquist": _in_unit(self.nyquist, u.uHz),
             "unit_known": bool(meta.pop("unit_named", known)),
@@ -101,5 +101,7 @@ class SpectrumResource(Resource):
         return f"<SpectrumResource {self.power.size} bins, {low:.4g} to {high:.4g} µHz>"
 
 
-def _in_unit(value: u.Quantity | float | None, unit: u.UnitBase) -> u.Quantity | None:
-    return None if value is None else u.Quantity(value, unit)
+def _in_unit(value: Any, unit: u.UnitBase | None) -> u.Quantity | None:
+    """Convert a value, unless it needs no conversion: steps copy resources often."""
+    is_ready = type(value) is u.Quantity and (unit is None or value.unit is unit)
+    return value if value is None or is_ready else u.Quantity(value, unit)
