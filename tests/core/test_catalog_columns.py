@@ -1,4 +1,7 @@
+import os
 import pickle
+import subprocess
+import sys
 
 import astropy.units as u
 import numpy as np
@@ -231,3 +234,14 @@ def test_a_status_of_ones_own_does_not_make_a_table_of_results(tmp_path):
 def test_a_heading_without_a_catalogue_is_an_error():
     with pytest.raises(AstrosiftError, match="no --catalog"):
         collect_sources("star", columns={"size": "width"})
+
+
+def test_no_length_of_row_overruns_the_votable_writer(tmp_path):
+    code = (
+        "import pathlib, astropy.table; from astrosift._input.tables import write_table;"
+        "table = astropy.table.Table({'a': ['x' * n for n in range(150, 600)]});"
+        "write_table(table, pathlib.Path('rows.vot'))"
+    )
+    guarded = os.environ | {"PYTHONMALLOC": "debug"}
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=guarded, check=True)
+    assert len(Table.read(tmp_path / "rows.vot")) == 450

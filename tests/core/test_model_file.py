@@ -1,3 +1,4 @@
+import copy
 import io
 import json
 import pickle
@@ -17,6 +18,7 @@ from sklearn.svm import SVC
 import astrosift
 from astrosift import AstrosiftError, Model, classify, stack_arrays
 from astrosift._model import file
+from astrosift._model.manifest import migrated
 from astrosift.plugins.models.sklearn_head import SklearnHead
 from astrosift.testing import check_classifier
 
@@ -117,3 +119,18 @@ def test_classifiers_work_in_a_grid_search():
         SklearnHead(), {"estimator": ["DummyClassifier", "GaussianNB"]}
     )
     assert search.fit(X, y).best_params_ == {"estimator": "GaussianNB"}
+
+
+@pytest.mark.parametrize(
+    ("saved", "kept"),
+    [
+        ({"a": ["A", "0"], "b": ["B", "1"]}, {"a": ["A"], "b": ["B"]}),
+        ({"a": ["1"], "b": ["2"]}, None),
+        ({"a": ["0"], "b": ["1"]}, None),
+    ],
+)
+def test_an_old_model_keeps_only_the_numbers_that_its_user_stated(saved, kept):
+    expected = copy.deepcopy(kept or saved)
+    recipe = {"classes": ["a", "b"], "labels": saved, "views": {}}
+    old = {"format": 1, "recipe": recipe, "training": {"classes": {}}, "heads": {}}
+    assert migrated(old)["recipe"]["labels"] == expected

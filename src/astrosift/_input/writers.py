@@ -102,7 +102,8 @@ def _write_votable(table: Table, path: Path) -> None:
         )
         for key, value in table.meta.items()
     )
-    document.to_xml(str(path))
+    # astropy's C writer overruns its buffer when a row exactly fills it.
+    document.to_xml(str(path), _debug_python_based_parser=True)
 
 
 def _in_xml(text: str) -> str:

@@ -18,11 +18,12 @@ def _from_format_1(manifest: Manifest) -> Manifest:
     for part in *recipe["views"].values(), *recipe.get("outputs", {}).values():
         if part.get("inputs"):
             part["requires"] = []  # a refused input did not yet stop a head
-    # Ready-made recipes gave numeric labels a meaning that their users never stated.
-    recipe["labels"] = {
-        name: [spelling for spelling in spellings if not spelling.isdigit()]
-        for name, spellings in recipe.get("labels", {}).items()
-    }
+    # Ready-made recipes ended each class's spellings with its index, which gave numeric
+    # labels a meaning that their users never stated.
+    spellings = [recipe.get("labels", {}).get(name, []) for name in recipe["classes"]]
+    if all(one[1:][-1:] == [str(index)] for index, one in enumerate(spellings)):
+        for one in spellings:
+            one.pop()
     for name, head in manifest["heads"].items():
         head["shares"] = list(counts.values()) if name in recipe["views"] else []
     steps = (one["use"] for view in recipe["views"].values() for one in view["steps"])

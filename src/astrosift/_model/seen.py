@@ -48,7 +48,9 @@ class Seen:
     def __contains__(self, source: Source) -> bool:
         is_named = object_key(source.name) in self.names
         if source.coord is not None and len(self.directions):
-            nearest = np.linalg.norm(self.directions - direction(source), axis=1).min()
+            towards = direction(source)
+            closest = self.directions[np.argmax(self.directions @ towards)]
+            nearest = np.linalg.norm(closest - towards)
             # Catalogues reuse serial numbers, and one image may hold many objects.
             if nearest < SAME_PLACE or len(self.directions) >= len(self.names):
                 return bool(nearest < (SAME_NAME_WITHIN if is_named else SAME_PLACE))
@@ -66,7 +68,9 @@ def direction(source: Source) -> np.ndarray:
     """Return the unit vector towards a source; NaN if it has no position."""
     if source.coord is None:
         return np.full(3, np.nan)
-    return source.coord.icrs.represent_as("unitspherical").to_cartesian().xyz.value
+    place = source.coord.icrs.frame.represent_as("unitspherical")
+    lon, lat = place.lon.rad, place.lat.rad
+    return np.array([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
 
 
 def _checksum(path: Path) -> int:

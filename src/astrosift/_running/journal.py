@@ -124,9 +124,10 @@ def source_key(job: str, source: Source) -> str | None:
     """Return a key that changes with the source or its files; `None` if in memory."""
     if source.data is not None:
         return None
-    place = (
-        None if source.coord is None else source.coord.icrs.cartesian.xyz.value.tolist()
-    )
+    place = None
+    if source.coord is not None:
+        angles = source.coord.icrs.frame.represent_as("unitspherical")
+        place = float(angles.lon.rad), float(angles.lat.rad)
     meta = source.meta, sorted(source.blank_columns)
     stamps = [_stamp(path) for path in source.files]
     return digest(job, source.name, place, str(source.size), source.label, meta, stamps)
