@@ -11,6 +11,7 @@ from ._dipoles import Comb, Dipoles
 PRIOR_WIDTHS = np.array([3, 3, 0.6, 0.02, 0.3])
 ITERATIONS = 12
 DRIFT = 0.004  # how far the dipole phase may change with each order; it is not fitted
+SPACING_FLOOR = 0.0008  # as a share; unrecognised rotation moves a spacing this much
 COUPLING_BIAS = 0.05  # broad modes raise the coupling by this share in simulated stars
 
 
@@ -63,7 +64,9 @@ def refine(dipoles: Dipoles, comb: Comb) -> Refined:
     errors = np.sqrt(variance + (DRIFT * inverse @ drift) ** 2)
     return Refined(
         comb,
-        spacing_err=float(errors[0] * comb.spacing**2 / spread),
+        spacing_err=float(
+            np.hypot(errors[0] * comb.spacing / spread, SPACING_FLOOR) * comb.spacing
+        ),
         coupling_err=float(np.hypot(errors[2], COUPLING_BIAS) * comb.coupling),
         modes=float(match.sum() ** 2 / (match @ match)),
     )
