@@ -13,7 +13,6 @@ from astrosift.plugins.steps import stellar
 
 STEPS = ["measure-hump", "small-separation", "period-spacing"]
 STEPS += ["check-class", "scaling-relations"]
-MODEL = Model.load("red-giant").with_settings({"views.pattern.measurements": STEPS})
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +32,7 @@ def sources():
 
 @pytest.fixture(scope="module")
 def results(sources):
-    return astrosift.measure(MODEL, sources)
+    return astrosift.measure("red-giant", sources)
 
 
 def test_each_measurement_fails_alone(results):
@@ -47,7 +46,7 @@ def test_each_measurement_fails_alone(results):
 
 
 def test_classify_measures_none_of_it(sources):
-    columns = astrosift.classify(MODEL, sources[:1]).colnames
+    columns = astrosift.classify("red-giant", sources[:1]).colnames
     assert not {"period_spacing", "mass", "amplitude", "dnu02"} & set(columns)
 
 
@@ -62,7 +61,7 @@ def test_the_steps_can_be_added_to_the_first_released_model(sources, results):
 @pytest.mark.parametrize("suffix", ["ecsv", "fits"])
 def test_units_survive_a_file(sources, tmp_path, suffix):
     path = tmp_path / f"results.{suffix}"
-    made = astrosift.measure(MODEL, sources[:1], output=path)
+    made = astrosift.measure("red-giant", sources[:1], output=path)
     saved = astrosift.read_table(path)
     for name in "amplitude", "granulation", "mass", "period_spacing":
         assert saved[name].unit == made[name].unit
