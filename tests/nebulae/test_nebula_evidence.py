@@ -39,6 +39,16 @@ def test_a_field_star_has_a_floor_and_no_voice_against_a_large_nebula():
     assert "offline, so without dss2, msx" in small["notes"]
 
 
+def test_a_stranger_does_not_veto_an_infrared_nebula():
+    nebula = {"msx8_jy": 0.4, "msx12_jy": -1.0, "msx14_jy": 2.5, "msx21_jy": 6.0}
+    (row,) = classify(Source("both", meta=nebula | FIELD_STAR))
+    assert row["p_PN_gaia"] < 0.3 and row["label"] == "PN"
+    assert (
+        row["p_PN"] / row["p_mimic"]
+        > 0.15 * row["p_PN_infrared"] / row["p_mimic_infrared"]
+    )
+
+
 def test_no_evidence_is_no_class():
     (row,) = classify(
         Source("faint", meta={"Gmag": 20.8, "BPmag": np.nan, "RPmag": np.nan})

@@ -93,9 +93,10 @@ def analyse_sources(
     model = analysis.model
     classifiers = [head.classifier for head in model.heads.values()] if model else []
     finisher = Illustrator(analysis, gallery) if gallery else Finisher(analysis)
+    code = None if journal.is_temporary else code_key(analysis.pipeline, classifiers)
     job = Job(
         "Measuring" if analysis.measuring else "Classifying",
-        digest(identity(analysis), code_key(analysis.pipeline, classifiers)),
+        digest(identity(analysis), code),
         Task(analysis.pipeline, finisher.prepare),
         finisher.finish,
     )

@@ -35,7 +35,7 @@ def recipe_of(subject: Subject) -> Recipe:
     if not isinstance(subject, Model):
         return Recipe.read(subject)
     try:
-        return subject.runnable_recipe
+        return subject.recipe_for()
     except AstrosiftError:  # its steps have changed, which is a reason to retrain
         return subject.recipe
 

@@ -42,7 +42,11 @@ class Analysis:
         prior: float | None = None,
     ) -> None:
         self.model = subject if isinstance(subject, Model) else None
-        self.recipe = subject.runnable_recipe if isinstance(subject, Model) else subject
+        self.recipe = (
+            subject.recipe_for(measuring=measuring)
+            if isinstance(subject, Model)
+            else subject
+        )
         self.measuring, self.prior = measuring, prior
         if prior is not None and not self.model:
             raise AstrosiftError("A prior needs a model; a recipe gives no class.")
@@ -107,8 +111,11 @@ class Analysis:
         known = outcome.columns | {"size": outcome.size}
         for name, limit in view.only_in_favour_above.items():
             if known.get(name, np.nan) > limit:
-                sought = self.recipe.classes[-1]
-                reason = f"with {name} over {limit:g}, it cannot count against {sought}"
+                unit = self.pipeline.reports.get(name, "arcsec")
+                reason = (
+                    f"{head} suggests {self.recipe.classes[answer.argmax()]}, which does "
+                    f"not count where the {name} is over {limit:g} {unit}"
+                ).rstrip()
                 return Stop("out_of_range", "cannot_rule_out", reason)
         return None
 

@@ -19,15 +19,24 @@ def step_versions(recipe: Recipe) -> dict[str, int]:
     }
 
 
-def upgraded(recipe: Recipe, versions: Mapping[str, int], file: str) -> Recipe:
+def upgraded(
+    recipe: Recipe, versions: Mapping[str, int], file: str, *, measuring: bool
+) -> Recipe:
     """Return a saved recipe as today's steps must be set to repeat it.
 
-    Refuses if a step on which the classifiers depend cannot.
+    Refuses if a step on which the classifiers depend cannot. Unless ``measuring``, the
+    steps that only `measure` runs are left alone, and so are not imported.
     """
     needed = {one.use for view in recipe.fed_views for one in recipe.views[view].steps}
+    always = (view for view in recipe.views.values() if view.always_measure)
+    used = needed | {
+        one.use for view in always for one in view.steps + view.measurements
+    }
 
     def upgrade(kind: str, stage: Stage) -> Stage:
         if kind != "step" or stage.use not in registry().names("step"):
+            return stage
+        if not measuring and stage.use not in used:
             return stage
         step, saved = registry().get("step", stage.use), versions.get(stage.use, 1)
         if saved == (installed := _version(stage.use)):

@@ -163,7 +163,7 @@ class Model:
 
         The same limits hold as for `with_recipe`.
         """
-        return self.with_recipe(self.runnable_recipe.with_settings(settings))
+        return self.with_recipe(self.recipe_for().with_settings(settings))
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the model to one file, whole or not at all."""
@@ -194,11 +194,14 @@ class Model:
         counts = [1, 1] if self.recipe.vote == "evidence" else counts
         return [count / sum(counts) for count in counts]
 
-    @functools.cached_property
-    def runnable_recipe(self) -> Recipe:
-        """Its recipe, with the installed steps set to do what they did in training."""
+    def recipe_for(self, *, measuring: bool = True) -> Recipe:
+        """Return its recipe, with the installed steps set to repeat what they did.
+
+        Without ``measuring``, only the steps that `classify` runs are set.
+        """
+        origin = shlex.quote(self.origin)
         return binding.upgraded(
-            self.recipe, self.step_versions, shlex.quote(self.origin)
+            self.recipe, self.step_versions, origin, measuring=measuring
         )
 
     def was_trained_on(self, source: Source) -> bool:
@@ -232,7 +235,7 @@ class Model:
             head.classifier.draw(figure, stack_arrays([example], head.shapes))
 
     def _check_same_training(self, recipe: Recipe, head: str) -> None:
-        own = self.runnable_recipe
+        own = self.recipe_for()
         if head not in own.heads or (
             binding.learned_from(own, head) != binding.learned_from(recipe, head)
         ):

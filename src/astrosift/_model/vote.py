@@ -55,11 +55,12 @@ def _multiply_odds(recipe: Recipe, answers: Mapping[str, np.ndarray]) -> np.ndar
         for name, weight in recipe.voters.items()
     }
     total = np.nansum(list(evidence.values()), axis=0)
-    knows = {name: recipe.views[name].knows for name in evidence}
-    for rival in {rival for rivals in knows.values() for rival in rivals}:
-        # A view that lists no rivals is taken to know them all.
+    views = {name: recipe.views[name] for name in evidence}
+    for rival in {rival for view in views.values() for rival in view.knows}:
         informed = [
-            evidence[name] for name in knows if rival in (knows[name] or [rival])
+            evidence[name].clip(0) if view.may_be_outvoted else evidence[name]
+            for name, view in views.items()
+            if rival in view.knows or not view.knows  # with no list, it knows them all
         ]
         against = np.nansum(informed, axis=0)
         total = np.where(against < 0, np.minimum(total, against), total)

@@ -80,6 +80,7 @@ class View(_Table):
     classifier: Stage | None = None
     weight: NonNegativeFloat = 1.0
     knows: list[str] = []
+    may_be_outvoted: bool = False
     only_in_favour_above: dict[str, float] = {}
 
     @pydantic.model_validator(mode="after")

@@ -159,7 +159,7 @@ class ResultsFile:
         name, checksum = self.about.get(kind), self.about.get("checksum")
         advice = f"For pictures, give the {kind} that made these results with --model."
         if isinstance(given, Model) and kind == "recipe":
-            given = given.runnable_recipe
+            given = given.recipe_for()
         if given is not None:
             is_same = isinstance(given, Model) and (
                 checksum in (None, given.checksum)

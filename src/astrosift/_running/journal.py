@@ -24,13 +24,15 @@ class Journal:
     ----------
     folder : `pathlib.Path`
         Where it is kept. Checkpoints may be kept there too.
+    is_temporary : bool
+        Whether it goes when the run ends, so that no later run can use it.
     unfinished : bool
         Set it to keep the journal although the run ends, because some rows failed.
     """
 
     def __init__(self, folder: Path, database: sqlite3.Connection, run: str) -> None:
         self.folder, self._database, self._run = folder, database, run
-        self.unfinished = False
+        self.unfinished = self.is_temporary = False
 
     def __contains__(self, key: str | None) -> bool:
         found = self._database.execute("SELECT 1 FROM work WHERE key = ?", [key])
@@ -85,6 +87,7 @@ def open_journal(
             )
             run = digest(purpose, *(one.name for one in sources))
             journal = Journal(folder, database, run)
+            journal.is_temporary = is_temporary
             try:
                 yield journal
                 is_needed = journal.unfinished
