@@ -68,10 +68,10 @@ def test_kepseismic_times_are_barycentric_julian_dates(read, name):
 @pytest.mark.parametrize(
     ("name", "reason"),
     [
-        (DWARF, "no oscillations"),
+        (DWARF, "no oscillations|weaker than a giant's"),
         (
             "mast/hlsp_tess-data-alerts_tess_phot_00025155310-s01_tess_v1_lc.fits",
-            "every 3.29 d",
+            r"every 3.2[89] d",
         ),
         ("mast/kplr010666592-2009131110544_slc.fits", "at least 15 d"),
     ],

@@ -97,7 +97,8 @@ def harmonics(found: Oscillations) -> str | None:
     variance = signal @ signal * found.resolution / step * (1 + found.elements / 1000)
     periodicity = scores.max(initial=0) ** 2 / variance
     if periodicity > 10 + evidence:
-        days = (first + scores.argmax()) * lag / DAY
+        # Multiples of the period score as well as the period does.
+        days = (first + np.argmax(scores > 0.7 * scores.max())) * lag / DAY
         return (
             f"belongs to harmonics that repeat every {days:.3g} d, as for an "
             "eclipsing binary or a spotted star"
