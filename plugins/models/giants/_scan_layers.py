@@ -5,7 +5,6 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from astrosift import load_keras
 
@@ -27,7 +26,7 @@ NUMPY = SimpleNamespace(
     concatenate=np.concatenate,
     exp=np.exp,
     log=np.log,
-    logsumexp=special.logsumexp,
+    logsumexp=np.logaddexp.reduce,
     relu=lambda x: np.maximum(x, 0),
     reshape=np.reshape,
     transpose=np.transpose,

@@ -14,7 +14,6 @@ from ._fitted import require_fitted
 from ._scan_examples import field, network_inputs, network_targets
 from ._scan_layers import (
     WARMTH_UNIT,
-    Arrays,
     Judgement,
     forward,
     train_weights,
@@ -23,7 +22,6 @@ from ._scan_layers import (
 
 LEAST_DOUBT = 0.003  # about the share of labels that four years of data dispute
 LONG_DAYS = 700
-ROWS_AT_ONCE = 2048
 
 
 class ScanNetwork(Classifier):
@@ -117,7 +115,8 @@ class ScanNetwork(Classifier):
                 seed=int(rng.integers(2**31)),
             )
             self.weights_.append(weights)
-            held_out[share == member] = _judge(weights, X[share == member]).logits[:, 0]
+            unseen = {name: one[share == member] for name, one in data.items()}
+            held_out[share == member] = forward(weights, unseen).logits[:, 0]
         self.temperatures_, doubt = fit_calibration(
             held_out, truth, field(X, "duration")
         )
@@ -128,7 +127,12 @@ class ScanNetwork(Classifier):
         return self._answers(X)[0]
 
     def screen(self, X: np.ndarray) -> list[str | OutOfRangeError]:
-        return list(map(self._refusal, X[:, None], *self._answers(X)))
+        refusals: list[str | OutOfRangeError] = [""] * len(X)
+        is_long = (field(X, "duration") >= LONG_DAYS) & (field(X, "dnu") > 0)
+        if (rows := np.flatnonzero(~is_long)).size:
+            for row, *answers in zip(rows, *self._answers(X[rows]), strict=True):
+                refusals[row] = self._refusal(X[[row]], *answers)
+        return refusals
 
     def explain(self, X: np.ndarray) -> dict[str, np.ndarray]:
         trials = self._judgement(X).trials[
@@ -158,9 +162,10 @@ class ScanNetwork(Classifier):
 
     def _judgement(self, X: np.ndarray) -> Judgement:
         require_fitted(self)
-        members = [_judge(weights, X) for weights in self.weights_]
+        inputs = network_inputs(X)
+        members = [forward(weights, inputs) for weights in self.weights_]
         return Judgement(
-            *(np.mean(part, axis=0) for part in zip(*members, strict=True))
+            *(np.mean(part, axis=0, dtype=float) for part in zip(*members, strict=True))
         )
 
     def _answers(self, X: np.ndarray) -> list[np.ndarray]:
@@ -184,8 +189,6 @@ class ScanNetwork(Classifier):
         self, example: np.ndarray, usual: np.ndarray, own: np.ndarray
     ) -> str | OutOfRangeError:
         (days,), best = field(example, "duration"), usual.argmax()
-        if days >= LONG_DAYS and field(example, "dnu")[0] > 0:
-            return ""
         has_teff = self.knows_warmth_ and np.isfinite(field(example, "warmth")[0])
         if usual[best] < (self.least_with_teff if has_teff else self.least_probability):
             cause = "undecided"
@@ -201,11 +204,3 @@ class ScanNetwork(Classifier):
         return OutOfRangeError(
             f"{days:.0f} d of data do not show the state ({why}); {advice}", cause=cause
         )
-
-
-def _judge(weights: Arrays, X: np.ndarray) -> Judgement:
-    batches = np.split(X, range(ROWS_AT_ONCE, len(X), ROWS_AT_ONCE))
-    judged = [forward(weights, network_inputs(batch)) for batch in batches]
-    return Judgement(
-        *(np.concatenate(part, dtype=float) for part in zip(*judged, strict=True))
-    )
