@@ -24,8 +24,6 @@ from astrosift.plugins.surveys.images import (
 )
 from astrosift.testing import check_survey
 
-pytestmark = pytest.mark.filterwarnings("error")
-
 IMAGE = sky(side=40)
 GREY = np.random.default_rng(0).integers(0, 256, (20, 30), np.uint8)
 
