@@ -245,3 +245,11 @@ def test_no_length_of_row_overruns_the_votable_writer(tmp_path):
     guarded = os.environ | {"PYTHONMALLOC": "debug"}
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=guarded, check=True)
     assert len(Table.read(tmp_path / "rows.vot")) == 450
+
+
+def test_the_meaning_of_a_number_may_be_stated_without_quotes():
+    recipe = Recipe.read("hon2017").with_settings(
+        {"labels.RGB": [1], "unlabelled": [0]}
+    )
+    sources = [Source("a", label="1"), Source("b", label="0")]
+    assert true_classes(recipe, sources) == ["RGB", None]

@@ -3,6 +3,7 @@ import io
 import json
 import pickle
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ import astrosift
 from astrosift import AstrosiftError, Model, classify, stack_arrays
 from astrosift._model import file
 from astrosift._model.manifest import migrated
+from astrosift.datasets import SimulatedGiant
 from astrosift.plugins.models.sklearn_head import SklearnHead
 from astrosift.testing import check_classifier
 
@@ -134,3 +136,17 @@ def test_an_old_model_keeps_only_the_numbers_that_its_user_stated(saved, kept):
     recipe = {"classes": ["a", "b"], "labels": saved, "views": {}}
     old = {"format": 1, "recipe": recipe, "training": {"classes": {}}, "heads": {}}
     assert migrated(old)["recipe"]["labels"] == expected
+
+
+def test_any_missing_array_is_named(tmp_path):
+    released = Path(__file__).parent / "stored/format1/red-giant.model"
+    again = Model.load(released).with_settings({})
+    again.save(tmp_path / "listed.model")
+    spectrum = SimulatedGiant("RGB", numax=90).spectrum(seed=1)
+    for whole in released, tmp_path / "listed.model":
+        with zipfile.ZipFile(whole) as old, zipfile.ZipFile(tmp_path / "a", "w") as new:
+            lost = next(name for name in old.namelist() if "bias" in name)
+            for name in set(old.namelist()) - {lost}:
+                new.writestr(name, old.read(name))
+        with pytest.raises(AstrosiftError, match=r"damaged.*lacks.*bias"):
+            classify(tmp_path / "a", spectrum)

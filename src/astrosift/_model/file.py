@@ -19,9 +19,8 @@ MAX_BYTES = 2 * 2**30
 
 def pack(manifest: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> bytes:
     """Return the bytes of a file. Equal content gives equal bytes."""
-    members = {
-        MANIFEST: json.dumps({"format": FORMAT_VERSION, **manifest}, indent=1).encode()
-    }
+    manifest = {"format": FORMAT_VERSION, **manifest, "arrays": list(arrays)}
+    members = {MANIFEST: json.dumps(manifest, indent=1).encode()}
     for name, array in arrays.items():
         members[f"{name}.npy"] = array_to_bytes(array)
     content = io.BytesIO()
@@ -50,6 +49,8 @@ def opened(path: Path) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray], 
                 for name in archive.namelist()
                 if name.endswith(".npy")
             }
+        if missing := sorted(set(manifest.get("arrays", ())) - arrays.keys()):
+            raise KeyError(missing[0])
         yield migrated(manifest), arrays, path.read_bytes()
     except AstrosiftError:
         raise

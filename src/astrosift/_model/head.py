@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._base.exceptions import SourceError
+from .._base.exceptions import AstrosiftError, SourceError
 from .._recipe.recipe import Recipe
 from .._running.status import Stop
 from .._stages.classifier import Classifier, stack_arrays
@@ -114,9 +114,13 @@ class Head:
         for start in range(0, len(examples), size):
             batch = list(examples[start : start + size])
             X = stack_arrays(batch + batch[:1] * (size - len(batch)), self.shapes)
-            raw, stops = answer(
-                self.classifier, self.classifier.encode(X), self.classes
-            )
+            try:
+                encoded = self.classifier.encode(X)
+                raw, stops = answer(self.classifier, encoded, self.classes)
+            except KeyError as error:  # older files do not list their arrays
+                raise AstrosiftError(
+                    f"The model seems to be damaged: its classifier lacks {error}."
+                ) from error
             calibrated = self.calibration(raw)
             if at_even_odds:
                 calibrated = with_prior(calibrated, self.shares, 0.5)

@@ -27,7 +27,9 @@ _STAGE_LISTS = {"surveys": "survey", "steps": "step", "measurements": "step"}
 
 
 class _Table(pydantic.BaseModel):
-    model_config = pydantic.ConfigDict(extra="forbid", frozen=True)
+    model_config = pydantic.ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True
+    )
 
 
 class Target(_Table):
