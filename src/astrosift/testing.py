@@ -39,6 +39,14 @@ def check_survey(
         A source that it covers.
     uncovered : Source, optional
         A source for which it must raise `~astrosift.NoDataError`.
+
+    Examples
+    --------
+    >>> from astrosift import ArrayResource, Source, Survey
+    >>> class NameLength(Survey):
+    ...     def fetch(self, source):
+    ...         return ArrayResource({"length": len(source.name)}, provenance=("its name",))
+    >>> check_survey(NameLength(), Source("Vega"))
     """
     _require(
         isinstance(survey, Survey), survey, "must be an instance of a Survey subclass"
@@ -137,6 +145,13 @@ def check_classifier(classifier: Classifier, X: np.ndarray, y: np.ndarray) -> No
         Examples from `~astrosift.stack_arrays`.
     y : array of str
         Their classes.
+
+    Examples
+    --------
+    >>> from astrosift import stack_arrays
+    >>> from astrosift.plugins.models.sklearn_head import SklearnHead
+    >>> X = stack_arrays([{"size": size} for size in (1, 2, 8, 9)])
+    >>> check_classifier(SklearnHead(), X, np.array(["small", "small", "large", "large"]))
     """
 
     def require(condition: Any, message: str) -> None:

@@ -7,7 +7,17 @@ OFFLINE = "offline"  # the cause when data would have had to be downloaded
 
 
 class AstrosiftError(Exception):
-    """The request cannot be carried out; the message says what to change."""
+    """The request cannot be carried out; the message says what to change.
+
+    Examples
+    --------
+    >>> import astrosift
+    >>> try:
+    ...     astrosift.Model.load("lost.model")
+    ... except astrosift.AstrosiftError as error:
+    ...     print(str(error)[:28])
+    There is no file lost.model.
+    """
 
 
 class SourceError(AstrosiftError):
@@ -38,14 +48,36 @@ class SourceError(AstrosiftError):
 
 
 class NoDataError(SourceError):
-    """There are no data for this source here. Its row is ``no_data``."""
+    """There are no data for this source here. Its row is ``no_data``.
+
+    Parameters
+    ----------
+    reason, cause, **measured
+        As for `SourceError`.
+
+    Examples
+    --------
+    >>> NoDataError("the survey does not reach so far south", cause="not_covered").status
+    'no_data'
+    """
 
     status = "no_data"
     cause = "no_data"
 
 
 class OutOfRangeError(SourceError):
-    """The data give no basis for an answer. The row is ``out_of_range``."""
+    """The data give no basis for an answer. The row is ``out_of_range``.
+
+    Parameters
+    ----------
+    reason, cause, **measured
+        As for `SourceError`.
+
+    Examples
+    --------
+    >>> OutOfRangeError("the image is blank", cause="blank_image").status
+    'out_of_range'
+    """
 
     status = "out_of_range"
     cause = "refused"

@@ -31,6 +31,10 @@ def demo(
     -------
     dict
         The results table of each model, with the class that was ``simulated``.
+
+    Examples
+    --------
+    >>> results = demo("first-look")  # doctest: +SKIP
     """
     folder = Path(output).expanduser()
     reports = {name: folder / f"{name}.html" for name in registry().names("demo")}

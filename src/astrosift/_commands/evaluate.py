@@ -52,6 +52,19 @@ def evaluate(
     -------
     Evaluation
         The results, metrics, confusion matrix and disputed objects.
+
+    Examples
+    --------
+    >>> from astropy.table import Table
+    >>> from astrosift import Recipe, train
+    >>> view = {"surveys": [{"use": "columns", "names": ["x"]}], "classifier": "sklearn"}
+    >>> recipe = Recipe(name="sizes", classes=["small", "large"], views={"main": view})
+    >>> known = Table({"name": list("abcdefghij"), "x": [1, 9] * 5})
+    >>> known["label"] = ["small", "large"] * 5
+    >>> model = train(recipe, catalog=known, workers=1)
+    >>> new = Table({"name": ["k", "l"], "x": [2, 8], "label": ["small", "large"]})
+    >>> evaluate(model, catalog=new)["accuracy"]
+    1.0
     """
     files = OutputFiles(output, report, overwrite=overwrite)
     model = Model.load(model)

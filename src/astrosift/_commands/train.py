@@ -45,6 +45,17 @@ def train(
     -------
     Model
         Its `~Model.card` has the figures, and counts any rows that were left out.
+
+    Examples
+    --------
+    >>> from astropy.table import Table
+    >>> from astrosift import Recipe
+    >>> view = {"surveys": [{"use": "columns", "names": ["x"]}], "classifier": "sklearn"}
+    >>> recipe = Recipe(name="sizes", classes=["small", "large"], views={"main": view})
+    >>> known = Table({"name": list("abcdefghij"), "x": [1, 9] * 5})
+    >>> known["label"] = ["small", "large"] * 5
+    >>> train(recipe, catalog=known, workers=1)
+    <Model sizes, trained on 5 small, 5 large>
     """
     recipe = recipe_of(recipe)
     path = None if output is None else Path(output).expanduser()

@@ -50,6 +50,12 @@ class Resource(ABC):
         Which entries of ``meta`` a step measured.
     results : tuple
         The objects that describe fits to these very data; see `result`.
+
+    Examples
+    --------
+    >>> resource = ArrayResource({"width": 1.5}).with_note("a rough guess")
+    >>> resource.replace(data={"width": 2}).notes
+    ('a rough guess',)
     """
 
     meta: dict[str, Any] = field(default_factory=dict)
@@ -179,6 +185,11 @@ class ArrayResource(Resource):
         Each array must have the same shape for every source.
     **context
         ``meta``, ``notes`` and ``provenance``, as for `Resource`.
+
+    Examples
+    --------
+    >>> ArrayResource({"profile": [3, 2, 1], "width": 1.5})
+    <ArrayResource profile(3,), width()>
     """
 
     data: dict[str, Any]

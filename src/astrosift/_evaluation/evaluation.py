@@ -31,6 +31,10 @@ class Evaluation:
         in ``true_label``, and in ``counted`` whether the row enters the figures.
     left_out : dict
         How many rows were not counted, by reason.
+
+    Examples
+    --------
+    See `evaluate`, which makes one.
     """
 
     model: Model

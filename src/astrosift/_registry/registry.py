@@ -53,6 +53,11 @@ class Registry:
     ----------
     failures : dict
         The error of each plugin that could not be loaded.
+
+    Examples
+    --------
+    >>> "sklearn" in registry().names("classifier")
+    True
     """
 
     failures: dict[str, str] = field(default_factory=dict)

@@ -23,6 +23,16 @@ class Classifier(Estimator):
 
     As in scikit-learn, the constructor only stores its arguments, and what is learned
     ends in an underscore. A ``random_state`` parameter receives the training seed.
+
+    Examples
+    --------
+    :doc:`/plugins` shows how to write one. This one comes with astrosift:
+
+    >>> from astrosift.plugins.models.sklearn_head import SklearnHead
+    >>> X = stack_arrays([{"size": size} for size in (1, 2, 8, 9)])
+    >>> classifier = SklearnHead().fit(X, np.array(["small", "small", "large", "large"]))
+    >>> print(classifier.predict(stack_arrays([{"size": 7}])))
+    ['large']
     """
 
     classes_: np.ndarray
@@ -137,6 +147,13 @@ def stack_arrays(
 
 def find_field(X: np.ndarray, name: str) -> str:
     """Return the field that holds an array, with its view's name if it has one in front.
+
+    Parameters
+    ----------
+    X : structured array
+        What a `Classifier` is given.
+    name : str
+        The array's name in `Resource.arrays`.
 
     Examples
     --------

@@ -100,6 +100,16 @@ class Augmentation(Step):
 
     If it changes what an example shows, it sets ``meta["relabel"]`` to the catalogue
     columns that no longer hold, for instance ``{"label": "mimic"}``.
+
+    Examples
+    --------
+    >>> from astrosift import ArrayResource
+    >>> class Jitter(Augmentation):
+    ...     def augment(self, resource, rng):
+    ...         return resource.replace(data={"x": resource.data["x"] + rng.random()})
+    >>> plain = ArrayResource({"x": 1.0})
+    >>> Jitter()(plain).data["x"], Jitter()(plain, np.random.default_rng(0)).data["x"] > 1
+    (1.0, True)
     """
 
     def apply(self, resource: Any) -> Resource:
