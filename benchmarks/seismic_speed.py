@@ -21,7 +21,7 @@ from astrosift.plugins.steps.seismic import (
 from astrosift.plugins.surveys.timeseries import SeriesFile
 
 STAR = "archives/kepler/kepseismic/kplr001995859_188_COR_filt_inp.fits"
-REPEATS = 7
+REPEATS = 11
 
 
 def by_lightkurve(curve):

@@ -118,7 +118,15 @@ def _squared_transform(
             f"the spectrum would have {bins:,} bins; the limit is {MAX_BINS:,}",
             cause="too_long",
         )
-    phase = 2 * np.pi * ((time - time[0]) * step % 1)
+    turns = (time - time[0]) * step
     # The transform's modes lie about zero; shifting them leaves none negative.
-    shifted = flux * np.exp(1j * (bins // 2 + 1) * phase)
-    return np.abs(finufft.nufft1d1(phase, shifted, bins, eps=1e-7, nthreads=1)) ** 2
+    shift = _angle((bins // 2 + 1) * turns).astype(np.float32)  # single is much faster
+    shifted = flux * (np.cos(shift) + 1j * np.sin(shift))
+    transform = finufft.nufft1d1(
+        _angle(turns), shifted, bins, eps=1e-7, nthreads=1, spread_sort=0
+    )
+    return transform.real**2 + transform.imag**2
+
+
+def _angle(turns: np.ndarray) -> np.ndarray:
+    return 2 * np.pi * (turns - np.rint(turns))

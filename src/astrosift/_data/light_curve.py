@@ -166,6 +166,8 @@ class LightCurveResource(Resource):
 
 def _filled(values: Any, unit: u.UnitBase | None = None) -> u.Quantity:
     """Return a plain quantity, with NaN where the values were masked."""
+    if type(values) is u.Quantity and (unit is None or values.unit is unit):
+        return values  # steps copy resources often, and never change their arrays
     plain = getattr(values, "unmasked", values)
     if isinstance(plain, u.Magnitude):  # such as ABmag, whose zero point plays no part
         plain = plain.value * plain.unit.function_unit
