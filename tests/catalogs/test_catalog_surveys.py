@@ -69,7 +69,8 @@ def vizier(request):
     for name in "_q", "_r", *options["-out"].split(","):
         cells = [row.get(name, 0) for row in rows]
         table[name] = MaskedColumn(cells, mask=[name not in row for row in rows])
-    table.write(reply := io.BytesIO(), format="votable")
+    # astropy's writer of text rows overruns its buffer on a row of 256 bytes.
+    table.write(reply := io.BytesIO(), format="votable", tabledata_format="binary2")
     return reply.getvalue()
 
 
@@ -201,3 +202,25 @@ def test_the_catalogue_views_train_on_fetched_rows(archive, monkeypatch):
     results = classify(model, [at(100, 0), at(101, 0)])
     assert results["label"].tolist() == ["mimic", "PN"]
     assert set(results["views"]) == {"gaia infrared"} and len(archive.requests) == 4
+
+
+def test_a_limit_in_a_cell_is_no_detection():
+    row = TwoMass().fetch(Source("a", meta={"Jmag": ">17.2", "Hmag": 15, "Kmag": 14}))
+    assert np.isnan(row.data["j_m"]) and row.data["h_m"] == 15
+    fluxes = {"A": 1, "C": "< 0.75", "D": 3, "E": 8}
+    assert MSX().fetch(Source("a", meta=fluxes)).data["msx12_jy"] == -0.75
+
+
+def test_some_of_the_columns_are_used_when_no_row_can_be_looked_up(archive):
+    table = Table({"ra": [10], "dec": [20], "Jmag": [15], "Hmag": [14]})
+    table["W1mag"], table["W4mag"], table["a"], table["e"] = 12, 4, 3, 0.5
+    (row,) = measure(everything(), catalog=table, offline=True, workers=1)
+    assert (row["akras_rules"], row["colour_J_H"]) == ("met", 1)
+    assert "own 2MASS values are used: offline" in row["notes"]
+    assert "own MSX" not in row["notes"]
+
+    archive.route(ADDRESS, Reply(status=503))
+    with pytest.raises(SourceError, match="VizieR"):
+        TwoMass().fetch(Catalog(table)[0])
+    archive.route(ADDRESS, vizier)
+    assert TwoMass().fetch(Catalog(table)[0]).data["j_m"] == 14

@@ -1,6 +1,7 @@
 """A source's rows in Gaia, 2MASS, AllWISE and MSX."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -15,13 +16,16 @@ from ._vizier import Match
 if TYPE_CHECKING:
     from astropy.coordinates import SkyCoord
 
+LIMIT_SIGNS = "<", ">", "≤", "≥"
+
 
 @dataclass(frozen=True, kw_only=True)
 class CatalogSurvey(Survey):
     """A source's row in a catalogue at VizieR, as one named number for each column.
 
     If the user's own table has the catalogue's main columns, they are used and nothing
-    is fetched. An empty cell or an upper limit is NaN.
+    is fetched. If it has only some, they are used when no row can be looked up. An empty
+    cell or a limit, such as ``>17.2``, is NaN.
 
     Parameters
     ----------
@@ -34,6 +38,8 @@ class CatalogSurvey(Survey):
     fields: ClassVar[Mapping[str, Field]]
     flags: ClassVar[str] = ""
     """VizieR's column with a letter for the quality of each main field."""
+    fewest: ClassVar[int] = 1
+    """How many of the main columns are of use without the rest."""
 
     asks_in_bulk = True
     radius_arcsec: float = 2.0
@@ -74,7 +80,10 @@ class CatalogSurvey(Survey):
             found[index] = (
                 row if isinstance(row, SourceError) else self._from_vizier(row)
             )
-        return [found[index] for index in range(len(sources))]
+        return [
+            self._or_at_hand(found[index], source)
+            for index, source in enumerate(sources)
+        ]
 
     @property
     def _main(self) -> list[str]:
@@ -82,6 +91,21 @@ class CatalogSurvey(Survey):
 
     def _is_in_table(self, source: Source) -> bool:
         return all(map(source.has_column, self._main))
+
+    def _or_at_hand(
+        self, found: ArrayResource | SourceError, source: Source
+    ) -> ArrayResource | SourceError:
+        """Fall back on the columns that the table does have, but not in an outage."""
+        if not isinstance(found, SourceError) or not (
+            isinstance(found, NoDataError) or found.cause == "offline"
+        ):
+            return found
+        if self.fewest <= sum(map(source.has_column, self._main)) < len(self._main):
+            with suppress(SourceError):
+                if isinstance(own := self._from_table(source), ArrayResource):
+                    note = f"only the table's own {self.name} values are used: {found}"
+                    return own.with_note(note)
+        return found
 
     def _position(self, source: Source) -> "SkyCoord":
         if source.simulated or (source.has_data and source.coord is None):
@@ -95,7 +119,7 @@ class CatalogSurvey(Survey):
 
     def _from_table(self, source: Source) -> ArrayResource | SourceError:
         values = {
-            name: number(name, source.value(name), field.unit)
+            name: self._own_value(name, source.value(name), field.unit)
             for name, field in self.fields.items()
         }
         # Both 2MASS and AllWISE call theirs ph_qual; the length tells them apart.
@@ -104,6 +128,15 @@ class CatalogSurvey(Survey):
             (one for one in flags if len(str(one or "")) == len(self._main)), ""
         )
         return self._resource(values, str(letters), "the catalogue's own columns")
+
+    def _own_value(self, name: str, cell: Any, unit: str) -> float:
+        if isinstance(cell, str) and cell.lstrip().startswith(LIMIT_SIGNS):
+            return self._limit(number(name, cell.lstrip()[1:], unit))
+        return number(name, cell, unit)
+
+    def _limit(self, value: float) -> float:
+        """Return what stands for a band that has only this limit."""
+        return np.nan
 
     def _from_vizier(self, row: Mapping[str, Any]) -> ArrayResource | SourceError:
         if not row:
@@ -151,6 +184,7 @@ class Gaia(CatalogSurvey):
     name = "Gaia DR3"
     tables = ("I/355/gaiadr3",)
     fields = GAIA
+    fewest = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -202,5 +236,9 @@ class MSX(CatalogSurvey):
     name = "MSX"
     tables = "V/114/msx6_gp", "V/114/msx6_main"
     fields = MSX_BANDS
+    fewest = 3
 
     radius_arcsec: float = 6.0
+
+    def _limit(self, value: float) -> float:
+        return -abs(value)

@@ -35,7 +35,7 @@ class Match:
         Each position has its own entry in the cache, so that another list, or one
         source alone, can use it. The first that is missing brings those after it.
         """
-        places = [(one.icrs.ra.deg, one.icrs.dec.deg) for one in coords]
+        places = list(map(_degrees, coords))
         replies: dict[int, Row] = {}
         outage: list[SourceError] = []
 
@@ -99,6 +99,12 @@ class Match:
                         {name: _plain(found[name]) for name in ("_r", *self.columns)}
                     )
         return rows
+
+
+def _degrees(coord: "SkyCoord") -> tuple[float, float]:
+    # Several times as fast as asking a SkyCoord for its ra and dec.
+    place = coord.icrs.frame.represent_as("unitspherical")
+    return place.lon.deg, place.lat.deg
 
 
 def _plain(cell: Any) -> Any:
