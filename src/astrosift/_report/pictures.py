@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._base.exceptions import SourceError
+from .._base.exceptions import NoDataError, SourceError
 from .._data.image.resource import ImageResource
 from .._data.resource import ArrayResource, Resource
 from .._model.analysis import Analysis
@@ -22,6 +22,7 @@ from .._model.model import Model
 from .._registry.registry import registry
 from .._running.outcome import Outcome
 from .._running.source_run import SourceRun, Trail
+from .._running.status import Stop
 from .._stages.classifier import Classifier
 from .listing import without_folders
 from .panels import Panel, draw_panels, failure
@@ -79,6 +80,7 @@ class Sketcher:
                 self._plot = registry().get("plot", name)
             except Exception as error:
                 log.warning("The plot '%s' is left out: %s", name, error)
+        self._voters = set(recipe.voters) if analysis.model else set(recipe.views)
         self._in_diagrams = {
             view
             for head in _drawing_views(analysis.model)
@@ -104,15 +106,19 @@ class Sketcher:
         if self._plot and made:
             given = {**run.source.meta, "name": run.source.name}
             sketch.plot = functools.partial(_plot, self._plot, [*made.values()], given)
+        skies: list[ImageResource] = []
         for view, trail in trails.items():
             caption = f"{view} · {trail.survey}" if trail.survey else view
             # People read the sky, even where the classifier reads arrays made from it.
             images = [one for one in trail.resources if isinstance(one, ImageResource)]
             if images:
-                sketch.shown[view] = caption, reduced(images[-1])
-            elif not trail.resources:
-                reason = without_folders(str(trail.error), run.source.files)
-                sketch.panels.append({"caption": view, "problem": reason})
+                is_bare = view not in self._voters and len(trail.resources) == 1
+                if not (is_bare and _is_among(images[0], skies)):
+                    sketch.shown[view] = caption, reduced(images[-1])
+                skies.append(images[0])
+            elif trail.error and not trail.resources:
+                if view in self._voters or not isinstance(trail.error, NoDataError):
+                    sketch.panels.append(_absence(view, trail.error, run))
             elif view in self._in_diagrams:
                 sketch.has_diagrams |= not trail.error
             elif not is_a_few_numbers(trail.resources[-1]):
@@ -122,6 +128,16 @@ class Sketcher:
                     chart = finder_field(images[0], run.source.size)
                     sketch.finder = trail.survey, chart
         return sketch
+
+
+def _is_among(image: ImageResource, others: list[ImageResource]) -> bool:
+    return any(np.array_equal(image.data, one.data, equal_nan=True) for one in others)
+
+
+def _absence(view: str, error: SourceError, run: SourceRun) -> Panel:
+    """Return why a view has no picture, and whether a second try would say the same."""
+    reason = without_folders(str(error), run.source.files)
+    return {"caption": view, "problem": reason, "settled": not Stop.of(error).is_fault}
 
 
 def explained(sketch: Sketch, model: Model | None, outcome: Outcome) -> Sketch:

@@ -15,6 +15,7 @@ IMAGE_PIXELS = 400
 ATTENTION_PIXELS = 48
 FINDER_FIELD = 10 * u.arcmin
 MISSING = 1, 0, 1
+BEYOND_THE_EDGE = 0.25, 0.25, 0.25
 
 
 def reduced(image: ImageResource) -> ImageResource:
@@ -36,7 +37,11 @@ def sky_panel(caption: str, image: ImageResource, *, is_finder: bool = False) ->
     try:
         colours = (image.filled() if is_finder else image).colours()
         if not is_finder:
-            colours[~image.coverage] = MISSING
+            covered = image.coverage
+            colours[~covered] = MISSING
+            # Centring a picture on its target leaves a margin, which is no flaw.
+            colours[~covered.any(axis=1)] = BEYOND_THE_EDGE
+            colours[:, ~covered.any(axis=0)] = BEYOND_THE_EDGE
         picture = Image.fromarray(np.uint8(np.round(255 * colours[::-1])))
         return {
             "caption": caption,

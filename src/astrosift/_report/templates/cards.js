@@ -73,6 +73,8 @@ const listedFacts = data.facts.filter(({ name, isOwn }) => {
   return isOwn || !main || main.isOwn || main.name === name;
 });
 
+const isSurvey = (fact) => !fact.isOwn && /^survey(_|$)/.test(fact.name);
+
 function definitions(entries) {
   return entries.length && element("dl", { className: "facts" }, entries.map(
     ([title, value]) => element("div", {}, element("dt", {}, title), element("dd", {}, value)),
@@ -81,8 +83,10 @@ function definitions(entries) {
 
 function factLists(row) {
   const [ours, own] = [false, true].map((isOwn) => listedFacts
-    .filter((fact) => fact.isOwn === isOwn && !isEmpty(fact.values[row]))
+    .filter((fact) => fact.isOwn === isOwn && !isSurvey(fact) && !isEmpty(fact.values[row]))
     .map((fact) => [factTitle(fact), factValue(fact, row)]));
+  const surveys = new Set(listedFacts.filter(isSurvey).map((fact) => fact.values[row]).filter(Boolean));
+  if (surveys.size) ours.push(["data", [...surveys].join(", ")]);
   if (hasPosition(row)) ours.push(["ICRS", sexagesimal(row).join(" ")], ["in degrees", degrees(row)]);
   return [
     definitions(ours),
@@ -100,7 +104,7 @@ function links(row) {
   const [place, name] = [degrees(row), data.designations[row] ?? columns.name[row]];
   const simbad = "https://simbad.cds.unistra.fr/simbad";
   const field = Math.max((3 * facts.get("size")?.values[row]) / 3600 || 0, 0.1);
-  return element("span", { className: "links" }, (place || name) && [
+  return element("span", { className: "links" }, !byId("simulated") && (place || name) && [
     place
       ? link("SIMBAD", `${simbad}/sim-coo`, { Coord: place, Radius: 1, "Radius.unit": "arcmin" })
       : link("SIMBAD", `${simbad}/sim-id`, { Ident: name }),

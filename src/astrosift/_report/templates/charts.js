@@ -27,7 +27,8 @@ function chart(row) {
   const entries = [
     ...addedColumns.map(([name, valueOf]) => [name, valueOf(row)]),
     ...[true, false].flatMap((isOwn) => listedFacts
-      .filter((fact) => fact.isOwn === isOwn && !isEmpty(fact.values[row]) && !fact.name.startsWith("survey"))
+      .filter((fact) => fact.isOwn === isOwn && !isEmpty(fact.values[row]) && !isSurvey(fact))
+      .sort((one, other) => one.isNumeric - other.isNumeric) // a status or a remark before photometry
       .slice(0, MOST_CHART_FACTS / 2)
       .map((fact) => [factTitle(fact), factValue(fact, row)])),
   ].filter(([, value]) => value);

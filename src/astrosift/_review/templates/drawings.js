@@ -5,7 +5,7 @@ const DRAWING_WAIT = 180_000; // ms; an archive may be slow
 const drawings = new Map();
 let isDrawing = false;
 
-const hasFailed = (row) => drawings.get(row)?.some((panel) => !panel.src);
+const hasFailed = (row) => drawings.get(row)?.some((panel) => !panel.src && !panel.settled);
 
 async function fetchDrawing(row) {
   const reply = await ask(`pictures/${row}`, {}, DRAWING_WAIT);

@@ -1,0 +1,64 @@
+"""The cards of a model with several kinds of evidence, most of which a source lacks."""
+
+import astropy.units as u
+import numpy as np
+import pytest
+from astropy.table import Table
+from page_parts import content_of, pixels
+from playwright.sync_api import expect
+
+import astrosift
+from astrosift._report.sky import sky_panel
+from astrosift.datasets import make_nebula_picture
+
+GAIA = {"Gmag": [17.9], "BPmag": [17.0], "RPmag": [16.4]}
+
+
+@pytest.fixture
+def candidates():
+    numbers = {f"number {k}": [k] for k in range(12)}
+    table = {"name": ["a"], "ra": [10.0], "dec": [20.0], **GAIA, **numbers}
+    return Table(table | {"w1mpro": [np.nan], "remark": ["seen in VPHAS+"]})
+
+
+def test_absent_evidence_is_no_picture_to_try_again(page, candidates, serve, tmp_path):
+    results, asked = tmp_path / "results.ecsv", []
+    astrosift.classify("nebula", catalog=candidates, output=results, offline=True)
+    page.on("request", lambda request: asked.append(request.url))
+    page.add_init_script("window.print = () => {}")
+    page.goto(serve(results).url)
+    expect(page.locator("#current img")).to_have_count(1)
+    expect(page.locator("#current")).to_contain_text("picture abstained: offline")
+    expect(page.get_by_role("button", name="Try again")).to_have_count(0)
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("#current img")).to_have_count(1)
+    assert sum("/pictures/" in url for url in asked) == 1
+
+    page.click("#print")
+    expect(page.locator(".chart")).to_contain_text("seen in VPHAS+")
+
+
+def test_a_measured_picture_is_shown_once(page, tmp_path):
+    picture = make_nebula_picture("ring", size=80 * u.arcsec, seed=0)
+    shifted = picture.replace(
+        bands={k: np.roll(picture[k], 6, 0) for k in picture.bands}
+    )
+    source, path = (
+        astrosift.Source("a", data=shifted, simulated=True),
+        tmp_path / "a.html",
+    )
+    astrosift.measure("nebula", source, report=path, offline=True)
+    shown = [one for one in content_of(path)["pictures"]["0"] if not one.get("finder")]
+    assert [one["caption"].split()[0] for one in shown if "src" in one] == ["dss2"]
+    page.goto(path.as_uri())
+    expect(page.locator(".card")).to_contain_text("gaia abstained")
+    expect(page.locator(".card .problem, .card a")).to_have_count(0)
+
+
+def test_a_margin_is_grey_and_a_hole_magenta():
+    plane = np.ones((64, 64))
+    plane[:, :16] = plane[24:40, 32:48] = np.nan
+    shown = pixels(sky_panel("", astrosift.ImageResource({"r": plane}))["src"])
+    assert np.allclose(shown[32, 4, :3], 64, atol=10)
+    assert np.allclose(shown[32, 40, :3], [255, 0, 255], atol=20)
