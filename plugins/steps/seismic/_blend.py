@@ -102,7 +102,7 @@ def _lacks_modes(found: Oscillations, first: Envelope, second: Envelope) -> bool
     beneath += first.hump(frequency)
     ratio, hump = found.fitted_power(*ends) / beneath, second.hump(frequency) / beneath
     pattern = match_pattern(frequency, ratio, hump, second.numax, found.days)
-    return pattern.evidence < np.interp(pattern.expected, [8, 30], [-3, 0])
+    return bool(pattern.evidence < np.interp(pattern.expected, [8, 30], [-3, 0]))
 
 
 def _is_spike(found: Oscillations, hump: Envelope) -> bool:
