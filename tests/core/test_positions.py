@@ -56,6 +56,9 @@ def assert_is_there(catalog):
         ("GLON,GLAT", GALACTIC),
         ("l,b", GALACTIC),
         ("l_gal,b_gal", GALACTIC),
+        ("gl,gb", GALACTIC),
+        ("RAdeg,DEdeg,Rad,alpha", f"{ICRS},10.5,0.1"),
+        ("alpha,delta,RAdeg,DEdeg", f"0.1,0.2,{ICRS}"),
         ("galactic_l,galactic_b", GALACTIC),
         ("RA50,DE50", B1950),
         ("ra,dec,frame", f"{B1950},fk4"),
@@ -208,7 +211,7 @@ def test_positions_that_cannot_be_used_are_not_ignored(tmp_path, header):
     "header",
     [
         *("L,B", "alpha,rate", "alpha_nu,delta_nu", "pmRA,pmDE", "radius,position"),
-        *("ra_error,dec_error", "X,Y,Z"),
+        *("ra_error,dec_error", "X,Y,Z", "Rad,grad"),
     ],
 )
 def test_other_columns_are_no_positions(tmp_path, header):

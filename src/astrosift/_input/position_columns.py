@@ -16,8 +16,8 @@ from .frames import HOW_TO_MAP, frame_of
 _WORDS = {
     "ra": "rightascension ra | alpha α",
     "dec": "declination decl dec | de delta δ",
-    "glon": "galacticlongitude gallong gallon glong glon | lii l",
-    "glat": "galacticlatitude gallat glat | bii b",
+    "glon": "galacticlongitude gallong gallon glong glon | lii gl l",
+    "glat": "galacticlatitude gallat glat | bii gb b",
 }
 _UCDS = {
     "ra": "pos.eq.ra",
@@ -28,9 +28,10 @@ _UCDS = {
 # A heading's form is what is left of it, with "@" in place of the word for the angle.
 _NOTATION = re.compile(r"hms|dms|deg(rees)?|hours?|(?<=@)[hd]$")
 _USUAL_FORM = re.compile(
-    r"(d|s|obj|g|gal|galactic|coords?)?@(win|peak|mean|stack|sky|gal|icrs|fk|[bj]|\d)*"
+    r"(d|s|obj|gal|galactic|coords?)?@(win|peak|mean|stack|sky|gal|icrs|fk|[bj]|\d)*"
 )
 _NO_POSITION = re.compile(r"pm|err|sig|unc|corr|off|^(e|f|n|u|r|q|mu)@|^(d|delta)@$")
+_GREEK = re.compile("alpha|delta|α|δ")
 _BOTH_ANGLES = re.compile(
     r"(coord(inate)?s?|skycoord|pos(ition)?|radec|icrs)(icrs|fk|[bj]|\d)*"
 )
@@ -134,7 +135,13 @@ def _candidates(table: Table, headings: Sequence[str]) -> Iterator[PositionColum
         for one in headings:
             own = _forms(one, first)
             for other in (other for other in headings if own & forms[other]):
-                is_usual = any(map(_USUAL_FORM.fullmatch, own & forms[other]))
+                # Beside other angles, alpha and delta are likelier an abundance or a slope.
+                greek = [bool(_GREEK.search(stem(name))) for name in (one, other)]
+                if any(greek) and not all(greek):
+                    continue
+                is_usual = stem(one) != "alpha" and any(
+                    map(_USUAL_FORM.fullmatch, own & forms[other])
+                )
                 yield PositionColumns((one,), (other,), first == "glon", is_usual)
         marked = [next(_marked(table, headings, name), "") for name in (first, second)]
         if all(marked):
@@ -144,13 +151,14 @@ def _candidates(table: Table, headings: Sequence[str]) -> Iterator[PositionColum
 
 def _mixed_pair(table: Table, headings: Sequence[str]) -> PositionColumns | None:
     """Return the only right ascension and declination, although spelled unalike."""
+    headings = [one for one in headings if not _GREEK.search(stem(one))]
     lon, lat = (tuple({*_of_angle(table, headings, name)}) for name in ("ra", "dec"))
     if len(lon) != 1 or len(lat) != 1 or not is_position(lon[0]):
         return None
     is_numbered = any(re.search(r"_\d$", one) for one in lon + lat)  # of two tables
     if is_numbered or frame_of(table, lon[0]) != frame_of(table, lat[0]):
         return None
-    return PositionColumns(lon, lat) if stem(lat[0]) != "delta" else None
+    return PositionColumns(lon, lat)
 
 
 def _unusable_pair(headings: Sequence[str]) -> list[str]:
@@ -192,6 +200,8 @@ def _forms(heading: str, name: str, *, plainly: bool = False) -> set[str]:
     key = stem(heading)
     if key in ("l", "b") and heading[0].isupper() and column_key(heading) == key:
         return set()  # a luminosity and a magnitude
+    if key == "rad" and not re.match(r"RAd|(?i:ra[\W_]d)", heading):
+        return set()  # a radius
     forms = set()
     for word in sure if plainly else sure + unsure:
         for found in re.finditer(f"(?={word})", key):
