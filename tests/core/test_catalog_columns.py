@@ -253,3 +253,5 @@ def test_the_meaning_of_a_number_may_be_stated_without_quotes():
     )
     sources = [Source("a", label="1"), Source("b", label="0")]
     assert true_classes(recipe, sources) == ["RGB", None]
+    with pytest.raises(AstrosiftError, match="'1' two meanings"):
+        true_classes(recipe.with_settings({"labels.HeB": [1]}), sources)

@@ -11,6 +11,8 @@ from astropy.table import MaskedColumn, Table
 import astrosift
 from astrosift import AstrosiftError, Findings, Source, Step, classify, measure
 from astrosift._cli.main import main
+from astrosift._stages.declared import as_declared
+from astrosift.datasets import SimulatedGiant
 
 
 class Root(Step):
@@ -129,3 +131,34 @@ def test_a_misspelt_name_is_an_error(model, tmp_path):
         classify(model, catalog=catalog, columns={"nmax": "label"})
     with pytest.raises(TypeError, match="overwite"):
         classify(model, 1.0, overwite=True)
+
+
+def test_a_bad_value_for_a_measurement_does_not_cost_the_class(measuring):
+    (row,) = measure(measuring, Source("a", data=4, meta={"density": "high"}))
+    assert (row["label"], row["root"]) == ("sought", 2)
+    assert "density 'high' is not a number" in row["notes"]
+
+
+def test_a_column_that_means_something_else_is_passed_over():
+    spectrum = SimulatedGiant("RGB", numax=90).spectrum(seed=1)
+    metas = {"radius": 5 * u.arcsec, "Teff": "4800:"}, {"numax": "high"}
+    sources = [Source("a", data=spectrum, meta=meta) for meta in metas]
+    passed_over, failed = measure("red-giant", sources)
+    assert passed_over["label"] == "RGB" and "not used" in passed_over["notes"]
+    assert failed["cause"] == "bad_value"
+
+
+@pytest.mark.parametrize(
+    "unit", [u.one, u.dex, u.dex(), u.def_unit("dex"), u.Unit("[Sun]", format="cds")]
+)
+@pytest.mark.parametrize("declared", ["", "dex"])
+def test_an_abundance_keeps_its_value_in_any_logarithmic_unit(unit, declared):
+    value = -0.3 if unit == u.one else -0.3 * unit
+    assert as_declared("feh", value, declared).value == -0.3
+
+
+def test_a_heading_is_kept_once_whatever_else_is_given(model, tmp_path):
+    catalog = Table.read(toy.write_catalog(tmp_path, 2))["name", "path"][:1]
+    catalog["path"], catalog["Teff"] = [str(tmp_path / catalog["path"][0])], 4800
+    results = classify(model, catalog=catalog, values={"plate": 7})
+    assert json.loads(results.meta["own_columns"]) == ["Teff", "plate"]

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain
 
 import astropy.units as u
 
@@ -30,6 +31,9 @@ def known_class(target: Target, label: str) -> str | None:
 
 def true_classes(recipe: Recipe, sources: Iterable[Source]) -> list[str | None]:
     """Return each source's class, or `None` if unlabelled. Refuse unknown labels."""
+    listed = [*map(set, recipe.labels.values()), set(recipe.unlabelled)]
+    if twice := [one for one, n in Counter(chain(*listed)).items() if n > 1]:
+        raise AstrosiftError(f"The recipe gives the label '{twice[0]}' two meanings.")
     classes, unknown = [], Counter[str]()
     for source in sources:
         label = written_label(recipe, source)

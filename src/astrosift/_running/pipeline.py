@@ -8,6 +8,7 @@ from .._data.resource import Findings
 from .._recipe.order import check_order
 from .._recipe.recipe import STANDARD_COLUMNS, Recipe
 from .._recipe.stage import Stage
+from .._registry.registry import registry
 from .._stages.steps import Augmentation, Step
 from .._stages.survey import Survey
 
@@ -63,6 +64,7 @@ class Pipeline:
                 f"A step reports {', '.join(taken)}, which the results table has "
                 "already; give it another name."
             )
+        self.strict_columns = self._strict_columns()
         self.survey_columns = {
             name: "survey" if len(self.views) == 1 else f"survey_{name}"
             for name in self.views
@@ -90,6 +92,21 @@ class Pipeline:
     def named(self, stages: Iterable[Stage]) -> Sequence[tuple[str, Step]]:
         """Return the step of each stage, with its name."""
         return [(stage.use, self.steps[stage.key]) for stage in stages]
+
+    def _strict_columns(self) -> set[str]:
+        """Return the columns in which a value that cannot be read fails its row.
+
+        A measurement's may not cost the class. Nor may one that a plugin merely
+        recognises by its heading, since the user may mean something else by it.
+        """
+        declared = registry().columns
+        return {
+            name
+            for view in self.views.values()
+            for _, step in self.named(view.steps)
+            for name in step.uses
+            if name not in declared or declared[name].option
+        }
 
     def _check_order(self, name: str) -> None:
         view = self.views[name]

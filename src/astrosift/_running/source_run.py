@@ -87,6 +87,7 @@ class SourceRun:
         self.computing = computing or nullcontext()
         self._fetched = order.fetched
         self._shared: dict[Route, Trail] = {}
+        self._ignored: dict[str, str] = {}
 
     @functools.cached_property
     def trails(self) -> dict[str, Trail]:
@@ -123,7 +124,7 @@ class SourceRun:
             outcome.columns = columns | self._looked_up(trail) | outcome.columns
             made_here = *trail.resources, *trail.measurements
             outcome.notes += [note for one in made_here for note in one.notes]
-        outcome.notes = list(dict.fromkeys(outcome.notes))
+        outcome.notes = list(dict.fromkeys([*self._ignored.values(), *outcome.notes]))
         return outcome
 
     def _looked_up(self, trail: Trail) -> dict[str, float]:
@@ -228,10 +229,14 @@ class SourceRun:
     @functools.cached_property
     def _given(self) -> dict[str, Any]:
         """The catalogue values that the steps use."""
-        values = {
-            name: as_declared(name, self.source.value(name), unit)
-            for name, unit in self.pipeline.uses.items()
-        }
+        values = {}
+        for name, unit in self.pipeline.uses.items():
+            try:
+                values[name] = as_declared(name, self.source.value(name), unit)
+            except SourceError as error:
+                if name in self.pipeline.strict_columns:
+                    raise
+                self._ignored[name] = f"{error}, so it was not used"
         return {name: value for name, value in values.items() if value is not None}
 
     def _advance(

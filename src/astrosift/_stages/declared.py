@@ -28,13 +28,23 @@ def as_declared(name: str, value: Any, unit: str | type) -> u.Quantity | str | N
     if unit is str:
         return str(value)
     try:
-        quantity = float(u.Quantity(value, unit, dtype=float).value) * u.Unit(unit)
+        number = _without_logarithm(value, u.Unit(unit))
+        quantity = float(u.Quantity(number, unit, dtype=float).value) * u.Unit(unit)
     except (TypeError, ValueError):
         wanted = f"a number in {unit}" if unit else "a number"
         raise SourceError(
             f"{name} '{value}' is not {wanted}", cause="bad_value"
         ) from None
     return None if np.isnan(quantity) else quantity
+
+
+def _without_logarithm(value: Any, wanted: u.UnitBase) -> Any:
+    """Return the bare number of a value in dex or magnitudes, if that is what is wanted."""
+    unit = getattr(value, "unit", None)
+    kind = str(getattr(unit, "function_unit", unit))  # a VOTable makes a dex of its own
+    return (
+        value.value if kind in ("dex", "mag") and str(wanted) in ("", kind) else value
+    )
 
 
 def as_cell(value: Any, unit: str | type) -> float | str:
