@@ -13,6 +13,8 @@ from astrosift.datasets import make_nebula_image
 from astrosift.plugins.models.nebulae import SizeAndLatitude
 from astrosift.testing import check_survey
 
+pytestmark = pytest.mark.usefixtures("backbone")
+
 VOTERS = ["optical", "quotient", "wise432", "panstarrs-plain"]
 HIPS_BANDS = {"halpha": "Ha", "blue": "B", "red": "R", "NIR": "I"}
 OBJECTS = [
@@ -98,7 +100,7 @@ def test_planetary_nebulae_from_catalogue_to_report(sky, tmp_path):
     evaluation = astrosift.evaluate(path, catalog=some, report=report, workers=1)
     results = evaluation.results
     assert list(results["label"]) == ["PN", "PN", "mimic", "mimic", "PN", "mimic"]
-    assert "4 held-out objects" in model.training["withheld"]["kind"]
+    assert "not clearly above the majority" in model.training["withheld"]["kind"]
     assert [views.split() for views in results["views"][:2]] == [VOTERS[:3], VOTERS]
     assert "baseline" in report.read_text()
 

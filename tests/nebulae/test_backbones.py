@@ -12,6 +12,12 @@ from astrosift.plugins.models.nebulae._numpy_layers import NumpyLayers
 EGYPTIAN_CAT, ESPRESSO = 285, 967
 
 
+@pytest.fixture(autouse=True)
+def may_fetch_weights(isolated_downloads):
+    with conf.set_temp("offline", False):
+        yield
+
+
 def features(name, *photographs, pixels=None):
     pixels = pixels or BACKBONES[name].pixels
     images = np.float32(

@@ -136,6 +136,17 @@ def test_marks_over_the_target_stop_it(disc, draw):
     assert cause(RemoveMarks(), drawn_on(disc, draw)) == "marked"
 
 
+def test_small_blurred_reticle_stops_it_too():
+    def reticle(pen):
+        for x, y in (1, 0), (-1, 0), (0, 1), (0, -1):
+            pen.line([(300 + x * r, 300 + y * r) for r in (5, 16)], "white")
+
+    picture = drawn_on(simulated("round", 90, brightness=0.7), reticle).resize(225)
+    with pytest.raises(OutOfRangeError, match="reticle") as caught:
+        FindTarget()(RemoveMarks()(picture))
+    assert caught.value.measured["picture_diameter"] > 80 * u.arcsec
+
+
 def test_marks_elsewhere_are_painted_out(disc):
     plain = drawn_on(disc, lambda pen: None)
     marked = drawn_on(disc, lambda pen: pen.circle((300, 300), 120, None, "red", 2))

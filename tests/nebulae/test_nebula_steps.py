@@ -5,7 +5,7 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 from skimage import data
 
-from astrosift import ImageResource, OutOfRangeError, stack_arrays
+from astrosift import ImageResource, OutOfRangeError, SourceError, stack_arrays
 from astrosift.datasets import make_nebula_picture
 from astrosift.plugins.models.nebulae import (
     Plates,
@@ -16,7 +16,10 @@ from astrosift.plugins.models.nebulae import (
     Rings,
     Substitute,
 )
+from astrosift.plugins.steps.pictures import FindTarget
 from astrosift.testing import check_classifier, check_step
+
+pytestmark = pytest.mark.usefixtures("backbone")
 
 rng = np.random.default_rng(0)
 
@@ -95,6 +98,12 @@ def test_plate_densities_at_another_scale_give_the_same_rings(picture):
         Rings()(Plates()(one)).data["rings"] for one in (picture, plates)
     )
     assert abs(found - expected).mean() < 0.02
+
+
+@pytest.mark.parametrize("step", [RequireDSS2(), FindTarget(), Rings()])
+def test_steps_ask_for_plates_first(step, picture):
+    with pytest.raises(SourceError, match="must follow 'plates'"):
+        step(picture["red"])
 
 
 def test_black_padding_is_missing_not_sky(picture):

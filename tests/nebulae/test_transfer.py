@@ -15,6 +15,8 @@ from astrosift.plugins.models.nebulae import TransferClassifier
 from astrosift.plugins.models.nebulae._epochs import run_epochs
 from astrosift.testing import check_classifier
 
+pytestmark = pytest.mark.usefixtures("backbone")
+
 LABELS = np.array(["PN", "mimic"] * 6)
 
 

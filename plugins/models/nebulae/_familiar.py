@@ -32,7 +32,7 @@ class Familiar:
         """Learn from rows of features. A row that is NaN is a missing picture."""
         groups = np.arange(len(y)) if groups is None else np.asarray(groups)
         rows = np.flatnonzero(np.isfinite(features).all(axis=1))
-        if len(set(groups[rows])) < 2:
+        if (objects := len(set(groups[rows]))) < 2:
             return cls(np.ones((1, features.shape[1]), np.float16), np.inf)
         kept = np.concatenate(
             [_spread(rows[y[rows] == name]) for name in np.unique(y[rows])]
@@ -40,7 +40,9 @@ class Familiar:
         examples = _unit(features[kept]).astype(np.float16)
         likeness = _unit(features[rows]) @ _unit(examples).T
         likeness[groups[rows, None] == groups[kept]] = -1
-        return cls(examples, MARGIN * float(np.quantile(_distance(likeness), 0.99)))
+        # A few objects show only part of the range.
+        margin = MARGIN + 2 / objects
+        return cls(examples, margin * float(np.quantile(_distance(likeness), 0.99)))
 
     @classmethod
     def from_state(cls, state: Mapping[str, np.ndarray], name: str) -> Self:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ._layers import Layers
 
@@ -52,4 +51,6 @@ def _windows(x: np.ndarray, size: int, margin: int) -> np.ndarray:
     height, width, bands = x.shape
     padded = np.zeros((height + 2 * margin, width + 2 * margin, bands), x.dtype)
     padded[margin : margin + height, margin : margin + width] = x
-    return sliding_window_view(padded, (size, size, bands))[:, :, 0]
+    places = np.subtract(padded.shape[:2], size - 1)
+    strides = padded.strides[:2] + padded.strides
+    return np.ndarray((*places, size, size, bands), x.dtype, padded, strides=strides)

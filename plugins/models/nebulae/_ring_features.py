@@ -63,6 +63,9 @@ def evidence_map(close_up: np.ndarray, weights: np.ndarray) -> np.ndarray:
     change = abs((np.array([*map(_features, hidden)]) - _features(close_up)) @ weights)
     evidence = np.tensordot(change, patches, 1) / patches.sum(axis=0)
     evidence = gaussian_filter(evidence - np.median(evidence), _PATCH / 6)
+    # The outer places cover far more sky, and would otherwise fill the map.
+    (yy, yx), (xy, xx) = map(np.gradient, CLOSE_UP_PIXELS)
+    evidence /= yy * xx - yx * xy
 
     places = CLOSE_UP_PIXELS.reshape(2, -1).T
     # Pictures are shown with their top row first.

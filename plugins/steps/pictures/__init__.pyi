@@ -1,7 +1,7 @@
 from ._augmentations import Reorient as Reorient
 from ._augmentations import Restretch as Restretch
 from ._augmentations import Substitute as Substitute
-from ._marks import DrawMarks as DrawMarks
+from ._drawing import DrawMarks as DrawMarks
 from ._marks import RemoveMarks as RemoveMarks
 from ._plates import Plates as Plates
 from ._rings import Rings as Rings

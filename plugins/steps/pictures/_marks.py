@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import astropy.units as u
 import numpy as np
-from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from astrosift import Augmentation, ImageResource, OutOfRangeError, Step
+from astrosift import ImageResource, OutOfRangeError, Step
 
+from ._filters import median, opened
 from ._plates import PIXEL_SCALE, PIXELS
 
 _THICKEST_LINE = 6 * u.arcsec
 _SHORTEST_LINE = 24 * u.arcsec
 _KEEP_CLEAR = 60 * u.arcsec
-_INKS = "white", "white", "black", "grey", "red", "lime", "cyan", "yellow", "magenta"
+_CLEAR_RETICLE = 0.8  # above that of every NGC object
 
 
 @dataclass(frozen=True)
@@ -52,14 +52,10 @@ class RemoveMarks(Step):
             return image
         for plane in part:
             _cool(plane)
-        if image.is_picture and (marks := _lines(np.nan_to_num(part), scale)).any():
+        if image.is_picture and (marks := _lines(part, scale)).any():
             places = np.argwhere(marks) - np.array([y - rows.start, x - columns.start])
             if np.hypot(*places.T).min() * scale < _KEEP_CLEAR:
-                raise OutOfRangeError(
-                    "a reticle or another mark is drawn over the target; save the "
-                    "picture without it",
-                    cause="marked",
-                )
+                raise marked()
             nearest = ndimage.distance_transform_edt(
                 ndimage.binary_dilation(marks, iterations=2),
                 return_distances=False,
@@ -70,10 +66,19 @@ class RemoveMarks(Step):
         return image.with_data(planes)
 
 
+def marked(**measured: u.Quantity) -> OutOfRangeError:
+    """Return the refusal of a picture that has been drawn on."""
+    return OutOfRangeError(
+        "a reticle or another mark is drawn over the target; save the picture without it",
+        cause="marked",
+        **measured,
+    )
+
+
 def _cool(plane: np.ndarray) -> None:
     """Replace, in place, the pixels that are too sharp or too bright for any star."""
     is_known = np.isfinite(plane)
-    sky = np.median(plane[is_known][::7])
+    sky = median(plane[is_known][::7])
     light = np.where(is_known, plane - sky, 0)
     height, width = light.shape
     padded = np.pad(light, 1, "reflect")
@@ -82,7 +87,7 @@ def _cool(plane: np.ndarray) -> None:
     beside = functools.reduce(np.maximum, around[1::2])
     is_hot = (light > 0.5 * white) & (light > 6 * beside)
     if is_hot.any() or light.max() > 4 * white:
-        broad = ndimage.grey_opening(light, 3)
+        broad = opened(light, 3)
         is_hot |= (light > 4 * white) & (light > 20 * broad)
         plane[is_hot & is_known] = sky + broad[is_hot & is_known]
 
@@ -104,7 +109,8 @@ def _strokes(ink: np.ndarray, level: float, width: int, length: float) -> np.nda
     """Return the long, narrow places in which the ink stands out and is above a level."""
     found = ink > level
     if found.any():
-        found &= ndimage.white_tophat(ink, width) > 0.25
+        ink = np.where(np.isfinite(ink), ink, 0)
+        found &= ink - opened(ink, width) > 0.25
     if not found.any():
         return found
     pieces, _ = ndimage.label(found, np.ones((3, 3)))
@@ -112,57 +118,21 @@ def _strokes(ink: np.ndarray, level: float, width: int, length: float) -> np.nda
     return np.array([False, *is_long])[pieces]
 
 
-@dataclass(frozen=True, kw_only=True)
-class DrawMarks(Augmentation):
-    """Draw a reticle, circle, box or dot about the middle of a colour picture.
+def has_reticle(light: np.ndarray) -> bool:
+    """Return whether four bright or dark arms run from the middle along the axes.
 
-    `RemoveMarks` misses marks that are faint or blurred. These copies teach a model
-    that such marks mean nothing.
-
-    Parameters
-    ----------
-    share : float
-        The share of copies that are marked.
-
-    Examples
-    --------
-    >>> from astrosift.datasets import make_nebula_picture
-    >>> DrawMarks(share=1)(make_nebula_picture(seed=0), np.random.default_rng(0))
-    <ImageResource red, green, blue: 225 x 225 pixels of 2.4 arcsec>
+    It finds a reticle that is too short or blurred to pass for a line. A star's spikes
+    look the same.
     """
-
-    share: float = 0.2
-
-    takes = ImageResource
-
-    def augment(
-        self, resource: ImageResource, rng: np.random.Generator
-    ) -> ImageResource:
-        if rng.random() >= self.share:
-            return resource
-        height, width = resource.shape
-        # Drawn at three times the size, as a viewer would before the picture is shrunk.
-        canvas = Image.new("F", (3 * width, 3 * height))
-        pen, thickness = ImageDraw.Draw(canvas), int(rng.integers(1, 6))
-        x, y = np.array(canvas.size) / 2 + rng.normal(0, 4, 2)
-        radius = 12 * 12 ** rng.random()
-        box = [x - radius, y - radius, x + radius, y + radius]
-        match rng.choice(["reticle", "circle", "box", "dot"], p=[0.45, 0.4, 0.1, 0.05]):
-            case "reticle":
-                start = radius * rng.choice([0, 0.3])
-                end = radius * rng.choice([1, 1, 30])
-                for dx, dy in (1, 0), (-1, 0), (0, 1), (0, -1):
-                    ends = [(x + dx * r, y + dy * r) for r in (start, end)]
-                    pen.line(ends, 1, thickness)
-            case "circle":
-                pen.ellipse(box, None, 1, thickness)
-            case "box":
-                pen.rectangle(box, None, 1, thickness)
-            case _:
-                pen.circle((x, y), thickness, 1)
-        cover = np.asarray(canvas.reduce(3))
-        ink = np.asarray(Image.new("RGB", (1, 1), str(rng.choice(_INKS))))[0, 0] / 255
-        return resource.with_data(
-            plane + cover * (np.float32(value) - plane)
-            for plane, value in zip(resource.bands.values(), ink, strict=False)
-        )
+    radii = np.arange(2.0, 25)
+    # Along circles, a round object has no ridges.
+    aside = np.multiply.outer([0, -1, 1], 1.6 / radii)[:, None]
+    angles = np.pi / 2 * np.arange(4)[:, None] + aside
+    offsets = radii * np.array([np.sin(angles), np.cos(angles)])
+    middles = (len(light) - 1) / 2 + np.mgrid[-0.5:1:0.5, -0.5:1:0.5].reshape(2, -1)
+    places = middles[:, None, :, None, None] + offsets[:, :, None]
+    arm, *sides = np.nan_to_num(ndimage.map_coordinates(light, places, order=1))
+    ridges = np.array([arm - np.maximum(*sides), np.minimum(*sides) - arm])
+    lasting = (ridges[..., 1:] + ridges[..., :-1]) / 2
+    grain = median(abs(sides[0] - sides[1])) + 0.03
+    return bool(lasting.min(axis=2).max() > _CLEAR_RETICLE * grain)

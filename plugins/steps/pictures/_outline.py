@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
+from ._filters import median, opened, percentiles
+
 _RADII = np.concatenate([np.arange(0, 8, 0.75), np.geomspace(8.3, 150, 34)])
 _ANGLES = np.linspace(0, 2 * np.pi, 72, endpoint=False)
 _GRID = _RADII[:, None] * np.array([np.sin(_ANGLES), np.cos(_ANGLES)])[:, None]
@@ -19,27 +21,27 @@ class Field:
 
     def __init__(self, light: np.ndarray) -> None:
         covered = np.isfinite(light)
-        filled = np.where(covered, light, np.median(light[covered][::7]))
+        filled = np.where(covered, light, median(light[covered][::7]))
         soft = ndimage.gaussian_filter(filled, 0.7)
-        diffuse = ndimage.gaussian_filter(ndimage.grey_opening(soft, _FAINT_STAR), 1)
+        diffuse = ndimage.gaussian_filter(opened(soft, _FAINT_STAR), 1)
         self.light, self.diffuse = light, np.where(covered, diffuse, np.nan)
-        self.sky = np.percentile(diffuse[::2, ::2][covered[::2, ::2]], 30)
+        self.sky = percentiles(diffuse[::2, ::2][covered[::2, ::2]], 30)[0]
         self.middle = (np.array(light.shape) - 1) / 2
 
-    def patch_centre(self, reach: float, share: float) -> np.ndarray:
+    def patch_centre(self, reach: int, share: float) -> np.ndarray:
         """Return the centre of the brightest patch that comes this near the middle.
 
         The patch ends where the diffuse light falls to a share of that brightness.
         """
-        rows, columns = np.ogrid[: self.light.shape[0], : self.light.shape[1]]
-        squared = (rows - self.middle[0]) ** 2 + (columns - self.middle[1]) ** 2
-        near = np.where((squared <= reach**2) & (self.diffuse > 0), self.diffuse, 0)
-        brightest = np.unravel_index(near.argmax(), near.shape)
-        if near[brightest] <= self.sky:
+        steps = np.mgrid[-reach : reach + 1, -reach : reach + 1]
+        near = steps[:, np.hypot(*steps) <= reach] + self.middle[:, None].astype(int)
+        brightest = tuple(near[:, np.nan_to_num(self.diffuse[*near]).argmax()])
+        if not self.diffuse[brightest] > self.sky:
             return self.middle
-        level = self.sky + share * (near[brightest] - self.sky)
+        level = self.sky + share * (self.diffuse[brightest] - self.sky)
         patches, _ = ndimage.label(self.diffuse >= level)
-        return np.mean(np.nonzero(patches == patches[brightest]), axis=1)
+        places = np.flatnonzero(patches == patches[brightest])
+        return np.mean(np.unravel_index(places, patches.shape), axis=1)
 
 
 class Outline:
@@ -66,8 +68,8 @@ class Outline:
             self.radius = _crossing(profile, (peak + self.level) / 2)
             inner = min(2 * self.radius + 3, 0.85 * _RADII[len(profile) - 1])
             self._outside = (inner <= _RADII) & (2 * inner + 15 > _RADII)
-            low, self.level, high = np.percentile(
-                _known(self._diffuse[self._outside]), [16, 50, 84]
+            low, self.level, high = percentiles(
+                _known(self._diffuse[self._outside]), 16, 50, 84
             )
         self.height, self.scatter = peak - self.level, (high - low) / 2
 
@@ -92,7 +94,7 @@ class Outline:
 
     def radius_at(self, share: float) -> float:
         """Return where the light, stars included, falls to a share of its peak."""
-        floor = np.median(_known(self._light[self._outside]))
+        floor = median(_known(self._light[self._outside]))
         profile = _ring_medians(self._light) - floor
         peak = profile[: np.searchsorted(_RADII, self.radius) + 1].max()
         return _crossing(profile, share * peak)
@@ -117,7 +119,7 @@ class Outline:
         arms = np.median(ridges, axis=0).reshape(4, -1)
         # An edge-on galaxy has two arms, so the fainter two decide.
         height = np.sort(arms, axis=0)[:2].mean(axis=0).max()
-        return height, height / (np.median(abs(ridges)) + _LEAST_SCATTER)
+        return height, height / (median(abs(ridges)) + _LEAST_SCATTER)
 
     def _polar(self, plane: np.ndarray, grid: np.ndarray = _GRID) -> np.ndarray:
         places = self.centre[:, None, None] + grid

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import astropy.units as u
 import numpy as np
 
-from astrosift import ImageResource, NoDataError, OutOfRangeError, Step
+from astrosift import ImageResource, NoDataError, OutOfRangeError, SourceError, Step
 
 PIXELS = 225
 PIXEL_SCALE = 2.4 * u.arcsec
@@ -53,16 +53,27 @@ class Plates(Step):
                 cause="small_field",
             )
         zoom = float(scale / PIXEL_SCALE)
-        image = image.filled()
+        image = image if image.coverage.all() else image.filled()
         image = _without_black_border(image) if image.is_picture else image
         # An odd number of pixels keeps the target on the middle one.
         pixels = min(2 * round(max(image.shape) * zoom) + 1, PIXELS)
-        image = image.cutout(round(pixels / zoom)).resize(pixels).cutout(PIXELS)
+        image = image.cutout(round(pixels / zoom))
+        if image.shape != (PIXELS, PIXELS):
+            image = image.resize(pixels).cutout(PIXELS)
         if image.coverage.sum() < 0.9 * float(SMALLEST_FIELD / PIXEL_SCALE) ** 2:
             raise OutOfRangeError(
                 "too little of the picture shows any sky", cause="small_field"
             )
         return _in_colour(image)
+
+
+def require_plates(
+    picture: ImageResource, step: str, *, any_size: bool = False
+) -> None:
+    """Raise unless the picture is as `Plates` leaves it."""
+    fits = any_size or picture.shape == (PIXELS, PIXELS)
+    if not fits or tuple(picture.bands) != ("red", "green", "blue"):
+        raise SourceError(f"the step '{step}' must follow 'plates'", cause="bad_recipe")
 
 
 def _without_black_border(picture: ImageResource) -> ImageResource:
@@ -73,6 +84,8 @@ def _without_black_border(picture: ImageResource) -> ImageResource:
         np.logical_or.accumulate(line) & np.logical_or.accumulate(line[::-1])[::-1]
         for line in (lit.any(axis=1), lit.any(axis=0))
     )
+    if rows.all() and columns.all():
+        return picture
     return picture.with_data(np.where(np.outer(rows, columns), planes, np.nan))
 
 

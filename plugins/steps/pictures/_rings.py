@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import ndimage, sparse
 
-from astrosift import ArrayResource, ImageResource, SourceError, Step
+from astrosift import ArrayResource, ImageResource, Step
 
-from ._plates import PIXELS
+from ._plates import PIXELS, require_plates
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -52,10 +52,7 @@ class Rings(Step):
     takes = ImageResource
 
     def apply(self, resource: ImageResource) -> ArrayResource:
-        if resource.shape != (PIXELS, PIXELS):
-            raise SourceError(
-                "the step 'rings' must follow 'plates'", cause="bad_recipe"
-            )
+        require_plates(resource, "rings")
         covered = resource.coverage.ravel()
         sky_pixels = _CIRCLE[covered[_CIRCLE]][::3]
         levels = []

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from importlib.resources import files
 
 import numpy as np
-from scipy import ndimage
 
 from astrosift import ImageResource, OutOfRangeError, Step
 
-from ._plates import FETCH
+from ._plates import FETCH, require_plates
 from ._texture import Texture, moment
 
 WEIGHTS = files(__package__) / "dss2_screen.toml"
@@ -35,6 +34,7 @@ class RequireDSS2(Step):
     takes = ImageResource
 
     def apply(self, picture: ImageResource) -> ImageResource:
+        require_plates(picture, "require-dss2", any_size=True)
         if picture.survey == "DSS2":
             if fault := _fault_in_stars(Texture(picture)):
                 raise OutOfRangeError(
@@ -78,10 +78,7 @@ def _fault_in_stars(texture: Texture) -> str:
     if moment(detail, 3) < 0.1 and moment(detail, 4) > 2.8:
         return "it shows noise, glare or a negative, not stars on a dark sky"
     stars = texture.brightest(40, 0.008)
-    yy, xy, xx = (
-        ndimage.gaussian_filter(texture.light, 1.2, order)[stars]
-        for order in [(2, 0), (1, 1), (0, 2)]
-    )
+    yy, xy, xx = texture.curvature(stars)
     if np.median(np.hypot(xx - yy, 2 * xy) / (abs(xx + yy) + 1e-6)) > 0.42:
         return "it shows lines and edges, not stars"
     width = np.median(texture.broad[stars] / texture.detail[stars])

@@ -6,10 +6,11 @@ from typing import ClassVar
 import astropy.units as u
 import numpy as np
 
-from astrosift import ImageResource, OutOfRangeError, SourceError, Step
+from astrosift import ImageResource, OutOfRangeError, Step
 
+from ._marks import has_reticle, marked
 from ._outline import Field, Outline
-from ._plates import PIXEL_SCALE, PIXELS
+from ._plates import PIXEL_SCALE, PIXELS, require_plates
 
 # Lengths are in pixels. The bounds were set on NGC objects and the stars around them.
 _POSITION_ERROR = 3
@@ -37,7 +38,8 @@ class FindTarget(Step):
     Raises
     ------
     ~astrosift.OutOfRangeError
-        With the cause ``starlike``, ``not_seen``, ``lost_in_glow`` or ``other_object``.
+        With the cause ``starlike``, ``not_seen``, ``lost_in_glow``, ``other_object``
+        or ``marked``.
 
     Examples
     --------
@@ -52,10 +54,7 @@ class FindTarget(Step):
     reports: ClassVar = {"picture_diameter": "arcsec"}
 
     def apply(self, picture: ImageResource) -> ImageResource:
-        if picture.shape != (PIXELS, PIXELS):
-            raise SourceError(
-                "the step 'find-target' must follow 'plates'", cause="bad_recipe"
-            )
+        require_plates(picture, "find-target")
         is_placed = picture.wcs is not None and picture.coord is not None
         found = _find(Field(picture.data.mean(axis=0)), is_placed)
         core = 2 * found.radius * PIXEL_SCALE
@@ -65,13 +64,18 @@ class FindTarget(Step):
                 f"target's {picture.size.to(u.arcsec):.3g}",
                 cause="other_object",
             )
+        diameter = found.diameter * PIXEL_SCALE
+        if has_reticle(found.field.light):
+            # Nobody draws on a FITS file, so there the arms are a star's spikes.
+            is_drawn = picture.wcs is None
+            raise marked(picture_diameter=diameter) if is_drawn else _only_stars()
         centred = picture.cutout(PIXELS, (found.centre[1], found.centre[0]))
         if found.offset > max(_POSITION_ERROR, found.radius / 2):
             centred = centred.with_note(
                 f"judged the object {found.offset * PIXEL_SCALE:.0f} from the middle "
                 "of the picture"
             )
-        return centred.with_meta(picture_diameter=found.diameter * PIXEL_SCALE)
+        return centred.with_meta(picture_diameter=diameter)
 
 
 def _find(field: Field, is_placed: bool) -> Outline:
@@ -103,13 +107,15 @@ def _refusal(outline: Outline, is_placed: bool) -> OutOfRangeError | None:
             "the picture shows nothing at the target that stands out from the field",
             cause="not_seen",
         )
-    if _is_starlike(outline):
-        return OutOfRangeError(
-            "the picture shows only stars at the target, and a small nebula would look "
-            "the same",
-            cause="starlike",
-        )
-    return None
+    return _only_stars() if _is_starlike(outline) else None
+
+
+def _only_stars() -> OutOfRangeError:
+    return OutOfRangeError(
+        "the picture shows only stars at the target, and a small nebula would look "
+        "the same",
+        cause="starlike",
+    )
 
 
 def _is_starlike(outline: Outline) -> bool:

@@ -4,9 +4,12 @@ import functools
 from itertools import pairwise
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 from astrosift import ImageResource
+
+from ._filters import extreme, median, percentiles
 
 _RINGS = 0, 0.3, 0.6, 0.85, 0.98
 
@@ -23,8 +26,10 @@ class Texture:
     """
 
     def __init__(self, picture: ImageResource) -> None:
-        (box,) = ndimage.find_objects(picture.coverage.astype(int))
-        planes = np.stack([plane[box] for plane in picture.filled().bands.values()])
+        planes = picture.data
+        if not (covered := picture.coverage).all():
+            (box,) = ndimage.find_objects(covered.astype(int))
+            planes = picture.filled().data[:, *box]
         self.inside, self._outskirts, self._rings = _zones(planes.shape[1:])
         self.shown = planes.mean(axis=0)
         levels = [percentiles(plane[self.inside], 5, 100) for plane in planes]
@@ -39,9 +44,12 @@ class Texture:
         self.colour = ndimage.gaussian_filter(red - blue, 1.5)
         self.colour_grain = red - blue - self.colour
         self.green_excess = ndimage.gaussian_filter(green - (red + blue) / 2, 1.5)
-        self.peaks = self.inside & (
-            self.detail == ndimage.maximum_filter(self.detail, 5)
-        )
+        self.peaks = self.inside & (self.detail == extreme(np.maximum, self.detail, 5))
+
+    def curvature(self, stars: np.ndarray) -> list[np.ndarray]:
+        """Return the second derivatives of the light at some stars: yy, xy and xx."""
+        windows = sliding_window_view(np.pad(self.light, 5, "symmetric"), (11, 11))
+        return list(np.einsum("kyx,syx->ks", _curvature_kernels(), windows[stars]))
 
     def star_density(self, height: float) -> float:
         """Return the peaks above a height for each pixel, away from the target."""
@@ -93,23 +101,15 @@ class Texture:
         for count in 15, 80:
             stars = self.brightest(count)
             heights = self.detail[stars] + 1e-5
-            found[f"width_of_{count}"] = np.median(self.broad[stars] / heights)
-            found[f"sharpness_of_{count}"] = np.median(self.grain[stars] / heights)
-            found[f"light_of_{count}"] = np.median(self.light[stars])
+            found[f"width_of_{count}"] = median(self.broad[stars] / heights)
+            found[f"sharpness_of_{count}"] = median(self.grain[stars] / heights)
+            found[f"light_of_{count}"] = median(self.light[stars])
         # Display pictures are often faded to black towards their edges.
         for number, ring in enumerate(self._rings, 1):
             sizes[f"ring{number}_level"] = percentiles(self.shown[ring], 25)[0] + 0.004
-            sizes[f"ring{number}_grain"] = percentiles(abs(self.grain[ring]), 50)[0]
+            sizes[f"ring{number}_grain"] = median(abs(self.grain[ring]))
         found |= {name: np.log(max(size, 0) + 1e-4) for name, size in sizes.items()}
         return {name: float(value) for name, value in found.items()}
-
-
-def percentiles(values: np.ndarray, *percents: float) -> np.ndarray:
-    """Return what `numpy.percentile` does. For so few pixels, sorting is much faster."""
-    ranks = np.array(percents) / 100 * (values.size - 1)
-    ordered, below = np.sort(values), ranks.astype(int)
-    above = np.minimum(below + 1, values.size - 1)
-    return ordered[below] + ranks % 1 * (ordered[above] - ordered[below])
 
 
 def moment(values: np.ndarray, order: int) -> float:
@@ -124,6 +124,14 @@ def _zones(shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, list[np.ndar
     radius = np.hypot(*np.ix_(*(np.linspace(-1, 1, n) for n in shape)))
     rings = [(radius >= low) & (radius < high) for low, high in pairwise(_RINGS)]
     return radius < 0.95, (radius > 0.45) & (radius < 0.95), rings
+
+
+@functools.cache
+def _curvature_kernels() -> np.ndarray:
+    point, orders = np.pad([[1.0]], 5), [(2, 0), (1, 1), (0, 2)]
+    return np.array(
+        [ndimage.gaussian_filter(point, 1.2, one, mode="constant") for one in orders]
+    )
 
 
 def _edge_share(plane: np.ndarray) -> float:
