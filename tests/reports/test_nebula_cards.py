@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 import astrosift
 from astrosift._report.sky import sky_panel
-from astrosift.datasets import make_nebula_picture
+from astrosift.datasets import make_nebula_image, make_nebula_picture
 
 GAIA = {"Gmag": [17.9], "BPmag": [17.0], "RPmag": [16.4]}
 
@@ -54,6 +54,30 @@ def test_a_measured_picture_is_shown_once(page, tmp_path):
     page.goto(path.as_uri())
     expect(page.locator(".card")).to_contain_text("gaia abstained")
     expect(page.locator(".card .problem, .card a")).to_have_count(0)
+
+
+def test_bands_from_several_files_have_units_and_no_link(page, tmp_path):
+    image = make_nebula_image("round", bands=["r", "Ha"], seed=1)
+    files = [tmp_path / f"night3-{band}-stack.fits" for band in image.bands]
+    for band, file in zip(image.bands, files, strict=True):
+        image.select(band).replace(wcs=None, coord=None).to_hdulist().writeto(file)
+    source, path = astrosift.Source("night3-stack", files=files), tmp_path / "a.html"
+    astrosift.measure("nebula", source, report=path, offline=True)
+    page.goto(path.as_uri())
+    expect(page.locator(".card figcaption")).to_contain_text("images")
+    expect(page.locator(".card a")).to_have_count(0)
+    expect(page.locator(".facts div", has_text="flux Ha")).to_contain_text(
+        "pixel values"
+    )
+
+
+def test_prepare_is_brief_about_catalogues_without_a_match(candidates, tmp_path):
+    for name in "A", "C", "D", "E", "Jmag", "Hmag", "Kmag":
+        candidates[name] = np.nan
+    (row,) = astrosift.prepare(
+        "nebula", catalog=candidates, output=tmp_path / "made", offline=True
+    )
+    assert "no msx, twomass: no counterpart" in row["notes"]
 
 
 def test_a_margin_is_grey_and_a_hole_magenta():

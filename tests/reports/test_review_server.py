@@ -122,7 +122,8 @@ def test_first_releases_results_pass_on_given_values(tmp_path, is_measured):
         given = [46.1, float("nan"), 46.1]
         table.add_column(given, table.index_column("survey"), "numax_given")
     table.write(tmp_path / "results.ecsv")
-    cells = map(ResultsFile(tmp_path / "results.ecsv", None).source_cells, [0, 1])
+    cells = [*map(ResultsFile(tmp_path / "results.ecsv", None).source_cells, [0, 1])]
+    assert not {"name_given", "label_given"} & cells[0].keys()
     expected = ["46.1", None] if is_measured else ["50.0", "51.0"]
     assert [one.get("numax") for one in cells] == expected
 

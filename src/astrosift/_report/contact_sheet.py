@@ -13,7 +13,7 @@ from .._running.status import STATUSES, Stop
 from .pictures import is_a_few_numbers
 
 # Few sources have data for every view, so these causes are no news.
-ROUTINE = NoDataError.cause, "missing_band", OFFLINE
+ROUTINE = NoDataError.cause, "missing_band", "no_counterpart", "no_position", OFFLINE
 MOST_NAMED = 2
 PANEL_INCHES = 3.4
 LINE_INCHES = 0.18

@@ -16,6 +16,7 @@ from .listing import Listing, without_folders
 _TEXTS = "name", "status", "label", "true_label", "reason", "cause", "notes", "views"
 _FLAGS = "counted", "tied"
 _NUMBER = re.compile(r"\s*([+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)?\s*")
+_WORD = re.compile(r"[^\W_]+")
 _FILE_NAME = re.compile(
     r"\.(txt|dat|e?csv|fits?|fz|png|jpe?g|tiff?|gz)$", re.IGNORECASE
 )
@@ -87,13 +88,22 @@ def _fact(listing: Listing, name: str, texts: list[str]) -> dict[str, Any]:
 
 def _designation(name: str, files: list[PurePath]) -> str | None:
     """Return a source's name for resolvers: `None` if it is ``name``, empty if unknown."""
-    if not _FILE_NAME.search(name) and all(
-        name not in (file.name, file.parent.name) for file in files
-    ):
+    if not _is_from_files(name, files):
         return None
     known = registry()
     found = (known.get("designation", one)(name) for one in known.names("designation"))
     return next(filter(None, found), "")
+
+
+def _is_from_files(name: str, files: list[PurePath]) -> bool:
+    """Return whether a name is a file's, a folder's, or what several files' names share."""
+    words = set(_WORD.findall(name))
+    is_shared = all(words <= set(_WORD.findall(file.name)) for file in files)
+    return (
+        bool(_FILE_NAME.search(name))
+        or any(name in (file.name, file.parent.name) for file in files)
+        or (len(files) > 1 and is_shared and " " not in name)
+    )
 
 
 def _by_index(texts: list[str]) -> dict[str, list[Any]]:

@@ -106,16 +106,19 @@ class Sketcher:
         if self._plot and made:
             given = {**run.source.meta, "name": run.source.name}
             sketch.plot = functools.partial(_plot, self._plot, [*made.values()], given)
-        skies: list[ImageResource] = []
+        skies: dict[str, ImageResource] = {}
         for view, trail in trails.items():
             caption = f"{view} · {trail.survey}" if trail.survey else view
             # People read the sky, even where the classifier reads arrays made from it.
             images = [one for one in trail.resources if isinstance(one, ImageResource)]
             if images:
                 is_bare = view not in self._voters and len(trail.resources) == 1
-                if not (is_bare and _is_among(images[0], skies)):
+                twin = _view_of(images[0], skies) if is_bare else ""
+                if twin and trails[twin].error:  # so it is not what that view is for
+                    del sketch.shown[twin], skies[twin]
+                if twin not in skies:
                     sketch.shown[view] = caption, reduced(images[-1])
-                skies.append(images[0])
+                    skies[view] = images[0]
             elif trail.error and not trail.resources:
                 if view in self._voters or not isinstance(trail.error, NoDataError):
                     sketch.panels.append(_absence(view, trail.error, run))
@@ -130,8 +133,10 @@ class Sketcher:
         return sketch
 
 
-def _is_among(image: ImageResource, others: list[ImageResource]) -> bool:
-    return any(np.array_equal(image.data, one.data, equal_nan=True) for one in others)
+def _view_of(image: ImageResource, skies: Mapping[str, ImageResource]) -> str:
+    """Return the view that began with the same pixels, if there is one."""
+    is_same = functools.partial(np.array_equal, image.data, equal_nan=True)
+    return next((view for view, one in skies.items() if is_same(one.data)), "")
 
 
 def _absence(view: str, error: SourceError, run: SourceRun) -> Panel:

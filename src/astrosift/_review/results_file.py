@@ -129,7 +129,8 @@ class ResultsFile:
         """Return where the first release kept given values that no step measured."""
         ours = self.listing.ours
         used = self.analysis.pipeline.uses if self.analysis else {}
-        declared = {*registry().columns, *used} - {*WHERE, *self.listing.given.values()}
+        known = {*STANDARD, *WHERE, *self.listing.given.values()}
+        declared = {*registry().columns, *used} - known
         return [] if "cause" in ours else [name for name in ours if name in declared]
 
     def _source_columns(self) -> dict[str, list[str]]:

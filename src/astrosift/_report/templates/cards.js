@@ -54,8 +54,8 @@ function evidence(row) {
 }
 
 function factValue(fact, row) {
-  const [value, unit] = [fact.values[row], fact.unit];
   const beside = (name) => (fact.isOwn || facts.get(name)?.isOwn ? null : facts.get(name)?.values[row]);
+  const [value, unit] = [fact.values[row], beside(`${fact.name}_unit`) || fact.unit];
   if (typeof value === "string") {
     const p = beside(`p_${fact.name}`);
     return typeof p === "number" ? `${value} (${p.toFixed(2)})` : `${value} ${unit}`.trimEnd();
@@ -67,9 +67,9 @@ function factValue(fact, row) {
   return `${value.toFixed(decimals)} ± ${error.toFixed(decimals)} ${unit}`;
 }
 
-// Errors and the probabilities of extra answers stand beside their values.
+// Errors, units and the probabilities of extra answers stand beside their values.
 const listedFacts = data.facts.filter(({ name, isOwn }) => {
-  const main = facts.get(name.replace(/^p_|_err$/, ""));
+  const main = facts.get(name.replace(/^p_|_err$|_unit$/, ""));
   return isOwn || !main || main.isOwn || main.name === name;
 });
 
