@@ -92,7 +92,7 @@ def _as_header(
         if is_title or not any(names) or (exactly and _PROSE.search(text)):
             continue
         if len(names) > 1 or (own == "," and not of_numbers):
-            # One known word within a comment, as in "# Kepler time series", is chance.
+            # One known word within a comment, as in "# My time series", is chance.
             count = sum(known) * (known[0] or sum(known) > 1 or not is_comment)
             fits = [d for d in own + of_numbers if _fits(len(names), below, d, exactly)]
             rank = count > 0, bool(fits), count, own != " ", known[0]

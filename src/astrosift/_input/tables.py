@@ -44,7 +44,7 @@ _BY_FIRST_LINES = {
     r"(\\.*\n|\s*\n)*+(\|.*\|\s*\n){1,4}+(?!\|)": "ascii.ipac",
     r"# +1 [A-Z_]+\b.*\n# +2 [A-Z_]+": "ascii.sextractor",
 }
-# Gaia's archive writes null, which ECSV does not allow.
+# Some archives write null, which ECSV does not allow.
 _EMPTY = {"ascii.ecsv": {"fill_values": [("", "0"), ("null", "0")]}}
 
 

@@ -18,7 +18,7 @@ class Classifier(Estimator):
 
     ``X`` is a structured array with a row for each example and a field for each named
     array, so ``X["image"]`` has shape (n, height, width, bands); see `stack_arrays`.
-    A classifier of several views gets fields such as ``"wise.image"``, which are NaN
+    A classifier of several views gets fields such as ``"infrared.image"``, which are NaN
     where a source lacks that view.
 
     As in scikit-learn, the constructor only stores its arguments, and what is learned
@@ -157,8 +157,8 @@ def find_field(X: np.ndarray, name: str) -> str:
 
     Examples
     --------
-    >>> find_field(stack_arrays([{"wise.image": [0, 1]}]), "image")
-    'wise.image'
+    >>> find_field(stack_arrays([{"infrared.image": [0, 1]}]), "image")
+    'infrared.image'
     """
     for field in X.dtype.names or ():
         if field.rpartition(".")[2] == name:
