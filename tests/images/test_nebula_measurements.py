@@ -17,6 +17,7 @@ from astrosift.plugins.steps.images import (
     SegmentMask,
     SubtractStars,
 )
+from astrosift.plugins.steps.images._photometry import _Scatter
 from astrosift.plugins.surveys.images import read_image
 from astrosift.testing import check_step
 
@@ -233,3 +234,15 @@ def test_wise_flux_is_in_jansky():
     cards = fits.Header({"TELESCOP": "WISE", "BAND": 3, "MAGZP": 18.0, "BUNIT": "DN"})
     image = ImageResource.from_object(fits.PrimaryHDU(np.eye(4), cards))
     assert image.calibration_of("W3").jansky == pytest.approx(31.674 / 10**7.2)
+
+
+@pytest.mark.parametrize("blended_stars", [0, 1000])
+def test_the_error_of_a_sum_allows_for_confusion(blended_stars):
+    rng, stars = np.random.default_rng(0), np.zeros((512, 512))
+    stars.flat[rng.integers(stars.size, size=blended_stars)] = rng.exponential(
+        60, blended_stars
+    )
+    plane = ndimage.gaussian_filter(stars, 2.5) + rng.normal(size=stars.shape)
+    sums = plane.reshape(32, 16, 32, 16).sum(axis=(1, 3))
+    stated = _Scatter(plane, np.ones(plane.shape, bool)).variance(16 * 16) ** 0.5
+    assert stated == pytest.approx(sums.std(), rel=0.15)

@@ -15,6 +15,8 @@ from ._stars import mirrored
 
 MAX_UNSEEN = 0.3
 """The share of the target that gaps and bright stars may hide."""
+CONFUSION_TAILS = 1.35
+"""How far a robust spread understates confusion, as found on simulated nebulae."""
 
 
 class Flux(NamedTuple):
@@ -69,7 +71,7 @@ def flux_within(band: Band, reference: Band) -> Flux:
 
     def summed(area: np.ndarray, doubt: float = 0) -> tuple[float, float]:
         total, count = light[area].sum(), area.sum()
-        variance = scatter.of_sum(count) ** 2 * (1 + count / ring.sum())
+        variance = scatter.variance(count) * (1 + count / ring.sum())
         if (stated := band.image.uncertainty.get(band.name)) is not None:
             stated = (stated / band.noise) ** 2
             variance += max(
@@ -125,6 +127,11 @@ class _Scatter:
         side = np.sqrt(pixels)
         levels = np.maximum.accumulate(self.levels)
         return float(side * np.interp(side, self.sides, levels))
+
+    def variance(self, pixels: int) -> float:
+        """Return that sum's variance, allowing for the long tails of confusion."""
+        white = pixels * self.levels[0] ** 2
+        return white + CONFUSION_TAILS**2 * (self.of_sum(pixels) ** 2 - white)
 
 
 def _plane_through(plane: np.ndarray, sky: np.ndarray) -> np.ndarray:
