@@ -116,7 +116,7 @@ class TestObserveAgain:
 
 
 class TestScanNetwork:
-    @pytest.fixture(scope="class")
+    @pytest.fixture
     def examples(self, measured_stars):
         spectra, states = measured_stars
         return stack_arrays([ModeScan()(one).arrays() for one in spectra]), states
@@ -135,7 +135,7 @@ class TestScanNetwork:
         assert np.array_equal(network.predict_proba(warm), network.predict_proba(X))
 
     def test_a_star_of_a_rare_mass_counts_for_more(self, examples):
-        X, y = examples[0].copy(), examples[1]
+        X, y = (np.tile(one, 10) for one in examples)
         X["dnu"][0] *= 0.85
         targets = network_targets(X, (y == "HeB").astype(int), np.arange(len(X)))
         usual, even = targets["weight"].T
