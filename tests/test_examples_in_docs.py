@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import re
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -13,8 +14,9 @@ FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 def with_examples(folder, pattern):
     paths = sorted((ROOT / folder).rglob(pattern))
+    runs = re.compile(r">>> (?!.*\+SKIP)")  # examples that need a network are skipped
     return [
-        path.relative_to(ROOT) for path in paths if ">>>" in path.read_text("utf-8")
+        path.relative_to(ROOT) for path in paths if runs.search(path.read_text("utf-8"))
     ]
 
 

@@ -10,6 +10,7 @@ from astrosift._review.decisions import Decision, DecisionsFile
 from astrosift._review.results_file import ResultsFile
 
 FORMAT_1 = Path(__file__).parent / "stored/format1"
+FORMAT_2 = Path(__file__).parent / "stored/format2"
 
 
 @pytest.fixture
@@ -47,3 +48,12 @@ def test_decisions_are_a_catalogue():
         ("+30 3639", "other"),
         ("faint", "sought"),
     ]
+
+
+def test_format_2_opens_with_its_results():
+    toy.register()
+    model = Model.load(FORMAT_2 / "toy.model")
+    assert classify(model, 1.0)["p_sought"][0] == pytest.approx(0.862335, abs=1e-6)
+    listing = ResultsFile(FORMAT_2 / "results.ecsv", model).listing
+    assert listing.texts("cause") == ["", "refused"]
+    assert listing.texts("status_given") == ["T", ""]

@@ -1,10 +1,9 @@
 import shutil
 import threading
-from dataclasses import dataclass
 
-import numpy as np
 import pytest
 import toy
+from toy_images import Attentive, Paint
 
 import astrosift
 from astrosift._review.decisions import DecisionsFile
@@ -18,36 +17,6 @@ QUIET_BROWSER = [
     "--disable-quic",
     "--disable-sync",
 ]
-
-
-@dataclass(frozen=True)
-class Paint(astrosift.Step):
-    """Makes an image, whose north-east quarter shows the brightness."""
-
-    def apply(self, resource):
-        plane = np.zeros((16, 16))
-        plane[8:, :8] = 100 + resource.data["x"][0]
-        return astrosift.ImageResource({"r": plane}, **resource.context)
-
-
-class Attentive(toy.Centroids):
-    """Judges by the brightest pixel, and looks at the bright ones."""
-
-    def fit(self, X, y):
-        return super().fit(_peaks(X), y)
-
-    def predict_proba(self, X):
-        return super().predict_proba(_peaks(X))
-
-    def screen(self, X):
-        return [""] * len(X)
-
-    def explain(self, X):
-        return {"image": X["image"][..., 0]}
-
-
-def _peaks(X):
-    return astrosift.stack_arrays([{"x": [image.max()]} for image in X["image"]])
 
 
 def train(names):

@@ -66,5 +66,7 @@ def _scatter(
     )
     truth, label = (np.ma.filled(results[name], "") for name in ("true_label", "label"))
     if (disputed := shown & (truth != "") & (truth != label)).any():
-        ax.plot(x[disputed], y[disputed], "ko", mfc="none", ms=8, label="Label disputed")
+        ax.plot(
+            x[disputed], y[disputed], "ko", mfc="none", ms=8, label="Label disputed"
+        )
         ax.legend()

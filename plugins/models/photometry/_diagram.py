@@ -20,7 +20,7 @@ def draw_diagram(
     place: np.ndarray,
 ) -> None:
     """Shade where half and nine tenths of each class lie, and mark the source."""
-    extent = densities["edges"][:, [0, -1]].ravel()
+    extent = densities["edges"][:, [0, -1]].ravel().tolist()
     for row, (name, colour) in enumerate(zip(classes, COLOURS, strict=True)):
         counts = np.kron(densities["counts"][row].T, np.ones((FINER, FINER)))
         density = gaussian_filter(counts, 1.2 * FINER)

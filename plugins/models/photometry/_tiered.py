@@ -133,11 +133,9 @@ class TieredClassifier(Classifier):
             )
 
     def get_state(self) -> dict[str, np.ndarray]:
-        parts = {**self.committees_, "diagram": self.diagram_}
+        parts = [*self.committees_.items(), ("diagram", self.diagram_)]
         return {
-            f"{part}.{key}": array
-            for part, one in parts.items()
-            for key, array in one.items()
+            f"{part}.{key}": array for part, one in parts for key, array in one.items()
         }
 
     def set_state(self, state: Mapping[str, np.ndarray]) -> None:
@@ -192,7 +190,7 @@ def _densities(points: np.ndarray, is_sought: np.ndarray) -> Arrays:
         [np.linspace(low, high + 1e-6, DIAGRAM_BINS + 1) for low, high in ends]
     )
     counts = [
-        np.histogram2d(*points[known & members].T, bins=list(edges))[0]
+        np.histogramdd(points[known & members], bins=list(edges))[0]
         for members in (is_sought, ~is_sought)
     ]
     return {"edges": edges, "counts": np.array(counts, np.int32)}
