@@ -6,12 +6,11 @@ from sklearn.exceptions import NotFittedError
 from astrosift import NoDataError, stack_arrays
 from astrosift.datasets import SimulatedGiant
 from astrosift.plugins.models.giants import (
-    ModeScan,
     NumaxNeighbours,
-    ObserveAgain,
     ScanNetwork,
 )
 from astrosift.plugins.models.giants._scan_examples import network_targets
+from astrosift.plugins.steps.giants import ModeScan, ObserveAgain
 from astrosift.testing import check_classifier, check_step
 
 

@@ -3,8 +3,6 @@
 from ...steps.giants import (
     FoldSpectrum,
     ModePattern,
-    ModeScan,
-    ObserveAgain,
     PerturbMeasurements,
     ShortenSeries,
 )
@@ -12,8 +10,6 @@ from ...steps.giants import (
 __all__ = [
     "FoldSpectrum",
     "ModePattern",
-    "ModeScan",
-    "ObserveAgain",
     "PerturbMeasurements",
     "ShortenSeries",
 ]
