@@ -125,6 +125,18 @@ def test_own_columns_follow_unchanged(model, tmp_path, with_input):
     assert results["Teff"].unit == u.K
 
 
+def test_a_table_written_in_parts_is_whole(model, tmp_path, monkeypatch):
+    sources = [
+        Source(f"#{x}\nline", data=x, meta={"n": x}) for x in (1, 2, 5000, -1, 3)
+    ]
+    classify(model, sources, output=tmp_path / "whole.ecsv")
+    monkeypatch.setattr("astrosift._input.writers.ROWS_AT_ONCE", 2)
+    classify(model, sources, output=tmp_path / "parts.ecsv")
+    assert (tmp_path / "parts.ecsv").read_text() == (
+        tmp_path / "whole.ecsv"
+    ).read_text()
+
+
 def test_a_misspelt_name_is_an_error(model, tmp_path):
     catalog = toy.write_catalog(tmp_path, 2)
     with pytest.raises(AstrosiftError, match=r"'nmax'.*'numax'"):

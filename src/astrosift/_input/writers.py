@@ -13,6 +13,7 @@ from astropy.time import Time
 from .cells import guard_formula
 from .formats import CHECKSUM_CARD, recode
 
+ROWS_AT_ONCE = 1000
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -31,10 +32,18 @@ def _write_csv(table: Table, path: Path) -> None:
 
 
 def _write_ecsv(table: Table, path: Path) -> None:
-    writer = ascii.get_writer(ascii.Ecsv, fast_writer=False)
-    if any(str(cell).startswith("#") for cell in table.columns[0]):
-        writer.data.splitter.quoting = csv.QUOTE_ALL  # or the row reads as a comment
-    path.write_text("\n".join([*writer.write(table), ""]), encoding="utf-8")
+    has_comment = any(str(cell).startswith("#") for cell in table.columns[0])
+    # As text, the whole table would take many times its own memory. But the header
+    # describes a column of objects by all its cells.
+    has_objects = any(column.info.dtype == object for column in table.itercols())
+    size = len(table) if has_objects else ROWS_AT_ONCE
+    with path.open("w", encoding="utf-8") as file:
+        for start in range(0, max(len(table), 1), max(size, 1)):
+            writer = ascii.get_writer(ascii.Ecsv, fast_writer=False)
+            if has_comment:
+                writer.data.splitter.quoting = csv.QUOTE_ALL
+            lines = writer.write(rows := table[start : start + size])
+            print(*lines[-len(rows) if start else 0 :], sep="\n", file=file)
 
 
 def _write_parquet(table: Table, path: Path) -> None:
