@@ -10,7 +10,8 @@ import astropy.units as u
 
 from .._base.exceptions import AstrosiftError
 from .._data.source import Source
-from .._recipe.recipe import Recipe, Target
+from .._recipe.recipe import Recipe
+from .._recipe.sections import Target
 
 
 def written_label(target: Target, source: Source) -> str:

@@ -4,7 +4,6 @@ import dataclasses
 import functools
 import hashlib
 import shlex
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,9 +19,8 @@ from .._recipe.recipe import Recipe
 from .._registry.registry import registry
 from .._running.outcome import Example, Outcome
 from .._running.status import Stop
-from .._scoring.metrics import MODEL
 from .._stages.classifier import stack_arrays
-from . import binding, file
+from . import binding, file, joining
 from .calibration import Calibration
 from .card import model_card
 from .head import Head
@@ -134,8 +132,12 @@ class Model:
             },
             Calibration(),
             {name: limit for part in parts for name, limit in part.limits.items()},
-            _joined_training({name: owners[name] for name in recipe.voters}),
-            [row for name, part in owners.items() for row in part._figures_of(name)],
+            joining.training({name: owners[name].training for name in recipe.voters}),
+            [
+                row
+                for name, one in owners.items()
+                for row in joining.figures(name, one.recipe, one.heads, one.figure_rows)
+            ],
             Seen.union([part.seen for part in parts]),
         )
 
@@ -166,7 +168,15 @@ class Model:
         return self.with_recipe(self.recipe_for().with_settings(settings))
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
-        """Write the model to one file, whole or not at all."""
+        """Write the model to one file, whole or not at all.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write.
+        overwrite : bool, optional
+            Whether to replace a file that is already there.
+        """
         path = Path(path).expanduser()
         check_output(path, overwrite=overwrite)
         with atomic_path(path) as temporary:
@@ -244,13 +254,6 @@ class Model:
                 "that it was trained with; that needs the model to be trained again."
             )
 
-    def _figures_of(self, head: str) -> list[dict[str, Any]]:
-        is_only_view = self.heads.keys() & self.recipe.views.keys() == {head}
-        scopes = (MODEL, head) if is_only_view else (head,)
-        return [
-            row | {"scope": head} for row in self.figure_rows if row["scope"] in scopes
-        ]
-
     @functools.cached_property
     def _content(self) -> bytes:
         arrays = {"trained_directions": self.seen.directions}
@@ -278,25 +281,3 @@ class Model:
             f"{n} {name}" for name, n in self.training["classes"].items()
         )
         return f"<Model {self.recipe.name}, trained on {counts}>"
-
-
-def _joined_training(owners: Mapping[str, Model]) -> dict[str, Any]:
-    """Return the summary of a model whose voting views come from these others."""
-    parts = {
-        view: owner.training.get("parts", {}).get(view, owner.training)
-        for view, owner in owners.items()
-    }
-    distinct = list({id(part): part for part in parts.values()}.values())
-
-    def total(key: str) -> dict[str, int]:
-        return dict(sum((Counter(part[key]) for part in distinct), Counter()))
-
-    return distinct[-1] | {
-        "classes": total("classes"),
-        "left_out": total("left_out"),
-        "withheld": {
-            k: why for part in distinct for k, why in part["withheld"].items()
-        },
-        "method": " or ".join(dict.fromkeys(part["method"] for part in distinct)),
-        "parts": parts,
-    }

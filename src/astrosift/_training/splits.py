@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
-from .._recipe.recipe import Training
+from .._recipe.sections import Training
 
 FIT, CALIBRATE, TEST = range(3)
 
