@@ -34,6 +34,12 @@ class Backbone:
         The scaling of red, green and blue, from values between 0 and 1.
     epsilon : float
         What its normalisation layers add to the variance.
+
+    Examples
+    --------
+    >>> backbone = BACKBONES["mobilenetv2"]
+    >>> backbone.repository, backbone.pixels
+    ('timm/mobilenetv2_100.ra_in1k', 224)
     """
 
     architecture: Callable[[Layers, Any], Any]

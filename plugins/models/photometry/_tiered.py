@@ -35,6 +35,10 @@ class TieredClassifier(Classifier):
     that in place of the sky.
 
     The class that is sought is the first by name, as ``PN`` is before ``mimic``.
+
+    Examples
+    --------
+    See `GaiaClassifier` and `InfraredClassifier`, which are two.
     """
 
     answers_at_even_odds = True

@@ -31,6 +31,10 @@ class CatalogSurvey(Survey):
     ----------
     radius_arcsec : float
         How far from the source's position the nearest row may lie.
+
+    Examples
+    --------
+    See `Gaia`, which is one.
     """
 
     name: ClassVar[str]
@@ -195,6 +199,13 @@ class TwoMass(CatalogSurvey):
     ----------
     radius_arcsec : float, optional
         As for `CatalogSurvey`.
+
+    Examples
+    --------
+    >>> from astrosift import Source
+    >>> source = Source("a", meta={"Jmag": 14.2, "Hmag": 13.9, "Kmag": 13.0})
+    >>> TwoMass().fetch(source).data["k_m"]
+    13.0
     """
 
     name = "2MASS"
@@ -211,6 +222,13 @@ class AllWISE(CatalogSurvey):
     ----------
     radius_arcsec : float, optional
         As for `CatalogSurvey`.
+
+    Examples
+    --------
+    >>> from astrosift import Source
+    >>> known = {"W1mag": 12.5, "W2mag": 11.8, "W3mag": 7.0, "W4mag": 3.5}
+    >>> AllWISE().fetch(Source("a", meta=known)).data["w4mpro"]
+    3.5
     """
 
     name = "AllWISE"
@@ -231,6 +249,13 @@ class MSX(CatalogSurvey):
     ----------
     radius_arcsec : float, optional
         As for `CatalogSurvey`.
+
+    Examples
+    --------
+    >>> from astrosift import Source
+    >>> source = Source("a", meta={"A": 1.5, "C": 3.0, "D": 4.5, "E": 12.0})
+    >>> MSX().fetch(source).data["msx21_jy"]
+    12.0
     """
 
     name = "MSX"

@@ -14,6 +14,14 @@ class SizeAndLatitude(Survey):
 
     A classifier of these alone is the baseline that a model of the pixels must beat.
     What the catalogue lacks is NaN.
+
+    Examples
+    --------
+    >>> import astropy.units as u
+    >>> from astrosift import Source
+    >>> row = SizeAndLatitude().fetch(Source("a", size=100 * u.arcsec))
+    >>> print(row.data["log_size"], row.data["latitude"])
+    2.0 nan
     """
 
     def serves(self, source: Source) -> bool:

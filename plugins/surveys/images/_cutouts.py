@@ -34,6 +34,21 @@ class CutoutSurvey(Survey):
         source's diameter, between `min_field` and `max_field`.
     with_files : bool, optional
         Whether to serve sources that have files of their own too.
+
+    Examples
+    --------
+    A real ``download`` asks an `~astrosift.Archive`. This one simulates its image:
+
+    >>> from astropy.coordinates import SkyCoord
+    >>> from astrosift import Source
+    >>> from astrosift.datasets import make_nebula_image
+    >>> class Simulated(CutoutSurvey):
+    ...     name = "simulated"
+    ...
+    ...     def download(self, coord, field):
+    ...         return make_nebula_image("ring", bands=["r"], coord=coord, field=field)
+    >>> Simulated().fetch(Source("a", coord=SkyCoord(283.4, 33.0, unit="deg")))
+    <ImageResource r: 128 x 128 pixels of 0.938 arcsec>
     """
 
     field: float | u.Quantity | None = None

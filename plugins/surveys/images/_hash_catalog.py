@@ -41,13 +41,22 @@ def hash_catalog() -> Table:
     `~astropy.table.Table`
         ``name``, ``ra``, ``dec``, ``size``, ``label`` (HASH's status, whose letter
         case matters), ``idPNMain`` and VizieR's other columns, as text.
+
+    Examples
+    --------
+    >>> hash_catalog()["name", "label"].pprint()  # doctest: +SKIP
     """
     query = {"-source": "V/163/pnmain", "-out.all": "", "-out.max": "unlimited"}
     return VIZIER.get("/viz-bin/asu-tsv", query, parse=_parse)
 
 
 def resolved_hash_catalog() -> Table:
-    """Return the objects in `hash_catalog` that pass `select_sample`."""
+    """Return the objects in `hash_catalog` that pass `select_sample`.
+
+    Examples
+    --------
+    >>> resolved_hash_catalog().write("sample.ecsv")  # doctest: +SKIP
+    """
     return select_sample(hash_catalog())
 
 

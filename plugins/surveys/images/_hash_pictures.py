@@ -43,6 +43,13 @@ class HashPictures(Survey):
     product : {"optical", "quotient", "wise432"}
         Which picture to read. IPHAS and VPHAS+ are preferred to photographic surveys,
         and the latest of several IPHAS runs to the others.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> files = [Path("1061_wise432_rgb.png"), Path("15806_wise432_rgb.png")]
+    >>> len(HashPictures(product="wise432").group_files(files))
+    2
     """
 
     product: str = "optical"
@@ -85,6 +92,10 @@ def with_hash_pictures(catalog: str | Path | Table, folder: str | Path) -> Table
     -------
     `~astropy.table.Table`
         The rows that have files, with those in a new column ``path``.
+
+    Examples
+    --------
+    >>> sample = with_hash_pictures("export.csv", "downloads/")  # doctest: +SKIP
     """
     files = defaultdict(list)
     for path in sorted(Path(folder).expanduser().absolute().rglob("*")):

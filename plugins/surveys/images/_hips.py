@@ -98,6 +98,11 @@ class DSS2(HipsSurvey):
         Fetch the colour picture that CDS made of the plates, in place of the bands.
     field, pixels, with_files
         As for `HipsSurvey`.
+
+    Examples
+    --------
+    >>> from astrosift import Source
+    >>> DSS2(colour=True).fetch(Source("NGC 6720")).plot()  # doctest: +SKIP
     """
 
     colour: bool = False
@@ -116,7 +121,18 @@ class DSS2(HipsSurvey):
 
 
 class WISE(HipsSurvey):
-    """AllWISE at 4.6, 12 and 22 µm (W2, W3 and W4), over the whole sky."""
+    """AllWISE at 4.6, 12 and 22 µm (W2, W3 and W4), over the whole sky.
+
+    Parameters
+    ----------
+    field, pixels, with_files
+        As for `HipsSurvey`.
+
+    Examples
+    --------
+    >>> from astrosift import Source
+    >>> WISE().fetch(Source("NGC 6720")).plot()  # doctest: +SKIP
+    """
 
     name = "WISE"
     hips: ClassVar = {band: f"CDS/P/allWISE/{band}" for band in ("W2", "W3", "W4")}
@@ -134,7 +150,19 @@ class _Mosaic(HipsSurvey):
 
 
 class IPHAS(_Mosaic):
-    """IPHAS DR2: i, r and Hα within 5° of the northern Galactic plane."""
+    """IPHAS DR2: i, r and Hα within 5° of the northern Galactic plane.
+
+    Parameters
+    ----------
+    field, pixels, with_files
+        As for `HipsSurvey`.
+
+    Examples
+    --------
+    >>> from astropy.coordinates import SkyCoord
+    >>> IPHAS().covers(SkyCoord(60, 1, unit="deg", frame="galactic"))
+    True
+    """
 
     name = "IPHAS"
     hips: ClassVar = {
@@ -150,7 +178,19 @@ class IPHAS(_Mosaic):
 
 
 class VPHAS(_Mosaic):
-    """VPHAS+ DR4: i, r and Hα in the southern Galactic plane and the bulge."""
+    """VPHAS+ DR4: i, r and Hα in the southern Galactic plane and the bulge.
+
+    Parameters
+    ----------
+    field, pixels, with_files
+        As for `HipsSurvey`.
+
+    Examples
+    --------
+    >>> from astropy.coordinates import SkyCoord
+    >>> VPHAS().covers(SkyCoord(300, 1, unit="deg", frame="galactic"))
+    True
+    """
 
     name = "VPHAS+"
     hips: ClassVar = {

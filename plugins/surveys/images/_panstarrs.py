@@ -29,6 +29,11 @@ class PanSTARRS(CutoutSurvey):
         The width, in arcseconds if a number. The default is 600 pixels.
     with_files
         As for `CutoutSurvey`.
+
+    Examples
+    --------
+    >>> from astrosift import Source
+    >>> PanSTARRS().fetch(Source("NGC 6720")).plot()  # doctest: +SKIP
     """
 
     field: float | u.Quantity | None = 150

@@ -30,8 +30,17 @@ PASSING_FAULT = re.compile(
 class SHS(CutoutSurvey):
     """The SuperCOSMOS Hα Survey: photographic Hα and short red (``SR``).
 
-    It covers the southern Galactic plane to a latitude of about 10°. Parameters are
-    as for `CutoutSurvey`.
+    It covers the southern Galactic plane to a latitude of about 10°.
+
+    Parameters
+    ----------
+    field, with_files
+        As for `CutoutSurvey`.
+
+    Examples
+    --------
+    >>> from astrosift import Source
+    >>> SHS().fetch(Source("NGC 6302")).plot()  # doctest: +SKIP
     """
 
     name = "SHS"

@@ -51,6 +51,13 @@ class Classifier(Estimator):
         Training passes two more keywords to a ``fit`` that names them: ``groups``,
         equal for examples of one object, and ``checkpoint``, a folder (or `None`) in
         which to leave progress and from which to resume.
+
+        Parameters
+        ----------
+        X : `numpy.ndarray`
+            One row for each example, with named fields, as `stack_arrays` gives.
+        y : `numpy.ndarray`
+            The class of each example.
         """
 
     @abstractmethod

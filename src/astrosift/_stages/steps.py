@@ -54,6 +54,13 @@ class Step(ABC):
 
         The default, `None`, says that none do. A model that was trained with that
         version then opens, but refuses to classify.
+
+        Parameters
+        ----------
+        version : int
+            The `version` that the model was trained with.
+        parameters : dict
+            The step's parameters, as the model stores them.
         """
         return None
 
@@ -120,7 +127,12 @@ class Augmentation(Step):
     def augment(self, resource: Any, rng: np.random.Generator) -> Resource:
         """Return a varied copy, drawing every random number from ``rng``.
 
-        ``resource.meta["label"]`` holds the source's class.
+        Parameters
+        ----------
+        resource : Resource
+            The data to vary. ``resource.meta["label"]`` holds the source's class.
+        rng : `numpy.random.Generator`
+            Seeded, so that training can be repeated.
         """
 
     def __call__(self, data: Any, rng: np.random.Generator | None = None) -> Resource:

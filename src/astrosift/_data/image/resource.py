@@ -221,7 +221,15 @@ class ImageResource(Resource):
         return self.replace(bands=dict(zip(self.bands, planes, strict=True)))
 
     def cutout(self, pixels: int, centre: tuple[float, float] | None = None) -> Self:
-        """Return a square about the target, or pixel (x, y); NaN beyond the edges."""
+        """Return a square part of the image. Pixels beyond its edges are NaN.
+
+        Parameters
+        ----------
+        pixels : int
+            The width of the square.
+        centre : tuple of float, optional
+            The pixel (x, y) in its middle. By default, that is the target.
+        """
         x, y = self.centre if centre is None else centre
         # The small offset keeps rounding errors in the WCS from deciding a tie.
         left, bottom = (int(np.floor(v - pixels / 2 + 1.001)) for v in (x, y))
@@ -249,6 +257,13 @@ class ImageResource(Resource):
         """Return the image interpolated onto another grid; NaN where it has no data.
 
         Uncertainties are interpolated too. Neighbouring pixels then share their noise.
+
+        Parameters
+        ----------
+        wcs : `~astropy.wcs.WCS`
+            The sky coordinates of the new pixels.
+        shape : tuple of int
+            The new height and width.
         """
         if self.wcs is None:
             raise SourceError("the image has no sky coordinates (WCS)", cause="no_wcs")
