@@ -31,8 +31,8 @@ from ._scalars import Scaling
 class TransferClassifier(Classifier):
     """A pretrained backbone, global average pooling and a softmax layer.
 
-    The defaults are the paper's. The backbone is frozen, so it sees each image once
-    and the epochs cost only the head.
+    The defaults are those of Awang Iskandar et al. (2020). The backbone is frozen, so
+    it sees each image once, and the epochs cost only the head.
 
     Images are colour or grey, from 0 to 1. Given several views, it joins their
     features under one head, and a view that a source lacks takes the training mean.

@@ -32,7 +32,7 @@ class TieredClassifier(Classifier):
 
     A tier is a list of features. A row is judged by the last tier whose features it all
     has. Samples often differ in which columns they lack, and a single model would learn
-    that in place of the sky.
+    to tell the classes by their missing columns.
 
     The class that is sought is the first by name, as ``PN`` is before ``mimic``.
 

@@ -17,8 +17,9 @@ from ._sky import measured, sky_and_noise
 class ColourComposite(Step):
     """Make a red, green and blue picture of any bands.
 
-    Each band runs from black, one σ below its sky, to white, on an asinh stretch. One
-    band gives grey, and of two, green is their mean. A picture keeps its values.
+    Each band is shown on an asinh stretch, with black one σ below its sky. One band
+    gives a grey picture. With two bands, green is their mean. An image that is already a
+    picture keeps its values.
 
     Parameters
     ----------

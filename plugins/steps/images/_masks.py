@@ -42,9 +42,10 @@ class _Mask(Step):
 class ContiguityMask(_Mask):
     """Set to zero what is not joined to the target, as Awang Iskandar et al. (2020) do.
 
-    Each band is median filtered. Emission is what lies further above the median than
-    the faintest pixels lie below it. Remove stars first. `SegmentMask` follows a
-    nebula's outline more closely.
+    Each band is smoothed with a median filter. The faintest pixels then show how far
+    noise reaches below the median. A pixel counts as emission if it lies further than
+    that above the median. Remove stars first. `SegmentMask` follows a nebula's outline
+    more closely.
 
     Parameters
     ----------

@@ -21,9 +21,10 @@ class RemoveStars(Step):
     """Remove stars by the median filter of Awang Iskandar et al. (2020, section 2.2).
 
     In each pass and band, a star is a local maximum that stands out from the median
-    around it. Out to the annulus at which its profile stops falling, its pixels are
-    blended with that annulus's median. Stars within √2 neighbourhoods of the target are
-    spared. `SubtractStars` does the job more fully.
+    around it. The star ends at the ring where its light stops falling, and the pixels
+    inside are blended with that ring's median. A star is left alone if it is nearer to
+    the target than √2 times the neighbourhood's radius. `SubtractStars` does the job
+    more fully.
 
     Each parameter has a value for each pass, and the paper's are the defaults. Radii
     are in pixels, or may be angles. The result holds the `FieldStars` that were found.

@@ -37,10 +37,10 @@ class Star(NamedTuple):
 class SubtractStars(Step):
     """Subtract a Moffat profile from each point source, leaving extended emission.
 
-    The profile is measured on the field stars of each band. A peak is a star if it
-    stands clear of any ridge and that profile, on a sloping background, describes it.
-    In the core of a bright star, where the error of the model would show, the
-    surroundings fill in. The image must be linear in flux.
+    The profile is measured on the field stars of each band. A peak is taken for a star
+    if it is not part of a ridge, and if that profile on a sloping background fits it.
+    The fit is never perfect in the core of a bright star, so the core is filled in from
+    its surroundings. The pixels must be proportional to the light.
 
     The stars that were found are left on the result, as `FieldStars`.
 

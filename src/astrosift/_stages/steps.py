@@ -105,8 +105,8 @@ class Step(ABC):
 class Augmentation(Step):
     """A random step that makes extra training examples, and is otherwise skipped.
 
-    If it changes what an example shows, it sets ``meta["relabel"]`` to the catalogue
-    columns that no longer hold, for instance ``{"label": "mimic"}``.
+    If it changes what an example shows, some of the catalogue's columns no longer hold.
+    It then gives their new values in ``meta["relabel"]``, as in ``{"label": "mimic"}``.
 
     Examples
     --------
