@@ -98,6 +98,29 @@ def test_contradicted_values_decide_nothing(without_dnu):
     assert misled.result(Oscillations).pattern == blind.result(Oscillations).pattern
 
 
+@pytest.mark.parametrize("numax", [15, 20, 64, 100])
+def test_a_contradicted_numax_does_not_move_the_fit(sectors, numax):
+    for spectrum in sectors[1][:4]:
+        misled = lenient(spectrum.with_given(numax=numax))
+        assert "contradict" in misled.notes[-1]
+        assert misled.measured == lenient(spectrum).measured
+
+
+def test_a_note_says_when_the_given_dnu_decided(sectors):
+    star, spectra = sectors
+    decided = []
+    for spectrum in spectra[:12]:
+        with contextlib.suppress(OutOfRangeError):
+            blind, helped = (
+                lenient(spectrum),
+                lenient(spectrum.with_given(dnu=star.dnu)),
+            )
+            decided.append("dnu" in helped.measured and "dnu" not in blind.measured)
+            assert any("given one chose" in one for one in helped.notes) == decided[-1]
+    assert any(decided)
+    assert not all(decided)
+
+
 @pytest.mark.parametrize("name", ["radius", "header_radius"])
 def test_a_hump_that_implies_over_six_solar_masses_is_refused(giant_spectrum, name):
     error = refusal(giant_spectrum.with_meta(**{name: radius_for(60, 7) * u.R_sun}))

@@ -66,8 +66,11 @@ class Hints:
 
     def dnu_for(self, numax: float, error: float) -> float | None:
         """Return the given Δν, unless the measured νmax shows the given values wrong."""
-        doubts = self.contradictions({"numax": numax, "numax_err": error})
-        return None if doubts else self.dnu
+        return None if self.disputes(numax, error) else self.dnu
+
+    def disputes(self, numax: float, error: float) -> bool:
+        """Return whether a measured νmax contradicts the given νmax or Δν."""
+        return bool(self.contradictions({"numax": numax, "numax_err": error}))
 
     def contradictions(self, measured: dict[str, float]) -> list[str]:
         """Say which given values the measured ones contradict."""

@@ -75,6 +75,10 @@ class MeasureOscillations(Step):
         values = _hump_values(found) | (
             _pattern_values(found) if found.shows_dnu else {}
         )
+        if found.shows_dnu and found.pattern.is_chosen:
+            resource = resource.with_note(
+                "the data allow several values of Δν, and the given one chose between them"
+            )
         for doubt in (doubts := hints.contradictions(values)):
             if self.keep_given:
                 raise OutOfRangeError(doubt, cause="contradicted")

@@ -24,7 +24,17 @@ CERTAINTY = 0.55
 
 
 class Pattern(NamedTuple):
-    """The best match of a giant's pattern, as in `Oscillations.pattern`. In µHz."""
+    """The best match of a giant's pattern, as in `Oscillations.pattern`. In µHz.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import SimulatedGiant
+    >>> from astrosift.plugins.steps.seismic import MeasureOscillations, Oscillations
+    >>> spectrum = SimulatedGiant("RGB", numax=60).spectrum(duration=365, seed=1)
+    >>> pattern = MeasureOscillations()(spectrum).result(Oscillations).pattern
+    >>> round(pattern.dnu, 1), pattern.is_shown, pattern.clump_odds < 0
+    (6.0, True, True)
+    """
 
     dnu: float
     dnu_err: float
@@ -39,6 +49,8 @@ class Pattern(NamedTuple):
     """The gain in log-likelihood that a typical giant would show in such data."""
     clump_odds: float
     """The log-odds of the clump's template against the giant branch's."""
+    is_chosen: bool
+    """Whether it took a given Δν to choose between the matches."""
 
 
 def match_pattern(
@@ -78,7 +90,7 @@ def match_pattern(
         return unprejudiced[np.abs(dnu / value - 1) < 0.03].sum() / unprejudiced.sum()
 
     best_dnu, best_phase = _best_match(dnu, joint.sum(axis=0))
-    is_shown = certainty(best_dnu) > CERTAINTY
+    is_shown = is_plain = certainty(best_dnu) > CERTAINTY
     if dnu_given is not None and not is_shown:
         # Flat on top, so that a small error in the given value changes nothing.
         settled = joint / (1 + (np.log(dnu / dnu_given)[:, None] / 0.04) ** 12)
@@ -103,6 +115,7 @@ def match_pattern(
         evidence=float(evidence),
         expected=expected,
         clump_odds=float(np.log(clump / branch)),
+        is_chosen=bool(is_shown and not is_plain),
     )
 
 

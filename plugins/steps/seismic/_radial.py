@@ -12,7 +12,16 @@ MODE_SCATTER = 0.022  # of real modes about the pattern, in Δν
 
 
 class CentralModes(NamedTuple):
-    """The central radial mode, and the Δν and ε that it and its neighbours give."""
+    """The central radial mode, and the Δν and ε that it and its neighbours give.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import SimulatedGiant
+    >>> from astrosift.plugins.steps.seismic import MeasureOscillations, Oscillations
+    >>> spectrum = SimulatedGiant("RGB", numax=60).spectrum(duration=365, seed=1)
+    >>> round(MeasureOscillations()(spectrum).result(Oscillations).central.dnu)
+    6
+    """
 
     radial_mode: float
     dnu: float

@@ -21,6 +21,15 @@ FAR_APART = 2.2  # the ratio of νmax at which one giant leaves the other's mode
 
 def best_hump(spectrum: SpectrumResource, hints: Hints) -> Oscillations:
     """Fit the likely humps and keep the most like a giant's, even if it is not one."""
+    found = _best_hump(spectrum, hints)
+    if not hints.disputes(found.envelope.numax, found.envelope.numax_err):
+        return found
+    # A fit that set out from a wrong νmax can end a little apart from the blind one.
+    blind = _best_hump(spectrum, replace(hints, numax=None, dnu=None))
+    return replace(blind, hints=hints)
+
+
+def _best_hump(spectrum: SpectrumResource, hints: Hints) -> Oscillations:
     days = u.Quantity(spectrum.duration).value
     cells = Cells.average(spectrum.frequency.value, spectrum.power.value, days)
     humps = find_humps(cells)
