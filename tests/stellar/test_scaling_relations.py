@@ -158,3 +158,20 @@ def test_the_spacing_stands_in_for_a_missing_class():
 def test_a_note_says_when_class_and_spacing_disagree(probabilities, spacing, disagree):
     notes = CheckClass()(findings(probabilities, period_spacing=spacing)).notes
     assert ["disagrees" in note for note in notes] == [True] * disagree
+
+
+@pytest.mark.parametrize(
+    ("given", "is_doubted"),
+    [
+        ({"radius": 11}, False),
+        ({"radius": 13.5}, False),
+        ({"radius": 5}, True),
+        ({"radius": 20}, True),
+        ({"radius": 20, "radius_err": 5}, False),
+    ],
+)
+def test_a_note_says_when_the_given_radius_is_another_stars(given, is_doubted):
+    star = findings({"HeB": 1}, {"teff": 4800} | given, numax=35, dnu=4.1)
+    result = ScalingRelations()(star)
+    assert result.measured["radius"].value == pytest.approx(11.26, abs=0.01)
+    assert any("another star" in note for note in result.notes) == is_doubted

@@ -9,10 +9,11 @@ import numpy as np
 from astrosift import Findings, NoDataError, OutOfRangeError, Step
 
 from ._check import state_by_spacing
-from ._parameters import stellar_parameters
+from ._parameters import StellarParameters, stellar_parameters
 
 OSCILLATIONS = "numax", "numax_err", "dnu", "dnu_err"
 USUAL_TEFF_ERR, USUAL_FEH_ERR, USUAL_RADIUS_ERR = 100 * u.K, 0.1, 0.05
+RADII_AGREE = 0.25  # beyond what catalogues of one star usually differ by
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +84,8 @@ class ScalingRelations(Step):
             notes.append("the class is unknown, which the mass's error allows for")
         if "dnu" not in measured and "radius" not in given:
             notes.append("without Δν, a mass needs a radius in the catalogue")
+        if doubt := _radii_disagree(found, usual | given):
+            notes.append(doubt)
         values = {
             name: value if unit is str else u.Quantity(value, unit)
             for name, unit in self.reports.items()
@@ -90,6 +93,19 @@ class ScalingRelations(Step):
         }
         resource = resource.replace(notes=(*resource.notes, *notes))
         return resource.with_result(found).with_meta(**values)
+
+
+def _radii_disagree(found: StellarParameters, given: dict[str, Any]) -> str | None:
+    """Doubt oscillations that belong to a star of another size, such as a neighbour."""
+    if found.radius is None or "radius" not in given:
+        return None
+    error = np.hypot(found.radius_err, given["radius_err"])
+    if abs(found.radius - given["radius"]) < max(3 * error, RADII_AGREE * found.radius):
+        return None
+    return (
+        f"the oscillations give a radius of {found.radius.value:.3g} R☉, not the given "
+        f"{given['radius'].value:.3g} R☉: they may be another star's"
+    )
 
 
 def _usable(given: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
