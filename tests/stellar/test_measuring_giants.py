@@ -1,3 +1,5 @@
+import json
+import re
 from pathlib import Path
 
 import astropy.units as u
@@ -65,6 +67,16 @@ def test_units_survive_a_file(sources, tmp_path, suffix):
     saved = astrosift.read_table(path)
     for name in "amplitude", "granulation", "mass", "period_spacing":
         assert saved[name].unit == made[name].unit
+
+
+def test_a_report_spells_out_ppm(sources, tmp_path):
+    path = tmp_path / "report.html"
+    astrosift.measure("red-giant", sources[:1], report=path)
+    facts = re.findall(r'"name":"(\w+)","unit":(".*?")', path.read_text("utf-8"))
+    units = {name: json.loads(unit) for name, unit in facts}
+    assert units["amplitude"] == "ppm"
+    assert units["granulation"] == units["white_noise"] == "ppm²/µHz"
+    assert units["mass"] == "M☉"
 
 
 def test_the_diagrams_draw_each_class(results):

@@ -15,6 +15,8 @@ from .listing import Listing, without_folders
 # Columns with a place of their own on a card. The rest are listed as its facts.
 _TEXTS = "name", "status", "label", "true_label", "reason", "cause", "notes", "views"
 _FLAGS = "counted", "tied"
+# Tables hold ppm as a bare scale, the only spelling that every format keeps.
+_PARTS_PER_MILLION = {"1e-06": "ppm", "1e-12 / uHz": "ppm²/µHz"}
 _NUMBER = re.compile(r"\s*([+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)?\s*")
 _WORD = re.compile(r"[^\W_]+")
 _FILE_NAME = re.compile(
@@ -76,7 +78,8 @@ def _fact(listing: Listing, name: str, texts: list[str]) -> dict[str, Any]:
     """Describe a column. The user's own stay text, so that no digit of them changes."""
     unit = getattr(listing.table[name], "unit", None)
     is_own = name in listing.own or name in ("group", "split")
-    fact = {"name": name, "unit": f"{unit:unicode}" if unit else "", "isOwn": is_own}
+    symbol = _PARTS_PER_MILLION.get(str(unit), f"{unit:unicode}") if unit else ""
+    fact = {"name": name, "unit": symbol, "isOwn": is_own}
     if is_own:
         is_numeric = all(map(_NUMBER.fullmatch, texts))
         return fact | {"values": texts, "isNumeric": is_numeric}
