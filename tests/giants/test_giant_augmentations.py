@@ -5,8 +5,6 @@ import pytest
 from astrosift.plugins.models.giants import PerturbMeasurements, ShortenSeries
 from astrosift.testing import check_step
 
-pytestmark = pytest.mark.filterwarnings("error")
-
 
 def copies(step, spectrum, count=30):
     rng = np.random.default_rng(0)

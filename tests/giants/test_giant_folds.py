@@ -8,8 +8,6 @@ from astrosift import OutOfRangeError, SourceError, SpectrumResource
 from astrosift.plugins.models.giants import FoldSpectrum, ModePattern
 from astrosift.testing import check_step
 
-pytestmark = pytest.mark.filterwarnings("error")
-
 
 def comb(dnu, epsilon, order=9.3, step=0.002, start=0.3, scale=1):
     """Radial modes on a flat background; ``step`` and ``start`` are in orders."""

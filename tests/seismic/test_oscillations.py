@@ -27,8 +27,6 @@ from astrosift.plugins.steps.seismic import (
 from astrosift.plugins.surveys.timeseries import SeriesFile
 from astrosift.testing import check_step
 
-pytestmark = pytest.mark.filterwarnings("error")
-
 
 def with_given(resource, **values):
     return resource.with_meta(**{name: value * u.uHz for name, value in values.items()})

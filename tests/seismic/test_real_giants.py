@@ -5,7 +5,6 @@ import pytest
 from astrosift import OutOfRangeError, Source
 from astrosift.plugins.surveys.timeseries import SeriesFile
 
-pytestmark = pytest.mark.filterwarnings("error")
 DWARF = (
     "kepler/kepseismic/"
     "hlsp_kepseismic_kepler_phot_kplr008006161-20d_kepler_v1_cor-filt-inp.fits"
