@@ -175,3 +175,10 @@ def test_a_note_says_when_the_given_radius_is_another_stars(given, is_doubted):
     result = ScalingRelations()(star)
     assert result.measured["radius"].value == pytest.approx(11.26, abs=0.01)
     assert any("another star" in note for note in result.notes) == is_doubted
+
+
+@pytest.mark.parametrize("feh", [-9999, -9.99, 9.99, 99.99])
+def test_a_placeholder_for_the_metallicity_does_not_cost_the_mass(feh):
+    star = findings({"HeB": 1}, numax=35, dnu=4.1)
+    step = ScalingRelations()
+    assert step(star.with_given(feh=feh)).measured == step(star).measured

@@ -99,7 +99,7 @@ def _radii_disagree(found: StellarParameters, given: dict[str, Any]) -> str | No
     """Doubt oscillations that belong to a star of another size, such as a neighbour."""
     if found.radius is None or "radius" not in given:
         return None
-    error = np.hypot(found.radius_err, given["radius_err"])
+    error = np.hypot(u.Quantity(found.radius_err), given["radius_err"])
     if abs(found.radius - given["radius"]) < max(3 * error, RADII_AGREE * found.radius):
         return None
     return (
@@ -110,9 +110,10 @@ def _radii_disagree(found: StellarParameters, given: dict[str, Any]) -> str | No
 
 def _usable(given: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
     """Leave out what catalogues write for a missing value, such as 0 or -9999."""
-    least = {"feh": -9, "teff": 0, "radius": 0}
+    least, most = {"feh": -9, "teff": 0, "radius": 0}, {"feh": 9}
     return {
         name: value
         for name, value in given.items()
-        if name in names and least.get(name, -1e-9) < value.value < np.inf
+        if name in names
+        and least.get(name, -1e-9) < value.value < most.get(name, np.inf)
     }
