@@ -36,6 +36,15 @@ class ShortenSeries(Augmentation):
     oversampled : float, optional
         The share of copies under 200 days that are oversampled twofold, as the spectra
         of such light curves are.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import SimulatedGiant
+    >>> from astrosift.plugins.steps.seismic import MeasureOscillations
+    >>> star = MeasureOscillations()(SimulatedGiant("HeB").spectrum(duration=365, seed=1))
+    >>> short = ShortenSeries(days=(82, 82))(star, np.random.default_rng(0))
+    >>> print(f"{short.duration:.0f}")
+    82 d
     """
 
     takes = SpectrumResource
@@ -104,6 +113,15 @@ class PerturbMeasurements(Augmentation):
         The share of copies to perturb.
     numax, dnu : float, optional
         The mean of the added relative error, which differs from copy to copy.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import SimulatedGiant
+    >>> from astrosift.plugins.steps.seismic import MeasureOscillations
+    >>> star = MeasureOscillations()(SimulatedGiant("HeB").spectrum(duration=365, seed=1))
+    >>> moved = PerturbMeasurements(share=1)(star, np.random.default_rng(0))
+    >>> bool(moved.meta["dnu_err"] > star.meta["dnu_err"])
+    True
     """
 
     takes = SpectrumResource

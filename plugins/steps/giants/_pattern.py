@@ -45,6 +45,14 @@ class ModePattern(Step):
         shows mode widths; and the same against period in 24, which shows period spacings.
     ``dnu``, ``duration``
         The measured Δν in µHz, and the length of the series in days.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import SimulatedGiant
+    >>> from astrosift.plugins.steps.seismic import MeasureOscillations
+    >>> star = MeasureOscillations()(SimulatedGiant("HeB").spectrum(duration=365, seed=1))
+    >>> ModePattern()(star).arrays()["folds"].shape
+    (15, 48, 4)
     """
 
     takes = SpectrumResource
