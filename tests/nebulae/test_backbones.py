@@ -124,6 +124,7 @@ def test_numpy_agrees_with_keras():
     np.testing.assert_allclose(found, backbone.build(64)(image[None])[0], atol=2e-3)
 
 
+@pytest.mark.filterwarnings("ignore:__array__ implementation")  # in Keras 3.10
 def test_keras_application_reads_a_folder(tmp_path):
     backbone, keras = BACKBONES["vgg19"], load_keras()
     with pytest.raises(AstrosiftError, match=r"VGG19\.weights\.h5"):

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from astropy.io import fits
 from astropy.table import MaskedColumn, Table
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from astrosift import LightCurveResource, Source, SourceError, SpectrumResource
@@ -61,6 +61,7 @@ def assert_is_the_spectrum(resource):
     ),
     zipped=st.booleans(),
 )
+@example(separator=", ", end="\n", above="Power spectrum\n", header=(), zipped=False)
 def test_any_text_layout_gives_the_same_spectrum(
     read, separator, end, above, header, zipped
 ):

@@ -94,7 +94,9 @@ def _as_header(
         if len(names) > 1 or (own == "," and not of_numbers):
             # One known word within a comment, as in "# My time series", is chance.
             count = sum(known) * (known[0] or sum(known) > 1 or not is_comment)
-            fits = [d for d in own + of_numbers if _fits(len(names), below, d, exactly)]
+            # Spaces also follow commas, so they separate only if nothing else does.
+            tried = of_numbers + own if own == " " else own + of_numbers
+            fits = [d for d in tried if _fits(len(names), below, d, exactly)]
             rank = count > 0, bool(fits), count, own != " ", known[0]
             yield rank, names, [*fits, own][0]
 
