@@ -124,20 +124,21 @@ class ScanNetwork(Classifier):
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        return self._answers(X)[0]
+        return self._answers(X, self._judgement(X))[0]
 
     def screen(self, X: np.ndarray) -> list[str | OutOfRangeError]:
         refusals: list[str | OutOfRangeError] = [""] * len(X)
         is_long = (field(X, "duration") >= LONG_DAYS) & (field(X, "dnu") > 0)
         if (rows := np.flatnonzero(~is_long)).size:
-            for row, *answers in zip(rows, *self._answers(X[rows]), strict=True):
+            both = self._answers(X[rows], self._judgement(X[rows]))
+            for row, *answers in zip(rows, *both, strict=True):
                 refusals[row] = self._refusal(X[[row]], *answers)
         return refusals
 
     def explain(self, X: np.ndarray) -> dict[str, np.ndarray]:
-        trials = self._judgement(X).trials[
-            np.arange(len(X)), :, self._answers(X)[0].argmax(1)
-        ]
+        judged = self._judgement(X)
+        likeliest = self._answers(X, judged)[0].argmax(1)
+        trials = judged.trials[np.arange(len(X)), :, likeliest]
         return {find_field(X, "harmonics"): softmax(trials, axis=1)}
 
     def get_state(self) -> dict[str, np.ndarray]:
@@ -168,9 +169,9 @@ class ScanNetwork(Classifier):
             *(np.mean(part, axis=0, dtype=float) for part in zip(*members, strict=True))
         )
 
-    def _answers(self, X: np.ndarray) -> list[np.ndarray]:
+    def _answers(self, X: np.ndarray, judged: Judgement) -> list[np.ndarray]:
         """Return the probabilities for the training mix, then for the even mix."""
-        judged, days = self._judgement(X), field(X, "duration")
+        days = field(X, "duration")
         warmth, error = (
             field(X, one) / WARMTH_UNIT for one in ("warmth", "warmth_err")
         )
