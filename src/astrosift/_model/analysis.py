@@ -87,10 +87,11 @@ class Analysis:
             examples = {}
             for index, outcome in enumerate(outcomes):
                 example = self.model.example(outcome, name)
-                if stop := example if isinstance(example, Stop) else refusals[index]:
-                    answers[index][name] = stop
+                if isinstance(example, Stop):
+                    answers[index][name] = example
+                elif refusal := refusals[index]:
+                    answers[index][name] = refusal
                 else:
-                    assert not isinstance(example, Stop)
                     examples[index] = example
             if examples:
                 head = self.model.heads[name]
