@@ -24,7 +24,14 @@ def other(page, url):
 def held(page):
     """A function that returns the next save, which waits until it is let through."""
     routes = []
-    page.route("**/decisions/*", lambda route: routes.append(route), times=1)
+
+    def hold_first(route):
+        routes.append(route)
+        if len(routes) > 1:
+            route.continue_()
+
+    # A route that expires ends the interception, which can let the held save through.
+    page.route("**/decisions/*", hold_first)
 
     def save():
         while not routes:
