@@ -4,6 +4,8 @@ import functools
 import re
 import unicodedata
 
+GIVEN = "_given"  # ends the heading of the user's value, if ours has taken its name
+
 # An abundance such as [Fe/H] is part of a name, although it stands in brackets.
 _UNIT_IN_NAME = re.compile(
     r"(.+?)\s*(?:(?!\[\w+/(?:H|Fe|M)\])[(\[](.+)[)\]]"

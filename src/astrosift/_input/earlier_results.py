@@ -4,9 +4,9 @@ import re
 
 from astropy.table import Table
 
+from .._base.column_names import GIVEN
 from .._base.exceptions import STATUSES
 
-GIVEN = "_given"
 _KEPT = "name", "true_label", "path", "ra", "dec", "size", "group", "split"
 
 

@@ -11,14 +11,13 @@ import astropy.units as u
 import numpy as np
 from astropy.table import Column, MaskedColumn, Table
 
-from .._base.column_names import stem
+from .._base.column_names import GIVEN, stem
 from .._data.source import Source
 from .._input.catalog import Catalog
 from .._input.cells import Row
 from .._input.sources import Sources
 from .._registry.registry import registry
 
-GIVEN = "_given"
 OWN_COLUMNS = "own_columns"  # in the metadata: their names, as a JSON list
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import astropy.units as u
 import numpy as np
 
+from .._base.column_names import GIVEN
 from .._base.exceptions import NoDataError, SourceError
 from .._data.resource import Findings, Resource
 from .._data.source import Source
@@ -104,7 +105,7 @@ class SourceRun:
             outcome.size = float(u.Quantity(self.source.size, u.arcsec).value)
         reports = self.pipeline.reports
         outcome.columns = {
-            f"{name}_given": as_cell(value, self.pipeline.uses[name])
+            name + GIVEN: as_cell(value, self.pipeline.uses[name])
             for name, value in outcome.given.items()
             if name in reports
         }

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from .._base.column_names import GIVEN
 from .._data.resource import Resource
 from .declared import Declared, as_declared, declaration_of
 
@@ -98,7 +99,7 @@ class Step(ABC):
             else:
                 reported.add(name)
         for name in before.given.keys() & self.reports.keys():
-            meta[f"{name}_given"] = before.given[name]
+            meta[name + GIVEN] = before.given[name]
         return after.replace(meta=meta, reported=frozenset(reported))
 
 
