@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
+from werkzeug import Response
 
 
 def content_of(path):
@@ -26,6 +27,22 @@ def names(page):
 
 def changed(model, **settings):
     return replace(model, recipe=model.recipe.with_settings(settings))
+
+
+def intercept_once(server, path, change):
+    """Pass the review's next reply at a path through a function.
+
+    This is done in the server, since a request can slip past a new `page.route`.
+    """
+    application = server.http.app
+
+    def intercepting(environ, start_response):
+        if path not in environ["PATH_INFO"]:
+            return application(environ, start_response)
+        server.http.app = application
+        return change(Response.from_app(application, environ))(environ, start_response)
+
+    server.http.app = intercepting
 
 
 def shows(page, text):

@@ -6,8 +6,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 import toy
-from page_parts import names, press, shows
+from page_parts import intercept_once, names, press, shows
 from playwright.sync_api import expect
+from werkzeug import Response
 
 import astrosift
 
@@ -124,10 +125,11 @@ def test_arrows_skip_no_source(page, results_of, serve):
 def test_picture_that_failed_is_tried_again(page, results_of, model, serve, tmp_path):
     results, file = results_of(), tmp_path / "my data" / "1.txt"
     file.write_text("broken")
-    page.goto(serve(results, model).url)
+    server = serve(results, model)
+    page.goto(server.url)
     shows(page, "No pictures: cannot be read")
     press(page, "s", "unsure")
-    page.route("**/pictures/1", lambda route: route.abort(), times=1)
+    intercept_once(server, "/pictures/1", lambda reply: Response(status=502))
     press(page, "ArrowLeft", "does not answer")
     file.write_text("0.1")
     page.get_by_role("button", name="Try again").click()

@@ -1,16 +1,22 @@
 """Slips of the hand, slow saves and second tabs spoil no label."""
 
+import threading
+
 import pytest
-from page_parts import press, shows
+from page_parts import intercept_once, press, shows
 from playwright.sync_api import expect
 
 
 @pytest.fixture
-def url(page, results_of, serve):
+def server(results_of, serve):
+    return serve(results_of())
+
+
+@pytest.fixture
+def url(page, server):
     """The address of a review, which is open at "doubtful"; "unsure" comes next."""
-    address = serve(results_of()).url
-    page.goto(address)
-    return address
+    page.goto(server.url)
+    return server.url
 
 
 @pytest.fixture
@@ -20,25 +26,24 @@ def other(page, url):
     return tab
 
 
+class SlowSave:
+    """Lets the next save take effect, but holds its answer back until told."""
+
+    def __init__(self, server):
+        self.arrived, self.answered = threading.Event(), threading.Event()
+        intercept_once(server, "/decisions/", self.hold)
+
+    def hold(self, reply):
+        self.arrived.set()
+        self.answered.wait()
+        return reply
+
+
 @pytest.fixture
-def held(page):
-    """A function that returns the next save, which waits until it is let through."""
-    routes = []
-
-    def hold_first(route):
-        routes.append(route)
-        if len(routes) > 1:
-            route.continue_()
-
-    # A route that expires ends the interception, which can let the held save through.
-    page.route("**/decisions/*", hold_first)
-
-    def save():
-        while not routes:
-            page.evaluate("new Promise(requestAnimationFrame)")
-        return routes[0]
-
-    return save
+def slow_save(url, server):
+    save = SlowSave(server)
+    yield save
+    save.answered.set()
 
 
 def error(page):
@@ -134,28 +139,28 @@ def test_keys_do_not_label_from_the_list(page, url, on_disk, turn):
     press(page, "2", "unsure")
 
 
-def test_note_typed_during_a_slow_save_joins_the_label(page, url, held, on_disk):
+def test_note_typed_during_a_slow_save_joins_the_label(page, slow_save, on_disk):
     page.keyboard.type("1nuncl")
     expect(page.locator("#message")).to_have_text("Saving…")
-    held().continue_()
+    slow_save.answered.set()
     shows(page, "your label: other")
     page.keyboard.type("ear")
     press(page, "Enter", "unsure")
     assert on_disk() == {"doubtful": ("other", "unclear")}
 
 
-def test_keys_wait_for_a_slow_save_but_label_nothing_unseen(page, url, held, on_disk):
+def test_keys_wait_for_a_slow_save_but_label_nothing_unseen(page, slow_save, on_disk):
     page.keyboard.type("nshell\n12")
-    held().continue_()
+    slow_save.answered.set()
     shows(page, "unsure")
     error(page).to_contain_text("before unsure was shown")
     assert on_disk() == {"doubtful": ("other", "shell")}
 
 
-def test_save_that_timed_out_can_be_repeated_and_undone(page, url, held, on_disk):
+def test_save_that_timed_out_can_be_repeated_and_undone(page, slow_save, on_disk):
     page.clock.install()
     page.keyboard.press("1")
-    assert held().fetch().ok  # it arrives, but its answer never does
+    assert slow_save.arrived.wait(120)  # it arrives, but its answer never does
     page.clock.fast_forward(60_000)
     error(page).to_contain_text("does not answer")
     press(page, "1", "unsure")
