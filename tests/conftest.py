@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 from loopback import LoopbackArchive
 
 from astrosift import conf
@@ -10,7 +10,12 @@ from astrosift.plugins.models.nebulae import BACKBONES
 
 os.environ["MPLBACKEND"] = "agg"
 settings.register_profile(
-    "seeded", derandomize=True, max_examples=25, deadline=None, database=None
+    "seeded",
+    derandomize=True,
+    max_examples=25,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
 

@@ -25,6 +25,8 @@ class ToyFile(astrosift.Survey):
 
     def fetch(self, source):
         time.sleep(self.delay)
+        while source.files and source.files[0].read_text() == "stuck":
+            time.sleep(0.1)
         text = source.files[0].read_text() if source.files else str(source.data)
         if log := os.environ.get("TOY_LOG"):
             with Path(log).open("a") as file:

@@ -35,9 +35,6 @@ def fetched(tmp_path, monkeypatch):
     log = tmp_path / "fetched.log"
     monkeypatch.setenv("TOY_LOG", str(log))
 
-    def take():
-        names = log.read_text().splitlines() if log.exists() else []
-        log.unlink(missing_ok=True)
-        return names
-
-    return take
+    log.touch()
+    with log.open() as file:
+        yield lambda: file.read().splitlines()

@@ -225,6 +225,8 @@ def test_two_runs_cannot_write_one_output(model, tmp_path):
 def test_a_stopped_command_carries_on(
     model, slow_model, catalog, tmp_path, fetched, stop
 ):
+    last = catalog.parent / "99.txt"
+    last.write_text("stuck")  # so that the run cannot end before it is stopped
     slow_model.save(tmp_path / "slow.model")
     arguments = f"classify slow.model --catalog {catalog} -o out.ecsv --workers 2"
     command = [sys.executable, "-m", "astrosift", *arguments.split()]
@@ -238,12 +240,13 @@ def test_a_stopped_command_carries_on(
         **options,
     )
     seen = []
-    wait_for(lambda: seen.extend(fetched()) or len(seen) > 60)
+    wait_for(lambda: seen.extend(fetched()) or len(seen) >= 99)
     # A terminal interrupts the workers too; kill -9 leaves them to notice.
     (os.killpg if stop == signal.SIGINT else os.kill)(run.pid, stop)
     message = run.communicate(timeout=60)[1]  # returns only once the workers are gone
     assert "Traceback" not in message and not (tmp_path / "out.ecsv").exists()
 
+    last.write_text("1")
     again = subprocess.run(command, capture_output=True, check=True, **options)
     assert "Reused" in again.stderr
     unbroken = classify(model, catalog=catalog, workers=1)
