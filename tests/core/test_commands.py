@@ -89,3 +89,16 @@ def test_prepare_writes_every_view_inside_its_folder(tmp_path):
         astrosift.prepare(recipe, faint, output=out)
     astrosift.prepare(recipe, faint, output=out, overwrite=True)
     assert not (out / "a_x" / "bright.fits").exists()
+
+
+def test_a_run_with_settings_is_reviewed_with_them(command, model_file, monkeypatch):
+    monkeypatch.setattr("socketserver.BaseServer.serve_forever", lambda *_, **__: None)
+    Path("a.txt").write_text("2")
+    changed = "--set", "views.main.surveys.0.delay=0.001"
+    command("classify", model_file, "a.txt", "-o", "out.ecsv", *changed)
+    review = "review", "out.ecsv", "--no-browser"
+    status, said = command(*review, "--model", model_file)
+    assert status == 2 and "--set" in said
+    assert "needs --model" in command(*review, *changed)[1]
+    status, said = command(*review, "--model", model_file, *changed)
+    assert status == 0 and "For pictures" not in said

@@ -135,6 +135,7 @@ REVIEWING = [
     _Argument(
         "--model", help="the model that made the results, if it is not a registered one"
     ),
+    SETTINGS,
     _Argument(
         "--port", type=int, help="the port on this machine (default: any free one)"
     ),

@@ -77,10 +77,11 @@ def _apply_settings(options: dict[str, Any], settings: dict[str, Any]) -> None:
 
     if "recipe" in options:
         options["recipe"] = recipe_of(options["recipe"]).with_settings(settings)
+    elif "model" not in options:
+        raise AstrosiftError("--set needs --model, to name what it changes.")
     else:
-        read = (
-            model_or_recipe if options["command"] == "measure" else astrosift.Model.load
-        )
+        takes_recipes = options["command"] in ("measure", "review")
+        read = model_or_recipe if takes_recipes else astrosift.Model.load
         options["model"] = read(options["model"]).with_settings(settings)
 
 

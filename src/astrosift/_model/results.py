@@ -9,13 +9,13 @@ import astropy.units as u
 import numpy as np
 from astropy.table import Column, MaskedColumn, Table
 
+from .._base.column_names import GIVEN
 from .._base.version import __version__
 from .._data.source import Source
 from .._input.catalog import PATH_SEPARATOR
 from .._running.pipeline import Pipeline
 from .._stages.declared import declaration_of
 from .analysis import Analysis
-from .own_columns import GIVEN
 
 # A layout gives each column's unit if it holds numbers, and otherwise its type.
 Layout = dict[str, str | type]

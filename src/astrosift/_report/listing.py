@@ -10,9 +10,10 @@ from pathlib import PurePath
 import numpy as np
 from astropy.table import Table
 
+from .._base.column_names import GIVEN
 from .._base.exceptions import AstrosiftError
 from .._input.cells import with_decimal_point
-from .._model.own_columns import GIVEN, OWN_COLUMNS
+from .._model.own_columns import OWN_COLUMNS
 from .._running.status import STATUSES
 
 WHERE = "path", "ra", "dec", "size", "group", "split"

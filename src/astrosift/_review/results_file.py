@@ -8,7 +8,7 @@ from typing import Any
 
 from astropy.io import votable
 
-from .._base.column_names import column_key
+from .._base.column_names import GIVEN, column_key
 from .._base.config import conf
 from .._base.exceptions import OFFLINE, AstrosiftError
 from .._data.source import Source
@@ -16,7 +16,6 @@ from .._input.catalog import Catalog
 from .._input.cells import with_decimal_point
 from .._model.analysis import Analysis
 from .._model.model import Model
-from .._model.own_columns import GIVEN
 from .._recipe.recipe import Recipe
 from .._registry.registry import registry
 from .._report.listing import WHERE, Listing
@@ -169,7 +168,8 @@ class ResultsFile:
             if kind == "model" and not is_same:
                 raise AstrosiftError(
                     f"That is not the model that made {self.path.name}. Give that one, "
-                    "or leave out --model to review without pictures."
+                    "with any --set that the run had, or leave out --model to review "
+                    "without pictures."
                 )
             return given, ""
         # A results file may come from anyone, so it can name a model but not a path.
@@ -180,7 +180,10 @@ class ResultsFile:
         except AstrosiftError as error:
             return None, f"{error} {advice}"
         if isinstance(found, Model) and checksum != found.checksum:
-            return None, f"The installed '{name}' is another version. {advice}"
+            return None, (
+                f"The installed '{name}' is another version, or the run changed it with "
+                f"--set. {advice}"
+            )
         return found, ""
 
 
