@@ -1,3 +1,5 @@
+import re
+
 import astropy.units as u
 import pytest
 from astropy.coordinates import SkyCoord
@@ -195,7 +197,10 @@ def test_a_skycoord_column(tmp_path, suffix):
         "x_fit,y_fit",
         "RA_corrected,Dec_corrected",
         "RA1950,DE2000",
-        "ecl_lon,ecl_lat",
+        *("ecl_lon,ecl_lat", "lambda,beta", "LAMBDA_J2000,BETA_J2000", "λ,β"),
+        *("ELONG,ELAT", "Ecliptic Longitude,Ecliptic Latitude", "lon_ecl,lat_ecl"),
+        *("lam (deg),bet (deg)", "SGL,SGB", "L,B", "l,B", "L_1,B", "long,lat"),
+        *("X_WORLD,Y_WORLD", "XPEAK_WORLD,YPEAK_WORLD", "XPSF_IMAGE,YPSF_IMAGE"),
         "RA (kg),Dec",
         "RA_1,Dec_1,RA_2,Dec_2",
     ],
@@ -210,12 +215,77 @@ def test_positions_that_cannot_be_used_are_not_ignored(tmp_path, header):
 @pytest.mark.parametrize(
     "header",
     [
-        *("L,B", "alpha,rate", "alpha_nu,delta_nu", "pmRA,pmDE", "radius,position"),
-        *("ra_error,dec_error", "X,Y,Z", "Rad,grad"),
+        *(
+            "L (Lsun),B",
+            "alpha,rate",
+            "alpha_nu,delta_nu",
+            "pmRA,pmDE",
+            "radius,position",
+        ),
+        *("ra_error,dec_error", "X,Y,Z", "Rad,grad", "L,beta", "lambda,B"),
     ],
 )
 def test_other_columns_are_no_positions(tmp_path, header):
     assert read(tmp_path, f"name,{header}\na,1,2")[0].coord is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["L,B\na,5200,11.2", "L,B\n,Lsun,mag\na,52,11.2", "lambda,beta\na,6563,1.8"],
+)
+def test_values_or_units_show_that_a_pair_is_no_position(tmp_path, text):
+    assert read(tmp_path, f"name,{text}")[0].coord is None
+
+
+def test_capital_l_and_b_in_degrees_are_galactic(tmp_path):
+    assert_is_there(read(tmp_path, f"name,L,B\n,deg,deg\na,{GALACTIC}"))
+
+
+def advice(path, first):
+    """Return the mapping that the refusal of a catalogue offers for one frame."""
+    with pytest.raises(AstrosiftError) as error:
+        Catalog(path)
+    offer = re.search(
+        rf"--column ({first})=(\w+) --column (\w+)=(\w+)", str(error.value)
+    )
+    return {offer[1]: offer[2], offer[3]: offer[4]}
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        (f"L,B\na,{GALACTIC}", "glon"),
+        (f"X_WORLD,Y_WORLD\na,{GALACTIC}", "glon"),
+        (f"X_WORLD,Y_WORLD\na,{ICRS}", "ra"),
+        (f"position\na,{PLACE.galactic.to_string(precision=6)}", "glon"),
+        (f"coord\na,{PLACE.galactic.to_string('dms')}", "glon"),
+        (f"where\na,{PLACE.to_string('hmsdms')}", "ra"),
+    ],
+)
+def test_the_advice_about_a_doubtful_position_works(tmp_path, text, first):
+    (path := tmp_path / "t.csv").write_text(f"name,{text}")
+    assert_is_there(Catalog(path, columns=advice(path, first)))
+
+
+@pytest.mark.parametrize("heading", ["coord", "sc"])
+def test_a_skycoord_in_csv_has_lost_its_frame(tmp_path, heading):
+    path = tmp_path / "t.csv"
+    for place, first in (PLACE, "ra"), (PLACE.galactic, "glon"), (PLACE.fk4, "ra"):
+        Table({"name": ["a"], heading: place.reshape(1)}).write(path, overwrite=True)
+        columns = advice(path, first)
+        if place.frame.name == "fk4":
+            path.write_text(path.read_text().replace(heading, f"{heading} (B1950)"))
+        assert_is_there(Catalog(path, columns=columns))
+
+
+def test_a_position_without_a_frame_yields_to_any_other(tmp_path):
+    assert_is_there(read(tmp_path, f'coord,GLON,GLAT\n"{GALACTIC}",{GALACTIC}'))
+
+
+def test_degrees_in_a_list_or_a_value_are_icrs(tmp_path):
+    assert_is_there(read(tmp_path, "283.39625 -00:30:00"))
+    assert_is_there(read(tmp_path, f'radec\n"{ICRS}"'))
+    assert_is_there(collect_sources("star", given={"coord": ICRS}))
 
 
 @pytest.mark.parametrize(

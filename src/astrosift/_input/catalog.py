@@ -19,7 +19,7 @@ from .._registry.column import Column
 from .._registry.registry import registry
 from .catalog_table import as_table, carried
 from .cells import CellReader, Row
-from .columns import POSITION_COLUMNS, TEXT_COLUMNS, choose_columns, unit_of
+from .columns import POSITION_COLUMNS, TEXT_COLUMNS, choose_columns, ucd_of, unit_of
 from .earlier_results import answer_columns, given_columns, is_verdict
 from .positions import Positions
 
@@ -68,8 +68,9 @@ class Catalog(Sequence[Source]):
         self._folder = self.path.parent if self.path else Path.cwd()
         self._given = given_columns(self.table)
         chosen = choose_columns(self._given, self.table.colnames, columns or {})
-        if "name" not in chosen and (marked := self._marked_as_name()):
-            chosen["name"] = marked
+        for heading in self._given.values():
+            if ucd_of(self.table[heading]) == "meta.id;meta.main":
+                chosen.setdefault("name", heading)
         asked = {name: chosen.pop(name) for name in POSITION_COLUMNS if name in chosen}
         self._positions = Positions.of(self.table, list(self._given.values()), asked)
         self._chosen = {name: heading for name, heading in chosen.items() if heading}
@@ -180,11 +181,6 @@ class Catalog(Sequence[Source]):
             decimal_comma=self.table.meta.get("decimal_comma", False),
             missing=declared.missing + (_NO_SIZE if name == "size" else ()),
         )
-
-    def _marked_as_name(self) -> str | None:
-        metas = {one: self.table[one].info.meta or {} for one in self._given.values()}
-        marked = (one for one in metas if metas[one].get("ucd") == "meta.id;meta.main")
-        return next(marked, None)
 
     @functools.cached_property
     def _prefix(self) -> str | None:

@@ -61,7 +61,7 @@ def _list_of_targets(table: Table, path: Path) -> Table:
     if is_unnamed and table.colnames == ["col1"]:
         lines = table["col1"].tolist()
         if all(map(split_position, lines)):
-            return Table({"coord": lines})
+            return Table([Column(lines, "coord", meta={"frame": "icrs"})])
         # Several words with a measurement among them are a row of some other table.
         if not any(re.search(r"[;|\t]|\s[+-]?\d+[.,]\d+(\s|$)", one) for one in lines):
             return Table({"name": lines})

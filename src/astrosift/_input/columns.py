@@ -105,6 +105,14 @@ def unit_of(column: Any, heading: str, *, required: bool) -> u.UnitBase | None:
     return None
 
 
+def ucd_of(column: Any) -> str:
+    """Return a column's UCD, with an old one such as ``POS_EQ_RA_MAIN`` in today's form."""
+    ucd = (
+        str((column.info.meta or {}).get("ucd", "")).lower().replace("id_", "meta.id_")
+    )
+    return ucd.replace("_main", ";meta.main").replace("_", ".")
+
+
 def _find(name: str, spelling: str, among: Sequence[str]) -> str | None:
     matches = [one for one in among if stem(one) == spelling]
     if len(matches) > 1 and spelling not in matches:

@@ -30,7 +30,12 @@ _SHORT_YEAR = re.compile(r"(?<!\d)50$")  # as in RA50
 
 
 def frame_of(table: Table, heading: str) -> Frame:
-    """Return a column's frame. What is said of the column outranks what the file says."""
+    """Return a column's frame, which is ICRS unless the file declares another."""
+    return declared_frame(table, heading) or ICRS
+
+
+def declared_frame(table: Table, heading: str) -> Frame | None:
+    """Return what is said of a column's frame, or else what is said of the file's."""
     info = table[heading].info
     own = info.meta or {}
     meta = {str(key).upper(): value for key, value in table.meta.items()}
@@ -49,7 +54,6 @@ def frame_of(table: Table, heading: str) -> Frame:
         or _declared(_in_a_column(table))
         or _declared(cards)
         or _in_comments(meta.get("COMMENTS", ()), table.colnames)
-        or ICRS
     )
 
 

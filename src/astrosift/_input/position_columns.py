@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import astropy.units as u
 from astropy.table import Table
 
 from .._base.column_names import column_key, stem
 from .._base.exceptions import AstrosiftError
 from .._registry.column import Column
 from .._registry.registry import registry
-from .frames import HOW_TO_MAP, frame_of
+from .columns import ucd_of, unit_of
+from .doubtful_positions import doubts, first_texts, holds_angles
+from .frames import HOW_TO_MAP, declared_frame, frame_of
 
 # The words for each angle. Those after the bar also have other meanings.
 _WORDS = {
@@ -35,19 +38,7 @@ _GREEK = re.compile("alpha|delta|α|δ")
 _BOTH_ANGLES = re.compile(
     r"(coord(inate)?s?|skycoord|pos(ition)?|radec|icrs)(icrs|fk|[bj]|\d)*"
 )
-_UNUSABLE = re.compile(
-    r"x(win)?(image|world)|xcentroid|(e|ecl|ecliptic)lon|lon(gitude)?"
-)
-# Either heading alone may be anything, but together they are a position.
-_UNUSABLE_PAIRS = (
-    (
-        r"x(pix|pixel|fit|cen\w*|pos|peak|c|0)?",
-        r"y(pix|pixel|fit|cen\w*|pos|peak|c|0)?",
-    ),
-    (r"ra [a-z ]+", r"de(cl?)? [a-z ]+"),
-    ("long", "lat"),
-    ("crval1", "crval2"),
-)
+_IN_HOURS = re.compile(r"\d+ ?[h:]|\d+ +\d+ +[\d.]+[ ,+−-]")
 _SEXAGESIMAL_PARTS = ("rah", "ram", "ras"), ("ded|decd", "dem|decm", "des|decs")
 
 
@@ -77,7 +68,6 @@ def find_positions(
         return []
     if whole := asked.get("coord"):
         return [PositionColumns((whole,), ())]
-    found = list(_candidates(table, headings))
     for lon, lat in ("ra", "dec"), ("glon", "glat"):
         if lon in asked or lat in asked:
             first, second = (
@@ -86,16 +76,11 @@ def find_positions(
             )
             if not first or not second:
                 raise AstrosiftError(f"A position needs {lon} and {lat}. {HOW_TO_MAP}")
-            return [PositionColumns((first,), (second,), lon == "glon")]
+            others = () if first == second else (second,)
+            return [PositionColumns((first,), others, lon == "glon")]
+    found = list(_candidates(table, headings)) or _mixed_pair(table, headings)
     if not found:
-        if mixed := _mixed_pair(table, headings):
-            return [mixed]
-        alike = [one for one in headings if _is_unusable(table, one)]
-        if alike := alike or _unusable_pair(headings):
-            raise AstrosiftError(
-                f"The catalogue seems to give positions ({', '.join(alike[:6])}), but "
-                f"not in a form that can be used. {HOW_TO_MAP}"
-            )
+        _refuse_doubts(table, headings)
         return []
 
     def rank(one: PositionColumns) -> tuple[bool, ...]:
@@ -104,7 +89,7 @@ def find_positions(
             one.is_galactic,
             not one.is_usual,
             not one.is_galactic and frame_of(table, one.lon[0])["frame"] != "icrs",
-            _is_text(table[one.lon[0]]) or len(one.lon) > 1,
+            bool(first_texts(table[one.lon[0]])) or len(one.lon) > 1,
             stem(one.lon[0]) != "ra",
             "stack" in stem(one.lon[0]),  # often missing where a mean position is not
         )
@@ -127,9 +112,12 @@ def _candidates(table: Table, headings: Sequence[str]) -> Iterator[PositionColum
         yield PositionColumns(lon, (*signs[:1], *lat))
         headings = [one for one in headings if one not in (*lon, *lat, *signs)]
     for one in headings:
-        is_text = _BOTH_ANGLES.fullmatch(stem(one)) and _holds_angles(table[one])
-        if is_text or hasattr(table[one], "icrs"):
+        if hasattr(table[one], "icrs") or _is_whole_position(table, one):
             yield PositionColumns((one,), ())
+    if {"L", "B"} <= {*headings} and all(
+        unit_of(table[one], one, required=False) == u.deg for one in "LB"
+    ):
+        yield PositionColumns(("L",), ("B",), is_galactic=True)
     for first, second in ("ra", "dec"), ("glon", "glat"):
         forms = {one: _forms(one, second) for one in headings}
         for one in headings:
@@ -145,38 +133,42 @@ def _candidates(table: Table, headings: Sequence[str]) -> Iterator[PositionColum
                 yield PositionColumns((one,), (other,), first == "glon", is_usual)
         marked = [next(_marked(table, headings, name), "") for name in (first, second)]
         if all(marked):
-            is_main = "meta.main" in _ucd(table[marked[0]])
+            is_main = "meta.main" in ucd_of(table[marked[0]])
             yield PositionColumns((marked[0],), (marked[1],), first == "glon", is_main)
 
 
-def _mixed_pair(table: Table, headings: Sequence[str]) -> PositionColumns | None:
+def _is_whole_position(table: Table, heading: str) -> bool:
+    """Return whether a column of text has both angles, in a frame that can be known."""
+    if not _BOTH_ANGLES.fullmatch(stem(heading)):
+        return False
+    cells = first_texts(table[heading])
+    is_equatorial = "radec" in stem(heading) or any(map(_IN_HOURS.match, cells))
+    return holds_angles(cells) and bool(is_equatorial or declared_frame(table, heading))
+
+
+def _mixed_pair(table: Table, headings: Sequence[str]) -> list[PositionColumns]:
     """Return the only right ascension and declination, although spelled unalike."""
     headings = [one for one in headings if not _GREEK.search(stem(one))]
     lon, lat = (tuple({*_of_angle(table, headings, name)}) for name in ("ra", "dec"))
     if len(lon) != 1 or len(lat) != 1 or not is_position(lon[0]):
-        return None
+        return []
     is_numbered = any(re.search(r"_\d$", one) for one in lon + lat)  # of two tables
     if is_numbered or frame_of(table, lon[0]) != frame_of(table, lat[0]):
-        return None
-    return PositionColumns(lon, lat)
+        return []
+    return [PositionColumns(lon, lat)]
 
 
-def _unusable_pair(headings: Sequence[str]) -> list[str]:
-    if "z" in map(stem, headings):  # x, y and z are a place in space
-        headings = [one for one in headings if stem(one) not in ("x", "y")]
-    words = {
-        one: (stem(one), re.sub(r"[\W_]+", " ", one.lower()))
+def _refuse_doubts(table: Table, headings: Sequence[str]) -> None:
+    lone = [
+        ([one], HOW_TO_MAP)
         for one in headings
-        if not re.search(r"(?i)pm|err|sig|unc|offset|diff", one)
-    }
-    for patterns in _UNUSABLE_PAIRS:
-        found = [
-            [one for one in words if any(re.fullmatch(pattern, w) for w in words[one])]
-            for pattern in patterns
-        ]
-        if all(found):
-            return [one[0] for one in found]
-    return []
+        if is_position(one) and not _BOTH_ANGLES.fullmatch(stem(one))
+    ]
+    for alike, advice in [*doubts(table, headings), *lone]:
+        raise AstrosiftError(
+            f"The catalogue seems to give positions ({', '.join(alike)}), but they "
+            f"cannot be used as they are. {advice}"
+        )
 
 
 def _of_angle(table: Table, headings: Sequence[str], name: str) -> Iterator[str]:
@@ -190,7 +182,7 @@ def _marked(table: Table, headings: Sequence[str], name: str) -> Iterator[str]:
     """Yield the columns that a plugin's spelling or a UCD marks as an angle."""
     if found := registry().columns.get(name, Column()).find(name, headings):
         yield found
-    ucds = {one: _ucd(table[one]) for one in headings}
+    ucds = {one: ucd_of(table[one]) for one in headings}
     fitting = [one for one in headings if ucds[one].startswith(_UCDS[name])]
     yield from sorted(fitting, key=lambda one: "meta.main" not in ucds[one])
 
@@ -199,9 +191,11 @@ def _forms(heading: str, name: str, *, plainly: bool = False) -> set[str]:
     sure, unsure = (words.split() for words in _WORDS[name].split("|"))
     key = stem(heading)
     if key in ("l", "b") and heading[0].isupper() and column_key(heading) == key:
-        return set()  # a luminosity and a magnitude
+        return set()  # perhaps a luminosity and a magnitude
     if key == "rad" and not re.match(r"RAd|(?i:ra[\W_]d)", heading):
         return set()  # a radius
+    if re.search("^sg[lb]|super", key):
+        return set()  # supergalactic
     forms = set()
     for word in sure if plainly else sure + unsure:
         for found in re.finditer(f"(?={word})", key):
@@ -210,23 +204,3 @@ def _forms(heading: str, name: str, *, plainly: bool = False) -> set[str]:
             if word in (*sure, "de") or _USUAL_FORM.fullmatch(form):
                 forms.add(form)
     return {form for form in forms if not _NO_POSITION.search(form)}
-
-
-def _is_unusable(table: Table, heading: str) -> bool:
-    is_angle = is_position(heading) and not _BOTH_ANGLES.fullmatch(stem(heading))
-    is_marked = re.match(r"pos\.(eq|galactic|ecliptic)\b", _ucd(table[heading]))
-    return bool(is_angle or is_marked or _UNUSABLE.fullmatch(stem(heading)))
-
-
-def _holds_angles(column: Any) -> bool:
-    cells = map(str, column[:20]) if _is_text(column) else ()
-    return any(re.search(r"\d\D+\d", cell) for cell in cells)
-
-
-def _is_text(column: Any) -> bool:
-    return getattr(getattr(column, "dtype", None), "kind", "f") in "OSU"
-
-
-def _ucd(column: Any) -> str:
-    ucd = str((column.info.meta or {}).get("ucd", ""))
-    return ucd.lower().replace("_", ".").replace(".main", ";meta.main")

@@ -61,7 +61,7 @@ def with_values(source: Source, values: Mapping[str, Any]) -> Source:
         name: value.reshape(1) if hasattr(value, "reshape") else [value]
         for name, value in ({"name": source.name} | standard).items()
     }
-    row = Catalog(Table(cells))[0]
+    row = Catalog(Table(cells), columns={name: name for name in cells})[0]
     if isinstance(row, UnreadableRow):
         raise AstrosiftError(f"The values cannot be used: {row.reason}.")
     fields = {_FIELDS[name]: getattr(row, _FIELDS[name]) for name in standard}
