@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from astropy.coordinates import SkyCoord
+from astropy.io import fits
 from astropy.table import MaskedColumn, Table
 from astropy.time import Time
 from hypothesis import given
@@ -48,6 +49,38 @@ def test_a_text_files_columns_come_through_unchanged(tmp_path, suffix):
         "long": [str(10**25), "1"],
     }
     assert suffix == ".csv" or back["Teff"].unit == u.K
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "expected"),
+    [
+        *(
+            (heading, ["1.10", "+12", "12E3"], ["1.10", "+12", "12E3"])
+            for heading in [
+                "obs_id",
+                "ObjID",
+                "Plate No.",
+                "version",
+                "id_old",
+                "label",
+            ]
+        ),
+        ("zone", ["+12", "-3", "+4"], ["+12", "-3", "+4"]),
+        ("label", ["+1", "-1", "+1"], ["+1", "-1", "+1"]),
+        ("knot", ["1.1", "1.9", "1.10"], ["1.1", "1.9", "1.10"]),
+        ("gaia", [str(10**17 + 1), "1.0", "2"], [str(10**17 + 1), "1.0", "2"]),
+        ("obs_id", ["12", "", "7"], [12, None, 7]),
+        ("mass", ["1.10", "+12", "1.5D+02"], [1.1, 12, 150]),
+        ("plate_scale", ["1.10", "1.1", "1.10"], [1.1, 1.1, 1.1]),
+        ("rv", ["+12", "-3", ""], [12, -3, None]),
+    ],
+)
+def test_identifiers_keep_their_spelling_and_numbers_their_value(
+    tmp_path, heading, cells, expected
+):
+    rows = map("{},{}".format, "abc", cells)
+    catalog = read(tmp_path, "\n".join([f"name,{heading}", *rows]))
+    assert catalog.own_columns()[heading].tolist() == expected
 
 
 @pytest.mark.parametrize("suffix", WRITTEN)
@@ -159,6 +192,70 @@ def test_two_tables_are_refused(tmp_path):
     text = "#Table\tone:\nKIC\tnumax\n1\t30\n\n#Table\ttwo:\nKIC\tTeff\n1\t4800"
     with pytest.raises(AstrosiftError, match=r"2 tables \(one, two\)"):
         read(tmp_path, text)
+
+
+def test_several_tables_in_fits_or_a_workbook_are_refused(tmp_path):
+    stars, log = Table({"name": ["a"], "size": [3]}), Table({"step": ["match"]})
+    for tables in {"LOG": log, "PN": stars}, {"PN": stars, "MIMICS": stars}:
+        hdus = [fits.BinTableHDU(table, name=name) for name, table in tables.items()]
+        fits.HDUList([fits.PrimaryHDU(), *hdus]).writeto(
+            tmp_path / "t.fits", overwrite=True
+        )
+        with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+            for name, table in tables.items():
+                table.to_pandas().to_excel(book, sheet_name=name, index=False)
+        for path in tmp_path / "t.fits", tmp_path / "t.xlsx":
+            if "LOG" in tables:
+                assert Catalog(path)[0].name == "a"
+                continue
+            with pytest.raises(AstrosiftError, match=r"2 tables \(PN, MIMICS\)"):
+                Catalog(path)
+
+
+def test_a_vizier_export_marks_its_columns_in_comments(tmp_path):
+    (source,) = read(
+        tmp_path,
+        "#Column\tPK\t(A9)\t[0-9. +-] Designation\t[ucd=meta.id;meta.main]\n"
+        "#Column\tAo\t(F8.4)\tRight ascension (B1950)\t[ucd=pos.eq.ra;meta.main]\n"
+        "#Column\tDo\t(F8.4)\tDeclination (B1950)\t[ucd=pos.eq.dec;meta.main]\n"
+        "PK\tAo\tDo\n \tdeg\tdeg\n---\t---\t---\n063+13.1\t282.9314\t32.9566\n",
+    )
+    assert source.name == "063+13.1"
+    assert source.coord.separation(SkyCoord(283.3962, 33.02, unit="deg")).arcsec < 1
+
+
+@pytest.mark.parametrize(
+    "units",
+    [
+        r"$\mathrm{{}^{\circ}}$ & $\mathrm{{}^{\circ}}$ & $\mathrm{{}^{\prime}}$",
+        r"(J2000) & (J2000) & (\arcmin)",
+        "[deg] & [deg] & [arcmin]",
+    ],
+)
+def test_a_latex_table_with_a_row_of_units(tmp_path, units):
+    (tmp_path / "t.tex").write_text(
+        "\\begin{tabular}{lcccc}\n\\hline\nName & RA & Dec & Size & plate \\\\\n"
+        f" & {units} & \\\\\n\\hline\n"
+        "M 57 & 283.4 & $-$33.5 & 1.5 & 007 \\\\\nb & 1 & 2 & \\nodata & 8 \\\\\n"
+        "\\end{tabular}\n"
+    )
+    first, second = Catalog(tmp_path / "t.tex")
+    assert (first.name, first.coord.dec.deg, first.size.value) == ("M 57", -33.5, 90)
+    assert (first.value("plate"), second.size) == ("007", None)
+
+
+@pytest.mark.parametrize("kind", ["latex", "aastex", "html"])
+def test_tables_that_astropy_writes_for_print(tmp_path, kind):
+    table = Table(
+        {"name": ["a", "b"], "plate": ["007", "8"], "size": [1, 2] * u.arcsec}
+    )
+    path = tmp_path / ("t.html" if kind == "html" else "t.tex")
+    table.write(path, format=f"ascii.{kind}")
+    found = [(one.value("plate"), one.size.value) for one in Catalog(path)]
+    assert found == [("007", 1), ("8", 2)]
+    path.write_text(path.read_text() * 2)
+    with pytest.raises(AstrosiftError, match="2 tables"):
+        Catalog(path)
 
 
 def test_null_in_gaias_ecsv(tmp_path):

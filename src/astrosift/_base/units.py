@@ -22,9 +22,9 @@ _SPELLINGS = {
     "hrs?|hours?": "h",
     "days?": "d",
     "yrs?|years?": "yr",
-    "degs?|degrees?|°": "deg",
-    "arcsec(ond)?s?|asec|\"|''|′′": "arcsec",
-    "arcmin(ute)?s?|amin|'|′": "arcmin",
+    r"degs?|degrees?|°|\^?\\circ": "deg",
+    r"\\?arcsec(ond)?s?|asec|\"|''|′′|\^?\\prime ?\\prime": "arcsec",
+    r"\\?arcmin(ute)?s?|amin|'|′|\^?\\prime": "arcmin",
     "(m|milli)mags?": "mmag",
     "mags?|magnitudes?": "mag",
     r"(?<![\d.])e\^?-?|electrons?": "electron",
@@ -48,7 +48,7 @@ def parse_unit(text: str) -> u.UnitBase | None:
     (Unit("1 / d"), Unit("electron / s"), None)
     """
     text = unicodedata.normalize("NFKC", text).translate(str.maketrans("−μΜ_", "-uu "))
-    text = re.sub(r"\\(math\w\w|text|rm)|[${}]", "", text).strip()
+    text = re.sub(r"\\(math\w\w|text|rm)|[${}]", "", text).replace("\\,", " ").strip()
     for spelling, usual in _SPELLINGS.items():
         text = re.sub(rf"(?i)(?<![a-z])(?:{spelling})(?![a-z])", usual, text)
     ppm = re.match(r"(?i)ppm(?:[\^*]*(2))?", text)  # which astropy knows only as CDS's

@@ -18,10 +18,10 @@ from .._data.source import Source
 from .._registry.column import Column
 from .._registry.registry import registry
 from .catalog_table import as_table, carried
-from .cells import CellReader, Row
 from .columns import POSITION_COLUMNS, TEXT_COLUMNS, choose_columns, ucd_of, unit_of
 from .earlier_results import answer_columns, given_columns, is_verdict
 from .positions import Positions
+from .rows import CellReader, Row
 
 PATH_SEPARATOR = "|"
 _FIELDS = "name", "path", "size", "label"

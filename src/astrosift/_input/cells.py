@@ -1,25 +1,25 @@
-"""The cells of a table: numbers, text and empty ones."""
+"""The cells of a text table, as numbers or as text."""
 
-import functools
 import re
-from collections import UserDict
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable
 from typing import Any
 
-import astropy.units as u
 import numpy as np
 from astropy.table import Column, MaskedColumn
 
-from .layout import MISSING
+MISSING = {"", "--", "-", "~", "...", "n/a", "na", "nan", "null", "none", "#n/a"}
+# With more digits than these, a number would lose its last ones.
+WHOLE_NUMBER = r"0|-?(?:[1-9]\d{0,17}|[1-8]\d{18})"
+_REAL_NUMBER = r"-?(?:(?:\d{1,15}(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf)"
 
 _FORMULA = re.compile(r"'*\s*[=+\-@#`]|'*[\t\r]")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_WITH_ERROR = re.compile(r"([+-]?[\d.]+) *(?:(?:±|\+/?-) *[\d.]+|\(\d+\))")
-# Identifiers would lose their leading zeros or last digits as numbers.
-WHOLE_NUMBER = r"0|[+-]?(?:[1-9]\d{0,17}|[1-8]\d{18})"
-_REAL_NUMBER = r"[+-]?(?:(?:(?:0|[1-9]\d{0,17})(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf)"
+_IDENTIFIER = re.compile(
+    r"(?i)^id[\W_]|(?-i:[a-z]Id$)|(?-i:ID$)|(obj|obs|source|star)id$|(^|[\W_])"
+    r"(id|ident\w*|name|no|nr|num|number|code|key|ref|serial|tag|version|run|night"
+    r"|program(me)?|plate|field|tile|zone)\W*$"
+)
 
 
 def guard_formula(text: str) -> str:
@@ -43,124 +43,37 @@ def has_decimal_comma(rows: Iterable[list[str]]) -> bool:
     return not all(map(_THOUSANDS.fullmatch, cells))
 
 
-def typed(
-    cells: Any, is_text: bool, decimal_comma: bool, *, keep_zeros: bool
-) -> Column:
-    """Return pandas's texts as numbers if that loses nothing, or else as they are."""
-    import pyarrow as pa
-
-    plain = cells[:0] if is_text else cells.str.lower().str.replace("−", "-")
-    missing = plain.isin(MISSING).to_numpy(bool)
-    plain = plain[~missing].str.replace(",", ".") if decimal_comma else plain[~missing]
-    if not keep_zeros:
-        plain = plain.str.replace(r"^0+(\d)", r"\1", regex=True).str.replace("d", "e")
-    for pattern, kind in (WHOLE_NUMBER, "int64"), (_REAL_NUMBER, "float64"):
-        fits = (
-            one.str.fullmatch(f"(?:{pattern})").all() for one in (plain[:20], plain)
-        )
-        if len(plain) and all(fits):
-            values = np.zeros(len(cells), kind)
-            values[~missing] = pa.array(plain.str.lstrip("+")).cast(kind)
-            return MaskedColumn(values, mask=missing, copy=False)
+def as_texts(cells: Any) -> Column:
+    """Return pandas's texts as they were written."""
     texts, is_guarded = cells.tolist(), cells.str.startswith("'").any()
     return Column(list(map(unguard, texts)) if is_guarded else texts, dtype=str)
 
 
-def from_arrow(numbers: Any) -> MaskedColumn:
-    """Return a pyarrow column of numbers as astropy's, in which empty cells are masked."""
-    if not numbers.null_count:  # pyarrow's own conversion would import pandas
-        values = np.concatenate(list(map(np.from_dlpack, numbers.chunks)))
-        return MaskedColumn(values, copy=False)
-    return MaskedColumn(
-        numbers.cast("double", safe=False), mask=np.asarray(numbers.is_null())
-    )
+def as_numbers(cells: Any, *, decimal_comma: bool) -> MaskedColumn | None:
+    """Return pandas's texts as numbers, if each is a number or is missing."""
+    import pyarrow as pa
+
+    plain = cells.str.lower().str.replace("−", "-")
+    missing = plain.isin(MISSING).to_numpy(bool)
+    plain = plain[~missing].str.removeprefix("+")
+    plain = plain.str.replace(",", ".") if decimal_comma else plain
+    if plain.str.contains("d", regex=False).any():  # Fortran's exponent
+        plain = plain.str.replace(r"(\.\d*)d", r"\1e", regex=True)
+    for pattern, kind in (WHOLE_NUMBER, "int64"), (_REAL_NUMBER, "float64"):
+        samples = plain[:20], plain  # the first few rule most kinds out
+        if len(plain) and all(x.str.fullmatch(f"(?:{pattern})").all() for x in samples):
+            values = np.zeros(len(cells), kind)
+            values[~missing] = pa.array(plain).cast(kind)
+            return MaskedColumn(values, mask=missing, copy=False)
+    return None
 
 
-class CellReader:
-    """One column's cells as numbers or text, and `None` where they are empty.
-
-    ``kind`` is `str` for text, `float` for a column that must hold numbers, or `None`.
-    """
-
-    def __init__(
-        self,
-        column: Any,
-        kind: type | None = None,
-        *,
-        decimal_comma: bool = False,
-        missing: tuple[float, ...] = (),
-    ) -> None:
-        is_plain = isinstance(column, np.ndarray) and column.ndim == 1
-        plain = getattr(column, "unmasked", column)
-        self._cells = np.asarray(plain) if is_plain else None
-        is_masked = is_plain and np.any(getattr(column, "mask", False))
-        self._mask = np.asarray(column.mask) if is_masked else None
-        self._kind, self._decimal_comma, self._missing = kind, decimal_comma, missing
-
-    def __getitem__(self, index: int) -> Any:
-        if self._cells is None or (self._mask is not None and self._mask[index]):
-            return None
-        cell = self._cells.item(index)
-        if isinstance(cell, str | bytes) or self._kind is str:
-            cell = self._from_text(
-                cell.decode() if isinstance(cell, bytes) else str(cell)
-            )
-        elif isinstance(cell, np.ndarray | list):
-            return None
-        return None if cell != cell or cell in self._missing else cell
-
-    def _from_text(self, text: str) -> Any:
-        text = text.strip()
-        if text.lower() in MISSING:
-            return None
-        if self._kind is str:
-            # Whole numbers gain a ".0" in pandas, once a value is missing.
-            return re.sub(r"^(-?\d+)\.0$", r"\1", text)
-        text = with_decimal_point(text) if self._decimal_comma else text
-        if self._kind is float:
-            measured = _WITH_ERROR.fullmatch(text)
-            with suppress(ValueError):
-                return float(measured[1] if measured else text.replace("−", "-"))
-        return None if text == "?" else text
-
-
-class Row(UserDict[str, Any]):
-    """A row's values. Numbers gain their units only when they are asked for.
-
-    Making every quantity of a wide table would take longer than classifying its rows.
-    """
-
-    def __init__(
-        self, cells: dict[str, Any], units: Mapping[str, u.UnitBase] | None = None
-    ) -> None:
-        self.data, self._units = cells, units or {}
-
-    def __getitem__(self, name: str) -> Any:
-        cell = self.data[name]
-        if name in self._units and isinstance(cell, float | int):
-            return cell * self._units[name]
-        return cell
-
-    def __setitem__(self, name: str, value: Any) -> None:
-        self._units = {key: one for key, one in self._units.items() if key != name}
-        self.data[name] = value
-
-    def __or__(self, other: Any) -> Any:
-        merged = Row(dict(self.data), self._units)
-        merged.update(other)
-        return merged
-
-    def __ror__(self, other: Any) -> Any:
-        return {**other, **self}
-
-    def __repr__(self) -> str:
-        cells = (
-            f"{name!r}: {cell!r} {_spelled(self._units.get(name))}".rstrip()
-            for name, cell in self.data.items()
-        )
-        return f"{{{', '.join(cells)}}}"
-
-
-@functools.cache
-def _spelled(unit: u.UnitBase | None) -> str:
-    return str(unit or "")
+def are_identifiers(heading: str, cells: Any, numbers: MaskedColumn) -> bool:
+    """Return whether cells that look like numbers must keep their spelling."""
+    if _IDENTIFIER.search(heading):
+        return not cells[~numbers.mask].str.fullmatch(f"(?:{WHOLE_NUMBER})").all()
+    if cells.str.contains(r"^[+-]?0\d").any():
+        return True
+    # Only its spelling tells the tenth part of 1, 1.10, from the first.
+    cells, values = cells[~numbers.mask][:10_000], numbers.compressed()[:10_000]
+    return cells.is_unique and len(set(values)) < len(values)

@@ -8,9 +8,9 @@ from typing import Any
 
 import charset_normalizer
 import numpy as np
-from astropy.table import Column, Table
+from astropy.table import Column, MaskedColumn, Table
 
-from .cells import from_arrow, has_decimal_comma, typed, unguard
+from .cells import are_identifiers, as_numbers, as_texts, has_decimal_comma, unguard
 from .layout import Layout, find_layout, split
 
 AsText = bool | Callable[[str], bool]
@@ -52,8 +52,7 @@ def read_delimited(
         if name in table.colnames and is_known(name):
             raise ValueError(f"two columns are called '{name}'")
         if not isinstance(cells, Column):
-            is_text = as_text(name) if callable(as_text) else as_text
-            cells = typed(cells, is_text, comma, keep_zeros=bool(as_text))
+            cells = _typed(cells, name, as_text, decimal_comma=comma)
         if not name and (cells.mask if hasattr(cells, "mask") else cells == "").all():
             continue
         cells.meta.update({"unit": unit} if unit else {})
@@ -62,12 +61,19 @@ def read_delimited(
     return table
 
 
-def _numbers(body: bytes, delimiter: str) -> list[Any]:
-    """Return the columns of a table of plain numbers. This spares importing pandas."""
+def _typed(cells: Any, name: str, as_text: AsText, *, decimal_comma: bool) -> Column:
+    is_text = as_text(name) if callable(as_text) else as_text
+    numbers = None if is_text else as_numbers(cells, decimal_comma=decimal_comma)
+    if numbers is None or (as_text and are_identifiers(name, cells, numbers)):
+        return as_texts(cells)
+    return numbers
+
+
+def _numbers(body: bytes, delimiter: str) -> list[MaskedColumn]:
+    """Return the columns of a table of plain numbers, without importing pandas."""
     from pyarrow import BufferReader, csv
 
-    is_aligned = delimiter == " " and re.search(rb"(?m)^ |  |\t", body[:9999])
-    if is_aligned:
+    if delimiter == " " and re.search(rb"(?m)^ |  |\t", body[:9999]):  # it is aligned
         raw = np.frombuffer(b"\n" + body.replace(b"\t", b" "), np.uint8)
         body = raw[1:][(raw[1:] != 32) | (raw[:-1] > 32)].tobytes()
     reading = csv.ReadOptions(use_threads=False, autogenerate_column_names=True)
@@ -76,8 +82,16 @@ def _numbers(body: bytes, delimiter: str) -> list[Any]:
     with suppress(ValueError):
         table = csv.read_csv(BufferReader(body), reading, parsing, converting)
         if {*map(str, table.schema.types)} <= {"int64", "double", "null"}:
-            return [] if table[0].null_count else list(map(from_arrow, table.columns))
+            return [] if table[0].null_count else list(map(_from_arrow, table.columns))
     return []
+
+
+def _from_arrow(numbers: Any) -> MaskedColumn:
+    if numbers.null_count:
+        values = numbers.cast("double", safe=False)
+        return MaskedColumn(values, mask=np.asarray(numbers.is_null()))
+    # pyarrow's own conversion would import pandas.
+    return MaskedColumn(np.concatenate(list(map(np.from_dlpack, numbers.chunks))))
 
 
 def _cells(body: bytes, layout: Layout, width: int, most: int) -> list[Any]:

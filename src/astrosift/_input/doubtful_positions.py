@@ -9,9 +9,9 @@ import numpy as np
 from astropy.table import Table
 
 from .._base.column_names import split_heading, stem
-from .cells import CellReader
 from .columns import ucd_of, unit_of
 from .frames import HOW_TO_MAP
+from .rows import CellReader
 
 _OR_NONE = "To do without positions, give --column ra=none."
 _WHICH_FRAME = (

@@ -1,6 +1,8 @@
 """Tables in files that describe their own columns."""
 
+import csv
 import io
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,17 +15,25 @@ from .delimited import AsText, read_delimited
 CHECKSUM_CARD = "SHA256"  # FITS keeps CHECKSUM for the file's own
 STANDARD_CARDS = "RADESYS", "RADECSYS", "EQUINOX"
 FRAME_CARDS = *STANDARD_CARDS, "COORDSYS", "FRAME", "EPOCH"
+_NO_NUMBER = "\ue000"  # before each cell, stops astropy from turning 007 into 7
+_VIZIER_COLUMN = re.compile(
+    r"#Column\s+(?P<name>\S+)\s+\S+\s+(?P<description>.*?)\s*\[ucd=(?P<ucd>[^\]]*)\]"
+)
 
 File = Path | io.BytesIO
 
 
 def read_fits(file: File, is_known: Callable[[str], bool], _: AsText) -> Table:
-    """Return the first table that has a known column, with the cards on its frame."""
+    """Return the only table that has a known column, with the cards on its frame."""
     with fits.open(file, memmap=False) as hdus:
         tables = [hdu for hdu in hdus if hasattr(hdu, "columns")]
         if not tables:
             raise ValueError("the FITS file holds no table")
-        hdu = max(tables, key=lambda one: any(map(is_known, one.columns.names)))
+        known = [one for one in tables if any(map(is_known, one.columns.names))]
+        hdu, *others = (
+            [one for one in known if len(one.data)] or known[:1] or tables[:1]
+        )
+        refuse_several([one.name or f"HDU {hdus.index(one)}" for one in (hdu, *others)])
         table, primary = Table.read(hdu, format="fits"), hdus[0].header
         for number, name in enumerate(hdu.columns.names, 1):
             if (ucd := hdu.header.get(f"TUCD{number}")) and name in table.colnames:
@@ -56,22 +66,63 @@ def read_votable(file: File, *_: Any) -> Table:
 def read_workbook(
     file: File, is_known: Callable[[str], bool], as_text: AsText
 ) -> Table:
-    """Return the first of the sheets that have most known columns."""
+    """Return the only sheet that holds a table of known columns."""
     import pandas as pd
 
     sheets = pd.read_excel(file, None, header=None, dtype=str, na_filter=False)
-    tables, errors = [], []
-    for sheet in sheets.values():
+    tables, errors = {}, []
+    for name, sheet in sheets.items():
         try:
             text = sheet.to_csv(header=False, index=False)
-            tables.append(read_delimited(text, is_known, as_text))
+            tables[name] = read_delimited(text, is_known, as_text)
         except ValueError as error:  # perhaps only a sheet of notes
             errors.append(error)
-    if errors and not any(is_known(name) for one in tables for name in one.colnames):
+    known = {name: sum(map(is_known, one.colnames)) for name, one in tables.items()}
+    if errors and not any(known.values()):
         raise errors[0]
-    return max(
-        tables, key=lambda one: (sum(map(is_known, one.colnames)), len(one.columns))
+    # Notes may have one known heading by chance, beside a sheet that has more.
+    enough = 2 if max(known.values()) > 1 else 1
+    refuse_several([name for name in known if known[name] >= enough])
+    return tables[max(known, key=lambda one: (known[one], len(tables[one].columns)))]
+
+
+def read_latex(text: str, is_known: Callable[[str], bool], as_text: AsText) -> Table:
+    """Return the only ``tabular`` or ``deluxetable`` in a text."""
+    refuse_several(re.findall(r"(?m)^[^%\n]*\\begin\{(tabular|deluxetable)", text))
+    text = re.sub(r"(?<!\\)(%.*|\$)|\\(nodata|[lc]?dots|colhead)\b|\\(?=_)", "", text)
+    if deluxe := re.search(r"(?s)\\tablehead\{(.*)\}.*\\startdata(.*)\\enddata", text):
+        rows = r"\\".join(deluxe.groups()).replace("\n", " ").replace(r"\\", "\\\\\n")
+        text = "\n".join([r"\begin{tabular}{}", rows, r"\end{tabular}"])
+    table = Table.read(
+        text.splitlines(), format="ascii.latex", converters={"*": str}, fill_values=[]
     )
+    return _as_plain_text(table, is_known, as_text)
+
+
+def read_html(text: str, is_known: Callable[[str], bool], as_text: AsText) -> Table:
+    """Return the only table in a web page."""
+    refuse_several(re.findall(r"(?i)<table\b[^>]*>", text))
+    text = re.sub(r"(?i)<td\b[^>]*>", rf"\g<0>{_NO_NUMBER}", text)
+    return _as_plain_text(Table.read([text], format="ascii.html"), is_known, as_text)
+
+
+def _as_plain_text(
+    table: Table, is_known: Callable[[str], bool], as_text: AsText
+) -> Table:
+    """Read a table of texts again, to find its units, numbers and identifiers."""
+    csv.writer(text := io.StringIO()).writerows([table.colnames, *table.iterrows()])
+    return read_delimited(text.getvalue().replace(_NO_NUMBER, ""), is_known, as_text)
+
+
+def read_vizier(text: str, is_known: Callable[[str], bool], as_text: AsText) -> Table:
+    """Return the only table of a VizieR export, with what its comments say of columns."""
+    refuse_several(re.findall(r"#Table\s+([^\s:]+)", text))
+    table = read_delimited(text, is_known, as_text)
+    for found in filter(None, map(_VIZIER_COLUMN.match, table.meta["comments"])):
+        if found["name"] in table.colnames:
+            table[found["name"]].description = found["description"]
+            table[found["name"]].meta["ucd"] = found["ucd"]
+    return table
 
 
 def recode(table: Table, kind: str) -> None:

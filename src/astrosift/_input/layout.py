@@ -7,17 +7,16 @@ from itertools import islice
 from typing import NamedTuple
 
 from .._base.units import parse_unit
+from .cells import MISSING
 
 DELIMITERS = "\t;,| "
-MISSING = frozenset(
-    ["", *["--", "-", "~", "...", "n/a", "na", "nan", "null", "none", "#n/a"]]
-)
 
 _NUMBER = re.compile(r"(?i)[+−-]?((\d+[.,]?\d*|\.\d+)([ed][+-]?\d+)?|nan|inf)")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:[\d:.+Z-]+)?")
 _BLANK = re.compile(r'[\s,;|:=+"-]*')
 # Among spaces, a unit stays with its name.
 _WORD = re.compile(r'"[^"]*"|[^\s(\[]+(?:\s*[(\[][^)\]]*[)\]])?|\S+')
+_LIKE_A_UNIT = re.compile(r"[hd]+:m|\w*JD|[(\[](?![\d.+-]+[)\]])")
 _PROSE = re.compile(r"(?i)(^|\s)(of|the|and|i[ns]|are|against|vs)\s|[:=](?!.*[)\]])")
 
 
@@ -113,13 +112,12 @@ def _fits(width: int, below: list[str], delimiter: str, exactly: bool) -> bool:
 def _units(lines: list[str], later: list[str], delimiter: str) -> list[str]:
     """Return the first line's cells if they are units, which stand over numbers."""
     cells, rows = split(lines[0], delimiter), [split(row, delimiter) for row in later]
-    bare = [cell.strip("[]()") for cell in cells]
     numeric = {i for row in rows for i, cell in enumerate(row) if _NUMBER.match(cell)}
     units = [
-        one for i, one in enumerate(bare) if i in numeric and one.lower() not in MISSING
+        c for i, c in enumerate(cells) if i in numeric and c.lower() not in MISSING
     ]
     if "--" in lines[1] and _BLANK.fullmatch(lines[1]):  # as VizieR underlines them
         return cells if units and not any(map(_NUMBER.fullmatch, cells)) else []
     has_value = any(re.match(r"(?!1 ?/|10[-^]|1e)[+−.-]?\d", cell) for cell in cells)
-    has_unit = any(parse_unit(one) or re.match(r"[hd]+:m|\w*JD", one) for one in units)
-    return bare if has_unit and not has_value else []
+    has_unit = any(parse_unit(one) or _LIKE_A_UNIT.match(one) for one in units)
+    return [cell.strip("[]()") for cell in cells] if has_unit and not has_value else []

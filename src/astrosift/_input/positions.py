@@ -11,11 +11,11 @@ import numpy as np
 from astropy.table import Table
 
 from .._base.exceptions import AstrosiftError
-from .cells import CellReader
 from .columns import unit_of
 from .coordinates import split_position, to_degrees
 from .frames import HOW_TO_MAP, frame_of
 from .position_columns import PositionColumns, find_positions
+from .rows import CellReader
 
 if TYPE_CHECKING:
     from astropy.coordinates import SkyCoord

@@ -25,13 +25,8 @@ WRITTEN = {
     ".vot": "votable",
     ".parquet": "parquet",
 }
-_BY_SUFFIX = {
-    ".hdf5": "hdf5",
-    ".h5": "hdf5",
-    ".html": "ascii.html",
-    ".tex": "ascii.latex",
-    ".rdb": "ascii.rdb",
-}
+_BY_SUFFIX = {".hdf5": "hdf5", ".h5": "hdf5", ".rdb": "ascii.rdb"}
+_MARKUP = {".html": formats.read_html, ".tex": formats.read_latex}
 _BY_FIRST_BYTES: dict[bytes, Callable[..., Table]] = {
     rb"SIMPLE  =": formats.read_fits,
     rb"\W*<(\?xml|VOTABLE)": formats.read_votable,
@@ -69,8 +64,8 @@ def read_table(
         told from a title.
     as_text : bool or callable, optional
         Whether cells of plain text stay as they were written, or become numbers where
-        they can. A function decides this for each heading, and then any column whose
-        numbers have leading zeros stays text as well.
+        they can. A function decides this for each heading, and then identifiers that
+        would change as numbers, such as ``007``, stay text as well.
 
     Raises
     ------
@@ -101,8 +96,8 @@ def _read(
     file: Path | io.BytesIO, is_known: Callable[[str], bool], as_text: AsText
 ) -> Table:
     name = file.name.lower().removesuffix(".gz") if isinstance(file, Path) else ""
-    if by_suffix := _BY_SUFFIX.get(Path(name).suffix):
-        return Table.read(file, format=by_suffix)
+    if (suffix := Path(name).suffix) in _BY_SUFFIX:
+        return Table.read(file, format=_BY_SUFFIX[suffix])
     with get_readable_fileobj(file, encoding="binary") as stream:
         first = stream.read(100)
         stream.seek(0)
@@ -110,6 +105,8 @@ def _read(
             if re.match(signature, first):
                 return reader(stream, is_known, as_text)
         text = _text(stream.read(MAX_TEXT_BYTES + 1))
+    if suffix in _MARKUP:
+        return _MARKUP[suffix](text, is_known, as_text)
     head = text[:100_000].replace("\r\n", "\n")
     for pattern, kind in _BY_FIRST_LINES.items():
         if re.match(pattern, head):
@@ -118,9 +115,10 @@ def _read(
                 format=kind,
                 **_EMPTY.get(kind, {}),
             )
-    if "#Table" in head:
-        formats.refuse_several(re.findall(r"#Table\s+([^\s:]+)", text))
-    return read_delimited(text, is_known, as_text)
+    reader = (
+        formats.read_vizier if re.search("#Table|#Column", head) else read_delimited
+    )
+    return reader(text, is_known, as_text)
 
 
 def _text(content: bytes) -> str:

@@ -12,8 +12,8 @@ from .._base.exceptions import AstrosiftError
 from .._data.source import Source
 from .._registry.registry import registry
 from .catalog import Catalog, UnreadableRow
-from .cells import Row
 from .columns import STANDARD, usual_name
+from .rows import Row
 
 _FIELDS = {
     "name": "name",

@@ -14,7 +14,7 @@ from astropy.table import Column, MaskedColumn, Table
 from .._base.column_names import GIVEN, stem
 from .._data.source import Source
 from .._input.catalog import Catalog
-from .._input.cells import Row
+from .._input.rows import Row
 from .._input.sources import Sources
 from .._registry.registry import registry
 
