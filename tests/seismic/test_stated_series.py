@@ -10,8 +10,9 @@ from astropy.table import QTable, Table
 from astropy.time import Time
 from astropy.timeseries import TimeSeries
 
-from astrosift import Catalog, LightCurveResource, SourceError, SpectrumResource
+from astrosift import Catalog, LightCurveResource, Source, SourceError, SpectrumResource
 from astrosift._input.sources import collect_sources
+from astrosift.datasets import SimulatedGiant
 from astrosift.plugins.surveys.timeseries import SeriesFile, read_series
 
 TIME = 2455000.5 + np.arange(200) / 48
@@ -65,6 +66,12 @@ def test_options_come_from_a_catalogue_or_for_all_sources(tmp_path):
     survey = SeriesFile(frequency_unit="uHz")
     lowest = [survey.fetch(one).frequency[0].value for one in (*listed, *for_all)]
     assert lowest == pytest.approx([20, 0.02, 20, 20])
+
+
+def test_the_survey_reads_a_product_as_its_pipeline_means_it():
+    hdu = fits.table_to_hdu(Table({"TIME": FREQUENCY / 1e6, "FLUX": POWER}))
+    hdu.header["ORIGIN"] = "CEA & SSI"
+    assert isinstance(SeriesFile().fetch(Source("a", data=hdu)), SpectrumResource)
 
 
 def test_a_stated_column_outranks_a_pipelines_choice():
@@ -183,6 +190,71 @@ def test_a_table_that_is_left_out_is_noted():
     table = Table({"time": TIME, "flux": FLUX})
     hdus = fits.HDUList([fits.PrimaryHDU(), *map(fits.table_to_hdu, [table, table])])
     assert "first of 2" in read_series(hdus).notes[0]
+
+
+def test_a_series_is_found_among_a_fits_files_tables():
+    log, curve = Table({"step": ["cut"], "n": [3]}), Table({"time": TIME, "flux": FLUX})
+    spectrum = Table({"frequency": FREQUENCY, "power": POWER})
+    hdus = fits.HDUList([fits.PrimaryHDU(), *map(fits.table_to_hdu, [log, curve])])
+    assert_is_the_curve(read_series(hdus))
+    assert not read_series(hdus).notes
+    hdus.append(fits.table_to_hdu(spectrum))
+    assert "first of 2" in read_series(hdus).notes[0]
+
+
+@pytest.mark.parametrize("heading", ["FLUX", "PDCSAP_FLUX"])
+def test_quarters_in_the_extensions_of_one_file_are_joined(heading):
+    table = Table({"TIME": TIME, heading: FLUX})
+    parts = list(map(fits.table_to_hdu, [table[:80], table[80:]]))
+    hdus = fits.HDUList([fits.PrimaryHDU(), *parts])
+    assert_is_the_curve(read_series(hdus))
+    for hdu, name in zip(parts, ["KIC 7", "KIC 8"], strict=True):
+        hdu.header["OBJECT"] = name
+    with pytest.raises(SourceError, match="several stars"):
+        read_series(hdus)
+
+
+@pytest.fixture(scope="module")
+def half_years():
+    """Return the times of a year, and its two halves for a giant and for another."""
+    stars = SimulatedGiant("HeB", numax=35), SimulatedGiant("RGB", numax=90)
+    curves = [star.light_curve(duration=360, seed=1) for star in stars]
+    fluxes = [curve.normalized().flux.value for curve in curves]
+    return curves[0].time.value, *(np.array_split(flux, 2) for flux in fluxes)
+
+
+def test_unnamed_stars_that_follow_each_other_are_not_joined(tmp_path, half_years):
+    time, one, other = half_years
+    flux = np.r_[one[0], other[1]]
+    early = np.arange(time.size) < one[0].size
+    files = [
+        save(tmp_path / name, "", time[rows], flux[rows])
+        for name, rows in (("both", ...), ("a", early), ("b", ~early))
+    ]
+    table = Table({"time": time, "flux": flux})
+    for given in files[:1], files[1:], [table]:
+        with pytest.raises(SourceError, match="as if it were of two stars") as error:
+            read_series(*given)
+        assert error.value.cause == "several_stars"
+    table["star"] = "Aldebaran"  # as the message advises
+    assert read_series(table).target == "Aldebaran"
+
+
+def test_one_stars_quarters_may_differ_in_level_crowding_and_noise(half_years):
+    time, (early, late), _ = half_years
+    noise = np.random.default_rng(0).normal(0, 2 * late.std(), late.size)
+    flux = np.r_[early, 3 * (late + noise) + 2]
+    assert read_series(np.c_[time, flux]).flux.size == time.size
+
+
+@pytest.mark.parametrize(
+    "files",
+    ["kepler-giants/mast/*", "tess-giants/*/*141280255*", "tess-giants/*/*461599427*"],
+)
+def test_real_quarters_and_sectors_without_a_name_are_one_star(real_data, files):
+    curve = read_series(*sorted((real_data / "light-curves").glob(files)))
+    columns = np.c_[curve.time.value, curve.flux.value][curve.usable]
+    assert read_series(columns).flux.size == len(columns)
 
 
 def test_a_smoothed_spectrum_is_not_a_light_curve(tmp_path):

@@ -2,9 +2,9 @@
 
 import functools
 import re
-from collections.abc import Sequence
+import unicodedata
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import astropy.units as u
 import numpy as np
@@ -20,18 +20,38 @@ class Column:
     unit: str | u.UnitBase
     cells: Any
 
+    @classmethod
+    def of(cls, name: str, cells: Any) -> Self:
+        """Return a column of any array, quantity or `~astropy.time.Time`."""
+        if hasattr(cells, "jd1"):
+            return cls(name, u.day, cells.jd)
+        if getattr(getattr(cells, "dtype", None), "kind", "") in ("m", "M"):
+            return cls(name, u.day, cells)
+        meta = getattr(cells, "meta", None) or {}
+        unit = getattr(cells, "unit", None) or meta.get("unit", "")
+        return cls(
+            name, str(unit) if isinstance(unit, u.UnrecognizedUnit) else unit, cells
+        )
+
     @functools.cached_property
     def words(self) -> str:
         """The heading, in lower case and without punctuation."""
         return words_of(self.name)
 
+    @property
+    def written_unit(self) -> str:
+        """What stands in the place of a unit in its heading, as in ``freq (mHz)``."""
+        name = unicodedata.normalize("NFKC", self.name)
+        found = re.search(r"[(\[](.*)[)\]]|\bin (.+)", name)
+        return "".join(found.groups("")) if found else ""
+
     def read(self) -> np.ndarray:
         """Return its numbers, with NaN for empty cells, and dates as Julian dates."""
-        if hasattr(self.cells, "jd1"):
-            return Column(self.name, "", self.cells.jd).read()
         cells = np.asarray(getattr(self.cells, "unmasked", self.cells))
-        numbers = self._from_text(cells) if cells.dtype.kind in "OSUmM" else cells
-        numbers = np.array(numbers, float)
+        if cells.dtype.kind == "m":
+            cells = cells / np.timedelta64(1, "D")
+        is_text = cells.dtype.kind in "OSUM"
+        numbers = np.array(self._from_text(cells) if is_text else cells, float)
         if isinstance(mask := getattr(self.cells, "mask", None), np.ndarray):
             numbers[mask] = np.nan
         if numbers.shape[1:] == (2,) and self.words == "time":
@@ -45,21 +65,13 @@ class Column:
     def _from_text(self, cells: np.ndarray) -> Any:
         import pandas as pd
 
-        if cells.dtype.kind == "m":
-            return cells / np.timedelta64(1, "D")
-        texts = (
-            pd.Series(cells.astype(str)).str.strip().replace(["", "NaT", "nan"], None)
-        )
+        texts = pd.Series(cells.astype(str)).str.strip()
+        texts = texts.mask(texts.isin(["", "NaT", "nan"]))
         if texts.str.match(r"\d{4}-\d\d-").any():
             dates = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
-            numbers = (dates - pd.Timestamp("2000-01-01T12Z")) / pd.Timedelta(
-                "1D"
-            ) + 2451545
+            numbers = pd.DatetimeIndex(dates).to_julian_date()
         else:
-            numbers = pd.to_numeric(
-                texts,
-                errors="coerce",
-            )
+            numbers = pd.to_numeric(texts, errors="coerce")
         for culprit in texts[numbers.isna() & texts.notna()][:1]:
             raise SourceError(
                 f"{f'the column {self.name}' if self.name else 'a column'} holds "
@@ -72,9 +84,3 @@ def words_of(heading: str) -> str:
     """Return a heading in lower case, without punctuation or a unit of electrons."""
     heading = re.sub(r"(?<![a-z])e([-⁻]|\W*s\b)", "", heading.lower())
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"/(?=\s*b)", " over ", heading)))
-
-
-def listed(columns: Sequence[Column]) -> str:
-    """Return the headings of some columns, for a message."""
-    names = [one.name or str(number) for number, one in enumerate(columns, 1)]
-    return f"it has {', '.join(names[:12])}"

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
+import astropy.units as u
 import numpy as np
 
-from astrosift import SourceError
+from astrosift import SourceError, parse_unit
 
-from ._column import Column, listed, words_of
-from ._options import Options
+from ._column import Column, words_of
 
 # How each kind of column may begin, the preferred spellings first.
 SPELLINGS = {
@@ -43,9 +44,32 @@ _BOOKKEEPING = re.compile(
 )
 
 
-def is_heading(text: str) -> bool:
-    """Return whether a text names one of the columns that a series is made of."""
-    return bool(_ANY_SPELLING.match(words_of(text)))
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The columns and units that the user stated; see `SeriesFile`."""
+
+    time_column: str | int = ""
+    flux_column: str | int = ""
+    frequency_column: str | int = ""
+    power_column: str | int = ""
+    time_unit: str = ""
+    flux_unit: str = ""
+    frequency_unit: str = ""
+    power_unit: str = ""
+
+    def __post_init__(self) -> None:
+        for quantity in SPELLINGS:
+            name = f"{quantity}_unit"
+            object.__setattr__(self, name, text := str(getattr(self, name)))
+            unit = parse_unit(text)
+            kind = {"time": u.s, "frequency": u.Hz}.get(quantity, unit)
+            if text and (unit is None or not unit.is_equivalent(kind)):
+                raise ValueError(f"{name} '{text}' is not a unit of {quantity}")
+
+    def is_known(self, heading: str) -> bool:
+        """Return whether a heading is stated, or is a usual one for a series."""
+        stated = (str(getattr(self, f"{quantity}_column")) for quantity in SPELLINGS)
+        return _is_usual(heading) or heading in filter(None, stated)
 
 
 def find(columns: Sequence[Column], quantity: str) -> list[Column]:
@@ -65,13 +89,14 @@ def choose(
     """Return the axis, the best columns of values, and whether it is a spectrum, if known."""
     if len(columns) < 2 or not len(columns[0].cells):
         raise SourceError("it has no rows of two or more numbers")
-    stated = {name: options.column(name, columns) for name in SPELLINGS}
+    stated = {
+        name: _stated(columns, str(getattr(options, f"{name}_column")))
+        for name in SPELLINGS
+    }
     found = {name: stated[name] or find(columns, name) for name in SPELLINGS}
     axes = stated["time"] or found["frequency"] or found["time"]
-    if not axes and is_heading(columns[0].name):
-        found = (
-            stated  # the headings are the words of a title, such as "Power spectrum"
-        )
+    if not axes and _is_usual(columns[0].name):
+        found = stated  # the headings are a title's words, such as "Power spectrum"
     hints = [
         (stated["frequency"] + stated["power"], stated["time"] + stated["flux"]),
         (found["frequency"], found["time"]),
@@ -98,6 +123,37 @@ def choose(
     return axis, values or (rest if axes else rest[:1]), is_spectrum
 
 
+def errors_of(flux: Column, columns: Sequence[Column]) -> list[Column]:
+    """Return the columns that are named as the errors of the flux, in the same unit."""
+    name, word = _bare_name(flux), "(e|err|error|unc|uncertainty|sigma)"
+    own = f"{name} ?{word}|{word} ?{name}"
+    found = [one for one in columns if re.fullmatch(own, _bare_name(one))]
+    following = columns[columns.index(flux) + 1 :][:1]
+    found += [one for one in following if re.fullmatch(word, _bare_name(one))]
+    units = "", str(flux.unit or flux.written_unit)
+    return [one for one in found if str(one.unit or one.written_unit) in units]
+
+
+def _bare_name(column: Column) -> str:
+    return words_of(re.split(r"[(\[]", column.name)[0])
+
+
+def _is_usual(heading: str) -> bool:
+    return bool(_ANY_SPELLING.match(words_of(heading)))
+
+
+def _stated(columns: Sequence[Column], heading: str) -> list[Column]:
+    """Return the column that has a heading or a number, or none if that is empty."""
+    if not heading:
+        return []
+    found = [one for one in columns if one.name == heading]
+    found += [one for one in columns if one.words == words_of(heading)]
+    found += [one for n, one in enumerate(columns, 1) if heading in (f"{n}", f"{n}.0")]
+    if not found:
+        raise SourceError(f"it has no column '{heading}' ({_listed(columns)})")
+    return found[:1]
+
+
 def _may_be_data(column: Column, columns: Sequence[Column]) -> bool:
     if column.name or len(columns) < 3:
         return not _NO_DATA.search(column.words) and not _BOOKKEEPING.match(
@@ -109,5 +165,10 @@ def _may_be_data(column: Column, columns: Sequence[Column]) -> bool:
 
 def _unclear(wanted: str, quantity: str, columns: Sequence[Column]) -> SourceError:
     advice = f"name it, as in --value {quantity}_column=HEADING"
-    problem = f"no column is called {wanted} ({listed(columns)})"
+    problem = f"no column is called {wanted} ({_listed(columns)})"
     return SourceError(f"{problem}; {advice}", cause="unclear_column")
+
+
+def _listed(columns: Sequence[Column]) -> str:
+    names = [one.name or str(number) for number, one in enumerate(columns, 1)]
+    return f"it has {', '.join(names[:12])}"

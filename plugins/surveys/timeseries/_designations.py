@@ -64,6 +64,7 @@ def only_star(columns: Sequence[Column]) -> str:
             raise _several(len(names), f"{column.name} {names[0]}, {names[1]}")
         if len(names) == 1:
             star = star or star_named(f"{column.words.removesuffix('id')} {names[0]}")
+            star = star or (names[0] if column.words in ("star", "object") else None)
     return star or ""
 
 

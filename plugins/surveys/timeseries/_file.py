@@ -24,12 +24,13 @@ from astrosift import (
     read_table,
 )
 
-from ._columns import is_heading
+from ._columns import Options
 from ._designations import check_later_comments, star_named, star_of_part
-from ._options import Options
-from ._series import ORIGINS, Series
-from ._stitch import stitch
-from ._tables import from_object, read_fits
+from ._fits import read_fits
+from ._pipelines import ORIGINS
+from ._stitch import Series, stitch
+from ._tables import from_object
+from ._two_stars import check_one_star_throughout
 
 MAX_BYTES = 256 * 2**20
 MAX_VALUES = 20_000_000
@@ -132,14 +133,18 @@ def convert(data: Any, kind: type) -> Series | None:
 
 
 def _read(items: Sequence[Any], options: Options) -> Series:
-    series = stitch(
-        [
-            _from_file(one, options)
-            if isinstance(one, Path)
-            else from_object(one, options)
-            for one in items
-        ]
+    parts = [
+        _from_file(one, options) if isinstance(one, Path) else from_object(one, options)
+        for one in items
+    ]
+    series = stitch(parts)
+    # A light-curve object, ours or lightkurve's, is of one star already.
+    is_one_curve = len(items) == 1 and (
+        isinstance(items[0], LightCurveResource) or hasattr(items[0], "to_periodogram")
     )
+    is_named = all(getattr(one, "target", "") for one in parts)
+    if isinstance(series, LightCurveResource) and not (is_one_curve or is_named):
+        check_one_star_throughout(series)
     origin = (
         one.name if isinstance(one, Path) else type(one).__name__ for one in items
     )
@@ -155,14 +160,8 @@ def _from_file(path: Path, options: Options) -> Series:
             _check_rows(content)
             check_later_comments(content)
             _know_lightkurves_times()
-            series = from_object(
-                read_table(
-                    content,
-                    lambda text: is_heading(text) or text in options.headings,
-                    as_text=False,
-                ),
-                options,
-            )
+            table = read_table(content, options.is_known, as_text=False)
+            series = from_object(table, options)
     except (AstrosiftError, OSError, ValueError, fits.VerifyError) as error:
         cause = error.cause if isinstance(error, SourceError) else SourceError.cause
         raise SourceError(

@@ -10,7 +10,7 @@ import astropy.units as u
 
 from astrosift import Archive, LightCurveResource, SourceError, conf
 
-from ._tables import read_fits
+from ._fits import read_fits
 
 if TYPE_CHECKING:
     from astropy.coordinates import SkyCoord

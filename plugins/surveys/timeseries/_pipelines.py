@@ -24,6 +24,7 @@ from ._layouts import (
 )
 
 KEPLER_CADENCES, TESS_CADENCES = (58.85, 1765.46), (20, 120, 200, 600, 1800)  # seconds
+ORIGINS = {"bkjd": 2454833, "btjd": 2457000}
 RESCALED = re.compile(r"(?i)mag|pp[mt]|%")
 
 Columns = Mapping[str, Any]
@@ -32,9 +33,7 @@ Columns = Mapping[str, Any]
 def read_product(hdus: Any) -> LightCurveResource | SpectrumResource | None:
     """Return the series in a known pipeline's FITS file, or `None` for another file."""
     tables = [hdu for hdu in hdus if isinstance(hdu, fits.BinTableHDU)]
-    header = fits.Header()
-    for hdu in hdus[0], *tables[:1]:
-        header.extend(hdu.header.copy(strip=True), update=True)
+    header = joined_header(hdus[0], *tables[:1])
     columns = _lower_case(tables[0].data, tables[0].columns.names) if tables else {}
     if header.get("ORIGIN") == "CEA & SSI":
         return _kepseismic(hdus, columns, header)
@@ -62,7 +61,16 @@ def read_product(hdus: Any) -> LightCurveResource | SpectrumResource | None:
         cards=header,
     )
     curve = with_mission(curve, columns, header)
-    return curve.replace(time=_full_dates(curve.time.value, header, curve.mission))
+    label = {"TESS": "btjd", "": ""}.get(curve.mission, "bkjd")
+    return curve.replace(time=full_dates(curve.time.value, header, label))
+
+
+def joined_header(*hdus: Any) -> fits.Header:
+    """Return the cards of a primary HDU and an extension, without those on their shape."""
+    header = fits.Header()
+    for hdu in hdus:
+        header.extend(hdu.header.copy(strip=True), update=True)
+    return header
 
 
 def with_mission(
@@ -94,6 +102,14 @@ def with_mission(
         target=curve.target or _target_of(header, mission),
         meta=(_tic_values(header) if mission == "TESS" else {}) | curve.meta,
     )
+
+
+def full_dates(days: np.ndarray, header: Mapping[str, Any], label: str) -> np.ndarray:
+    """Return Julian dates, if the values, a header or a label such as BTJD allow it."""
+    if np.any((first := days[np.isfinite(days)][:1]) > 5e4):
+        return days + (first < 1e5) * (2400000.5 if "mjd" in label else 2400000)
+    origin = next((day for name, day in ORIGINS.items() if name in label), 0)
+    return days + (header.get("BJDREFI") or origin) + (header.get("BJDREFF") or 0)
 
 
 def _lower_case(table: Any, names: Iterable[Any]) -> Columns:
@@ -168,16 +184,6 @@ def _tic_values(header: Mapping[str, Any]) -> dict[str, u.Quantity]:
     return values
 
 
-def _full_dates(days: np.ndarray, header: fits.Header, mission: str) -> np.ndarray:
-    """Return BJD, from the shortened dates that the missions use."""
-    if np.any(days > 2e6):
-        return days
-    if np.any(days > 5e4):
-        return days + 2400000
-    usual = 2457000 if mission == "TESS" else 2454833 if mission else 0
-    return days + (header.get("BJDREFI") or usual) + (header.get("BJDREFF") or 0)
-
-
 def _kepseismic(
     hdus: Any, columns: Columns, header: fits.Header
 ) -> LightCurveResource | SpectrumResource | None:
@@ -194,7 +200,7 @@ def _kepseismic(
     # The last extension marks points as empty (0), measured (1) or inpainted (2).
     has_flags = len(hdus) > 1 and isinstance(hdus[-1], fits.ImageHDU)
     return LightCurveResource(
-        _full_dates(axis, header, "Kepler"),
+        full_dates(axis, header, "bkjd"),
         values << cds.ppm,
         quality=hdus[-1].data == 0 if has_flags else None,
         target=_target_of(header, "Kepler"),

@@ -1,8 +1,8 @@
 """The unit that a column's heading or the file's comments state."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
 
 import astropy.units as u
 
@@ -16,6 +16,7 @@ _CLAUSE_END = re.compile(r"[,;]| and | against | vs\b| (?=(?:flux|power|freq\w*)
 _STATEMENT = (
     r"(?i)\W*(?:%s\w*|units?)((?:[\s_:='(\[]|(?:is|are|given|in|of|units?)\b)+)(.+)"
 )
+_DESCRIPTION = re.compile(r"(?i)\W*col(?:umn)?\s*(\d+)\s*[:=-]\s*(.+)")
 _A_VALUE = re.compile(r"[:=] ?(?!1 ?/|1e-|10[-^])\d")  # such as the Nyquist frequency
 # A unit of frequency that is neither part of a density nor that of one value.
 _FREQUENCY = re.compile(
@@ -35,9 +36,7 @@ def unit_of(
 ) -> u.UnitBase | None:
     """Return the unit that a column names, or else the one that a comment states."""
     is_axis = quantity in ("frequency", "time")
-    name = unicodedata.normalize("NFKC", column.name)
-    beside = re.search(r"[(\[](.*)[)\]]|\bin (.+)", name)
-    for written in filter(None, (column.unit, beside and (beside[1] or beside[2]))):
+    for written in filter(None, (column.unit, column.written_unit)):
         unit = (
             parse_unit(written.strip("()[]")) if isinstance(written, str) else written
         )
@@ -46,12 +45,40 @@ def unit_of(
             return unit
         if quantity != "power" and not _DESCRIPTIVE.match(str(written)):
             raise _question(f"the unit '{written}' is not understood", quantity)
-    for start in re.finditer(r"^|[_ /]", name):  # as in freq_mHz
-        if _is_usual(unit := parse_unit(name[start.end() :]), quantity):
+    for start in re.finditer(r"^|[_ /]", column.name):  # as in freq_mHz
+        if _is_usual(unit := parse_unit(column.name[start.end() :]), quantity):
             return unit
     if quantity == "flux" and re.search(r"mag(nitude)?s?\b", column.words):
         return u.mag
     return None if "jd" in column.words else _stated(comments, quantity)
+
+
+def described(
+    columns: Sequence[Column], comments: Sequence[str]
+) -> tuple[list[Column], list[str]]:
+    """Return the columns with the headings and units that comments list, and the rest."""
+    columns, others = list(columns), []
+    for comment in comments:
+        found = _DESCRIPTION.match(comment)
+        place = int(found[1]) - 1 if found else -1
+        if not found:
+            others.append(comment)
+        elif 0 <= place < len(columns) and not columns[place].name:
+            columns[place] = replace(columns[place], name=found[2])
+    units = next(filter(None, map(_listed_units, others)), [])
+    for place, unit in enumerate(units[: len(columns)]):
+        columns[place] = replace(columns[place], unit=columns[place].unit or unit)
+    return columns, others
+
+
+def _listed_units(comment: str) -> list[str]:
+    """Return each column's unit from a comment such as ``# Units: c/d, ppm^2``."""
+    label, text = re.findall(r"(?i)^[#%!\s]*(units?\b\W*)?(.*)", comment)[0]
+    cells = re.split("[,;|\t]", text) if re.search("[,;|\t]", text) else text.split()
+    units = [parse_unit(cell.strip("[]() ")) for cell in cells]
+    is_axis = len(cells) > 1 and units[0] and units[0].is_equivalent((u.Hz, u.s))
+    is_list = label or (all(units) and len("".join(cells)) > 3)  # and not initials
+    return [cell.strip() for cell in cells] if is_axis and is_list else []
 
 
 def _stated(comments: Sequence[str], quantity: str) -> u.UnitBase | None:
