@@ -91,6 +91,12 @@ def test_every_row_is_kept(tmp_path, text):
     assert [source.name for source in read(tmp_path, text)] == ["a", "b", "c"]
 
 
+@pytest.mark.parametrize("error", ["#N/A", "#REF!", "#DIV/0!"])
+def test_a_spreadsheets_error_is_no_comment(tmp_path, error):
+    catalog = read(tmp_path, f"name,ra,dec\n{error},1,2\nb,3,4\n{error},5,6")
+    assert [source.coord.ra.deg for source in catalog] == [1, 3, 5]
+
+
 def test_whole_numbers_as_pandas_writes_them(tmp_path):
     (source,) = read(tmp_path, "KIC,label\n1027337.0,1.0")
     assert (source.name, source.label) == ("KIC 1027337", "1")

@@ -9,8 +9,8 @@ from astropy.table import Column, MaskedColumn
 
 MISSING = {"", "--", "-", "~", "...", "n/a", "na", "nan", "null", "none", "#n/a"}
 # With more digits than these, a number would lose its last ones.
-WHOLE_NUMBER = r"0|-?(?:[1-9]\d{0,17}|[1-8]\d{18})"
-_REAL_NUMBER = r"-?(?:(?:\d{1,15}(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf)"
+WHOLE_NUMBER = r"0|-?(?:[1-9][0-9]{0,17}|[1-8][0-9]{18})"
+_REAL_NUMBER = r"-?(?:(?:[0-9]{1,15}(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf)"
 
 _FORMULA = re.compile(r"'*\s*[=+\-@#`]|'*[\t\r]")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")

@@ -11,12 +11,14 @@ import numpy as np
 from astropy.table import Column, MaskedColumn, Table
 
 from .cells import are_identifiers, as_numbers, as_texts, has_decimal_comma, unguard
-from .layout import Layout, find_layout, split
+from .layout import NO_COMMENT, Layout, find_layout, split
 
 AsText = bool | Callable[[str], bool]
 
-# "#12" may be a name, and a line within quotation marks is no comment.
-_COMMENT = r'(?m)((?<![^,;\t|\n ])"[^"]*(?:""[^"]*)*")|^ *(?:#(?!\d.*[%s])|```).*'
+# A line within quotation marks is no comment.
+_COMMENT = (
+    rf'(?m)((?<![^,;\t|\n ])"[^"]*(?:""[^"]*)*")|^ *(?:#(?!{NO_COMMENT}.*[%s])|```).*'
+)
 
 
 def decode(content: bytes) -> str:

@@ -88,7 +88,9 @@ def read_workbook(
 
 def read_latex(text: str, is_known: Callable[[str], bool], as_text: AsText) -> Table:
     """Return the only ``tabular`` or ``deluxetable`` in a text."""
-    refuse_several(re.findall(r"(?m)^[^%\n]*\\begin\{(tabular|deluxetable)", text))
+    if not (found := re.findall(r"(?m)^[^%\n]*\\begin\{(tabular|deluxetable)", text)):
+        raise ValueError("it holds no tabular or deluxetable")
+    refuse_several(found)
     text = re.sub(r"(?<!\\)(%.*|\$)|\\(nodata|[lc]?dots|colhead)\b|\\(?=_)", "", text)
     if deluxe := re.search(r"(?s)\\tablehead\{(.*)\}.*\\startdata(.*)\\enddata", text):
         rows = r"\\".join(deluxe.groups()).replace("\n", " ").replace(r"\\", "\\\\\n")

@@ -10,6 +10,8 @@ from .._base.units import parse_unit
 from .cells import MISSING
 
 DELIMITERS = "\t;,| "
+# After "#", these begin a row: a name such as #12, or a spreadsheet's error.
+NO_COMMENT = r"(?:\d|N/A|DIV/0!|VALUE!|REF!|NUM!|NAME\?)"
 
 _NUMBER = re.compile(r"(?i)[+−-]?((\d+[.,]?\d*|\.\d+)([ed][+-]?\d+)?|nan|inf)")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:[\d:.+Z-]+)?")
@@ -33,7 +35,7 @@ class Layout(NamedTuple):
 def find_layout(lines: list[str], is_known: Callable[[str], bool]) -> Layout:
     """Take as header the line that has most known headings and fits the rows under it."""
     marks = "#`" + lines[0][:1] * lines[0].startswith(("%", "!"))
-    other = re.compile(rf"\s*[{marks}](?!\d.*[,;|\t]).*|{_BLANK.pattern}")
+    other = re.compile(rf"\s*[{marks}](?!{NO_COMMENT}.*[,;|\t]).*|{_BLANK.pattern}")
     rows = list(islice((i for i, x in enumerate(lines) if not other.fullmatch(x)), 100))
     numbers_from = next((row for row in rows if _of_numbers(lines[row])), None)
     headers = []
