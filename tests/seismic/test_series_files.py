@@ -330,8 +330,8 @@ def test_units_of_light_curves(read, header, time_unit, flux_unit):
     [
         pd.Index(TIME, name="time"),
         pd.Index(TIME),
-        pd.to_datetime(TIME, unit="D", origin="julian"),
-        pd.to_datetime(TIME, unit="D", origin="julian", utc=True),
+        pd.to_datetime(TIME - 2440587.5, unit="D"),
+        pd.to_datetime(TIME - 2440587.5, unit="D", utc=True),
         pd.MultiIndex.from_arrays([[7] * 200, TIME], names=["kic", "time"]),
     ],
     ids=["named", "unnamed", "dates", "dates in UTC", "two levels"],
