@@ -1,7 +1,8 @@
 """How often a light curve without a name is refused as two stars, rightly and wrongly.
 
 Needs ASTROSIFT_TEST_DATA. Each curve is given as two bare columns. Those of one star are
-every real light curve, whole and in pieces; those of two join pieces of Kepler giants.
+every real light curve, whole and in pieces, and Kepler giants of which a part is
+spoiled. Those of two join pieces of Kepler giants.
 """
 
 import os
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from astropy.table import Table
+from scipy.ndimage import gaussian_filter1d
 
 from astrosift import LightCurveResource, SourceError
 from astrosift.plugins.surveys.timeseries import read_series
@@ -60,6 +62,26 @@ def joined(first, second):
     return np.r_[first, second + np.array([first[-1, 0] - second[0, 0] + 1, 0])]
 
 
+def noise(flux, smoothing):
+    values = gaussian_filter1d(rng.normal(size=flux.size), smoothing)
+    return 5 * flux.std() * values / values.std()
+
+
+SPOILERS = {
+    "noisy": lambda flux: flux + noise(flux, 0.1),
+    "drifting": lambda flux: flux + noise(flux, 10),
+    "filtered": lambda flux: flux - gaussian_filter1d(flux - flux.mean(), 5),
+    "with a variable neighbour": lambda flux: (
+        flux + 5 * flux.std() * np.sin(0.3 * np.arange(flux.size))
+    ),
+}
+
+
+def spoiled(curve, spoil, share):
+    start = int((1 - share) * len(curve))
+    return np.c_[curve[:, 0], np.r_[curve[:start, 1], spoil(curve[start:, 1])]]
+
+
 def is_refused(curve):
     try:
         read_series(Table(curve, names=["time", "flux"]))
@@ -82,6 +104,13 @@ def main():
         (numax, next(curve for name, curve in curves.items() if number in name))
         for number, numax in NUMAX.items()
     ]
+    for name, spoil in SPOILERS.items():
+        refused = [
+            is_refused(spoiled(piece(curve, days), spoil, share))
+            for _, curve in giants
+            for days, share in ((54, 1 / 2), (189, 1 / 7), (189, 3 / 7), (730, 1 / 2))
+        ]
+        print(f"One star, in part {name}: {sum(refused)} of {len(refused)}")
     for days in 27, 90, 365:
         found = {True: [], False: []}
         for (numax, one), (other_numax, other) in combinations(giants, 2):

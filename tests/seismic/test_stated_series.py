@@ -9,6 +9,7 @@ from astropy.io import fits
 from astropy.table import QTable, Table
 from astropy.time import Time
 from astropy.timeseries import TimeSeries
+from scipy.ndimage import gaussian_filter1d
 
 from astrosift import Catalog, LightCurveResource, Source, SourceError, SpectrumResource
 from astrosift._input.sources import collect_sources
@@ -245,6 +246,16 @@ def test_one_stars_quarters_may_differ_in_level_crowding_and_noise(half_years):
     noise = np.random.default_rng(0).normal(0, 2 * late.std(), late.size)
     flux = np.r_[early, 3 * (late + noise) + 2]
     assert read_series(np.c_[time, flux]).flux.size == time.size
+
+
+def test_one_stars_sectors_may_be_filtered_or_drift(half_years):
+    time, (early, late), _ = half_years
+    drift = gaussian_filter1d(np.random.default_rng(0).normal(size=late.size), 10)
+    for spoiled in (
+        late - gaussian_filter1d(late - late.mean(), 5),
+        late + 5 * late.std() * drift / drift.std(),
+    ):
+        assert read_series(np.c_[time, np.r_[early, spoiled]]).flux.size == time.size
 
 
 @pytest.mark.parametrize(

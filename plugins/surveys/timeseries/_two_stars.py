@@ -12,9 +12,10 @@ STEP = 0.0204336  # days: Kepler's long cadence, which resolves a giant's oscill
 LONGEST_BRIDGED_GAP = 15  # steps; a longer one is closed
 WEEK = 330  # steps
 LEAST_WEEKS, LEAST_SHARE = 2, 0.1  # of each star
-BAND_EDGES = np.geomspace(8, 250, 15)  # µHz
+# In µHz. Lower down, pipelines filter and instruments drift, each in its own way.
+BAND_EDGES = np.geomspace(21, 250, 11)
 LEEWAY = 0.07  # how closely the shape of one star's spectrum repeats
-MOST_MISFIT = 70  # a χ²; see benchmarks/joined_stars.py
+MOST_MISFIT = 45  # a χ²; see benchmarks/joined_stars.py
 
 
 def check_one_star_throughout(curve: LightCurveResource) -> None:
