@@ -22,8 +22,8 @@ def answer(
     """Return probabilities of ``classes``, and the reasons for the rows that are NaN."""
     probabilities = np.zeros((len(X), len(classes)))
     known = [classes.index(name) for name in classifier.classes_]
-    probabilities[:, known] = classifier.predict_proba(X)
-    stops = list(map(_refusal, classifier.screen(X), probabilities))
+    probabilities[:, known], screened = classifier.predict_and_screen(X)
+    stops = list(map(_refusal, screened, probabilities))
     probabilities[np.array(list(map(bool, stops)), bool)] = np.nan
     return probabilities, stops
 

@@ -101,6 +101,12 @@ class Classifier(Estimator):
         """
         return [""] * len(X)
 
+    def predict_and_screen(
+        self, X: np.ndarray
+    ) -> tuple[np.ndarray, Sequence[str | SourceError]]:
+        """Return `predict_proba` and `screen`. Override it if they share costly work."""
+        return self.predict_proba(X), self.screen(X)
+
     def explain(self, X: np.ndarray) -> dict[str, np.ndarray]:
         """Return maps of what led to each example's class, by field of ``X``.
 
