@@ -1,9 +1,11 @@
+from unittest.mock import Mock
+
 import astropy.units as u
 import numpy as np
 import pytest
 from sklearn.exceptions import NotFittedError
 
-from astrosift import NoDataError, stack_arrays
+from astrosift import Model, NoDataError, stack_arrays
 from astrosift.datasets import SimulatedGiant
 from astrosift.plugins.models.giants import (
     NumaxNeighbours,
@@ -132,6 +134,19 @@ class TestScanNetwork:
         warm = X.copy()
         warm["warmth"], warm["warmth_err"] = 200, 50
         assert np.array_equal(network.predict_proba(warm), network.predict_proba(X))
+
+    def test_one_pass_gives_both_the_answers_and_the_refusals(
+        self, examples, monkeypatch
+    ):
+        network = Model.load("red-giant").heads["pattern"].classifier
+        X = examples[0][:2].copy()
+        X["duration"], X["harmonics"] = 27, 0
+        apart = network.predict_proba(X), network.screen(X)
+        judge = Mock(wraps=network._judgement)
+        monkeypatch.setattr(network, "_judgement", judge)
+        probabilities, refusals = network.predict_and_screen(X)
+        assert np.array_equal(probabilities, apart[0]) and judge.call_count == 1
+        assert list(map(str, refusals)) == list(map(str, apart[1]))
 
     def test_a_star_of_a_rare_mass_counts_for_more(self, examples):
         X, y = (np.tile(one, 10) for one in examples)

@@ -8,16 +8,6 @@ CALIBRATED_DAYS = (27, 82, 365, 1400)
 USUAL_DOUBT = 0.002
 
 
-def share_out(
-    groups: np.ndarray, members: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return each example's star, and the member that must not learn from it."""
-    stars, star = np.unique(groups, return_inverse=True)
-    if min(members, stars.size) < 2:
-        raise ValueError("Calibration needs at least 2 members and 2 stars.")
-    return star, rng.permutation(stars.size)[star] % members
-
-
 def tempered(
     logits: np.ndarray, days: np.ndarray, temperatures: np.ndarray
 ) -> np.ndarray:

@@ -31,6 +31,15 @@ class FoldNetwork(Classifier):
         Adam's first step size, which then falls to zero along a cosine.
     random_state : int, optional
         The same seed gives the same network.
+
+    Examples
+    --------
+    The recipe ``hon2017`` has the paper's network, and one with less dropout:
+
+    >>> from astrosift import Recipe
+    >>> recipe = Recipe.read("hon2017")
+    >>> [list(recipe.build_classifier(view).dropout) for view in ("paper", "light")]
+    [[0.6, 0.6, 0.6], [0, 0, 0.6]]
     """
 
     rows_per_batch: ClassVar[int] = 32

@@ -1,24 +1,25 @@
 """An ensemble that classifies the mode pattern of a series of any length."""
 
 from collections.abc import Mapping
-from typing import Self
 
 import numpy as np
 from scipy.special import softmax
 
-from astrosift import Classifier, find_field
+from astrosift import find_field
 
-from ._calibration import calibrated, fit_calibration, share_out
+from ._calibration import calibrated
+from ._ensemble import Ensemble
 from ._fitted import require_fitted
 from ._occlusion import occlusion_map
-from ._pattern_layers import Weights, forward, train_weights
+from ._pattern_layers import INPUTS, forward, train_weights
+from ._training import Arrays
 
 SHORT_DAYS = 50
 RANGE_TAIL = 0.05  # how fast, in ln Δν, a class fades beyond its stars
 ROWS_AT_ONCE = 2048
 
 
-class PatternNetwork(Classifier):
+class PatternNetwork(Ensemble):
     """Small networks that read the arrays of `ModePattern`, calibrated at each length.
 
     Each member learns without one share of the stars. Its answers for those stars fit
@@ -49,6 +50,18 @@ class PatternNetwork(Classifier):
         The probability that is spread evenly over the classes, whatever the pattern.
     dnu_ranges_ : `numpy.ndarray`, shape (2, classes)
         The least and the greatest Δν of each class, in µHz.
+
+    Examples
+    --------
+    It reads what the step ``mode-pattern`` makes:
+
+    >>> from astrosift import Recipe
+    >>> steps = ["measure-oscillations", "mode-pattern"]
+    >>> classifier = {"use": "pattern-network", "members": 2}
+    >>> view = {"surveys": ["series-file"], "steps": steps, "classifier": classifier}
+    >>> recipe = Recipe(name="mine", classes=["RGB", "HeB"], views={"main": view})
+    >>> recipe.build_classifier("main").members
+    2
     """
 
     def __init__(
@@ -66,37 +79,9 @@ class PatternNetwork(Classifier):
         self.least_probability = least_probability
         self.random_state = random_state
 
-    def fit(
-        self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None
-    ) -> Self:
-        self.classes_, truth = np.unique(y, return_inverse=True)
-        rng = np.random.default_rng(self.random_state)
-        groups = np.arange(len(X)) if groups is None else groups
-        _, share = share_out(groups, self.members, rng)
-
-        by_class = [X[find_field(X, "dnu")][truth == one] for one in np.unique(truth)]
-        self.dnu_ranges_ = np.array([(dnu.min(), dnu.max()) for dnu in by_class]).T
-        self.weights_ = []
-        held_out = np.empty((len(X), self.classes_.size))
-        for member in range(self.members):
-            weights = train_weights(
-                _inputs(X),
-                truth,
-                np.flatnonzero(share != member),
-                width=self.width,
-                epochs=self.epochs,
-                seed=int(rng.integers(2**31)),
-            )
-            self.weights_.append(weights)
-            held_out[share == member] = _logits(weights, X[share == member])
-        self.temperatures_, self.doubt_ = fit_calibration(
-            held_out, truth, X[find_field(X, "duration")]
-        )
-        return self
-
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         require_fitted(self)
-        logits = np.mean([_logits(weights, X) for weights in self.weights_], axis=0)
+        logits = np.mean([self._logits(one, X) for one in self.weights_], axis=0)
         days = X[find_field(X, "duration")]
         logits = calibrated(logits, days, self.temperatures_, self.doubt_)
         dnu = X[find_field(X, "dnu")][:, None]
@@ -121,31 +106,29 @@ class PatternNetwork(Classifier):
         return {folds: occlusion_map(self, X, folds, axis=1, parts=16)}
 
     def get_state(self) -> dict[str, np.ndarray]:
-        return {
-            "temperatures": self.temperatures_,
-            "doubt": np.array(self.doubt_),
-            "dnu_ranges": self.dnu_ranges_,
-        } | {
-            name: np.stack([weights[name] for weights in self.weights_])
-            for name in self.weights_[0]
-        }
+        return super().get_state() | {"dnu_ranges": self.dnu_ranges_}
 
     def set_state(self, state: Mapping[str, np.ndarray]) -> None:
-        layers = dict(state)
-        self.temperatures_ = layers.pop("temperatures")
-        self.doubt_ = float(layers.pop("doubt"))
-        self.dnu_ranges_ = layers.pop("dnu_ranges")
-        self.weights_ = [
-            {name: stacked[member] for name, stacked in layers.items()}
-            for member in range(self.members)
-        ]
+        super().set_state(state)
+        self.dnu_ranges_ = state["dnu_ranges"]
+
+    def _prepare(self, X: np.ndarray, truth: np.ndarray, star: np.ndarray) -> Arrays:
+        by_class = [X[find_field(X, "dnu")][truth == one] for one in np.unique(truth)]
+        self.dnu_ranges_ = np.array([(dnu.min(), dnu.max()) for dnu in by_class]).T
+        return _inputs(X) | {"truth": np.eye(len(by_class), dtype=np.float32)[truth]}
+
+    def _train(
+        self, data: Arrays, rows: np.ndarray, seed: int
+    ) -> dict[str, np.ndarray]:
+        return train_weights(
+            data, rows, width=self.width, epochs=self.epochs, seed=seed
+        )
+
+    def _logits(self, weights: Arrays, X: np.ndarray) -> np.ndarray:
+        batches = np.split(X, range(ROWS_AT_ONCE, len(X), ROWS_AT_ONCE))
+        logits = [forward(weights, _inputs(batch)) for batch in batches]
+        return np.concatenate(logits, dtype=float)
 
 
-def _inputs(X: np.ndarray) -> list[np.ndarray]:
-    return [X[find_field(X, name)] for name in ("folds", "trials", "texture")]
-
-
-def _logits(weights: Weights, X: np.ndarray) -> np.ndarray:
-    batches = np.split(X, range(ROWS_AT_ONCE, len(X), ROWS_AT_ONCE))
-    logits = [forward(weights, _inputs(batch)) for batch in batches]
-    return np.concatenate(logits, dtype=float)
+def _inputs(X: np.ndarray) -> dict[str, np.ndarray]:
+    return {name: X[find_field(X, name)] for name in INPUTS}

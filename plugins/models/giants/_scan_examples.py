@@ -59,6 +59,8 @@ def network_targets(
         "warmth": np.nan_to_num(warmth[:, 0]),
         "has_warmth": np.isfinite(warmth),
         "weight": np.column_stack([np.ones(len(X)), rarity[star] / rarity.mean()]),
+        # Short series make most of the loss, and would leave the long ones half learned.
+        "repeats": np.where(field(X, "duration") > 300, 3, 1),
     }
     return {name: array.astype(np.float32) for name, array in targets.items()}
 

@@ -1,15 +1,15 @@
 """An ensemble that gives a giant's state only where the star's own data decide it."""
 
 from collections.abc import Mapping
-from typing import Self
 
 import numpy as np
 from scipy.special import softmax
 
-from astrosift import Classifier, OutOfRangeError, find_field
+from astrosift import OutOfRangeError, find_field
 
 from ...steps.seismic import SHORT_SERIES
-from ._calibration import doubted, fit_calibration, share_out, tempered
+from ._calibration import doubted, tempered
+from ._ensemble import Ensemble
 from ._fitted import require_fitted
 from ._scan_examples import field, network_inputs, network_targets
 from ._scan_layers import (
@@ -19,12 +19,13 @@ from ._scan_layers import (
     train_weights,
     warmth_likelihood,
 )
+from ._training import Arrays
 
 LEAST_DOUBT = 0.003  # about the share of labels that four years of data dispute
 LONG_DAYS = 700
 
 
-class ScanNetwork(Classifier):
+class ScanNetwork(Ensemble):
     """Small networks that read the arrays of `ModeScan`, and abstain without evidence.
 
     Each network answers twice. The first answer is for the mix of stars that it was
@@ -92,48 +93,23 @@ class ScanNetwork(Classifier):
         self.least_own_probability = least_own_probability
         self.random_state = random_state
 
-    def fit(
-        self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None
-    ) -> Self:
-        self.classes_, truth = np.unique(y, return_inverse=True)
-        rng = np.random.default_rng(self.random_state)
-        groups = np.arange(len(X)) if groups is None else groups
-        star, share = share_out(groups, self.members, rng)
-        data = network_inputs(X) | network_targets(X, truth, star)
-        self.knows_warmth_ = np.unique(truth[data["has_warmth"][:, 0] > 0]).size > 1
-
-        # Short series make most of the loss, and would leave the long ones half learned.
-        rows = np.repeat(np.arange(len(X)), np.where(field(X, "duration") > 300, 3, 1))
-        self.weights_ = []
-        held_out = np.empty((len(X), self.classes_.size))
-        for member in range(self.members):
-            weights = train_weights(
-                data,
-                rows[share[rows] != member],
-                width=self.width,
-                epochs=self.epochs,
-                seed=int(rng.integers(2**31)),
-            )
-            self.weights_.append(weights)
-            unseen = {name: one[share == member] for name, one in data.items()}
-            held_out[share == member] = forward(weights, unseen).logits[:, 0]
-        self.temperatures_, doubt = fit_calibration(
-            held_out, truth, field(X, "duration")
-        )
-        self.doubt_ = max(doubt, LEAST_DOUBT)
-        return self
-
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         return self._answers(X, self._judgement(X))[0]
 
     def screen(self, X: np.ndarray) -> list[str | OutOfRangeError]:
-        refusals: list[str | OutOfRangeError] = [""] * len(X)
+        return self.predict_and_screen(X)[1]
+
+    def predict_and_screen(
+        self, X: np.ndarray
+    ) -> tuple[np.ndarray, list[str | OutOfRangeError]]:
+        usual, own = self._answers(X, self._judgement(X))
         is_long = (field(X, "duration") >= LONG_DAYS) & (field(X, "dnu") > 0)
-        if (rows := np.flatnonzero(~is_long)).size:
-            both = self._answers(X[rows], self._judgement(X[rows]))
-            for row, *answers in zip(rows, *both, strict=True):
-                refusals[row] = self._refusal(X[[row]], *answers)
-        return refusals
+        return usual, [
+            ""
+            if is_long[row]
+            else self._refusal(X[row : row + 1], usual[row], own[row])
+            for row in range(len(X))
+        ]
 
     def explain(self, X: np.ndarray) -> dict[str, np.ndarray]:
         judged = self._judgement(X)
@@ -142,24 +118,27 @@ class ScanNetwork(Classifier):
         return {find_field(X, "harmonics"): softmax(trials, axis=1)}
 
     def get_state(self) -> dict[str, np.ndarray]:
-        return {
-            "temperatures": self.temperatures_,
-            "doubt": np.array(self.doubt_),
-            "knows_warmth": np.array(self.knows_warmth_),
-        } | {
-            name: np.stack([weights[name] for weights in self.weights_])
-            for name in self.weights_[0]
-        }
+        return super().get_state() | {"knows_warmth": np.array(self.knows_warmth_)}
 
     def set_state(self, state: Mapping[str, np.ndarray]) -> None:
-        layers = dict(state)
-        self.temperatures_ = layers.pop("temperatures")
-        self.doubt_ = float(layers.pop("doubt"))
-        self.knows_warmth_ = bool(layers.pop("knows_warmth"))
-        self.weights_ = [
-            {name: stacked[member] for name, stacked in layers.items()}
-            for member in range(self.members)
-        ]
+        super().set_state(state)
+        self.knows_warmth_ = bool(state["knows_warmth"])
+
+    def _prepare(self, X: np.ndarray, truth: np.ndarray, star: np.ndarray) -> Arrays:
+        data = network_inputs(X) | network_targets(X, truth, star)
+        self.knows_warmth_ = np.unique(truth[data["has_warmth"][:, 0] > 0]).size > 1
+        return data
+
+    def _train(
+        self, data: Arrays, rows: np.ndarray, seed: int
+    ) -> dict[str, np.ndarray]:
+        rows = np.repeat(rows, data["repeats"][rows].astype(int))
+        return train_weights(
+            data, rows, width=self.width, epochs=self.epochs, seed=seed
+        )
+
+    def _logits(self, weights: Arrays, X: np.ndarray) -> np.ndarray:
+        return forward(weights, network_inputs(X)).logits[:, 0]
 
     def _judgement(self, X: np.ndarray) -> Judgement:
         require_fitted(self)
@@ -181,7 +160,7 @@ class ScanNetwork(Classifier):
         return [
             doubted(
                 tempered(judged.logits[:, mix], days, self.temperatures_) + fit[:, mix],
-                self.doubt_,
+                max(self.doubt_, LEAST_DOUBT),
             )
             for mix in range(2)
         ]
