@@ -12,6 +12,7 @@ from scipy.special import logit
 import astrosift
 from astrosift import Model, Source, SpectrumResource, registry
 from astrosift.datasets import SimulatedGiant
+from astrosift.plugins.steps.seismic import PowerSpectrum
 
 STATES = {"RGB": "RGB", "RGB/AGB": "RGB", "RC": "HeB", "2CL": "HeB", "RC/2CL": "HeB"}
 
@@ -95,6 +96,29 @@ def test_a_temperature_settles_sectors_that_alone_keep_only_numax():
     assert all(
         "your teff (4880 ± 100 K)" in one for one in informed["notes"][undecided]
     )
+
+
+@pytest.mark.parametrize("seed", [2, 8])
+def test_a_possible_blend_keeps_numax_but_gets_no_class(red_giant, seed):
+    first = SimulatedGiant("HeB", numax=32).light_curve(duration=27, seed=seed)
+    second = SimulatedGiant("RGB", numax=52).light_curve(duration=27, seed=seed + 50)
+    mixed = first.replace(flux=(first.flux + second.flux) / 2)
+    (row,) = red_giant(PowerSpectrum()(mixed))
+    assert row["cause"] == "possible_blend" and 30 < row["numax"] < 55
+    assert "there may be two stars" in row["notes"]
+
+
+def test_a_given_temperature_makes_no_class_of_a_doubtful_hump():
+    star = SimulatedGiant("RGB", numax=150, white_noise=300)
+    sources = [
+        Source(
+            f"{seed}", data=star.spectrum(duration=27, seed=seed), meta={"teff": 4800}
+        )
+        for seed in (2, 3, 4)
+    ]
+    results = astrosift.classify("red-giant", sources, workers=1)
+    assert list(results["cause"]) == ["weak_hump"] * 3
+    assert np.ma.count(results["numax"]) == 3
 
 
 def test_no_kind_of_clump_is_named_where_the_two_overlap(red_giant):

@@ -106,19 +106,13 @@ def test_a_contradicted_numax_does_not_move_the_fit(sectors, numax):
         assert misled.measured == lenient(spectrum).measured
 
 
-def test_a_note_says_when_the_given_dnu_decided(sectors):
+@pytest.mark.parametrize("factor", [0.88, 1, 1.12])
+def test_a_given_dnu_never_chooses_the_measured_one(sectors, factor):
     star, spectra = sectors
-    decided = []
-    for spectrum in spectra[:12]:
+    for spectrum in spectra[:8]:
         with contextlib.suppress(OutOfRangeError):
-            blind, helped = (
-                lenient(spectrum),
-                lenient(spectrum.with_given(dnu=star.dnu)),
-            )
-            decided.append("dnu" in helped.measured and "dnu" not in blind.measured)
-            assert any("given one chose" in one for one in helped.notes) == decided[-1]
-    assert any(decided)
-    assert not all(decided)
+            blind = lenient(spectrum).measured
+            assert lenient(spectrum.with_given(dnu=factor * star.dnu)).measured == blind
 
 
 @pytest.mark.parametrize("name", ["radius", "header_radius"])
@@ -155,6 +149,17 @@ def test_a_placeholder_means_unknown(giant_spectrum, value):
 def test_two_giants_are_refused(low, high, days):
     error = refusal(blend(low, high, days))
     assert (error.cause, error.measured) == ("blend", {})
+
+
+def test_a_low_second_hump_is_found_by_its_modes():
+    first, second = (
+        SimulatedGiant("RGB", numax=numax, white_noise=100).light_curve(
+            duration=730, seed=numax
+        )
+        for numax in (45, 200)
+    )
+    mixed = first.replace(flux=(first.flux + second.flux) / 2)
+    assert refusal(PowerSpectrum()(mixed)).cause == "blend"
 
 
 @pytest.mark.parametrize("numax", [30, 130])

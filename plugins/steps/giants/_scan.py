@@ -10,7 +10,8 @@ import numpy as np
 
 from astrosift import ArrayResource, SpectrumResource, Step
 
-from ..seismic import typical_dnu, typical_width
+from ..seismic import Oscillations, typical_dnu, typical_width
+from ._doubts import require_one_sure_giant
 from ._spectrum import average, days_observed, measured, near_numax
 from ._temperature import COLUMNS, Warmth, warmth
 from ._texture import texture
@@ -78,6 +79,8 @@ class ModeScan(Step):
 
     def apply(self, resource: SpectrumResource) -> ArrayResource:
         numax, days = measured(resource, "numax"), days_observed(resource)
+        if (found := resource.result(Oscillations)) is not None:
+            require_one_sure_giant(found)
         usual = typical_dnu(numax)
         frequency, power = near_numax(resource, numax, usual)
         whitened, hump = _whiten(frequency, power, numax)

@@ -1,6 +1,7 @@
 """Look for the oscillations of a second giant in the same light."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,46 +10,59 @@ from ._envelope import Envelope
 from ._fitting import ONE_STAR, maximise
 from ._likeness import FILTERED, giant_covariance, giant_parameters, without_hump
 from ._oscillations import Oscillations
-from ._pattern import match_pattern
+from ._pattern import Pattern, match_pattern
 from ._relations import LOWEST_NUMAX, typical_height
 
 LEAST_RATIO = 1.35  # of the two values of νmax; closer humps look like one broad one
 FAINTEST = 0.05  # the fainter star's power, as a share of the other's at the same νmax
 USUAL_RATIO = 1.8  # where to look for a hump that has merged with the first
+DILUTED = 0.65  # of a Kepler giant's power; two equal stars leave each a quarter
+SUSPECT = 1.0  # log-odds by which a pair may fall short, and still cast doubt
 
 
-def second_giant(
-    found: Oscillations, others: list[float]
-) -> tuple[float, float] | None:
-    """Return the νmax of this giant and of another, if the spectrum holds two.
+class Pair(NamedTuple):
+    """Two giants that may share a spectrum."""
+
+    numax: tuple[float, float]
+    """That of the giant found first, then that of the other."""
+    margin: float
+    """The log-odds beyond those that prove a blend. If negative, it is only suspected."""
+
+
+def second_giant(found: Oscillations, others: list[float]) -> Pair | None:
+    """Return this giant and another, if the spectrum may hold two.
 
     ``others`` are the frequencies of other humps that are worth a fit.
     """
     # Long series show small departures from any model, and two stars very clearly.
     needed = np.interp(found.days, [30, 100, 1000], [4, 5, 12])
     # Two stars dilute each other, so a weak hump is suspect and a strong one is not.
-    if (strength := found.strength) is not None:
-        needed += np.clip(4 * np.log(strength / 0.65), -2, 4)
+    strength = found.strength or DILUTED
+    needed += np.clip(4 * np.log(strength / DILUTED), -2, 4)
+    suspected = None
     for other in _starts(found, others):
         if pair := _fit_pair(found, other, needed):
-            return pair
-    return None
+            if pair.margin >= 0:
+                return pair
+            if pair.margin > -SUSPECT and strength <= DILUTED:
+                suspected = suspected or pair
+    return suspected
 
 
 def _starts(found: Oscillations, others: list[float]) -> Iterator[float]:
     numax, frequency = found.envelope.numax, found.cells.frequency
+    # A far higher hump may be too low above the white noise to be among the others.
+    steps = [1, -1, 2, 3, 4] if (found.strength or 1) < 0.8 * DILUTED else [1, -1]
     tried = [numax]
-    for other in *others, numax * USUAL_RATIO, numax / USUAL_RATIO:
+    for other in *others, *numax * USUAL_RATIO ** np.array(steps):
         is_new = np.abs(np.log(other / np.array(tried))).min() > 0.3
         if is_new and max(frequency[0], FILTERED) * 1.3 < other < frequency[-1] / 1.1:
             tried.append(other)
             yield other
 
 
-def _fit_pair(
-    found: Oscillations, other: float, needed: float
-) -> tuple[float, float] | None:
-    """Fit two giants, and return their νmax if each hump has the ``needed`` log-odds."""
+def _fit_pair(found: Oscillations, other: float, needed: float) -> Pair | None:
+    """Fit two giants, and return them if each hump is likelier than not."""
     starts = found.envelope.numax, other
     # Resampled light curves lose power at the very top, which would make a hump below.
     top = min(max(starts) * 3, 0.94 * found.cells.frequency[-1])
@@ -70,16 +84,22 @@ def _fit_pair(
     rival = _side_by_side(
         giant_covariance(1, 0.25), giant_covariance(1.5, 0.35)[:6, :6]
     )
+    odds = np.inf
     for kept, lost in (0, 1), (1, 0):
         start = np.append(fitted[kept], without_hump(fitted[lost]))
         one = maximise(cells, start, np.append(centres[kept], centres[lost][:6]), rival)
-        if both.evidence - one.evidence < needed:
+        if (odds := min(odds, both.evidence - one.evidence)) < 0:
             return None
     if _is_spike(found, stars[1]) or _lacks_granulation(found, low):
         return None
-    if _lacks_modes(found, *stars):
-        return None
-    return stars[0].numax, stars[1].numax
+    pattern = _second_pattern(found, *stars)
+    if pattern.evidence < np.interp(pattern.expected, [8, 30], [-3, 0]):
+        return None  # data that would show a giant's modes do not
+    # Red noise can stand in for a low hump, but not for its modes. Those of the first
+    # star reach the humps near it.
+    if high > USUAL_RATIO * low:
+        odds += max(pattern.evidence - 3, 0)
+    return Pair((stars[0].numax, stars[1].numax), odds - needed)
 
 
 def _half_a_giant(cells: Cells, numax: float) -> np.ndarray:
@@ -93,16 +113,15 @@ def _side_by_side(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.block([[first, zeros], [zeros.T, second]])
 
 
-def _lacks_modes(found: Oscillations, first: Envelope, second: Envelope) -> bool:
-    """Return whether the second hump has no pattern, in data that would show one."""
+def _second_pattern(found: Oscillations, first: Envelope, second: Envelope) -> Pattern:
+    """Match a giant's pattern to the second hump."""
     ends = second.numax + 3 * second.width * np.array([-1, 1])
     frequency = found.spectrum.frequency.value
     frequency = frequency[slice(*np.searchsorted(frequency, ends))]
     beneath = sum(one.background(frequency) for one in (first, second))
     beneath += first.hump(frequency)
     ratio, hump = found.fitted_power(*ends) / beneath, second.hump(frequency) / beneath
-    pattern = match_pattern(frequency, ratio, hump, second.numax, found.days)
-    return bool(pattern.evidence < np.interp(pattern.expected, [8, 30], [-3, 0]))
+    return match_pattern(frequency, ratio, hump, second.numax, found.days)
 
 
 def _is_spike(found: Oscillations, hump: Envelope) -> bool:

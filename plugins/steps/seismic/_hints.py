@@ -64,10 +64,6 @@ class Hints:
         mass = self.mass(numax)
         return mass is not None and LIGHTEST < mass <= HEAVIEST
 
-    def dnu_for(self, numax: float, error: float) -> float | None:
-        """Return the given Δν, unless the measured νmax shows the given values wrong."""
-        return None if self.disputes(numax, error) else self.dnu
-
     def disputes(self, numax: float, error: float) -> bool:
         """Return whether a measured νmax contradicts the given νmax or Δν."""
         return bool(self.contradictions({"numax": numax, "numax_err": error}))

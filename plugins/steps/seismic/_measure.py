@@ -22,8 +22,8 @@ class MeasureOscillations(Step):
     central radial modes alone, of which the middle one is ``radial_mode``. The whole
     fit is in ``result(Oscillations)``.
 
-    Given values decide only where the data cannot. If the data contradict one, all are
-    ignored, and a note says so.
+    A given νmax helps to choose between humps. A given Δν is only compared with the
+    measured one. If the data contradict a value, it is ignored, and a note says so.
 
     Parameters
     ----------
@@ -72,13 +72,15 @@ class MeasureOscillations(Step):
             resource = resource.with_note(
                 f"a second star seems to oscillate at {found.neighbour:.3g} µHz"
             )
+        if found.suspected_blend:
+            resource = resource.with_note(
+                "there may be two stars, with νmax near {:.3g} and {:.3g} µHz".format(
+                    *sorted(found.suspected_blend)
+                )
+            )
         values = _hump_values(found) | (
             _pattern_values(found) if found.shows_dnu else {}
         )
-        if found.shows_dnu and found.pattern.is_chosen:
-            resource = resource.with_note(
-                "the data allow several values of Δν, and the given one chose between them"
-            )
         for doubt in (doubts := hints.contradictions(values)):
             if self.keep_given:
                 raise OutOfRangeError(doubt, cause="contradicted")

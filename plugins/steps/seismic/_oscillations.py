@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 CLEAR_HUMP = 15.0  # a significance that noise does not reach
+CLEAR_PATTERN = 6.0  # evidence that by itself shows a giant
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +41,8 @@ class Oscillations:
         The fit of the hump and the background.
     blend : tuple of float or None
         The two values of νmax, if the spectrum holds two giants.
+    suspected_blend : tuple of float or None
+        The same, if two giants explain it better than one but are not proved.
     neighbour : float or None
         The νmax of a second giant, if given values showed which star is meant.
 
@@ -57,6 +60,7 @@ class Oscillations:
     envelope: Envelope
     _: KW_ONLY
     blend: tuple[float, float] | None = None
+    suspected_blend: tuple[float, float] | None = None
     neighbour: float | None = None
     cells: Cells
     likeness: Likeness
@@ -127,9 +131,7 @@ class Oscillations:
 
         There always is one. It is a measurement only if `shows_dnu`.
         """
-        numax = self.envelope.numax
-        given = self.hints.dnu_for(numax, self.envelope.numax_err)
-        return match_pattern(*self.modes, numax, self.days, given)
+        return match_pattern(*self.modes, self.envelope.numax, self.days)
 
     @property
     def shows_dnu(self) -> bool:
@@ -159,6 +161,14 @@ class Oscillations:
         """Whether hump and granulation leave no doubt of νmax, whatever the modes show."""
         is_whole = bool(self.spectrum.unit_known) and not self.was_divided
         return is_whole and self.likeness.odds > 8
+
+    @property
+    def odds(self) -> float:
+        """The log-odds that the hump is a giant's, by the data alone."""
+        # Power that scatters more than noise does makes any fit look surer than it is.
+        odds = self.likeness.odds / max(self.likeness.envelope.misfit, 1)
+        odds += max((evidence := self.pattern.evidence) - 1, 0)
+        return max(odds, evidence) if evidence > CLEAR_PATTERN else odds
 
     @property
     def support(self) -> float:

@@ -32,8 +32,8 @@ class Pattern(NamedTuple):
     >>> from astrosift.plugins.steps.seismic import MeasureOscillations, Oscillations
     >>> spectrum = SimulatedGiant("RGB", numax=60).spectrum(duration=365, seed=1)
     >>> pattern = MeasureOscillations()(spectrum).result(Oscillations).pattern
-    >>> round(pattern.dnu, 1), pattern.is_shown, pattern.clump_odds < 0
-    (6.0, True, True)
+    >>> round(pattern.dnu, 1), pattern.is_shown
+    (6.0, True)
     """
 
     dnu: float
@@ -47,10 +47,6 @@ class Pattern(NamedTuple):
     """The log-odds of a giant's pattern against modes without one."""
     expected: float
     """The gain in log-likelihood that a typical giant would show in such data."""
-    clump_odds: float
-    """The log-odds of the clump's template against the giant branch's."""
-    is_chosen: bool
-    """Whether it took a given Δν to choose between the matches."""
 
 
 def match_pattern(
@@ -59,7 +55,6 @@ def match_pattern(
     hump: np.ndarray,
     numax: float,
     duration: float,
-    dnu_given: float | None = None,
 ) -> Pattern:
     """Find the most probable Δν and radial modes.
 
@@ -74,8 +69,6 @@ def match_pattern(
         The envelope's centre.
     duration : float
         The length of the series, in days.
-    dnu_given : float, optional
-        Chooses between the matches that the data leave open. It adds no evidence.
     """
     dnu = typical_dnu(numax) * TRANSFORM_SIZE / CELLS_PER_ORDER / TRIALS
     epsilon = numax / dnu[:, None] + PHASES
@@ -85,22 +78,11 @@ def match_pattern(
     joint = match * prior(numax, dnu, offset)
     evidence = likelihood.max() + np.log(joint.sum())
     unprejudiced = np.sum(match * epsilon_prior(dnu, offset), axis=(0, 2))
-
-    def certainty(value: float) -> float:
-        return unprejudiced[np.abs(dnu / value - 1) < 0.03].sum() / unprejudiced.sum()
-
-    best_dnu, best_phase = _best_match(dnu, joint.sum(axis=0))
-    is_shown = is_plain = certainty(best_dnu) > CERTAINTY
-    if dnu_given is not None and not is_shown:
-        # Flat on top, so that a small error in the given value changes nothing.
-        settled = joint / (1 + (np.log(dnu / dnu_given)[:, None] / 0.04) ** 12)
-        chosen = _best_match(dnu, settled.sum(axis=0))
-        is_near = abs(chosen[0] / dnu_given - 1) < 0.04
-        if is_shown := is_near and certainty(chosen[0]) > CERTAINTY / 2:
-            joint, (best_dnu, best_phase) = settled + 0.01 * joint, chosen
-    joint /= joint.sum()
-    branch, clump = joint.sum(axis=(1, 2)) + 1e-9
-    posterior = joint.sum(axis=0)
+    posterior = joint.sum(axis=0) / joint.sum()
+    best_dnu, best_phase = _best_match(dnu, posterior)
+    certainty = (
+        unprejudiced[np.abs(dnu / best_dnu - 1) < 0.03].sum() / unprejudiced.sum()
+    )
     radial_mode = numax + best_phase * best_dnu
     best_epsilon = unwrap_epsilon(radial_mode, best_dnu)
     return Pattern(
@@ -111,11 +93,9 @@ def match_pattern(
             np.sum(posterior * _wrap(epsilon - best_epsilon) ** 2) ** 0.5
         ),
         radial_mode=radial_mode,
-        is_shown=bool(is_shown and evidence > 0),
+        is_shown=bool(certainty > CERTAINTY and evidence > 0),
         evidence=float(evidence),
         expected=expected,
-        clump_odds=float(np.log(clump / branch)),
-        is_chosen=bool(is_shown and not is_plain),
     )
 
 

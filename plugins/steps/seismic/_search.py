@@ -42,7 +42,10 @@ def _best_hump(spectrum: SpectrumResource, hints: Hints) -> Oscillations:
     others = [one for one, score in humps[:4] if score > 2 and one < HIGHEST_NUMAX]
     may_be_two = not best.was_divided and (candidates or len(others) > 1)
     if may_be_two and (pair := second_giant(best, others)):
-        return _one_of(pair, best, cells)
+        if pair.margin >= 0:
+            return _one_of(pair.numax, best, cells)
+        if _meant(pair.numax, hints) != pair.numax[0]:
+            best = replace(best, suspected_blend=pair.numax)
     if not candidates:
         raise OutOfRangeError(
             "no oscillations stand out from the background: the star is not a red "
@@ -120,11 +123,14 @@ def _one_of(
     pair: tuple[float, float], best: Oscillations, cells: Cells
 ) -> Oscillations:
     """Return the one of two giants that the hints point to, or else mark the blend."""
-    hints = best.hints
-    meant = [one for one in pair if hints.is_near(one)]
-    if hints.radius is not None and not meant:
-        meant = [one for one in pair if hints.radius_agrees(one)]
-    if len(meant) != 1 or max(pair) < FAR_APART * min(pair):
+    if (meant := _meant(pair, best.hints)) is None:
         return replace(best, blend=pair)
-    found = best if meant[0] == pair[0] else _fit(best.spectrum, cells, meant[0], hints)
-    return replace(found, neighbour=pair[meant[0] == pair[0]])
+    found = best if meant == pair[0] else _fit(best.spectrum, cells, meant, best.hints)
+    return replace(found, neighbour=pair[meant == pair[0]])
+
+
+def _meant(pair: tuple[float, float], hints: Hints) -> float | None:
+    """Return the νmax that the hints point to, if the other giant leaves it alone."""
+    meant = [one for one in pair if hints.is_near(one)]
+    meant = meant or [one for one in pair if hints.radius_agrees(one)]
+    return meant[0] if len(meant) == 1 and max(pair) >= FAR_APART * min(pair) else None

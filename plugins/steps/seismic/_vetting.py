@@ -10,12 +10,11 @@ from astrosift import OutOfRangeError
 
 from ._frequency_unit import ADVICE, may_be_per_day
 from ._hints import HEAVIEST
-from ._oscillations import Oscillations
+from ._oscillations import CLEAR_PATTERN, Oscillations
 from ._pattern import match_pattern
 from ._variability import few_peaks, harmonics, no_granulation, wrong_amplitude
 
 KEPLER_NYQUIST = 283.2
-CLEAR_PATTERN = 6.0  # evidence that by itself shows a giant
 HOTTEST = 6200  # K; a hotter star has no convection deep enough to oscillate as a giant
 
 
@@ -151,15 +150,11 @@ def _misshapen(found: Oscillations) -> str | None:
 
 def _weak(found: Oscillations) -> str | None:
     """Ask for more evidence where no radius says that the star is such a giant."""
-    if (evidence := found.pattern.evidence) > CLEAR_PATTERN:
-        return None
     needed = 3.0
     if found.hints.radius_agrees(found.envelope.numax):
         needed = 1.5
     elif found.hints.teff is not None:  # and so too cool for a classical pulsator
         needed = 2.0
-    # Power that scatters more than noise does makes any fit look surer than it is.
-    odds = found.likeness.odds / max(found.likeness.envelope.misfit, 1)
-    if odds + max(evidence - 1, 0) < needed:
+    if found.odds < needed:
         return "is too weak to be sure that it is a giant's; more data are needed"
     return None
