@@ -11,6 +11,8 @@ import numpy as np
 
 from astrosift import SourceError
 
+UNIX_JD = 2440587.5  # the Julian date at which 1970 began
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
@@ -69,7 +71,8 @@ class Column:
         texts = texts.mask(texts.isin(["", "NaT", "nan"]))
         if texts.str.match(r"\d{4}-\d\d-").any():
             dates = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
-            numbers = pd.DatetimeIndex(dates).to_julian_date()
+            since_1970 = dates - pd.Timestamp(0, tz="UTC")
+            numbers = UNIX_JD + since_1970 / pd.Timedelta(days=1)
         else:
             numbers = pd.to_numeric(texts, errors="coerce")
         for culprit in texts[numbers.isna() & texts.notna()][:1]:
