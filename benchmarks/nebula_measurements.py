@@ -22,6 +22,7 @@ from astrosift.plugins.surveys.images import read_image
 SIDE = 200
 ROWS, COLUMNS = np.mgrid[:SIDE, :SIDE] - (SIDE - 1) / 2
 SHAPES = "disk", "ring", "bipolar", "gaussian"
+AWKWARD_SHAPES = "lopsided", "halo", "exponential"
 # Each field's file, and the FWHM of its stars in pixels.
 FIELDS = {
     "Pan-STARRS r": ("nebulae/survey-fits/ps1/galaxy_ps1_r.fits", 5.2),
@@ -58,6 +59,11 @@ def make_nebula(shape, radius, fwhm, angle):
         "ring": 1.0 * (distance < 1) - 0.67 * (distance < 0.7),
         "bipolar": 1.0 * (np.hypot(abs(along) - 0.45, across / 0.7) < 0.55),
         "gaussian": 0.1 ** (distance**2),
+        "lopsided": np.hypot(along - 0.1, across / 0.75 - 0.1) ** 2
+        * (distance < 1)
+        * (1 + 0.5 * np.sin(2 * along + 3 * across)),
+        "halo": 1.0 * (distance < 0.8) + 0.08 * (distance < 1.3),
+        "exponential": 0.1**distance,
     }[shape]
     light = ndimage.gaussian_filter(light, fwhm / 2.355)
     light /= light.max()
@@ -66,12 +72,12 @@ def make_nebula(shape, radius, fwhm, angle):
     return light, np.ptp(steps[ndimage.map_coordinates(light, axis, order=1) > 0.1])
 
 
-def inject(data, peak, repeats, seed):
+def inject(data, shapes, peak, repeats, seed):
     """Yield, for each nebula, the measured diameter and flux over the true ones."""
     rng = np.random.default_rng(seed)
     for name, (_, fwhm) in FIELDS.items():
         field = read_field(data, name)
-        for shape, radius, _ in itertools.product(SHAPES, [15, 30], range(repeats)):
+        for shape, radius, _ in itertools.product(shapes, [15, 30], range(repeats)):
             sky = patch_of(field, rng)
             light, length = make_nebula(shape, radius, fwhm, rng.uniform(0, np.pi))
             light *= peak * sigma_clipped_stats(sky[np.isfinite(sky)])[2]
@@ -103,18 +109,19 @@ def summary(ratios, errors):
 
 def injection(data, options):
     names = "field", "shape", "radius", "diameter", "diameter_err", "flux", "flux_err"
-    rows = list(inject(data, options.peak, options.repeats, options.seed))
+    shapes = AWKWARD_SHAPES if options.awkward else SHAPES
+    rows = list(inject(data, shapes, options.peak, options.repeats, options.seed))
     trials = Table(rows=rows, names=names)
-    groups = {name: trials[trials["field"] == name] for name in FIELDS} | {
-        "all": trials
-    }
+    groups = {name: trials[trials["field"] == name] for name in FIELDS}
+    groups |= {name: trials[trials["shape"] == name] for name in shapes}
+    groups["all"] = trials
     table = Table(
         rows=[
             (what, name, len(part), *summary(part[what].data, part[f"{what}_err"].data))
             for what in ("diameter", "flux")
             for name, part in groups.items()
         ],
-        names="what,field,n,ratio,median error,given,within 10%,within 2 σ".split(","),  # noqa: SIM905
+        names="what,group,n,ratio,median error,given,within 10%,within 2 σ".split(","),  # noqa: SIM905
     )
     table.round(3)
     table.pprint_all()
@@ -166,6 +173,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("test", choices=["injection", "openngc"])
     parser.add_argument("--peak", type=float, default=5, help="in σ per pixel")
+    parser.add_argument("--awkward", action="store_true", help="inject other shapes")
     parser.add_argument("--repeats", type=int, default=2)
     parser.add_argument("--seed", type=int, default=2020)
     options = parser.parse_args()

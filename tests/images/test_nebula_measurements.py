@@ -17,7 +17,8 @@ from astrosift.plugins.steps.images import (
     SegmentMask,
     SubtractStars,
 )
-from astrosift.plugins.steps.images._photometry import _Scatter
+from astrosift.plugins.steps.images._local_sky import LocalSky
+from astrosift.plugins.steps.images._photometry import LONG_TAILS
 from astrosift.plugins.surveys.images import read_image
 from astrosift.testing import check_step
 
@@ -78,6 +79,35 @@ def test_position_angle_follows_the_sky_and_not_the_pixels():
 def test_lobes_that_do_not_meet_are_one_nebula():
     lobes = sum(np.roll(ellipse(10, 9), shift, axis=0) for shift in (-14, 14))
     assert measure(lobes).meta["flux_r"] == pytest.approx(lobes.sum(), rel=0.07)
+
+
+def test_stars_on_a_faint_rim_are_not_counted():
+    ring = ellipse(8, hollow=15)
+    places = (16, -9), (4, 11), (-8, -8)
+    stars = sum(8 * np.roll(POINT, place, axis=(0, 1)) for place in places)
+    assert stars.sum() > 0.14 * ring.sum()
+    flux = measure(ring + STARS + stars).meta["flux_r"]
+    assert flux == pytest.approx(measure(ring + STARS).meta["flux_r"], rel=0.04)
+
+
+def test_knots_and_a_brighter_side_are_not_taken_for_stars():
+    knot = np.exp(-((distances(SIDE) / 5) ** 2))
+    nebula = ellipse(40, hollow=12) * np.linspace(-1, 3, SIDE)
+    nebula += 60 * np.roll(knot, (14, -8), axis=(0, 1))
+    assert measure(nebula + STARS).meta["flux_r"] == pytest.approx(
+        nebula.sum(), rel=0.03
+    )
+
+
+@pytest.mark.parametrize(
+    "nebula",
+    [30 * np.exp(-distances(SIDE) / 7), ellipse(30, 15) + ellipse(1.5, 30)],
+    ids=["wings", "halo"],
+)
+def test_faint_outskirts_are_not_taken_for_sky(nebula):
+    assert measure(nebula + STARS).meta["flux_r"] == pytest.approx(
+        nebula.sum(), rel=0.05
+    )
 
 
 def test_a_star_has_a_flux_but_no_size():
@@ -236,13 +266,23 @@ def test_wise_flux_is_in_jansky():
     assert image.calibration_of("W3").jansky == pytest.approx(31.674 / 10**7.2)
 
 
-@pytest.mark.parametrize("blended_stars", [0, 1000])
-def test_the_error_of_a_sum_allows_for_confusion(blended_stars):
-    rng, stars = np.random.default_rng(0), np.zeros((512, 512))
-    stars.flat[rng.integers(stars.size, size=blended_stars)] = rng.exponential(
-        60, blended_stars
-    )
-    plane = ndimage.gaussian_filter(stars, 2.5) + rng.normal(size=stars.shape)
-    sums = plane.reshape(32, 16, 32, 16).sum(axis=(1, 3))
-    stated = _Scatter(plane, np.ones(plane.shape, bool)).variance(16 * 16) ** 0.5
-    assert stated == pytest.approx(sums.std(), rel=0.15)
+def cirrus(side, seed):
+    """Clouds whose power falls as the cube of their wavenumber, with a spread of 1."""
+    waves = np.hypot(*np.meshgrid(*[np.fft.fftfreq(side)] * 2)).clip(1 / side)
+    noise = np.fft.fft2(np.random.default_rng(seed).normal(size=(side, side)))
+    clouds = np.fft.ifft2(noise * waves**-1.5).real
+    return (clouds - clouds.mean()) / clouds.std()
+
+
+@pytest.mark.parametrize(("blended_stars", "clouds"), [(0, 0), (40, 0), (0, 3)])
+def test_the_error_of_a_sum_allows_for_confusion_and_cirrus(blended_stars, clouds):
+    rng, radii, misses = np.random.default_rng(0), distances(96), []
+    aperture, ring = radii < 12, (radii >= 12) & (radii < 22)
+    for seed in range(100):
+        stars = np.zeros(radii.shape)
+        stars.flat[rng.integers(stars.size, size=blended_stars)] = 40
+        plane = ndimage.gaussian_filter(stars, 2.5) + rng.normal(size=stars.shape)
+        plane += clouds * cirrus(96, seed) + 0.1 * np.arange(96)
+        weights, variance = LocalSky(plane, ~aperture, ring, 6, 3).sum_of(aperture)
+        misses.append(np.vdot(weights, plane) / np.sqrt(variance) / LONG_TAILS)
+    assert np.sqrt(np.mean(np.square(misses))) == pytest.approx(1, abs=0.25)

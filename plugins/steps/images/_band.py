@@ -10,17 +10,15 @@ from scipy import ndimage
 from astrosift import ImageResource, NoDataError
 
 from ._detection import LEVEL
-from ._neighbours import without_neighbours
-from ._outline import Outline, trace
+from ._outline import Outline, region_within, trace
 from ._sky import sky_and_noise
+from ._starless import GUESSED_PROFILE, Starless, without_stars, without_stars_on_nebula
 from ._stars import Moffat, refill, seeing
-from ._subtract_stars import Star, render, subtract_stars
+from ._subtract_stars import Star, render
 
 MIN_PIXELS = 24
-STAR_THRESHOLD = 4
 # A cutout may have too few stars in W3 or W4. These are the WISE atlas's, in arcsec.
 ATLAS_PROFILES = {"W3": Moffat(12.5, 2.9), "W4": Moffat(17.0, 4.0)}
-GUESSED_PROFILE = Moffat(3.0)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,6 +29,7 @@ class Band:
     image: ImageResource
     zoom: np.ndarray  # how many of its pixels one of the whole image's is, in x and y
     centre: tuple[float, float]
+    reach: float  # how far from there the target may begin
     noise: float
     profile: Moffat | None
     original: np.ndarray
@@ -46,11 +45,42 @@ class Band:
     def fwhm(self) -> float:
         return (self.profile or GUESSED_PROFILE).fwhm
 
+    @property
+    def field_stars(self) -> list[Star]:
+        """The stars that are not at the target."""
+        reach, (x, y) = self.reach, self.centre
+        return [one for one in self.stars if np.hypot(one.x - x, one.y - y) > reach]
+
+    def refined(self, rounds: int = 2) -> Self:
+        """Fit the stars again, this time with the nebula out of their way."""
+        outline, profile = self.outline, self.profile
+        if not (outline and profile and self.image.calibration_of(self.name).linear):
+            return self
+        if outline.shape.major < 1.25 * profile.width_at(LEVEL):
+            return self
+        before = Starless(self.starless, self.starlight, self.hidden, self.stars)
+        plane, light, hidden, stars = without_stars_on_nebula(
+            self.original,
+            self.missing,
+            profile,
+            self.centre,
+            self.reach,
+            before,
+            outline,
+        )
+        band = replace(
+            self, starless=plane, starlight=light, hidden=hidden, stars=stars
+        )
+        if not (band := band.traced_at(LEVEL)).outline:
+            return self
+        region = region_within(outline.points, plane.shape)
+        change = abs(plane - self.starless)[region].mean() / outline.peak
+        return band.refined(rounds - 1) if rounds > 1 and change > 0.01 else band
+
     def traced_at(self, share: float) -> Self:
         """Return the band with its outline at a share of the peak."""
-        reach = _reach(self.image, self.fwhm)
         outline = trace(
-            self.starless, ~self.missing, self.centre, self.fwhm, reach, share
+            self.starless, ~self.missing, self.centre, self.fwhm, self.reach, share
         )
         return replace(self, outline=outline)
 
@@ -69,24 +99,16 @@ class Band:
         zoom = np.divide(one.shape, image.shape)[::-1]
         x, y = (np.add(centre, 0.5) * zoom - 0.5).tolist()
         missing, noise, original = _in_sigma(one, name)
-        fwhm = (profile or GUESSED_PROFILE).fwhm
-        reach = _reach(one, fwhm)
-
-        plane, light, hidden = without_neighbours(
-            original, (x, y), fwhm, reach, leave_stars=profile is not None
+        reach = _reach(one, (profile or GUESSED_PROFILE).fwhm)
+        plane, light, hidden, stars = without_stars(
+            original, missing, profile, (x, y), reach
         )
-        stars: list[Star] = []
-        if profile is not None:
-            plane, starlight, stars = subtract_stars(
-                plane, missing | hidden, profile, (x, y), STAR_THRESHOLD, strict=True
-            )
-            plane, more, also_hidden = without_neighbours(plane, (x, y), fwhm, reach)
-            light, hidden = light + starlight + more, hidden | also_hidden
         band = cls(
             name=name,
             image=one,
             zoom=zoom,
             centre=(x, y),
+            reach=reach,
             noise=noise,
             profile=profile,
             original=original,
@@ -94,20 +116,23 @@ class Band:
             starlight=light,
             hidden=hidden,
             missing=missing,
-            stars=[star for star in stars if np.hypot(star.x - x, star.y - y) > reach],
+            stars=stars,
         ).traced_at(LEVEL)
         star = min(stars, key=lambda s: np.hypot(s.x - x, s.y - y), default=None)
-        if not (profile and star) or star in band.stars:
-            return band
+        if not (profile and star) or star in band.field_stars:
+            return band.refined()
         if _is_more_than_a_halo(band.outline, star, profile):
-            return band
+            return band.refined()
         # As far as this band shows, the star is the target itself.
         box, model = render(star, profile, 1, plane.shape)
         plane, light = plane.copy(), light.copy()
         light[box] -= model
         plane[box] = np.where(model > 1, (original - light)[box], plane[box] + model)
-        starlike = replace(band, starless=plane, starlight=light, around_star=band)
-        return starlike.traced_at(LEVEL)
+        others = [one for one in stars if one != star]
+        starlike = replace(
+            band, starless=plane, starlight=light, stars=others, around_star=band
+        )
+        return starlike.traced_at(LEVEL).refined()
 
 
 def _at_own_resolution(

@@ -12,6 +12,7 @@ from scipy import spatial
 from astrosift import SourceError
 
 from ._band import Band
+from ._edge import edge_of
 from ._nebula import Measured, NebulaMeasurements
 from ._photometry import Flux, flat_top, flux_within
 
@@ -26,11 +27,17 @@ def with_fluxes(
     linear = [one for one in bands if one.image.calibration_of(one.name).linear]
     if len(linear) < len(bands):
         notes.append("no fluxes from a picture or a photographic plate")
+    if not linear:
+        return found
+    if reference.outline and reference.outline.is_cut:
+        notes.append("no fluxes: it reaches the edge of the image")
+        return found
+    edge = edge_of(reference)
     sums: dict[str, Flux] = {}
     flux, brightness = {}, {}
     for band in linear:
         try:
-            sums[band.name] = one = flux_within(band, reference)
+            sums[band.name] = one = flux_within(band, edge.in_band(band, reference))
         except SourceError as error:
             notes.append(f"no flux in {band.name}: {error}")
             continue
@@ -93,10 +100,10 @@ def _physical_scale(band: Band) -> tuple[float, u.UnitBase | None]:
 
 def _star_ratio(first: Band, second: Band) -> tuple[float, float] | None:
     """Return the field stars' median flux in one band over another, and its error."""
-    if min(len(first.stars), len(second.stars)) < MIN_STARS:
+    if min(len(first.field_stars), len(second.field_stars)) < MIN_STARS:
         return None
     here, there = (
-        band.to_image(np.array([[s.x for s in band.stars], [s.y for s in band.stars]]))
+        band.to_image(np.array([(s.x, s.y) for s in band.field_stars]).T)
         for band in (first, second)
     )
     distance, match = spatial.KDTree(there.T).query(here.T)

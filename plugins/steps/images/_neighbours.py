@@ -30,11 +30,13 @@ def without_neighbours(
     reach: float,
     *,
     leave_stars: bool = False,
+    least: np.ndarray | float = 0,
 ) -> Cleared:
     """Subtract the median radial profile of each round object beside the target.
 
     A peak is a neighbour if it is round, stands apart from the target, and has nothing
-    like it on the target's other side, as a lobe or a rim would. The plane is in σ.
+    like it on the target's other side, as a lobe or a rim would. It must also be
+    higher than ``least``. The plane is in σ.
     """
     plane, light = plane.astype(float), np.zeros(plane.shape)
     hidden, sigma = np.zeros(plane.shape, bool), max(0.3 * fwhm, 0.7)
@@ -43,6 +45,7 @@ def without_neighbours(
     at_target = smooth[box_about(centre[::-1], reach, plane.shape)].max() - sky
     box = 2 * round(fwhm) + 1
     found = away_from(peaks(smooth, sky + 8 * noise, box=box), centre, reach)
+    found = found[(smooth - sky > least)[tuple(found.T)]]
     distances = np.hypot(*(found - centre[::-1]).T)
     nuisance = np.sqrt(smooth[tuple(found.T)] - sky) / distances**2
     chosen = np.sort(np.argsort(-nuisance)[:MAX_NEIGHBOURS])
@@ -54,12 +57,8 @@ def without_neighbours(
         # Towards the target and away from it, the target's own light changes most.
         angles = _ANGLES + np.arctan2(*(top - centre[::-1]))
         circle = np.array([np.sin(angles), np.cos(angles)])
-        rings = ndimage.map_coordinates(
-            smooth,
-            top[:, None, None] + radii[:, None] * circle[:, None],
-            order=1,
-            mode="nearest",
-        )
+        places = top[:, None, None] + radii[:, None] * circle[:, None]
+        rings = ndimage.map_coordinates(smooth, places, order=1, mode="nearest")
         median = np.median(rings[:, _SIDEWAYS], axis=1) - sky
         profile = _falling_part(median, fwhm, noise, median[0] > 10 * at_target)
         half = int(np.argmax(profile <= profile[0] / 2))
@@ -79,9 +78,15 @@ def without_neighbours(
         rows, columns = np.ogrid[near]
         radius = np.hypot(rows - top[0], columns - top[1])
         model = np.interp(radius, np.arange(len(profile)), profile)
-        plane[near] -= model
         smooth[near] -= model
-        light[near] += model
+        # Smoothing widens a steep profile, which would dig a moat around the core.
+        places = places[:, : len(profile), _SIDEWAYS]
+        sharp = ndimage.map_coordinates(plane, places, order=1, mode="nearest")
+        sharp = np.median(sharp, axis=1) - sky - median[len(profile) - 1]
+        sharp = np.where(profile > 3 * noise, sharp.clip(0), profile)
+        starlight = np.interp(radius, np.arange(len(profile)), sharp)
+        plane[near] -= starlight
+        light[near] += starlight
         core = model > max(8, 0.004 * profile[0])
         hidden[near] |= core & (radius < max(0.6 * distance, 1.3 * half))
     plane = refill(plane, hidden)

@@ -1,5 +1,6 @@
 """Star removal by fitting each star's profile."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -96,29 +97,40 @@ def subtract_stars(
     *,
     spare: float = -1,
     strict: bool = False,
+    known: Sequence[Star] = (),
+    least: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray, list[Star]]:
     """Return the plane without its stars, their light, and the stars.
 
-    If ``strict``, a peak that is measurably wider than a star is left.
+    If ``strict``, a peak that is measurably wider than a star is left. Stars that are
+    ``known`` are not fitted again. Any other must be higher than the plane ``least``.
     """
     residual, light, stars = plane.astype(float), np.zeros(plane.shape), []
     detail = plane - disk_median(plane, round(2.5 * profile.fwhm) + 1)
     noise = sky_and_noise(np.where(missing, np.nan, detail))[1]
-    uncertain = np.zeros(plane.shape, bool)
+    least = np.zeros(plane.shape) if least is None else least
+
+    def subtract(star: Star) -> None:
+        box, model = render(star, profile, noise, plane.shape)
+        residual[box] -= model
+        light[box] += model
+        stars.append(star)
+
+    for one in known:
+        subtract(one)
+    uncertain = MODEL_ERROR * light > noise
     # Each pass uncovers stars that brighter neighbours hid.
     for _ in range(PASSES):
         smoothed = refill(residual, uncertain)
         found = _point_like(smoothed, missing, profile.fwhm, threshold)
+        found = found[np.isfinite(least[tuple(found.T)])]
         unusable = missing | uncertain
         for y, x in away_from(found, centre, spare * profile.fwhm):
             star = _fit(residual, unusable, (y, x), profile, noise)
-            if star and not (
-                strict and _is_wide(residual, unusable, star, profile, noise)
-            ):
-                box, model = render(star, profile, noise, plane.shape)
-                residual[box] -= model
-                light[box] += model
-                stars.append(star)
+            if not star or star.height < least[y, x]:
+                continue
+            if not (strict and _is_wide(residual, unusable, star, profile, noise)):
+                subtract(star)
         uncertain = MODEL_ERROR * light > noise
     return refill(residual, uncertain), light, stars
 
