@@ -131,7 +131,7 @@ def _star_fluxes(band: Band, points: np.ndarray) -> np.ndarray:
     circles = CircularAperture(places, radius)
     plane = np.where(band.missing | flat_top(band), np.nan, band.original)
     sky = ApertureStats(band.starless, CircularAnnulus(places, radius, 1.6 * radius))
-    sums, _ = circles.do_photometry(plane)
-    fluxes = sums - sky.median * circles.area
-    is_whole = np.isclose(circles.area_overlap(plane), circles.area)
+    stars = ApertureStats(plane, circles)
+    fluxes = stars.sum - sky.median * circles.area
+    is_whole = np.isclose(stars.sum_aper_area.value, circles.area)
     return np.where(is_whole & (fluxes > 8 * np.sqrt(circles.area)), fluxes, np.nan)

@@ -6,6 +6,7 @@ from typing import Any
 
 import astropy.units as u
 import numpy as np
+from astropy.utils import minversion
 from scipy import ndimage
 
 from astrosift import ImageResource, Step
@@ -189,8 +190,10 @@ def _other_objects(
     from photutils.segmentation import SegmentationImage, deblend_sources
 
     whole = SegmentationImage(region.astype(int))
+    # photutils 3.0 shows a progress bar unless told not to, and 3.1 warns if it is told.
+    quiet = {} if minversion("photutils", "3.1") else {"progress_bar": False}
     parts = deblend_sources(
-        significance.clip(0.1), whole, 5, n_levels=128, progress_bar=False
+        significance.clip(0.1), whole, 5, n_levels=128, **quiet
     ).data
     rows, columns = np.indices(region.shape)
     near = np.hypot(columns - centre[0], rows - centre[1]) <= reach
