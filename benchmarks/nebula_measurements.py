@@ -142,12 +142,13 @@ def openngc(data, options):
         (labels["offset_arcsec"] < 10) & np.isin(labels["label"], ["pn", "star"])
     ]
     pictures = (read_image(folder / file) for file in labels["file"])
-    labels["diameter"] = [
-        measure(picture.replace(pixel_scale=2.4 * u.arcsec)).get("diameter", np.nan)
-        for picture in pictures
-    ]
-    stars, nebulae = (labels[labels["label"] == kind] for kind in ("star", "pn"))
-    print(f"{np.isfinite(stars['diameter']).sum()} of {len(stars)} stars get a size.")
+    found = [measure(one.replace(pixel_scale=2.4 * u.arcsec)) for one in pictures]
+    for name in "diameter", "diameter_err":
+        labels[name] = [one.get(name, np.nan) for one in found]
+    is_odd = np.array([int(name[3:7]) % 2 == 1 for name in labels["name"]])
+    for title, half in ("Even", ~is_odd), ("Odd", is_odd):
+        print(f"{title} NGC numbers:")
+        compare(labels[half])
     faint = Table.read(folder.with_name("dss2-faint") / "labels.csv")
     places = SkyCoord(faint["ra"], faint["dec"], unit="deg")
     sized = [
@@ -158,15 +159,24 @@ def openngc(data, options):
         for path, place in zip(faint["path"], places, strict=True)
     ]
     print(f"{sum(sized)} of {len(sized)} starlike or invisible nebulae get a size.")
-    listed = 60 * nebulae["major_arcmin"].filled(np.nan)
-    for low, high in itertools.pairwise([0, 15, 30, 60, 540]):
-        ratios = np.array(nebulae["diameter"] / listed)[
-            (listed >= low) & (listed < high)
-        ]
-        given = ratios[np.isfinite(ratios)]
-        spread = np.percentile(given, [16, 50, 84]).round(2) if given.size else ""
-        print(f"{low} to {high} arcsec: {len(given)} of {len(ratios)}, ratio {spread}")
     return labels
+
+
+def compare(labels):
+    stars, nebulae = (labels[labels["label"] == kind] for kind in ("star", "pn"))
+    sized = stars["name"][np.isfinite(stars["diameter"])]
+    print(f"  {len(sized)} of {len(stars)} stars get a size.", *sized)
+    listed = np.array(60 * nebulae["major_arcmin"].filled(np.nan))
+    misses = abs(nebulae["diameter"] - listed) / nebulae["diameter_err"]
+    print(f"  {(misses < 2).sum()} of {np.isfinite(misses).sum()} agree within 2 σ.")
+    for low, high in [*itertools.pairwise([0, 15, 30, 60, 540]), (0, 540)]:
+        chosen = (listed >= low) & (listed < high)
+        ratios = np.array(nebulae["diameter"] / listed)[chosen]
+        given = ratios[np.isfinite(ratios)]
+        spread = np.percentile(given, [0, 50, 100]).round(2) if given.size else ""
+        print(
+            f"  {low} to {high} arcsec: {len(given)} of {len(ratios)}, ratio {spread}"
+        )
 
 
 def main():

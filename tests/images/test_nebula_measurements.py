@@ -145,6 +145,44 @@ def test_a_saturated_star_in_a_picture_has_no_size():
     assert not image.measured and "bright star" in image.notes[0]
 
 
+def plate(light):
+    """A picture whose response flattens towards saturation."""
+    exposure = sky("r", SIDE, STARS + light)["r"].clip(-5)
+    return MeasureNebula()(ImageResource({"grey": 1 - 0.9 * np.exp(-exposure / 60)}))
+
+
+@pytest.mark.parametrize("peak", [150, 600])
+def test_a_nebula_that_burns_a_plate_keeps_its_size(peak):
+    found = plate(ellipse(peak)).measured
+    assert found["diameter_pixels"].value == pytest.approx(LENGTH, rel=0.1)
+
+
+def test_the_brightest_thing_in_a_picture_need_not_be_saturated():
+    light = sky(
+        "r", SIDE, STARS.clip(max=50) + 100 * 0.1 ** (distances(SIDE) ** 2 / 400)
+    )
+    found = MeasureNebula()(ImageResource({"grey": (light["r"] + 5) / 110})).measured
+    assert found["diameter_pixels"].value == pytest.approx(40, rel=0.05)
+
+
+def test_a_nebula_that_is_lost_in_its_own_glare_has_no_size():
+    nebula = ellipse(3000, 10)
+    image = plate(nebula + 0.15 * ndimage.gaussian_filter(nebula, 4) + ellipse(35, 25))
+    assert not image.measured and "glare" in image.notes[0]
+
+
+@pytest.mark.parametrize("number", [2542, 2700, 4160])
+def test_bright_stars_and_their_glow_get_no_size_on_dss2(real_data, number):
+    (path,) = real_data.glob(f"nebulae/dss2-ngc/**/NGC{number}.jpg")
+    assert not MeasureNebula()(read_image(path)).measured
+
+
+def test_a_cluster_beside_the_target_does_not_lend_it_a_size(real_data):
+    image = read_image(real_data / "nebulae/dss2-faint/NGC1850.fits.gz")
+    image = MeasureNebula()(image.replace(coord=image.wcs.pixel_to_world(104, 151)))
+    assert not image.measured and "beside" in image.notes[0]
+
+
 def test_a_bad_column_and_a_hot_pixel_cost_nothing():
     light = STARS + ellipse(8)
     light[:, 70], light[80, 78] = np.nan, 5000
@@ -158,6 +196,12 @@ def test_a_nebula_that_runs_off_the_image_is_not_measured():
     image = image.replace(coord=image.wcs.pixel_to_world(*image.centre))
     image = MeasureNebula()(image.cutout(90, (105, 75)).cutout(80, (46, 45)))
     assert not image.measured and "edge" in image.notes[0]
+
+
+def test_a_nebula_that_fills_much_of_a_cutout_is_measured():
+    found = MeasureNebula()(sky("r", 60, ellipse(20, side=60))).measured
+    assert found["diameter_pixels"].value == pytest.approx(LENGTH, rel=0.03)
+    assert found["flux_r"] == pytest.approx(ellipse(20).sum(), rel=0.03)
 
 
 def test_ratios_are_on_the_scale_of_the_stars():

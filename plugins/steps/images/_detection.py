@@ -37,9 +37,13 @@ def detect(
     rows, columns = np.indices(smooth.shape)
     offsets = np.asarray(columns + 1j * rows - complex(*centre))
     near = abs(offsets) <= reach
-    light = smooth - _sloping_sky(smooth, known)
-    noise = smooth_sky(light[known])[1]
-    if not (core := _at_target(light > 3 * noise, near, offsets)).any():
+    # A target that fills much of the image inflates the noise, except near the border.
+    for sky in known, known & (abs(offsets) >= np.median(abs(offsets[known]))):
+        light = smooth - _sloping_sky(smooth, sky)
+        noise = smooth_sky(light[sky])[1]
+        if (core := _at_target(light > 3 * noise, near, offsets)).any():
+            break
+    else:
         return None
     # Clouds that merely touch the target must not set its peak.
     seed = 0.5 * np.minimum(light, mirrored(light, centre))[core].max()

@@ -113,7 +113,8 @@ def _with_size(
     major, minor, angle = band.outline.shape
     if band.outline.level != LEVEL:
         notes.append(
-            "the nebula is saturated, so its edge is put at half of its height"
+            "the nebula is saturated, so its edge is put at "
+            f"{band.outline.level:.0%} of the recorded height"
         )
     elif is_clipped(band):
         notes.append("the nebula's core may be saturated, and its diameter too large")

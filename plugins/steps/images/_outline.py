@@ -124,7 +124,8 @@ def _contour(
     lengths = radii(LEVEL)
     error = (major(radii(LEVEL, -doubt)) - major(radii(LEVEL, doubt))) / 2
     if level != LEVEL:  # a saturated peak, of which the true height is unknown
-        lengths, error = radii(level), (major(inner[0.3]) - major(inner[0.8])) / 2
+        lengths = radii(level)
+        error = (major(radii(level / 2)) - major(radii(min(1.6 * level, 0.8)))) / 2
     elif found.significance < FAINT:
         # Both a blurred edge and a Gaussian run on in this proportion.
         run = max(1.4 * np.median(inner[0.3] - inner[0.5]), 0.757 * sigma)

@@ -9,7 +9,7 @@ from ._band import Band
 from ._detection import LEVEL
 from ._outline import Outline, region_within
 from ._photometry import is_saturated
-from ._stars import Moffat
+from ._stars import Moffat, box_about
 
 RESOLVED = 1.25
 """How many times wider than a star the target must be."""
@@ -17,19 +17,19 @@ MAX_ERROR = 0.2
 
 
 def allowing_for_saturation(band: Band) -> Band:
-    """Outline a target whose top is cut off at half of the height that is left.
+    """Outline a target whose top is cut off at a larger share of the height left.
 
     Its true peak is unknown, and far higher: a tenth of the recorded one lies well out
-    in the halo.
+    in the halo. A plate or a picture flattens the light long before it cuts it off.
     """
     if not band.outline or not is_clipped(band):
         return band
-    light = band.starless * region_within(band.outline.points, band.image.shape)
-    patches, _ = ndimage.label(light > 0.7 * light.max())
-    summit = light[patches == np.bincount(patches[patches > 0], minlength=1).argmax()]
-    # For a Gaussian, which has no plateau, this share is 0.4.
-    is_flat = np.mean(summit > 0.9 * np.percentile(summit, 90)) > 0.5
-    return band.traced_at(0.5) if is_flat else band
+    is_flat = _has_plateau(band, region_within(band.outline.points, band.image.shape))
+    if not band.image.calibration_of(band.name).linear:
+        traced = band.traced_at(0.7 if is_flat else 0.3)
+    else:
+        traced = band.traced_at(0.5) if is_flat else band
+    return traced if traced.outline else band
 
 
 def why_no_size(band: Band) -> str:
@@ -38,6 +38,8 @@ def why_no_size(band: Band) -> str:
     assert outline is not None
     if outline.is_cut:
         return "it reaches the edge of the image"
+    if band.image.coord is not None and _lies_aside(band, outline):
+        return "what is bright there lies beside the target's position"
     if is_clipped(band) and _is_like_a_bright_star(band, outline):
         return "it is saturated, and cannot be told from a bright star"
     if band.profile is None:
@@ -47,8 +49,14 @@ def why_no_size(band: Band) -> str:
             return "there are no field stars to show that it is resolved"
     elif not _is_resolved(outline, band.profile):
         return "it is unresolved"
-    if outline.level == LEVEL and outline.error > MAX_ERROR * outline.shape.major:
+    is_linear = band.image.calibration_of(band.name).linear
+    is_vague = outline.error > MAX_ERROR * outline.shape.major
+    if is_clipped(band) and (is_vague or (outline.level == LEVEL and not is_linear)):
+        return "its edge is lost in the glare of its saturated core"
+    if is_vague:
         return "its edge is lost in the noise"
+    if not is_linear and _is_a_neighbours_glow(band, outline):
+        return "it cannot be told from the glow of a neighbour"
     return ""
 
 
@@ -61,7 +69,23 @@ def is_clipped(band: Band) -> bool:
     if band.image.is_picture and not (band.image[band.name][region] > 0.7).any():
         return False
     # The brightest stars show the level at which a plate or a picture saturates.
-    return bool(band.original[region].max() > 0.75 * band.original.max())
+    peak, others = band.original[region].max(), band.original[~region].max(initial=0)
+    if others < 0.9 * peak:
+        return _has_plateau(band, region)
+    return bool(peak > 0.75 * others)
+
+
+def _has_plateau(band: Band, region: np.ndarray) -> bool:
+    light = band.starless * region
+    patches, _ = ndimage.label(light > 0.7 * light.max())
+    summit = light[patches == np.bincount(patches[patches > 0], minlength=1).argmax()]
+    # For a Gaussian, which has no plateau, this share is 0.4.
+    return bool(np.mean(summit > 0.9 * np.percentile(summit, 90)) > 0.5)
+
+
+def _lies_aside(band: Band, outline: Outline) -> bool:
+    region = region_within(outline.points, band.image.shape)
+    return not region[box_about(band.centre[::-1], band.reach, region.shape)].any()
 
 
 def _is_resolved(outline: Outline, star: Moffat) -> bool:
@@ -72,23 +96,30 @@ def _is_resolved(outline: Outline, star: Moffat) -> bool:
     return is_thick and major > max(RESOLVED * width, width + doubt)
 
 
+def _is_a_neighbours_glow(band: Band, outline: Outline) -> bool:
+    """Return whether an outline may hold only what is left of a star in a picture."""
+    region = region_within(outline.points, band.image.shape)
+    left = band.starless[region] - np.median(band.starless)
+    return bool(band.starlight[region].sum() > left.sum())
+
+
 def _is_like_a_bright_star(band: Band, outline: Outline) -> bool:
     """Return whether a saturated target is small, or round with a halo or spikes."""
     major, minor, _ = outline.shape
-    has_halo = (
-        outline.level != LEVEL and outline.widths[0.3] > 2.2 * outline.widths[0.8]
-    )
+    has_halo = outline.level >= 0.5 and outline.widths[0.3] > 2.2 * outline.widths[0.8]
     is_small = outline.thickness < 2.7 * band.fwhm and major < 12 * band.fwhm
     return is_small or (minor > 0.8 * major and has_halo) or _has_spikes(band, outline)
 
 
 def _has_spikes(band: Band, outline: Outline) -> bool:
     """Return whether four narrow rays of light stand at right angles around a target."""
-    x, y = outline.points.mean(axis=1)
-    turns = np.exp(2j * np.pi * np.arange(180) / 180)
-    places = (
-        x + 1j * y + turns[:, None] * outline.widths[0.8] * np.linspace(0.7, 1.5, 12)
+    # A neighbour may draw the outline aside, but not the widest disk within it.
+    depth = ndimage.distance_transform_edt(
+        region_within(outline.points, band.image.shape)
     )
+    y, x = np.argwhere(depth > 0.9 * depth.max()).mean(axis=0)
+    turns = np.exp(2j * np.pi * np.arange(180) / 180)
+    places = x + 1j * y + turns[:, None] * outline.thickness * np.linspace(0.7, 1.5, 12)
     values = ndimage.map_coordinates(band.original, [places.imag, places.real], order=1)
     between = np.maximum(np.roll(values, 10, axis=0), np.roll(values, -10, axis=0))
     excess = np.median(values - between, axis=1).reshape(4, -1)
