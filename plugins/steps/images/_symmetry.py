@@ -25,7 +25,7 @@ def symmetric_part(
     trusted = np.where(doubtful, np.nan, smooth)
     region = region_within(outline.points, plane.shape)
     rows, columns = np.indices(plane.shape)
-    places = columns + 1j * rows
+    places = np.asarray(columns + 1j * rows)
     middle, axis = _axes(trusted, places[region], outline, complex(*centre), fwhm)
     region |= _at(region, 2 * middle - places, order=0)
     beyond = ndimage.distance_transform_edt(~region) - outline.softness
