@@ -304,6 +304,13 @@ def test_neighbour_of_ic_4642_is_not_in_its_mask(real_data, bands):
     assert "flux_W" + bands[0] in measured.meta
 
 
+def test_the_halo_of_that_neighbour_is_not_outlined_in_the_whole_image(real_data):
+    image = read_image(real_data / "nebulae/pn-fits/ic4642/wise_id1061_b1_ww1.fits")
+    region = MeasureNebula()(image).result(NebulaMask).region
+    x, y = np.round(image.centre).astype(int)
+    assert region[y, x] and not region[:, x + 22 :].any()
+
+
 def test_wise_flux_is_in_jansky():
     cards = fits.Header({"TELESCOP": "WISE", "BAND": 3, "MAGZP": 18.0, "BUNIT": "DN"})
     image = ImageResource.from_object(fits.PrimaryHDU(np.eye(4), cards))

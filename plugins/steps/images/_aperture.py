@@ -71,11 +71,11 @@ def widest_needed(field: Surroundings) -> tuple[Aperture, float]:
     # Wings go on past the last gain that was significant.
     enough = tried[min(last_gain + 1, len(tried) - 1) if last_gain else 0 :]
     best = min(enough, key=lambda one: one.doubt)
-    gains = [one.gain_over(best) for one in tried[tried.index(best) + 1 :][:2]]
-    if not gains and len(tried) > 1:
-        gains = [best.gain_over(tried[-2])]
-    excesses = [max(gain, -gain / 2) ** 2 - error**2 for gain, error in gains]
-    return best, np.sqrt(max([0, *excesses]) + (best.restored / 2) ** 2)
+    # The next step shows what is missed. If the sky ran out, the last step must do.
+    index = min(tried.index(best) + 1, len(tried) - 1)
+    gain, error = tried[index].gain_over(tried[max(index - 1, 0)])
+    missed = max(max(gain, -gain / 2) ** 2 - error**2, 0)
+    return best, np.sqrt(missed + (best.restored / 2) ** 2)
 
 
 def _widening(field: Surroundings) -> tuple[list[Aperture], int]:
@@ -99,7 +99,9 @@ def _widening(field: Surroundings) -> tuple[list[Aperture], int]:
             last_gain = len(tried) - 1
         gain, error = wider.gain_over(last)
         if gain < -max(2 * error, 0.05 * last.total) and not leans_on_model:
-            break  # the ring has reached a neighbour
+            # Wings never fall: a neighbour lies in this ring and in the step before.
+            tried = tried[:-2] if len(tried) > 3 else tried
+            return tried, min(last_gain, len(tried) - 1)
         # Once the light has levelled off, any later rise belongs to something else.
         is_level = max(gain, error, wider.restored) < 0.02 * wider.total
         if is_level and last.margin > max(0.6 * radius, 2.5 * field.fwhm):

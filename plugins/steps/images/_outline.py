@@ -80,6 +80,9 @@ def trace(
             break
         smooth = ndimage.gaussian_filter(plane, sigma)
         found = detect(smooth, known, centre, reach, share)
+        is_seen = best and best[0].significance >= DETECTION
+        if best and is_seen and found and found.peak < 0.4 * best[0].peak:
+            break  # the target is smoothed away, and this is a glow around it
         # More smoothing blurs the edge, and must be worth it.
         if found and (best is None or found.significance > 1.3 * best[0].significance):
             best = found, sigma
@@ -120,7 +123,8 @@ def _contour(
         return _shape(rays * lengths).major
 
     inner = {share: radii(share) for share in (0.3, 0.5, 0.8)}
-    doubt = min(found.noise / 2, 0.7 * LEVEL * found.peak)
+    # The peak is uncertain too, which matters where the light levels off near a tenth.
+    doubt = np.clip(found.noise / 2, 0.1 * LEVEL * found.peak, 0.7 * LEVEL * found.peak)
     lengths = radii(LEVEL)
     error = (major(radii(LEVEL, -doubt)) - major(radii(LEVEL, doubt))) / 2
     if level != LEVEL:  # a saturated peak, of which the true height is unknown

@@ -43,6 +43,9 @@ def flux_within(band: Band, edge: Edge) -> Flux:
         Surroundings(plane, ~unseen, beyond, edge, band.fwhm)
     )
     ring = aperture.sky.ring
+    light = plane - np.median(plane[ring])
+    # Where a star lies on the nebula, the fainter of the two may pass for the other.
+    shared = np.minimum(band.starlight, max(np.percentile(light[region], 90), 0))
 
     def summed(net: Sum, doubt: float = 0) -> tuple[float, float]:
         total, inside = np.vdot(net.weights, plane), net.weights * aperture.pixels
@@ -53,8 +56,9 @@ def flux_within(band: Band, edge: Edge) -> Flux:
             variance += max(np.nansum(inside**2 * excess), 0)
             variance = max(variance, np.nansum(inside**2 * stated))
         modelled = np.sum(inside * band.starlight, where=~band.hidden)
-        guessed = np.sum(inside * (plane - np.median(plane[ring])), where=unseen)
-        doubts = doubt, 0.05 * modelled, 0.3 * guessed, 0.02 * total
+        guessed = np.sum(inside * light, where=unseen)
+        mixed = np.sum(inside * shared, where=region)
+        doubts = doubt, 0.05 * modelled, 0.3 * guessed, 0.3 * mixed, 0.02 * total
         return float(total), float(np.sqrt(variance + np.sum(np.square(doubts))))
 
     mean = np.divide(summed(aperture.sky.sum_of(region)), region.sum()).tolist()

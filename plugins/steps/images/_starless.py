@@ -34,7 +34,7 @@ def without_stars(
     reach: float,
     *,
     known: Sequence[Star] = (),
-    least_star: np.ndarray | None = None,
+    least_star: np.ndarray | float = 0,
     least_neighbour: np.ndarray | float = 0,
 ) -> Starless:
     """Subtract the brightest neighbours, then the stars, then what fits no star."""
@@ -52,7 +52,7 @@ def without_stars(
         THRESHOLD,
         strict=True,
         known=known,
-        least=least_star,
+        least=np.where(hidden, np.inf, least_star),
     )
     plane, more, also_hidden = without_neighbours(
         plane, centre, fwhm, reach, least=least_neighbour
