@@ -96,7 +96,7 @@ def results_table(
         pattern = next((one for one in families if fnmatchcase(name, one)), name)
         return list(layout).index(name if name in layout else pattern)
 
-    table = Table()
+    finished = {}
     for name in sorted(kinds, key=place):
         if isinstance(kind := kinds[name], str):
             values = np.asarray(columns.pop(name))
@@ -107,8 +107,8 @@ def results_table(
             cells_of_kind = list(map(kind, columns.pop(name)))
             column, is_empty = Column(cells_of_kind), not any(cells_of_kind)
         if name not in _WHERE or not is_empty:
-            table.add_column(column, name=name, copy=False)
-    return table
+            finished[name] = column
+    return Table(finished, copy=False)
 
 
 def _blank(kind: str | type, length: int) -> Any:
