@@ -171,10 +171,17 @@ def test_a_nebula_that_is_lost_in_its_own_glare_has_no_size():
     assert not image.measured and "glare" in image.notes[0]
 
 
-@pytest.mark.parametrize("number", [2542, 2700, 4160])
+@pytest.mark.parametrize("number", ["0401", "2542", "2700", "4160"])
 def test_bright_stars_and_their_glow_get_no_size_on_dss2(real_data, number):
     (path,) = real_data.glob(f"nebulae/dss2-ngc/**/NGC{number}.jpg")
     assert not MeasureNebula()(read_image(path)).measured
+
+
+@pytest.mark.parametrize(("number", "arcsec"), [(6772, 64), (6781, 108)])
+def test_a_broad_saturated_nebula_keeps_its_size_on_dss2(real_data, number, arcsec):
+    (path,) = real_data.glob(f"nebulae/dss2-ngc/**/NGC{number}.jpg")
+    found = MeasureNebula()(read_image(path)).measured
+    assert 2.4 * found["diameter_pixels"].value == pytest.approx(arcsec, rel=0.15)
 
 
 def test_a_cluster_beside_the_target_does_not_lend_it_a_size(real_data):

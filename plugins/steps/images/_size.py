@@ -14,6 +14,8 @@ from ._stars import Moffat, box_about
 RESOLVED = 1.25
 """How many times wider than a star the target must be."""
 MAX_ERROR = 0.2
+MAX_ERROR_IN_GLARE = 1 / 3
+"""What is allowed instead for a saturated target that is far thicker than a star."""
 
 
 def allowing_for_saturation(band: Band) -> Band:
@@ -50,7 +52,9 @@ def why_no_size(band: Band) -> str:
     elif not _is_resolved(outline, band.profile):
         return "it is unresolved"
     is_linear = band.image.calibration_of(band.name).linear
-    is_vague = outline.error > MAX_ERROR * outline.shape.major
+    is_broad_glare = outline.level != LEVEL and outline.thickness > 5 * band.fwhm
+    most = MAX_ERROR_IN_GLARE if is_broad_glare else MAX_ERROR
+    is_vague = outline.error > most * outline.shape.major
     if is_clipped(band) and (is_vague or (outline.level == LEVEL and not is_linear)):
         return "its edge is lost in the glare of its saturated core"
     if is_vague:
