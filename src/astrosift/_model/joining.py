@@ -16,6 +16,10 @@ def training(summaries: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
     }
     distinct = list({id(part): part for part in parts.values()}.values())
 
+    measured: dict[str, list[str]] = {}
+    for view, part in parts.items():
+        measured.setdefault(part["method"], []).append(view)
+
     def total(key: str) -> dict[str, int]:
         return dict(sum((Counter(part[key]) for part in distinct), Counter()))
 
@@ -25,7 +29,9 @@ def training(summaries: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
         "withheld": {
             k: why for part in distinct for k, why in part["withheld"].items()
         },
-        "method": " or ".join(dict.fromkeys(part["method"] for part in distinct)),
+        "method": "; ".join(
+            f"{method} (for {', '.join(views)})" for method, views in measured.items()
+        ),
         "parts": parts,
     }
 
