@@ -9,7 +9,8 @@ COARSEST_ROUNDING = 0.035  # days; this allows two decimals
 
 def usual_step(time: np.ndarray) -> float:
     """Return the cadence of points in order of time."""
-    return float(np.median(np.diff(time)[:: time.size // 2000 | 1]))
+    stride = time.size // 2000 | 1
+    return float(np.median(time[1::stride] - time[:-1:stride]))
 
 
 def unrounded(curve: LightCurveResource) -> LightCurveResource:
@@ -71,13 +72,15 @@ def _on_grid(time: np.ndarray, digit: float) -> np.ndarray:
 
 def cadences(time: np.ndarray, piece: np.ndarray) -> np.ndarray:
     """Return the cadence of each piece, or zero where it has too few points to tell."""
-    pieces = np.split(time, np.flatnonzero(np.diff(piece)) + 1)
+    pieces = np.split(time, np.flatnonzero(piece[1:] != piece[:-1]) + 1)
     return np.array([usual_step(one) if one.size > 50 else 0 for one in pieces])
 
 
 def averaged(curve: LightCurveResource, cadence: float) -> LightCurveResource:
     """Average neighbouring points, so that every part has about one cadence."""
     steps = np.diff(curve.time.value, prepend=-np.inf)
+    if cadence < 1.49 * steps[1:].min():
+        return curve
     shares = 1 / np.maximum(np.rint(cadence / steps), 1)
     group = (np.cumsum(shares) - 1 + 1e-6).astype(int)
     opens = np.diff(group, prepend=group[0] - 1) > 0

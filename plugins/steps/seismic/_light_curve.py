@@ -15,6 +15,7 @@ from ._noise import (
     burst_weights,
     jitter_ratio,
     local_scatter,
+    median,
     noise_weights,
     star_frequency,
 )
@@ -106,9 +107,10 @@ class CleanLightCurve(Step):
 
         leeway = jitter_ratio(time, flux, piece) if self.weigh_noise else None
         kept = np.ones(time.size, bool)
+        trend = running_line(time, flux, piece, self._trend)
         for is_last in False, True:  # so that outliers do not bend the final trend
-            residual = flux - running_line(time, flux, kept, piece, self._trend)
-            scatter = 1.4826 * np.median(np.abs(residual[kept]))
+            residual = flux - trend(kept)
+            scatter = 1.4826 * median(np.abs(residual[kept]))
             if leeway is not None:
                 scatter = scatter * leeway
                 if is_last:
@@ -164,8 +166,9 @@ def _pieces(curve: LightCurveResource) -> np.ndarray:
     """Return the number of each point's unbroken stretch."""
     breaks = np.diff(curve.time.value) > LONGEST_UNBROKEN_GAP
     if curve.segment is not None:
-        breaks |= np.diff(curve.segment) != 0
-    return np.append(0, np.cumsum(breaks))
+        breaks |= curve.segment[1:] != curve.segment[:-1]
+    sizes = np.diff(np.flatnonzero(breaks), prepend=-1, append=breaks.size)
+    return np.repeat(np.arange(sizes.size), sizes)
 
 
 def _fast_enough_part(

@@ -12,12 +12,14 @@ def overlapping_share(
 
     ``first`` and ``rank`` are the index and the inverse of `numpy.unique` for ``time``.
     """
+    twins = _twins(time[first])
+    if not twins.size and np.all(time[1:] > time[:-1]):
+        return 0
     flux = flux.astype(float)
     ordered = flux[first]
     # A copy that was written with fewer digits is still the same flux.
     tolerance = 0.05 * np.median(np.abs(np.diff(ordered[:: first.size // 2000 + 1])))
     repeated = np.unique(rank[np.abs(flux - ordered[rank]) > tolerance]).size
-    twins = _twins(time[first])
     unequal = np.count_nonzero(np.abs(ordered[twins + 1] - ordered[twins]) > tolerance)
     extra = max(float(unequal), _interleaved(time, rank) / 2)
     return min((repeated + extra) / max(first.size - extra, 1), 1)

@@ -14,6 +14,7 @@ from astrosift import (
     Step,
 )
 
+from ._noise import median
 from ._prediction import filled
 from ._relations import DAY, SHORT_SERIES
 
@@ -67,7 +68,7 @@ class PowerSpectrum(Step):
                 "the light curve has NaNs or is out of order; clean it",
                 cause="not_cleaned",
             )
-        cadence, share = float(np.median(steps)), weight**2
+        cadence, share = float(median(steps)), weight**2
         duration = cadence * share.sum() ** 2 / np.sum(share**2)
         flux = (flux - np.average(flux, weights=weight)) * weight
         variance = np.sum(flux**2) / share.sum()
