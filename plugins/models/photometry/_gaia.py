@@ -14,7 +14,7 @@ RED_EXCESS = 0.140537, 1.057572
 
 MAGNITUDE_STEPS = 13, 15, 16, 17, 18, 19, 20
 CROWDED_EXCESS = 0.1
-CROWDED_WEIGHT = 2.0
+CROWDED_WEIGHT, PLANE_WEIGHT = 2.0, 3.0
 FAINT, REDDENED = 18, 1.2  # in G and in BP − RP
 DONORS = 20
 
@@ -136,7 +136,7 @@ class GaiaClassifier(TieredClassifier):
             np.bincount(step[members], weights[members], len(MAGNITUDE_STEPS) + 1) + 1
             for members in (is_sought, ~is_sought)
         )
-        matched = (sought / mimics)[step] * np.where(is_in_plane, CROWDED_WEIGHT, 1)
+        matched = (sought / mimics)[step] * np.where(is_in_plane, PLANE_WEIGHT, 1)
         return weights * np.where(is_sought, 1, matched)
 
     def log_odds(self, X: np.ndarray) -> np.ndarray:
