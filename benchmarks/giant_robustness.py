@@ -13,7 +13,7 @@ ERRORS = [(0.05, 0.01), (0.05, -0.01), (-0.05, 0.01), (-0.05, -0.01)]
 
 
 def answers(stars):
-    results = astrosift.classify("red-giant", catalog=stars)
+    results = astrosift.classify("red-giant", catalog=stars, offline=True)
     return np.asarray(np.ma.filled(results["label"], ""))
 
 

@@ -45,7 +45,7 @@ def observe(options, days, noise, seed=0, only=None):
 
 def answers(model, stars):
     known = stars[stars.columns.intersection(["name", "path", *SPECTROSCOPY])]
-    results = astrosift.classify(model, catalog=Table.from_pandas(known))
+    results = astrosift.classify(model, catalog=Table.from_pandas(known), offline=True)
     answer = np.ma.filled(results["label"], "")
     measured = {name: np.ma.filled(results[name].data, np.nan) for name in MEASURED}
     return stars.assign(

@@ -13,7 +13,7 @@ import astropy.units as u
 import numpy as np
 import pandas as pd
 
-from astrosift import OutOfRangeError
+from astrosift import OutOfRangeError, Source, classify
 from astrosift.datasets import NON_GIANTS, simulate_non_giant
 from astrosift.plugins.steps.seismic import (
     CleanLightCurve,
@@ -88,17 +88,22 @@ def giants(stars, days, sectors=None):
 
 
 def blends(stars, days):
-    rng, rows, found = np.random.default_rng(0), list(stars.itertuples()), []
-    while len(found) < BLENDS:
+    """Each blend is given a temperature, since that brings the most classes."""
+    rng, rows, sources = np.random.default_rng(0), list(stars.itertuples()), []
+    while len(sources) < BLENDS:
         one, other = (rows[index] for index in rng.integers(len(rows), size=2))
         if other.numax >= 1.6 * one.numax:
             first, second = observed(one, days), observed(other, days)
             size = min(len(first), len(second))
             blend = first[:size]
             blend["flux"] = (blend["flux"] + second["flux"][:size]) / 2
-            found.append(measured(spectrum_of(blend)))
-    given = np.isfinite(found)
-    return {"νmax given": share(given[:, 0]), "Δν given": share(given[:, 1])}
+            sources.append(Source(f"{len(sources)}", data=blend, meta={"teff": 4750}))
+    results = classify("red-giant", sources, offline=True)
+    return {
+        "νmax given": share(~np.ma.getmaskarray(results["numax"])),
+        "Δν given": share(~np.ma.getmaskarray(results["dnu"])),
+        "class given": share(results["status"] == "ok"),
+    }
 
 
 def show(title, columns):

@@ -11,6 +11,7 @@ from astrosift.plugins.models.giants import (
     NumaxNeighbours,
     ScanNetwork,
 )
+from astrosift.plugins.models.giants._kernel import train_machine, with_second_opinion
 from astrosift.plugins.models.giants._scan_examples import network_targets
 from astrosift.plugins.steps.giants import ModeScan, ObserveAgain
 from astrosift.testing import check_classifier, check_step
@@ -45,6 +46,12 @@ class TestModeScan:
         assert short[-1] / short[0] > 1.35
         assert long[-1] / long[0] < 1.1
         assert long.mean() == pytest.approx(clump_star.meta["dnu"].value, rel=0.002)
+
+    def test_only_a_long_series_has_phases(self, campaign, clump_star):
+        assert np.isnan(ModeScan()(campaign).data["phases"]).all()
+        assert ModeScan()(clump_star).data["phases"] == pytest.approx(
+            [-0.2] * 2, abs=0.12
+        )
 
     def test_a_metal_poor_star_must_be_hotter_to_be_warm(self, campaign):
         def warmth(**given):
@@ -111,6 +118,13 @@ class TestObserveAgain:
         ]
         assert np.std(u.Quantity(scores).value) == pytest.approx(1, abs=0.3)
 
+    def test_epsilon_scatters_more_in_a_shorter_copy(self, clump_star):
+        def scatter(days):
+            copies = self.copies(clump_star, days=(days, days), gapped=0)
+            return np.std([one.meta["epsilon_central"] for one in copies])
+
+        assert 0 < 1.5 * scatter(1400) < scatter(300)
+
     def test_a_short_series_gives_no_copy(self, campaign):
         with pytest.raises(NoDataError, match="too short"):
             self.copies(campaign, 1)
@@ -154,6 +168,29 @@ class TestScanNetwork:
         targets = network_targets(X, (y == "HeB").astype(int), np.arange(len(X)))
         usual, even = targets["weight"].T
         assert np.all(usual == 1) and even[0] > 4 * np.median(even)
+
+
+class TestSecondOpinion:
+    @pytest.fixture
+    def data(self):
+        """Two classes that differ only in where they lie; the last ten series are short."""
+        rng, truth = np.random.default_rng(0), np.arange(70) % 2
+        place = rng.normal(size=(70, 2)) + 8 * truth[:, None]
+        place[60:, 1] = np.nan
+        texture = rng.normal(size=(70, 3))
+        return {"place": place, "texture": texture, "truth": np.eye(2)[truth]}
+
+    def test_it_settles_long_series_and_leaves_short_ones(self, data):
+        machine = train_machine(data, np.r_[:40, 60:70])
+        logits = with_second_opinion(np.zeros((70, 2, 2)), machine, data)
+        assert logits[40:60, 0].argmax(axis=1).tolist() == [0, 1] * 10
+        assert not logits[60:].any()
+
+    @pytest.mark.parametrize("rows", [np.r_[60:70], np.r_[:60:2, 60:70]])
+    def test_it_has_no_say_without_long_series_of_both_classes(self, data, rows):
+        logits = np.random.default_rng(1).normal(size=(70, 2, 2))
+        machine = train_machine(data, rows)
+        assert np.array_equal(with_second_opinion(logits, machine, data), logits)
 
 
 class TestNumaxNeighbours:

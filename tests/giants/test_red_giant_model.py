@@ -18,14 +18,14 @@ STATES = {"RGB": "RGB", "RGB/AGB": "RGB", "RC": "HeB", "2CL": "HeB", "RC/2CL": "
 
 # State, νmax, days and temperature of a simulated star, and its p_HeB.
 PINNED = {
-    ("HeB", 35, 1470, None): 0.99848,
+    ("HeB", 35, 1470, None): 0.99828,
     ("RGB", 36, 1470, None): 0.00150,
     ("HeB", 75, 120, None): 0.99845,
-    ("RGB", 45, 82, None): 0.00160,
-    ("HeB", 32, 60, None): 0.98360,
-    ("RGB", 60, 27, None): 0.00763,
-    ("HeB", 40, 27, 4800): 0.96940,
-    ("RGB", 40, 27, 4650): 0.01609,
+    ("RGB", 45, 82, None): 0.00213,
+    ("HeB", 32, 60, None): 0.98599,
+    ("RGB", 60, 27, None): 0.00399,
+    ("HeB", 40, 27, 4800): 0.97664,
+    ("RGB", 40, 27, 4650): 0.01832,
 }
 
 

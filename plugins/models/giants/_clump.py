@@ -1,7 +1,7 @@
 """Telling the red clump from the secondary clump, and knowing where that fails."""
 
 from collections.abc import Mapping
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.lib.recfunctions import repack_fields
@@ -36,6 +36,8 @@ class NumaxNeighbours(Classifier):
     >>> NumaxNeighbours().fit(X, ["RC"] * 3 + ["2CL"] * 3).predict(X[[0, 5]]).tolist()
     ['RC', '2CL']
     """
+
+    rows_per_batch: ClassVar[int] = 4
 
     def __init__(self, *, undecided: str = "", least_probability: float = 0) -> None:
         self.undecided = undecided

@@ -41,7 +41,14 @@ def network_inputs(X: np.ndarray) -> dict[str, np.ndarray]:
         np.broadcast_to(star[:, None], (*spacings.shape, star.shape[1])),
     ]
     folds = np.concatenate([2 * field(X, "harmonics"), *per_trial], axis=2)
-    return {"folds": folds, "texture": texture, "star": star}
+    return {"folds": folds, "texture": texture, "star": star, "place": _place(X)}
+
+
+def _place(X: np.ndarray) -> np.ndarray:
+    """Return where a star lies in νmax, Δν and ε. The last are NaN for a short series."""
+    numax = field(X, "numax")
+    spacing = 12 * np.log(field(X, "dnu") / typical_dnu(numax))
+    return np.column_stack([2 * np.log(numax / 45), spacing, 10 * field(X, "phases")])
 
 
 def network_targets(
@@ -53,6 +60,7 @@ def network_targets(
     miss = np.log(field(X, "spacings") / dnu[star, None]) / DNU_SCATTER
     warmth = field(X, "warmth")[:, None] / WARMTH_UNIT
     rarity = 1 / _commonness(numax, dnu, truth[best]).clip(RAREST)
+    is_long = field(X, "duration") > 300
     targets = {
         "truth": np.eye(truth.max() + 1)[truth],
         "nearness": -np.nan_to_num(miss**2 / 2).clip(max=8),
@@ -60,7 +68,7 @@ def network_targets(
         "has_warmth": np.isfinite(warmth),
         "weight": np.column_stack([np.ones(len(X)), rarity[star] / rarity.mean()]),
         # Short series make most of the loss, and would leave the long ones half learned.
-        "repeats": np.where(field(X, "duration") > 300, 3, 1),
+        "repeats": 1 + is_long + 2 * (is_long & (best[star] == np.arange(len(X)))),
     }
     return {name: array.astype(np.float32) for name, array in targets.items()}
 

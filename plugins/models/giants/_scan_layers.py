@@ -11,7 +11,7 @@ from ._training import Arrays, Dropout, dense, minimise
 BATCH = 256
 FEWEST_STEPS = 100
 LEARNING_RATE = 0.006
-FEATURES, HIDDEN = 24, 48
+FEATURES, HIDDEN, GATES = 32, 48, 8
 # Degrees of freedom of Student's t, so that an odd temperature decides little.
 TAILS = 4
 WARMTH_UNIT = 100  # K
@@ -55,8 +55,12 @@ def forward(
     layer = partial(dense, weights)
     _, count, size = inputs["folds"].shape
     classes = weights["score.bias"].shape[0]
-    x = ops.relu(layer("fold", ops.reshape(inputs["folds"], (-1, size))))
-    x = ops.relu(layer("match", x))
+    x = layer("fold", ops.reshape(inputs["folds"], (-1, size)))
+    # How much a match means depends on the length of the series and on its noise.
+    gain = 1 + layer("gain", ops.relu(layer("quality", inputs["star"]))) / 2
+    width = gain.shape[1]
+    x = ops.reshape(ops.reshape(x, (-1, count, width)) * gain[:, None], (-1, width))
+    x = ops.relu(layer("match", ops.relu(x)))
     trials = ops.reshape(layer("score", x), (-1, count, classes))
     total = ops.logsumexp(trials, axis=1)
     shares = ops.transpose(ops.exp(trials - total[:, None]), (0, 2, 1))
@@ -104,6 +108,8 @@ def _layer_shapes(data: Arrays, width: int) -> dict[str, tuple[int, int]]:
     classes, star = data["truth"].shape[1], data["star"].shape[1]
     return {
         "fold": (data["folds"].shape[2], width),
+        "quality": (star, GATES),
+        "gain": (GATES, width),
         "match": (width, FEATURES),
         "score": (FEATURES, classes),
         "texture": (data["texture"].shape[1], HIDDEN),

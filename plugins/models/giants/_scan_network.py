@@ -1,6 +1,7 @@
 """An ensemble that gives a giant's state only where the star's own data decide it."""
 
 from collections.abc import Mapping
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import softmax
@@ -11,6 +12,7 @@ from ...steps.seismic import SHORT_SERIES
 from ._calibration import doubted, tempered
 from ._ensemble import Ensemble
 from ._fitted import require_fitted
+from ._kernel import train_machine, with_second_opinion
 from ._scan_examples import field, network_inputs, network_targets
 from ._scan_layers import (
     WARMTH_UNIT,
@@ -35,6 +37,9 @@ class ScanNetwork(Ensemble):
 
     A network also predicts the star's temperature in each class. The user's temperature
     moves both answers by how well it fits, given its error.
+
+    For a series of 300 days or more, each network's answer is averaged with that of a
+    support vector machine, which reads ε and the fine structure.
 
     Each member learns without one share of the stars, which then calibrate it for each
     length of series, so a recipe needs no calibration of its own. No probability is
@@ -74,15 +79,17 @@ class ScanNetwork(Ensemble):
     (['HeB', 'RGB'], 4)
     """
 
+    rows_per_batch: ClassVar[int] = 4
+
     def __init__(
         self,
         *,
         members: int = 4,
-        width: int = 48,
-        epochs: int = 12,
-        least_probability: float = 0.9,
+        width: int = 64,
+        epochs: int = 11,
+        least_probability: float = 0.85,
         least_with_teff: float = 0.8,
-        least_own_probability: float = 0.78,
+        least_own_probability: float = 0.72,
         random_state: int = 0,
     ) -> None:
         self.members = members
@@ -132,18 +139,18 @@ class ScanNetwork(Ensemble):
     def _train(
         self, data: Arrays, rows: np.ndarray, seed: int
     ) -> dict[str, np.ndarray]:
-        rows = np.repeat(rows, data["repeats"][rows].astype(int))
-        return train_weights(
-            data, rows, width=self.width, epochs=self.epochs, seed=seed
+        repeated = np.repeat(rows, data["repeats"][rows].astype(int))
+        return train_machine(data, rows) | train_weights(
+            data, repeated, width=self.width, epochs=self.epochs, seed=seed
         )
 
     def _logits(self, weights: Arrays, X: np.ndarray) -> np.ndarray:
-        return forward(weights, network_inputs(X)).logits[:, 0]
+        return _judge(weights, network_inputs(X)).logits[:, 0]
 
     def _judgement(self, X: np.ndarray) -> Judgement:
         require_fitted(self)
         inputs = network_inputs(X)
-        members = [forward(weights, inputs) for weights in self.weights_]
+        members = [_judge(weights, inputs) for weights in self.weights_]
         return Judgement(
             *(np.mean(part, axis=0, dtype=float) for part in zip(*members, strict=True))
         )
@@ -184,3 +191,8 @@ class ScanNetwork(Ensemble):
         return OutOfRangeError(
             f"{days:.0f} d of data do not show the state ({why}); {advice}", cause=cause
         )
+
+
+def _judge(weights: Arrays, inputs: Arrays) -> Judgement:
+    judged = forward(weights, inputs)
+    return judged._replace(logits=with_second_opinion(judged.logits, weights, inputs))

@@ -49,7 +49,10 @@ class ObserveAgain(Augmentation):
     """
 
     takes = SpectrumResource
-    reports: ClassVar = dict.fromkeys(["numax", "numax_err", "dnu", "dnu_err"], "uHz")
+    reports: ClassVar = {
+        **dict.fromkeys(["numax", "numax_err", "dnu", "dnu_err"], "uHz"),
+        **dict.fromkeys(["epsilon", "epsilon_central"], ""),
+    }
 
     days: tuple[float, ...] = (19, 26, 27.5, 29, 55, 90, 200, 600, 2000)
     noisy: float = 0.4
@@ -99,7 +102,9 @@ class ObserveAgain(Augmentation):
         copy = resource.replace(
             frequency=grid, power=power, duration=days, oversampling=oversampling
         )
-        return copy.with_meta(**{name: one << u.uHz for name, one in values.items()})
+        return copy.with_meta(
+            **{name: one << u.Unit(self.reports[name]) for name, one in values.items()}
+        )
 
     def _window(
         self, size: int, cadence: float, longest: float, rng: np.random.Generator
@@ -128,7 +133,7 @@ def _remeasured(
     days: float,
     rng: np.random.Generator,
 ) -> dict[str, float]:
-    """Return νmax after one step of a fit to the copy, and Δν with a likely error."""
+    """Return νmax after one step of a fit to the copy, and Δν and ε with likely errors."""
     numax, width = found.envelope.numax, found.envelope.width
     slope = hump / (1 + hump) * (frequency - numax) / width**2
     change = slope @ (power / (1 + hump) - 1) / (slope @ slope)
@@ -139,9 +144,14 @@ def _remeasured(
     dnu_err = np.hypot(
         found.pattern.dnu_err, found.pattern.dnu * rng.exponential(0.004)
     )
+    # The stated errors of ε are on the safe side.
+    growth = 0.7 * np.sqrt(found.days / days - 0.5)
+    pattern, central = found.pattern, found.central
     return {
         "numax": numax + np.clip(change, -0.2 * numax, 0.2 * numax),
         "numax_err": 1.3 * error,
         "dnu": rng.normal(found.pattern.dnu, dnu_err / 2),
         "dnu_err": dnu_err,
+        "epsilon": rng.normal(pattern.epsilon, growth * pattern.epsilon_err),
+        "epsilon_central": rng.normal(central.epsilon, growth * central.epsilon_err),
     }

@@ -19,13 +19,14 @@ from ._texture import texture
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-TRIALS = np.linspace(-1, 1, 32)
+TRIALS = np.linspace(-1, 1, 48)
 HARMONICS = 12
 EDGES = np.linspace(-3.75, 3.75, 361)  # of the cells, in typical orders from νmax
 CELLS = (EDGES[1:] + EDGES[:-1]) / 2
 WIDEST = 0.16  # in ln Δν; it holds giants of any mass
 NARROWEST = 0.03  # no stated error covers the change of Δν from order to order
 TRUSTED_DAYS = 300  # in a shorter series, a wrong Δν may fit almost as well
+EPSILONS = "epsilon_central", "epsilon"
 CURVATURE = 0.038  # of the ridges (Mosser et al. 2013)
 
 
@@ -35,7 +36,7 @@ class ModeScan(Step):
 
     An error of 1% in Δν moves a clump star's ε by 0.09, half the distance between the
     classes, and a short series often allows several values. So the spectrum is folded
-    at 32 trial values. They cover every Δν that a giant of this νmax can have. Only in
+    at 48 trial values. They cover every Δν that a giant of this νmax can have. Only in
     a series of 300 days or more do they close in on the measured Δν.
 
     The step needs a spectrum divided by its background, with ``numax`` and
@@ -43,16 +44,19 @@ class ModeScan(Step):
     leaves it. It reads the user's ``teff`` and ``feh`` and their errors, and adds a
     note when they count. The result holds these arrays:
 
-    ``harmonics``, shape (32, 48)
+    ``harmonics``, shape (48, 48)
         For each trial, the first 12 Fourier terms of two folds: one of the whole hump,
         and one of its middle. An RGB star's radial modes lie near phase zero.
-    ``spacings``, shape (32,)
+    ``spacings``, shape (48,)
         Each trial's Δν, in µHz.
     ``texture``, shape (46,)
         The power in each order, the fine structure that mode widths and period
         spacings leave, and the height and spikiness of the hump.
     ``numax``, ``numax_err``, ``dnu``, ``duration``
         As measured, in µHz and days. ``dnu`` is NaN if the data do not show it.
+    ``phases``, shape (2,)
+        How far ``epsilon_central`` and ``epsilon`` lie above an RGB star's. They are
+        NaN for a series under 300 days.
     ``warmth``, ``warmth_err``
         How much hotter the star is than most giants of its νmax and metallicity, in K.
         They are NaN without a temperature, and for a long series.
@@ -86,7 +90,10 @@ class ModeScan(Step):
         whitened, hump = _whiten(frequency, power, numax)
 
         dnu = measured(resource, "dnu") if "dnu" in resource.measured else np.nan
+        phases = np.full(2, np.nan)
         if days >= TRUSTED_DAYS and dnu > 0:
+            phases[:] = [resource.measured.get(name, np.nan) for name in EPSILONS]
+            phases -= _branch_epsilon(dnu)
             reach = np.hypot(4 * measured(resource, "dnu_err") / dnu, NARROWEST)
             spacings = dnu * np.exp(min(reach, WIDEST) * TRIALS)
         else:
@@ -104,6 +111,7 @@ class ModeScan(Step):
             "numax_err": measured(resource, "numax_err"),
             "dnu": dnu,
             "duration": days,
+            "phases": phases,
             "warmth": heat.value,
             "warmth_err": heat.error,
         }
@@ -123,6 +131,10 @@ class ScannedFolds(ArrayResource):
         folds = ((real + 1j * imaginary) @ waves).real
         ax.pcolormesh(self.data["spacings"], phase, folds.T, cmap="gray_r")
         ax.set(xlabel="Trial Δν (µHz)", ylabel="Phase in the fold")
+
+
+def _branch_epsilon(dnu: np.ndarray | float) -> np.ndarray:
+    return 0.64 + 0.26 * np.log(dnu)
 
 
 def _whiten(
@@ -152,8 +164,7 @@ def _harmonics(
         signals.append(average(frequency, values, edges) / orders)
 
     straight = numax + usual * (CELLS - CURVATURE * usual / numax * CELLS**2)
-    branch_epsilon = 0.64 + 0.26 * np.log(spacings)
-    phase = straight / spacings[:, None] - branch_epsilon[:, None]
+    phase = straight / spacings[:, None] - _branch_epsilon(spacings)[:, None]
     angle = (2 * np.pi * phase).astype(np.float32)
     first = np.cos(angle) + 1j * np.sin(angle)
     weights, wave, terms = np.array(signals, np.complex64).T, first, []
