@@ -21,13 +21,14 @@ def running_line(
     starts = np.append(0, np.flatnonzero(node[1:] != node[:-1]) + 1)
     reach = 4 * NODES_PER_SIGMA
     window = np.exp(-0.5 * (np.arange(-reach, reach + 1) / NODES_PER_SIGMA) ** 2)
-    terms = np.array([np.ones_like(x), x, flux, x * x, x * flux])
+    terms = np.ones_like(x), x, flux, x * x, x * flux
     nodes = np.arange(node[-1] + 2)
 
     def line(kept: np.ndarray) -> np.ndarray:
         sums = np.zeros((len(terms), nodes.size))
-        summed = terms if kept.all() else terms * kept
-        sums[:, node[starts]] = np.add.reduceat(summed, starts, axis=1)
+        for row, term in zip(sums, terms, strict=True):
+            summed = term if kept.all() else term * kept
+            row[node[starts]] = np.add.reduceat(summed, starts)
         total, *others = (np.convolve(one, window)[reach:-reach] for one in sums)
         mean_x, mean_flux, square, product = others / (total + 1e-30)
         slope = (product - mean_x * mean_flux) / (np.abs(square - mean_x**2) + 0.1)

@@ -7,7 +7,7 @@ from typing import Any
 
 import astropy.units as u
 import numpy as np
-from astropy.table import Column, MaskedColumn, Table
+from astropy.table import Table
 
 from .._base.column_names import GIVEN
 from .._base.version import __version__
@@ -100,15 +100,19 @@ def results_table(
     for name in sorted(kinds, key=place):
         if isinstance(kind := kinds[name], str):
             values = np.asarray(columns.pop(name))
-            column = MaskedColumn(values, mask=np.isnan(values), unit=kind or None)
-            column.format = _format(name)
+            column: Any = np.ma.array(values, mask=np.isnan(values))
             is_empty = column.mask.all()
         else:
             cells_of_kind = list(map(kind, columns.pop(name)))
-            column, is_empty = Column(cells_of_kind), not any(cells_of_kind)
+            column, is_empty = np.array(cells_of_kind), not any(cells_of_kind)
         if name not in _WHERE or not is_empty:
             finished[name] = column
-    return Table(finished, copy=False)
+    # Units and formats come last, because a new table would check them a second time.
+    table = Table(finished, copy=False)
+    for name in finished:
+        if isinstance(unit := kinds[name], str):
+            table[name].unit, table[name].format = unit or None, _format(name)
+    return table
 
 
 def _blank(kind: str | type, length: int) -> Any:

@@ -80,9 +80,11 @@ def open_journal(
     path, is_needed = folder / "journal.sqlite", True
     try:
         with closing(sqlite3.connect(path, timeout=0)) as database:
+            # Waiting for the disk is slow, and a temporary journal need not outlive a crash.
             database.executescript(
-                "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;"
-                "PRAGMA synchronous = NORMAL;"
+                "PRAGMA locking_mode = EXCLUSIVE;"
+                f"PRAGMA synchronous = {'OFF' if is_temporary else 'NORMAL'};"
+                "PRAGMA journal_mode = WAL;"
                 "CREATE TABLE IF NOT EXISTS work (key TEXT PRIMARY KEY, value BLOB);"
             )
             run = digest(purpose, *(one.name for one in sources))
