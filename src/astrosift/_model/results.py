@@ -100,8 +100,8 @@ def results_table(
     for name in sorted(kinds, key=place):
         if isinstance(kind := kinds[name], str):
             values = np.asarray(columns.pop(name))
-            column: Any = np.ma.array(values, mask=np.isnan(values))
-            is_empty = column.mask.all()
+            column = np.ma.array(values, mask=np.isnan(values))
+            is_empty = bool(column.mask.all())
         else:
             cells_of_kind = list(map(kind, columns.pop(name)))
             column, is_empty = np.array(cells_of_kind), not any(cells_of_kind)
