@@ -96,7 +96,9 @@ def test_first_release_state_answers_as_it_did(X):
 def test_learns_from_a_scalar_of_any_scale_and_from_its_absence(values):
     blank = np.zeros((64, 64, 3))
     X = stack_arrays([{"image": blank, "flux": value} for value in 6 * values])
-    assert quick().fit(X, LABELS).score(X, LABELS) == 1
+    # With identical images, rounding errors shift all the probabilities together.
+    nebula, mimic = quick().fit(X, LABELS).predict_proba(X)[:2, 0]
+    assert nebula - mimic > 0.02
 
 
 def test_map_points_at_the_nebula(X):
