@@ -72,7 +72,7 @@ class Column:
         if texts.str.match(r"\d{4}-\d\d-").any():
             dates = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
             since_1970 = dates - pd.Timestamp(0, tz="UTC")
-            numbers = UNIX_JD + since_1970 / pd.Timedelta(days=1)
+            numbers = UNIX_JD + since_1970 / np.timedelta64(1, "D")
         else:
             numbers = pd.to_numeric(texts, errors="coerce")
         for culprit in texts[numbers.isna() & texts.notna()][:1]:
