@@ -27,7 +27,7 @@ def longest_of_each(X: np.ndarray, star: np.ndarray) -> np.ndarray:
 def network_inputs(X: np.ndarray) -> dict[str, np.ndarray]:
     """Return what the layers read, scaled to about 1."""
     numax, spacings = field(X, "numax")[:, None], field(X, "spacings")
-    texture = field(X, "texture")
+    texture, usual = field(X, "texture"), typical_dnu(numax)
     star = np.column_stack(
         [
             2 * np.log(numax / 45),
@@ -37,18 +37,14 @@ def network_inputs(X: np.ndarray) -> dict[str, np.ndarray]:
         ]
     )
     per_trial = [
-        12 * np.log(spacings / typical_dnu(numax))[..., None],
+        12 * np.log(spacings / usual)[..., None],
         np.broadcast_to(star[:, None], (*spacings.shape, star.shape[1])),
     ]
     folds = np.concatenate([2 * field(X, "harmonics"), *per_trial], axis=2)
-    return {"folds": folds, "texture": texture, "star": star, "place": _place(X)}
-
-
-def _place(X: np.ndarray) -> np.ndarray:
-    """Return where a star lies in νmax, Δν and ε. The last are NaN for a short series."""
-    numax = field(X, "numax")
-    spacing = 12 * np.log(field(X, "dnu") / typical_dnu(numax))
-    return np.column_stack([2 * np.log(numax / 45), spacing, 10 * field(X, "phases")])
+    # Where a star lies in νmax, Δν and ε. The last are NaN for a short series.
+    spacing = 12 * np.log(field(X, "dnu")[:, None] / usual)
+    place = np.column_stack([star[:, 0], spacing, 10 * field(X, "phases")])
+    return {"folds": folds, "texture": texture, "star": star, "place": place}
 
 
 def network_targets(

@@ -10,7 +10,7 @@ import numpy as np
 
 from astrosift import ArrayResource, SpectrumResource, Step
 
-from ..seismic import Oscillations, typical_dnu, typical_width
+from ..seismic import Oscillations, typical_dnu, typical_epsilon, typical_width
 from ._doubts import require_one_sure_giant
 from ._spectrum import average, days_observed, measured, near_numax
 from ._temperature import COLUMNS, Warmth, warmth
@@ -93,7 +93,7 @@ class ModeScan(Step):
         phases = np.full(2, np.nan)
         if days >= TRUSTED_DAYS and dnu > 0:
             phases[:] = [resource.measured.get(name, np.nan) for name in EPSILONS]
-            phases -= _branch_epsilon(dnu)
+            phases -= typical_epsilon(dnu)
             reach = np.hypot(4 * measured(resource, "dnu_err") / dnu, NARROWEST)
             spacings = dnu * np.exp(min(reach, WIDEST) * TRIALS)
         else:
@@ -133,10 +133,6 @@ class ScannedFolds(ArrayResource):
         ax.set(xlabel="Trial Δν (µHz)", ylabel="Phase in the fold")
 
 
-def _branch_epsilon(dnu: np.ndarray | float) -> np.ndarray:
-    return 0.64 + 0.26 * np.log(dnu)
-
-
 def _whiten(
     frequency: np.ndarray, power: np.ndarray, numax: float
 ) -> tuple[np.ndarray, list[float]]:
@@ -164,7 +160,7 @@ def _harmonics(
         signals.append(average(frequency, values, edges) / orders)
 
     straight = numax + usual * (CELLS - CURVATURE * usual / numax * CELLS**2)
-    phase = straight / spacings[:, None] - _branch_epsilon(spacings)[:, None]
+    phase = straight / spacings[:, None] - typical_epsilon(spacings)[:, None]
     angle = (2 * np.pi * phase).astype(np.float32)
     first = np.cos(angle) + 1j * np.sin(angle)
     weights, wave, terms = np.array(signals, np.complex64).T, first, []

@@ -9,6 +9,7 @@ from ._radial import CentralModes as CentralModes
 from ._relations import DAY as DAY
 from ._relations import SHORT_SERIES as SHORT_SERIES
 from ._relations import typical_dnu as typical_dnu
+from ._relations import typical_epsilon as typical_epsilon
 from ._relations import typical_height as typical_height
 from ._relations import typical_width as typical_width
 from ._summary import plot_summary as plot_summary

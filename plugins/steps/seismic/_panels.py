@@ -8,7 +8,7 @@ from matplotlib.ticker import FixedLocator, MaxNLocator
 from ._drawing import MARK, MEAN, MODEL, add_text, label_axes, log_ticks
 from ._oscillations import Oscillations
 from ._radial import CentralModes
-from ._templates import typical_epsilon
+from ._relations import typical_epsilon
 
 
 def draw_echelle(ax: Axes, found: Oscillations) -> None:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import fft
 
-from ._relations import DAY, typical_dnu
-from ._templates import HARMONICS, epsilon_prior, prior, templates, typical_epsilon
+from ._relations import DAY, typical_dnu, typical_epsilon
+from ._templates import HARMONICS, epsilon_prior, prior, templates
 
 CELLS_PER_ORDER = 64
 PHASES = np.arange(64) / 64  # of the radial mode above νmax, in orders

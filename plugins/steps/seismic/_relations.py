@@ -30,6 +30,22 @@ def typical_dnu(numax: Frequency) -> Frequency:
     return 0.267 * numax**0.764
 
 
+def typical_epsilon(dnu: np.ndarray | float) -> np.ndarray:
+    """Return ε on the red-giant branch.
+
+    Parameters
+    ----------
+    dnu : float or `numpy.ndarray`
+        Δν, in µHz.
+
+    Examples
+    --------
+    >>> print(typical_epsilon(4.0).round(2))
+    1.0
+    """
+    return 0.64 + 0.26 * np.log(dnu)
+
+
 def typical_width(numax: Frequency) -> Frequency:
     """Return the standard deviation of the oscillation envelope.
 

@@ -39,11 +39,6 @@ _RIDGES = np.array(
 )
 
 
-def typical_epsilon(dnu: np.ndarray | float) -> np.ndarray:
-    """Return ε on the red-giant branch."""
-    return 0.64 + 0.26 * np.log(dnu)
-
-
 def templates(dnu: float) -> np.ndarray:
     """Return the harmonics of each template."""
     shares = [np.interp(np.log(dnu), np.log(_DNU), row) for row in np.eye(_DNU.size)]
