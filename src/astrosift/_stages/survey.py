@@ -1,13 +1,44 @@
 """The interface of surveys."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from .._base.exceptions import SourceError
 from .._data.resource import Resource
 from .._data.source import Source
+
+Result = TypeVar("Result")
+
+_SHARED: ContextVar[dict[Hashable, Any]] = ContextVar("shared")
+
+
+@dataclass(frozen=True)
+class KnownAnswer:
+    """A question for an archive and its right answer, for `check`.
+
+    Parameters
+    ----------
+    about : str
+        What is asked, in a few words.
+    ask : callable
+        Asks the archive, and returns values by name. If it raises `NoDataError`, the
+        only value is that error's ``cause``.
+    expected : dict
+        For each name, the right value, or a tuple of the least and the greatest.
+
+    Examples
+    --------
+    >>> known = KnownAnswer("Vega", lambda: {"V": 0.03}, {"V": (0, 0.1)})
+    """
+
+    about: str
+    ask: Callable[[], Mapping[str, Any]]
+    expected: Mapping[str, Any]
 
 
 class Survey(ABC):
@@ -63,9 +94,41 @@ class Survey(ABC):
                 replies.append(error)
         return replies
 
+    def cost(self, source: Source) -> tuple[float, float]:
+        """Return the requests and bytes that fetching would take, without asking.
+
+        Both are 0 if it downloads nothing, as for a source outside its area.
+        """
+        return 0, 0
+
+    def known_answers(self) -> Iterable[KnownAnswer]:
+        """Return what `check` should ask its archive, the cheapest question first."""
+        return ()
+
+    @staticmethod
+    def once(key: Hashable, work: Callable[[], Result]) -> Result:
+        """Do ``work``, unless one of this source's surveys did it under ``key``.
+
+        A run keeps the result only while it fetches that source's views.
+        """
+        done = _SHARED.get({})
+        if key not in done:
+            done[key] = work()
+        return done[key]
+
     def group_files(self, paths: Sequence[Path]) -> list[Source] | None:
         """Sort files into sources, for a survey whose sources span several files.
 
         The default, `None`, makes each file a source.
         """
         return None
+
+
+@contextmanager
+def sharing_work() -> Iterator[None]:
+    """Keep what `Survey.once` does, in this thread, until the block ends."""
+    token = _SHARED.set({})
+    try:
+        yield
+    finally:
+        _SHARED.reset(token)
