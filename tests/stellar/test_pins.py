@@ -1,0 +1,72 @@
+"""Measurements and refusals of simulated giants, which move only on purpose."""
+
+import pytest
+
+from astrosift import OutOfRangeError
+from astrosift.plugins.steps import stellar
+
+STARS = {
+    "rotating": {"state": "RGB", "numax": 120, "splitting": 0.35},
+    "doubtful": {"state": "RGB", "numax": 55, "splitting": 0.3, "days": 600},
+    "clump": {"state": "HeB", "numax": 36},
+    "faint": {"state": "HeB", "numax": 80, "white_noise": 200, "days": 365},
+    "suppressed": {"state": "RGB", "numax": 100, "dipole_visibility": 0.3},
+    "unmixed": {"state": "RGB", "numax": 55, "period_spacing": 20},
+    "one month": {"state": "RGB", "numax": 60, "days": 30},
+}
+HUMPS = {
+    "rotating": (50.682, 41.342, 111.1, 13.624, 3.066),
+    "clump": (118.85, 16.933, 1702.0, 14.933, 3.0061),
+    "faint": (58.364, 30.057, 366.72, 195.34, 1.3238),
+    "one month": (84.485, 20.611, 556.1, 13.519, 3.196),
+}
+SEPARATIONS = {
+    "rotating": (1.2981, 0.033838),
+    "doubtful": (0.71822, 0.026559),
+    "clump": (0.56396, 0.025304),
+    "faint": (0.85191, 0.045003),
+    "one month": "too_short",
+}
+SPACINGS = {
+    "rotating": (76.372, 0.12475, 0.12953),
+    "doubtful": (65.765, 0.068644, 0.11698),
+    "clump": (309.78, 0.32554, 0.33748),
+    "faint": (252.21, 0.5169, 0.25845),
+    "suppressed": "suppressed",
+    "unmixed": "no_pattern",
+    "one month": "too_short",
+}
+
+
+@pytest.fixture
+def answer(observe):
+    """Return the values that a step measures, or the cause of its refusal."""
+
+    def answer(step, star, *names):
+        try:
+            measured = step(observe(**STARS[star], seed=2)[1]).measured
+        except OutOfRangeError as refusal:
+            return refusal.cause
+        return tuple(measured[name].value for name in names)
+
+    return answer
+
+
+@pytest.mark.parametrize("star", HUMPS)
+def test_humps(answer, star):
+    names = "amplitude", "hump_width", "granulation", "white_noise", "snr"
+    found = answer(stellar.MeasureHump(), star, *names)
+    assert found == pytest.approx(HUMPS[star], rel=1e-3)
+
+
+@pytest.mark.parametrize("star", SEPARATIONS)
+def test_small_separations(answer, star):
+    found = answer(stellar.MeasureSmallSeparation(), star, "dnu02", "dnu02_err")
+    assert found == pytest.approx(SEPARATIONS[star], rel=1e-3)
+
+
+@pytest.mark.parametrize("star", SPACINGS)
+def test_period_spacings(answer, star):
+    names = "period_spacing", "period_spacing_err", "coupling"
+    found = answer(stellar.MeasurePeriodSpacing(), star, *names)
+    assert found == pytest.approx(SPACINGS[star], rel=1e-3)
