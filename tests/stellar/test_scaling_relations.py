@@ -91,7 +91,7 @@ def test_doubt_about_the_class_lies_between_the_classes_and_widens_the_error():
     ("change", "named"),
     [
         ({"teff": 4100}, "temperature"),
-        ({"feh": -1.8}, "[Fe/H]"),
+        ({"feh": -2.8}, "[Fe/H]"),
         ({"dnu": 3}, "uncorrected mass"),
         ({"numax": 150, "dnu": 12}, "νmax"),
     ],

@@ -1,8 +1,8 @@
-"""Steps that measure a giant's period spacing, mass and radius."""
+"""Steps that measure a giant's period spacing, mass, radius and age."""
 
 import lazy_loader
 
-from astrosift import hookimpl
+from astrosift import Column, hookimpl
 
 # Without __dir__, so that looking for hooks imports none of them.
 __getattr__, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
@@ -24,7 +24,19 @@ def astrosift_steps() -> dict[str, str]:
 def astrosift_plots() -> dict[str, str]:
     """Offer the diagrams of a whole sample."""
     return {
+        "epsilon-dnu": f"{__name__}._diagrams:epsilon_figure",
+        "period-spacing": f"{__name__}._diagrams:spacing_figure",
         "sample-epsilon": f"{__name__}._diagrams:epsilon_figure",
         "sample-spacing": f"{__name__}._diagrams:spacing_figure",
         "sample-radius": f"{__name__}._diagrams:radius_figure",
+    }
+
+
+@hookimpl
+def astrosift_columns() -> dict[str, Column]:
+    """Declare what only masses and ages use."""
+    return {
+        "alpha": Column("abundance [α/M], in dex", spellings=("alpha_m", "alpha_fe")),
+        "f_dnu": Column("factor by which to multiply Δν"),
+        "f_dnu_err": Column("standard error of f_dnu"),
     }

@@ -1,4 +1,4 @@
-"""Give each star its mass, radius and surface gravity, once its class is known."""
+"""Give each star its mass, radius, surface gravity and age, once its class is known."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -7,9 +7,9 @@ import astropy.units as u
 import numpy as np
 
 from astrosift import Findings, NoDataError, OutOfRangeError, Step
+from astrosift.seismology import StellarParameters, stellar_parameters
 
 from ._check import state_by_spacing
-from ._parameters import StellarParameters, stellar_parameters
 
 OSCILLATIONS = "numax", "numax_err", "dnu", "dnu_err"
 USUAL_TEFF_ERR, USUAL_FEH_ERR, USUAL_RADIUS_ERR = 100 * u.K, 0.1, 0.05
@@ -18,11 +18,17 @@ RADII_AGREE = 0.25  # beyond what catalogues of one star usually differ by
 
 @dataclass(frozen=True, kw_only=True)
 class ScalingRelations(Step):
-    """Report mass, radius and log g, from the measured νmax and Δν and a given ``teff``.
+    """Report mass, radius, log g and age, from the oscillations and a given ``teff``.
 
     It applies `stellar_parameters` with the probabilities of the classes. A star
     without a class takes it from the period spacing, if it has one. Without Δν, the
-    catalogue's ``radius`` gives the mass; a radius in a file's header never does.
+    catalogue's ``radius`` gives the mass; a radius in a file's header never does. An
+    age needs the catalogue's ``feh``.
+
+    Parameters
+    ----------
+    reimers, reimers_err, solar_numax, solar_dnu, solar_teff : float, optional
+        Replace the defaults of `stellar_parameters`.
 
     Examples
     --------
@@ -34,6 +40,12 @@ class ScalingRelations(Step):
     <Quantity 1.32 solMass>
     """
 
+    reimers: float | None = None
+    reimers_err: float | None = None
+    solar_numax: float | None = None
+    solar_dnu: float | None = None
+    solar_teff: float | None = None
+
     takes = Findings
     uses: ClassVar = {
         "teff": "K",
@@ -42,6 +54,9 @@ class ScalingRelations(Step):
         "feh_err": "",
         "radius": "solRad",
         "radius_err": "solRad",
+        "alpha": "",
+        "f_dnu": "",
+        "f_dnu_err": "",
     }
     reports: ClassVar = {
         "mass": "solMass",
@@ -50,6 +65,10 @@ class ScalingRelations(Step):
         "radius_err": "solRad",
         "logg": "dex",
         "logg_err": "dex",
+        "age": "Gyr",
+        "age_err": "Gyr",
+        "age_err_lower": "Gyr",
+        "age_err_upper": "Gyr",
         "f_dnu": "",
         "f_dnu_err": "",
         "mass_relation": str,
@@ -66,9 +85,10 @@ class ScalingRelations(Step):
         state = state_by_spacing(resource)
         probabilities = resource.probabilities or ({state: 1.0} if state else None)
         seismic = {name: measured[name] for name in OSCILLATIONS if name in measured}
+        settings = {name: one for name, one in vars(self).items() if one is not None}
         try:
             found = stellar_parameters(
-                **seismic, **(usual | given), probabilities=probabilities
+                **seismic, **(usual | given), **settings, probabilities=probabilities
             )
         except ValueError as error:
             raise OutOfRangeError(str(error), cause="no_scaling") from None
@@ -82,6 +102,8 @@ class ScalingRelations(Step):
             )
         if found.mass_relation == "numax+dnu" and not probabilities:
             notes.append("the class is unknown, which the mass's error allows for")
+        if found.mass is not None and "feh" not in given:
+            notes.append("an age needs a metallicity in feh")
         if "dnu" not in measured and "radius" not in given:
             notes.append("without Δν, a mass needs a radius in the catalogue")
         if doubt := _radii_disagree(found, usual | given):
@@ -110,7 +132,7 @@ def _radii_disagree(found: StellarParameters, given: dict[str, Any]) -> str | No
 
 def _usable(given: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
     """Leave out what catalogues write for a missing value, such as 0 or -9999."""
-    least, most = {"feh": -9, "teff": 0, "radius": 0}, {"feh": 9}
+    least, most = {"feh": -9, "alpha": -9, "teff": 0, "radius": 0}, {"feh": 9}
     return {
         name: value
         for name, value in given.items()
