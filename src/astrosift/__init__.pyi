@@ -38,4 +38,5 @@ from ._stages.classifier import find_field as find_field
 from ._stages.classifier import stack_arrays as stack_arrays
 from ._stages.steps import Augmentation as Augmentation
 from ._stages.steps import Step as Step
+from ._stages.survey import KnownAnswer as KnownAnswer
 from ._stages.survey import Survey as Survey
