@@ -81,3 +81,20 @@ class OutOfRangeError(SourceError):
 
     status = "out_of_range"
     cause = "refused"
+
+
+class UnsuitableDataError(OutOfRangeError):
+    """The data are not of the kind that a step needs, but another survey's may be.
+
+    The view starts again from its next survey. If none has data, this refusal stands.
+
+    Parameters
+    ----------
+    reason, cause, **measured
+        As for `SourceError`.
+
+    Examples
+    --------
+    >>> UnsuitableDataError("the image is not a plate", cause="not_a_plate").status
+    'out_of_range'
+    """

@@ -119,6 +119,11 @@ class Resource(ABC):
         return {k: value for k, value in self.meta.items() if k in self.reported}
 
     @property
+    def named_bands(self) -> tuple[str, ...]:
+        """The bands that the data name. A model refuses those that it never saw."""
+        return ()
+
+    @property
     def context(self) -> dict[str, Any]:
         """All but the data and their `results`, to pass to a derived resource."""
         return {name: getattr(self, name) for name in _CONTEXT}

@@ -45,6 +45,9 @@ class Recipe(Target):
     other_labels: str | None = None
     vote: Literal["mean", "majority", "evidence"] = "mean"
     limits: dict[str, Bounds] = Field(default_factory=dict)
+    search: Stage | None = None
+    crossmatch: Stage | None = None
+    published: dict[str, dict[str, float]] = Field(default_factory=dict)
     source_plot: str | None = None
     sample_plots: list[str] = Field(default_factory=list)
     evaluation_plots: list[str] = Field(default_factory=list)
@@ -148,8 +151,12 @@ class Recipe(Target):
         """Return a copy with the values at these dotted paths replaced.
 
         A number in a path counts into a list, from zero, and `None` removes a value.
+        The path ``classifier.NAME`` sets a parameter of every classifier that takes it.
         """
         content = self.to_dict()
+        settings = {
+            one: value for path, value in settings.items() for one in self._paths(path)
+        }
         for path, value in settings.items():
             *parents, last = [
                 int(key) if key.isdigit() else key for key in path.split(".")
@@ -168,6 +175,19 @@ class Recipe(Target):
             except (AttributeError, LookupError, TypeError):
                 raise AstrosiftError(f"The recipe has no setting {path}.") from None
         return self.from_dict(content)
+
+    def _paths(self, path: str) -> list[str]:
+        """Return the settings that a path stands for."""
+        if not path.startswith("classifier."):
+            return [path]
+        paths = [
+            f"{'views' if name in self.views else 'outputs'}.{name}.{path}"
+            for name in self.heads
+            if path.split(".")[1] in self.build_classifier(name).get_params()
+        ]
+        if not paths:
+            raise AstrosiftError(f"The recipe has no setting {path}.")
+        return paths
 
     def spellings(self) -> dict[str, str | None]:
         """Return the class that each known label means; `None` for the unlabelled."""

@@ -34,6 +34,21 @@ def astrosift_classifiers() -> Mapping[str, Any]:
 
 
 @hookspec
+def astrosift_votes() -> Mapping[str, Any]:
+    """Offer `~astrosift.Vote` subclasses."""
+
+
+@hookspec
+def astrosift_searches() -> Mapping[str, Any]:
+    """Offer `~astrosift.Search` subclasses."""
+
+
+@hookspec
+def astrosift_crossmatches() -> Mapping[str, Any]:
+    """Offer `~astrosift.CrossMatch` subclasses."""
+
+
+@hookspec
 def astrosift_recipes() -> Mapping[str, Path]:
     """Offer recipe files."""
 
@@ -66,6 +81,14 @@ def astrosift_demos() -> Mapping[str, Any]:
 
     Each is a function that takes a `numpy.random.Generator` and returns a few
     `~astrosift.Source` objects, with a resource as ``data`` and the true ``label``.
+    """
+
+
+@hookspec
+def astrosift_checks() -> Mapping[str, Any]:
+    """Offer ``astrosift check`` the known answers of services that are not surveys.
+
+    Each is a function without arguments that returns a list of them.
     """
 
 

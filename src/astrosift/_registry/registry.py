@@ -3,6 +3,7 @@
 import difflib
 import functools
 import pkgutil
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -16,8 +17,14 @@ from .._base.exceptions import AstrosiftError
 from . import hookspecs
 from .column import Column
 
-LISTED = ("survey", "step", "classifier", "recipe", "model", "catalog", "plot", "demo")
-KINDS = (*LISTED, "column", "converter", "header", "designation")
+# The plural of each kind of offer, which names its hook.
+KINDS = {
+    re.sub("(?<=ch)es$|s$", "", plural): plural
+    for hook in vars(hookspecs)
+    if (plural := hook.removeprefix("astrosift_")) != hook
+}
+# Users never give the names of these.
+UNLISTED = "check", "column", "converter", "header", "designation"
 SCRIPT = "this script"
 
 Registered = TypeVar("Registered")
@@ -32,8 +39,9 @@ class Offer:
     package: str
     target: Any = field(repr=False)
 
-    def load(self) -> Any:
-        """Return the class, function or path, importing it if need be."""
+    @functools.cached_property
+    def loaded(self) -> Any:
+        """The class, function or path, imported if need be."""
         if not isinstance(self.target, str) or self.kind in ("recipe", "model"):
             return self.target
         try:
@@ -76,7 +84,7 @@ class Registry:
             raise AstrosiftError(self._unknown(kind, name))
         if len(offers) > 1:
             raise AstrosiftError(_clash(offers))
-        return offers[0].load()
+        return offers[0].loaded
 
     def locate(self, kind: str, name_or_path: str | Path) -> Path:
         """Return the file of a recipe or model that is given by name or by path."""
@@ -101,7 +109,7 @@ class Registry:
     def columns(self) -> dict[str, Column]:
         """The catalogue columns that plugins declare. Several may declare one."""
         return {
-            name: functools.reduce(Column.merged, (offer.load() for offer in offers))
+            name: functools.reduce(Column.merged, (offer.loaded for offer in offers))
             for (kind, name), offers in self._offers.items()
             if kind == "column"
         }
@@ -125,8 +133,8 @@ class Registry:
             manager.check_pending()
             offers = [
                 Offer(kind, name, package, target)
-                for kind in KINDS
-                for offered in getattr(manager.hook, f"astrosift_{kind}s")()
+                for kind, plural in KINDS.items()
+                for offered in getattr(manager.hook, f"astrosift_{plural}")()
                 for name, target in offered.items()
             ]
         except (Exception, SystemExit) as error:
@@ -160,8 +168,8 @@ class Registry:
 
     def __repr__(self) -> str:
         lines = []
-        for kind in LISTED:
-            lines.append(f"{kind.capitalize()}s")
+        for kind in (kind for kind in KINDS if kind not in UNLISTED):
+            lines.append(KINDS[kind].capitalize())
             lines += [
                 f"  {name:<28} {offer.package}"
                 for name in self.names(kind)
@@ -219,7 +227,8 @@ def register(
         its_kind = kind or next((base for base in bases[::-1] if base in KINDS), None)
         if its_kind not in KINDS:
             raise TypeError(
-                f"{target!r} is no Survey, Step or Classifier; give kind= one of {KINDS}."
+                f"{target!r} is no Survey, Step or Classifier; give kind= one of "
+                f"{', '.join(KINDS)}."
             )
         registry()._add_from_script(Offer(its_kind, name, SCRIPT, target))
         return target
