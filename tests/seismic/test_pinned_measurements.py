@@ -68,7 +68,9 @@ def outcome(data):
 @pytest.mark.parametrize("case", CASES)
 def test_measurements_have_not_moved(case):
     pinned = json.loads(PINS.read_text("utf-8"))[case]
-    assert outcome(CASES[case]()) == pytest.approx(pinned, rel=2e-3)
+    found = outcome(CASES[case]())
+    assert found.pop("cause", None) == pinned.pop("cause", None)
+    assert found == pytest.approx(pinned, rel=2e-3)
 
 
 if __name__ == "__main__":

@@ -8,10 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from astrosift import LightCurveResource, Resource, SpectrumResource
-
-from ._drawing import draw_curve, draw_spectrum
-from ._oscillations import Oscillations
-from ._panels import draw_echelle, draw_epsilon
+from astrosift.seismology import Oscillations
+from astrosift.seismology.plots import draw_curve, draw_spectrum
 
 PANEL_WIDTH, PANEL_HEIGHT = 4.2, 2.6  # inches; readable on a phone
 # Fixed margins take less than half the time of a layout engine.
@@ -78,8 +76,8 @@ def _panels(
         panels["Power spectrum"] = partial(draw_spectrum, spectrum=spectra[0])
     if found and "epsilon" in measured:
         label = str(row.get("label") or "this star")
-        panels["Échelle diagram"] = partial(draw_echelle, found=found)
-        panels["ε against Δν"] = partial(draw_epsilon, modes=found.central, label=label)
+        panels["Échelle diagram"] = found.plot_echelle
+        panels["ε against Δν"] = partial(found.plot_epsilon, label=label)
     for kind, result in results.items():
         if hasattr(result, "draw"):
             panels[getattr(result, "title", kind.__name__)] = result.draw

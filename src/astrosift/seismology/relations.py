@@ -1,6 +1,7 @@
-"""What is typical of a red giant with a given νmax. Frequencies are in µHz."""
+"""The Sun, and what is typical of a red giant with a given νmax. Frequencies are in µHz."""
 
 import functools
+from dataclasses import dataclass
 from typing import TypeVar
 
 import astropy.units as u
@@ -12,6 +13,31 @@ Frequency = TypeVar("Frequency", float, np.ndarray)
 DAY = 0.0864  # in megaseconds, so that 1 / (days * DAY) is in µHz
 SHORT_SERIES = 200  # days; below this, steps of 1/span lose detail that a fold can use
 LOWEST_NUMAX, HIGHEST_NUMAX = 3.0, 300.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sun:
+    """The solar values from which stars are scaled; by default, those of APOKASC-2.
+
+    Parameters
+    ----------
+    numax, dnu : float, optional
+        In µHz.
+    teff : float, optional
+        In K.
+    logg : float, optional
+        The decimal logarithm of the surface gravity in cm/s².
+
+    Examples
+    --------
+    >>> Sun(numax=3090).dnu
+    135.146
+    """
+
+    numax: float = 3076.0
+    dnu: float = 135.146
+    teff: float = 5772.0
+    logg: float = 4.438
 
 
 def typical_dnu(numax: Frequency) -> Frequency:

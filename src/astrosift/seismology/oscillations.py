@@ -1,23 +1,20 @@
-"""One hump of power in a spectrum, and the pattern of modes in it."""
+"""The result of measuring a star: one hump of power, and the pattern of modes in it."""
 
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import astropy.units as u
 import numpy as np
 
-from astrosift import SpectrumResource
+from astrosift import OutOfRangeError, SpectrumResource
 
-from ._cells import Cells
-from ._envelope import REACH, Envelope, typical_background
-from ._hints import Hints
-from ._likeness import Likeness
-from ._pattern import Pattern, match_pattern
-from ._radial import CentralModes, central_modes
-from ._relations import DAY, in_ppm, typical_height
+from .background import REACH, Cells, Envelope, Likeness, typical_background
+from .hints import Hints
+from .pattern import CentralModes, Pattern, central_modes, match_pattern
+from .relations import DAY, in_ppm, typical_height
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,12 +23,22 @@ CLEAR_HUMP = 15.0  # a significance that noise does not reach
 CLEAR_PATTERN = 6.0  # evidence that by itself shows a giant
 
 
+def _with_error(name: str, meaning: str) -> tuple[Any, Any]:
+    """Return the properties for one entry of `Oscillations.measured` and its error."""
+    return (
+        property(lambda self: self.measured.get(name), doc=meaning),
+        property(
+            lambda self: self.measured.get(f"{name}_err"), doc=f"The error of `{name}`."
+        ),
+    )
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Oscillations:
-    """The fit of a star's background, its hump of oscillation power, and its modes.
+    """What `measure_oscillations` found: a star's hump of power, and its pattern of modes.
 
-    `RemoveBackground` and `MeasureOscillations` leave one with the spectrum that they
-    return. Its frequencies are plain numbers in µHz.
+    The measurements are Quantities with standard errors. Those that the data do not show
+    are `None`. The fits behind them hold plain numbers, with frequencies in µHz.
 
     Attributes
     ----------
@@ -49,11 +56,11 @@ class Oscillations:
     Examples
     --------
     >>> from astrosift.datasets import SimulatedGiant
-    >>> from astrosift.plugins.steps.seismic import MeasureOscillations
+    >>> from astrosift.seismology import measure_oscillations
     >>> spectrum = SimulatedGiant("RGB", numax=60).spectrum(duration=365, seed=1)
-    >>> found = MeasureOscillations()(spectrum).result(Oscillations)
-    >>> round(found.envelope.numax, -1), round(found.pattern.dnu), found.shows_dnu
-    (60.0, 6, True)
+    >>> found = measure_oscillations(spectrum)
+    >>> print(f"{found.numax:.0f}, {found.dnu:.0f}")
+    60 uHz, 6 uHz
     """
 
     spectrum: SpectrumResource
@@ -66,6 +73,62 @@ class Oscillations:
     likeness: Likeness
     restored_for: float | None
     hints: Hints
+
+    numax, numax_err = _with_error("numax", "The centre of the hump.")
+    dnu, dnu_err = _with_error("dnu", "The large separation across the whole hump.")
+    epsilon, epsilon_err = _with_error(
+        "epsilon",
+        "The offset of the radial modes, which lie near ``dnu * (n + epsilon)``.",
+    )
+
+    @cached_property
+    def measured(self) -> dict[str, u.Quantity]:
+        """All that the data show, under the names of the results' columns."""
+        values = {"numax": self.envelope.numax, "numax_err": self.envelope.numax_err}
+        if self.shows_dnu:
+            values["radial_mode"] = self.central.radial_mode
+            for fit, suffix in (self.pattern, ""), (self.central, "_central"):
+                for name in "dnu", "epsilon":
+                    values[f"{name}{suffix}"] = getattr(fit, name)
+                    values[f"{name}{suffix}_err"] = getattr(fit, f"{name}_err")
+        return {
+            name: value * (u.one if "epsilon" in name else u.uHz)
+            for name, value in values.items()
+        } | {"duration": self.days * u.day}
+
+    @property
+    def contradictions(self) -> list[str]:
+        """Which of the given values the data contradict, in words."""
+        values = {name: one.value for name, one in self.measured.items()}
+        return self.hints.contradictions(values)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was assumed or looks doubtful."""
+        notes = list(self.spectrum.notes)
+        if self.neighbour:
+            notes.append(
+                f"a second star seems to oscillate at {self.neighbour:.3g} µHz"
+            )
+        if self.suspected_blend:
+            low, high = sorted(self.suspected_blend)
+            notes.append(
+                f"there may be two stars, with νmax near {low:.3g} and {high:.3g} µHz"
+            )
+        return *notes, *self.contradictions
+
+    def require_dnu(self) -> None:
+        """Raise `~astrosift.OutOfRangeError` unless the data show Δν."""
+        if not self.shows_dnu:
+            reason = (
+                f"the data show νmax of {self.envelope.numax:.3g} µHz, but not the "
+                "spacing of the modes; more data are needed for Δν and the class"
+            )
+            raise OutOfRangeError(
+                "; ".join([reason, *self.contradictions]),
+                cause="no_dnu",
+                **self.measured,
+            )
 
     @property
     def was_divided(self) -> bool:
@@ -181,13 +244,9 @@ class Oscillations:
 
         ``label`` is written before the frequency of the hump.
         """
-        from ._drawing import MARK, MODEL, add_text, draw_spectrum
+        from .plots import MARK, MODEL, add_text, axes_or_new, draw_spectrum
 
-        if ax is None:
-            import matplotlib.pyplot as plt
-
-            ax = plt.figure(layout="constrained").add_subplot()
-        draw_spectrum(ax, self.spectrum)
+        draw_spectrum(ax := axes_or_new(ax), self.spectrum)
         numax = self.envelope.numax
         fitted = np.geomspace(numax / REACH, numax * REACH, 100)
         background = self.background(fitted)
@@ -198,6 +257,29 @@ class Oscillations:
         text = "two stars" if self.blend else f"{label} {numax:.1f} µHz"
         add_text(ax, 0.97, 0.89, text, MARK)
         add_text(ax, 0.03, 0.05, "fit; dashed: background", MODEL)
+        return ax
+
+    def plot_echelle(self, ax: Axes | None = None, *, modes: Any = None) -> Axes:
+        """Plot the radial orders one above another, and their mean on top.
+
+        ``modes`` is a table from `fit_modes`. Circles mark ℓ = 0, and squares ℓ = 2.
+        """
+        from .plots import axes_or_new, draw_echelle, mark_modes
+
+        self.require_dnu()
+        draw_echelle(
+            ax := axes_or_new(ax), *self.modes[:2], self.pattern, self.resolution
+        )
+        if modes is not None:
+            mark_modes(ax, modes, self.pattern.dnu)
+        return ax
+
+    def plot_epsilon(self, ax: Axes | None = None, *, label: str = "this star") -> Axes:
+        """Plot the central modes' ε and Δν, over where the two classes lie."""
+        from .plots import axes_or_new, draw_epsilon
+
+        self.require_dnu()
+        draw_epsilon(ax := axes_or_new(ax), self.central, label)
         return ax
 
     def __repr__(self) -> str:

@@ -1,19 +1,34 @@
-"""Draw light curves and spectra quickly.
+"""Plot light curves, spectra and the diagrams by which to check a star's modes.
 
 Reports draw them for hundreds of stars, so they have few ticks, plain text in place of
 legends, and a band in place of thousands of points.
 """
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.colors import PowerNorm
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 
 from astrosift import LightCurveResource, SpectrumResource
 
+from .pattern import CentralModes, Pattern
+from .relations import typical_epsilon
+
 DATA, MEAN, MODEL, MARK = "0.75", "0.15", "#0072b2", "#d55e00"
 COLUMNS = 400
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def axes_or_new(ax: Axes | None) -> Axes:
+    """Return the axes, or those of a new figure."""
+    if ax is not None:
+        return ax
+    import matplotlib.pyplot as plt
+
+    return plt.figure(layout="constrained").add_subplot()
 
 
 def draw_curve(ax: Axes, curve: LightCurveResource) -> None:
@@ -55,6 +70,76 @@ def draw_spectrum(ax: Axes, spectrum: SpectrumResource) -> None:
     ax.set(xlim=frequency[[0, -1]], ylim=(bottom, 3 * power.max()))
     log_ticks(ax.xaxis, *ax.get_xlim())
     log_ticks(ax.yaxis, *ax.get_ylim())
+
+
+def draw_echelle(
+    ax: Axes,
+    frequency: np.ndarray,
+    ratio: np.ndarray,
+    pattern: Pattern,
+    resolution: float,
+) -> None:
+    """Draw the radial orders one above another, and their mean on top."""
+    dnu = pattern.dnu
+    image, first = _orders(frequency, ratio, dnu, resolution)
+    low, high = first * dnu, (first + len(image)) * dnu
+    ax.imshow(
+        image,
+        extent=(0, dnu, low, high),
+        origin="lower",
+        aspect="auto",
+        cmap="Greys",
+        norm=PowerNorm(0.6, 1, max(np.percentile(image, 99.5), 2)),
+        interpolation="nearest",
+    )
+    fold = np.append(image.mean(axis=0), image[:, -1].mean())
+    heights = 0.73 + 0.19 * (fold - fold.min()) / np.ptp(fold)
+    phases, inside = np.linspace(0, 1, fold.size), ax.transAxes
+    ax.plot(phases, heights, c=MODEL, lw=1, ds="steps-post", transform=inside)
+    ridge = pattern.epsilon % 1
+    ax.plot([ridge, ridge], [0.71, 1], c=MARK, lw=1, transform=inside)
+    add_text(ax, ridge, 0.92, " radial ", MARK)
+    add_text(ax, 0.98 if ridge < 0.5 else 0.02, 0.92, "mean", MODEL)
+    label_axes(ax, f"Frequency mod {dnu:.3f} µHz", "Frequency (µHz)")
+    ax.set(xlim=(0, dnu), ylim=(low, low + (high - low) / 0.7))
+    ticks = MaxNLocator(3, steps=[1, 2, 5, 10]).tick_values(low, high)
+    ax.yaxis.set_major_locator(FixedLocator([y for y in ticks if low <= y <= high]))
+
+
+def mark_modes(ax: Axes, modes: Any, dnu: float) -> None:
+    """Mark radial and quadrupole modes on the échelle, in the middle of their rows."""
+    for degree, marker in (0, "o"), (2, "s"):
+        order, place = np.divmod(modes["frequency"][modes["l"] == degree].value, dnu)
+        ax.plot(place, (order + 0.5) * dnu, marker, mec=MARK, mfc="none", ms=7, mew=0.8)
+
+
+def draw_epsilon(ax: Axes, modes: CentralModes, label: str) -> None:
+    """Draw the central modes' ε and Δν, over where the two classes lie."""
+    ax.set_xscale("log")
+    branch, clump = np.geomspace(0.7, 20, 2), np.geomspace(3.2, 9, 2)
+    line = typical_epsilon(branch) - 0.02
+    ax.fill_between(branch, line - 0.06, line + 0.06, color=MODEL, alpha=0.25, lw=0)
+    ax.text(9, 1.32, "RGB", color=MODEL, ha="right")
+    line = 0.79 + 0.38 * np.log(clump / 4)
+    ax.fill_between(clump, line - 0.1, line + 0.08, color=MARK, alpha=0.25, lw=0)
+    ax.text(6, 0.72, "HeB", color=MARK)
+    ax.errorbar(modes.dnu, modes.epsilon, modes.epsilon_err, modes.dnu_err, "o", c=MEAN)
+    add_text(ax, 0.03, 0.89, f"Dot: {label}", MEAN)
+    label_axes(ax, "Central Δν (µHz)", "Central ε")
+    log_ticks(ax.xaxis, *ax.get_xlim())
+
+
+def _orders(
+    frequency: np.ndarray, ratio: np.ndarray, dnu: float, resolution: float
+) -> tuple[np.ndarray, int]:
+    """Return the power in cells of each radial order, and the first order's number."""
+    cells = int(np.clip(dnu / resolution, 8, 120))
+    first, last = int(frequency[0] // dnu), int(frequency[-1] // dnu) + 1
+    edges = np.linspace(first, last, (last - first) * cells + 1) * dnu
+    # Differences of the running sum average fine bins and spread coarse ones.
+    step = frequency[1] - frequency[0]
+    total = np.interp(edges, frequency + step / 2, np.cumsum(ratio - 1) * step)
+    return (1 + np.diff(total) / np.diff(edges)).reshape(-1, cells), first
 
 
 def _first_in_cells(rising: np.ndarray, width: float) -> np.ndarray:

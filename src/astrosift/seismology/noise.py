@@ -5,7 +5,7 @@ Blocks of points are given by their bounds: each one's first row, then the total
 
 import numpy as np
 
-from ._relations import DAY, HIGHEST_NUMAX
+from .relations import DAY, HIGHEST_NUMAX
 
 ORBIT_DAYS = 14  # the scatter may change from one of TESS's orbits to the next
 EDGES = 2 ** np.arange(1.5, 10.1, 0.5)  # µHz; half octaves

@@ -7,9 +7,9 @@ import numpy as np
 
 from astrosift import OutOfRangeError, SpectrumResource
 
-from ._relations import HIGHEST_NUMAX, LOWEST_NUMAX, numax_of_one_sun, typical_dnu
+from .relations import HIGHEST_NUMAX, LOWEST_NUMAX, numax_of_one_sun, typical_dnu
 
-USES = {
+HINT_UNITS = {
     "numax": "uHz",
     "dnu": "uHz",
     "radius": "solRad",
@@ -102,7 +102,7 @@ def note_placeholders(spectrum: SpectrumResource) -> SpectrumResource:
 def _given(spectrum: SpectrumResource) -> dict[str, float]:
     return {
         name: float(u.Quantity(spectrum.given[name], unit).value)
-        for name, unit in USES.items()
+        for name, unit in HINT_UNITS.items()
         if name in spectrum.given
     }
 
