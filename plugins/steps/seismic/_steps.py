@@ -160,6 +160,15 @@ class MeasureOscillations(Step):
         "radial_mode": "uHz",
         "duration": "d",
     }
+    descriptions: ClassVar = {
+        "numax": "Frequency of maximum oscillation power",
+        "dnu": "Large frequency separation",
+        "epsilon": "Phase offset of the radial modes",
+        "dnu_central": "Large separation of the three central radial modes",
+        "epsilon_central": "Phase offset of the three central radial modes",
+        "radial_mode": "Frequency of the central radial mode",
+        "duration": "Effective length of the time series",
+    }
 
     keep_given: bool = False
     require_dnu: bool = True
