@@ -9,9 +9,11 @@ GIVEN = "_given"  # ends the heading of the user's value, if ours has taken its 
 # An abundance such as [Fe/H] is part of a name, although it stands in brackets.
 _UNIT_IN_NAME = re.compile(
     r"(.+?)\s*(?:(?!\[\w+/(?:H|Fe|M)\])[(\[](.+)[)\]]"
-    r"|[_ ]([uμm]?hz|deg|rad|hours?|hrs?|arcsec|arcmin))",
+    r"|[_ ]([uμm]?hz|m?jy|deg|rad|hours?|hrs?|arcsec|arcmin))",
     re.IGNORECASE,
 )
+# TOPCAT, CDS's XMatch and pandas add these to a heading that two tables have.
+_SUFFIX = re.compile(r"_(\da?|xa?|y)(?=\s*([(\[].*)?$)")
 
 
 def column_key(name: str) -> str:
@@ -25,7 +27,14 @@ def split_heading(heading: str) -> tuple[str, str]:
     return (found[1], found[2] or found[3]) if found else (heading, "")
 
 
+def without_suffix(heading: str) -> str:
+    """Return a heading without the suffix of a cross-match, such as ``_1`` or ``_x``."""
+    return _SUFFIX.sub("", heading)
+
+
 @functools.lru_cache(maxsize=4096)
-def stem(name: str) -> str:
-    """Return the `column_key` of a column's name without its unit."""
-    return column_key(split_heading(name)[0])
+def stem(name: str, match_case: bool = False) -> str:
+    """Return a column's name without its unit, its punctuation or its letter case."""
+    # Twice, since a name may end in a unit too, as in "numax_uhz (mHz)".
+    name = split_heading(split_heading(name)[0])[0]
+    return re.sub(r"[\W_]", "", name) if match_case else column_key(name)

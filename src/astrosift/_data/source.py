@@ -68,6 +68,14 @@ class Source:
         """Whether the user supplied its data, so that no archive need be asked."""
         return bool(self.files) or self.data is not None
 
+    @property
+    def degrees(self) -> tuple[float, float] | None:
+        """Its ICRS right ascension and declination, much quicker than from ``coord``."""
+        if self.coord is None:
+            return None
+        place = self.coord.icrs.frame.represent_as("unitspherical")
+        return float(place.lon.deg), float(place.lat.deg)
+
     def value(self, column: str) -> Any:
         """Return its value in a catalogue column, however that is spelled, or `None`."""
         if column == "label":
