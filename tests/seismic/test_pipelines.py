@@ -75,6 +75,12 @@ LAYOUTS = {
         "quality": flags(0, 2**20),
         "mflags": flags(64, 0, 8),
     },
+    "K2SC ": {  # as MAST holds it, without the star's own trend
+        "flux": FLUX - OTHER + 1,
+        "trend_p": FLUX,
+        "trend_t": OTHER,
+        "quality": flags(0, 2**20, 2**20),
+    },
 }
 
 
@@ -95,6 +101,20 @@ def test_each_pipeline_gives_its_own_flux_and_flags(layout):
     assert np.flatnonzero(~curve.usable).tolist() == [1, 2]
     assert curve.time.value[0] == 1400 + {"TESS": 2457000, "K2": 2454833}[curve.mission]
     assert np.std(curve.normalized().flux.value - FLUX) < 1e-6
+
+
+def test_masts_k2sc_files_get_the_star_back_and_not_the_drift():
+    drift = 1 + (np.arange(TIME.size) % 12) / 1e3
+    columns = {"time": TIME, "flux": FLUX**0, "trtime": FLUX, "trposi": drift}
+    table = fits.BinTableHDU(Table(columns), name="PDC")
+    curve = read_product(fits.HDUList([fits.PrimaryHDU(), table]))
+    assert np.std(curve.flux.value - FLUX) < 1e-9
+
+
+def test_points_that_lightkurve_filled_in_are_not_data():
+    curve = LightCurveResource(TIME, FLUX)
+    curve = with_mission(curve, {"quality": flags(0, 65536)}, {"MISSION": "TESS"})
+    assert np.flatnonzero(~curve.usable).tolist() == [1]
 
 
 @pytest.mark.parametrize("layout", ["QLP", "TGLC", "TASOC", "CDIPS"])

@@ -265,13 +265,31 @@ def test_the_surveys_import_no_network_library_until_they_download():
     assert not subprocess.check_output([sys.executable, "-c", script]).strip()
 
 
-@pytest.mark.remote_data
-@pytest.mark.parametrize("survey", [Kepler(), Kepseismic(), Mast()], ids=repr)
-def test_the_real_archive(measure, survey):
-    meta = measure(survey.fetch(Source("KIC 1995859"))).meta
-    assert meta["dnu"].value == pytest.approx(4.78, rel=0.015)
+@pytest.mark.parametrize(("sign", "disagreeing"), [(1, "none"), (-1, "EVEREST")])
+def test_the_self_check_compares_each_pipeline_with_the_missions(
+    portal, sign, disagreeing
+):
+    wiggles = np.random.default_rng(0).normal(0, 1e-3, 600)
+    for pipeline, flux in ("K2", wiggles), ("EVEREST", sign * wiggles):
+        portal.add("ktwo201121245", pipeline, [name := f"{pipeline}-c01_llc.fits"])
+        portal.files[name] = mission_file(0, pipeline, 1 + flux)
+    (known,) = K2().known_answers()
+    assert known.ask() == {"compared": 1, "disagreeing": disagreeing}
 
 
-@pytest.mark.remote_data
-def test_the_real_k2_and_tess():
-    assert Mast().fetch(Source("HD 212771")).survey == "k2+tess"
+def test_the_self_check_measures_a_known_giant(portal, archive):
+    curve = SimulatedGiant("HeB", numax=46.1, dnu=4.78).light_curve(
+        duration=900, seed=1
+    )
+    portal.add("kplr001995859", "Kepler", ["a_llc.fits"])
+    table = Table(
+        {"TIME": curve.time.value, "PDCSAP_FLUX": curve.normalized().flux.value}
+    )
+    portal.files["a_llc.fits"] = to_bytes(fits.PrimaryHDU(), fits.table_to_hdu(table))
+    (known,) = Kepler().known_answers()
+    found = known.ask()
+    assert found["label"] == known.expected["label"]
+    assert all(
+        known.expected[one][0] < found[one] < known.expected[one][1]
+        for one in ("numax", "dnu")
+    )

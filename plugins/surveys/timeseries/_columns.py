@@ -1,15 +1,18 @@
-"""Which of a table's columns are a series' axis and its values."""
+"""A table's columns, and which of them are a series' axis and its values."""
 
+import functools
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 import astropy.units as u
 import numpy as np
 
 from astrosift import SourceError, parse_unit
 
-from ._column import Column, words_of
+UNIX_JD = 2440587.5  # the Julian date at which 1970 began
 
 # How each kind of column may begin, the preferred spellings first.
 SPELLINGS = {
@@ -44,6 +47,81 @@ _BOOKKEEPING = re.compile(
 )
 
 
+@dataclass(frozen=True, eq=False)
+class SeriesColumn:
+    """A column's heading, which may be empty, its unit as written, and its cells."""
+
+    name: str
+    unit: str | u.UnitBase
+    cells: Any
+
+    @classmethod
+    def of(cls, name: str, cells: Any) -> Self:
+        """Return a column of any array, quantity or `~astropy.time.Time`."""
+        if hasattr(cells, "jd1"):
+            return cls(name, u.day, cells.jd)
+        if getattr(getattr(cells, "dtype", None), "kind", "") in ("m", "M"):
+            return cls(name, u.day, cells)
+        meta = getattr(cells, "meta", None) or {}
+        unit = getattr(cells, "unit", None) or meta.get("unit", "")
+        return cls(
+            name, str(unit) if isinstance(unit, u.UnrecognizedUnit) else unit, cells
+        )
+
+    @functools.cached_property
+    def words(self) -> str:
+        """The heading, in lower case and without punctuation."""
+        return words_of(self.name)
+
+    @property
+    def written_unit(self) -> str:
+        """What stands in the place of a unit in its heading, as in ``freq (mHz)``."""
+        name = unicodedata.normalize("NFKC", self.name)
+        found = re.search(r"[(\[](.*)[)\]]|\bin (.+)", name)
+        return "".join(found.groups("")) if found else ""
+
+    def read(self) -> np.ndarray:
+        """Return its numbers, with NaN for empty cells, and dates as Julian dates."""
+        cells = np.asarray(getattr(self.cells, "unmasked", self.cells))
+        if cells.dtype.kind == "m":
+            cells = cells / np.timedelta64(1, "D")
+        is_text = cells.dtype.kind in "OSUM"
+        numbers = np.array(self._from_text(cells) if is_text else cells, float)
+        if isinstance(mask := getattr(self.cells, "mask", None), np.ndarray):
+            numbers[mask] = np.nan
+        if numbers.shape[1:] == (2,) and self.words == "time":
+            return numbers.sum(axis=1)  # astropy writes a date to FITS in two parts
+        if numbers.ndim > 1 and len(numbers) > 1:
+            raise SourceError(
+                f"the column {self.name} holds several values in each row"
+            )
+        return numbers.ravel()
+
+    def _from_text(self, cells: np.ndarray) -> Any:
+        import pandas as pd
+
+        texts = pd.Series(cells.astype(str)).str.strip()
+        texts = texts.mask(texts.isin(["", "NaT", "nan"]))
+        if texts.str.match(r"\d{4}-\d\d-").any():
+            dates = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
+            since_1970 = dates - pd.Timestamp(0, tz="UTC")
+            numbers = UNIX_JD + since_1970 / np.timedelta64(1, "D")
+        else:
+            numbers = pd.to_numeric(texts, errors="coerce")
+        for culprit in texts[numbers.isna() & texts.notna()][:1]:
+            raise SourceError(
+                f"{f'the column {self.name}' if self.name else 'a column'} holds "
+                f"{culprit[:40]!r}, which is not a number or a date such as 2009-06-21"
+            )
+        return numbers
+
+
+def words_of(heading: str) -> str:
+    """Return a heading in lower case, without punctuation or a unit of electrons."""
+    heading = re.sub(r"(?<![a-z])e([-⁻]|\W*s\b)", "", heading.lower())
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"/(?=\s*b)", " over ", heading)))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """The columns and units that the user stated; see `SeriesFile`."""
@@ -72,7 +150,7 @@ class Options:
         return _is_usual(heading) or heading in filter(None, stated)
 
 
-def find(columns: Sequence[Column], quantity: str) -> list[Column]:
+def find(columns: Sequence[SeriesColumn], quantity: str) -> list[SeriesColumn]:
     """Return the columns whose headings fit best. Errors and backgrounds never do."""
     data = [one for one in columns if not _NO_DATA.search(one.words)]
     second_best = _SECOND_BEST % ("" if quantity == "power" else "|raw")
@@ -84,8 +162,8 @@ def find(columns: Sequence[Column], quantity: str) -> list[Column]:
 
 
 def choose(
-    columns: Sequence[Column], options: Options
-) -> tuple[Column, list[Column], bool | None]:
+    columns: Sequence[SeriesColumn], options: Options
+) -> tuple[SeriesColumn, list[SeriesColumn], bool | None]:
     """Return the axis, the best columns of values, and whether it is a spectrum, if known."""
     if len(columns) < 2 or not len(columns[0].cells):
         raise SourceError("it has no rows of two or more numbers")
@@ -123,7 +201,9 @@ def choose(
     return axis, values or (rest if axes else rest[:1]), is_spectrum
 
 
-def errors_of(flux: Column, columns: Sequence[Column]) -> list[Column]:
+def errors_of(
+    flux: SeriesColumn, columns: Sequence[SeriesColumn]
+) -> list[SeriesColumn]:
     """Return the columns that are named as the errors of the flux, in the same unit."""
     name, word = _bare_name(flux), "(e|err|error|unc|uncertainty|sigma)"
     own = f"{name} ?{word}|{word} ?{name}"
@@ -134,7 +214,7 @@ def errors_of(flux: Column, columns: Sequence[Column]) -> list[Column]:
     return [one for one in found if str(one.unit or one.written_unit) in units]
 
 
-def _bare_name(column: Column) -> str:
+def _bare_name(column: SeriesColumn) -> str:
     return words_of(re.split(r"[(\[]", column.name)[0])
 
 
@@ -142,7 +222,7 @@ def _is_usual(heading: str) -> bool:
     return bool(_ANY_SPELLING.match(words_of(heading)))
 
 
-def _stated(columns: Sequence[Column], heading: str) -> list[Column]:
+def _stated(columns: Sequence[SeriesColumn], heading: str) -> list[SeriesColumn]:
     """Return the column that has a heading or a number, or none if that is empty."""
     if not heading:
         return []
@@ -154,7 +234,7 @@ def _stated(columns: Sequence[Column], heading: str) -> list[Column]:
     return found[:1]
 
 
-def _may_be_data(column: Column, columns: Sequence[Column]) -> bool:
+def _may_be_data(column: SeriesColumn, columns: Sequence[SeriesColumn]) -> bool:
     if column.name or len(columns) < 3:
         return not _NO_DATA.search(column.words) and not _BOOKKEEPING.match(
             column.words
@@ -163,12 +243,14 @@ def _may_be_data(column: Column, columns: Sequence[Column]) -> bool:
     return cells.dtype.kind not in "iuf" or any(cells % 1) or any(np.diff(cells) < 0)
 
 
-def _unclear(wanted: str, quantity: str, columns: Sequence[Column]) -> SourceError:
+def _unclear(
+    wanted: str, quantity: str, columns: Sequence[SeriesColumn]
+) -> SourceError:
     advice = f"name it, as in --value {quantity}_column=HEADING"
     problem = f"no column is called {wanted} ({_listed(columns)})"
     return SourceError(f"{problem}; {advice}", cause="unclear_column")
 
 
-def _listed(columns: Sequence[Column]) -> str:
+def _listed(columns: Sequence[SeriesColumn]) -> str:
     names = [one.name or str(number) for number, one in enumerate(columns, 1)]
     return f"it has {', '.join(names[:12])}"

@@ -8,7 +8,7 @@ import numpy as np
 
 from astrosift import SourceError
 
-from ._column import Column
+from ._columns import SeriesColumn
 
 # Pipelines name a Kepler star's files by its number, then whatever they like.
 _KEPLER_NUMBER = re.compile(
@@ -49,7 +49,7 @@ def star_of_part(filename: str) -> str | None:
     return star_named(filename) if _PART.match(filename) else None
 
 
-def only_star(columns: Sequence[Column]) -> str:
+def only_star(columns: Sequence[SeriesColumn]) -> str:
     """Return the star that one of a series' columns names, if any does. Refuse several."""
     star = None
     for column in columns:

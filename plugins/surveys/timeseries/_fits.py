@@ -11,8 +11,7 @@ from astropy.io import fits
 
 from astrosift import LightCurveResource, SourceError
 
-from ._column import Column
-from ._columns import Options
+from ._columns import Options, SeriesColumn
 from ._pipelines import joined_header, read_product
 from ._series import to_series
 from ._stitch import Series, stitch
@@ -57,10 +56,10 @@ def from_hdus(hdus: Any, options: Options) -> Series:
     return series.with_note(note) if others else series
 
 
-def array_columns(array: np.ndarray, header: Any) -> list[Column]:
+def array_columns(array: np.ndarray, header: Any) -> list[SeriesColumn]:
     """Return the columns of a 2-D array, whichever way round it lies."""
     return [
-        Column(header.get(f"TTYPE{n}", ""), header.get(f"TUNIT{n}", ""), cells)
+        SeriesColumn(header.get(f"TTYPE{n}", ""), header.get(f"TUNIT{n}", ""), cells)
         for n, cells in enumerate(array.T if len(array) > 3 else array, 1)
     ]
 
@@ -68,7 +67,8 @@ def array_columns(array: np.ndarray, header: Any) -> list[Column]:
 def _from_hdu(primary: Any, hdu: Any, options: Options) -> Series:
     if _headings(hdu):
         columns = [
-            Column(one.name, one.unit or "", hdu.data[one.name]) for one in hdu.columns
+            SeriesColumn(one.name, one.unit or "", hdu.data[one.name])
+            for one in hdu.columns
         ]
     else:
         columns = array_columns(hdu.data, hdu.header)

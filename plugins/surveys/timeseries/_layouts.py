@@ -10,7 +10,7 @@ ANY_FLAG = -1
 # The flags that the missions' handbooks say spoil a point, as lightkurve masks them.
 KEPLER_FLAGS, TESS_FLAGS = 1130799, 17087
 STRAY_LIGHT = 2**11 | 2**12  # SPOC blanks these points itself; other pipelines do not
-ADDED_TO_TESS = -(2**17)  # every higher bit: SPOC sets none of them
+ADDED_TO_TESS = -(2**16)  # SPOC sets none of these bits; lightkurve's filled points do
 ELECTRONS = u.electron / u.s
 
 
@@ -98,13 +98,16 @@ PIPELINES = (
         unit=u.one,
         time="t",
     ),
-    Pipeline(
-        "K2SC",
-        "K2",
-        marks=("trposi", "trtime"),
-        flux=("flux",),
-        errors=("error",),
-        flags={"quality": KEPLER_FLAGS, "mflags": 8 | 16 | 32},  # outliers and NaNs
+    *(
+        Pipeline(
+            "K2SC",
+            "K2",
+            marks=trends,
+            flux=("flux",),
+            errors=("error",),
+            flags={"quality": KEPLER_FLAGS, "mflags": 8 | 16 | 32},  # outliers and NaNs
+        )
+        for trends in (("trposi", "trtime"), ("trend_p", "trend_t"))
     ),
     Pipeline("PDC", "", ("pdcsap_flux",), ("pdcsap_flux",), ("pdcsap_flux_err",)),
 )

@@ -50,9 +50,8 @@ def read_product(hdus: Any) -> LightCurveResource | SpectrumResource | None:
     if not fluxes or pipeline.time not in columns:
         return None
     flux = next((one for one in fluxes if np.isfinite(one).any()), fluxes[0])
-    if "trposi" in columns:  # K2SC leaves the drift in the flux, and gives it apart
-        drift = _numbers(columns["trposi"])
-        flux = flux - drift + np.nanmedian(drift)
+    if pipeline.name == "K2SC":
+        flux = flux + _k2sc_trend(columns, tables[0].name)
     errors = [_numbers(columns[name]) for name in pipeline.errors if name in columns]
     curve = LightCurveResource(
         _numbers(columns[pipeline.time]),
@@ -63,6 +62,19 @@ def read_product(hdus: Any) -> LightCurveResource | SpectrumResource | None:
     curve = with_mission(curve, columns, header)
     label = {"TESS": "btjd", "": ""}.get(curve.mission, "bkjd")
     return curve.replace(time=full_dates(curve.time.value, header, label))
+
+
+def _k2sc_trend(columns: Columns, extension: str) -> np.ndarray:
+    """Return what to add to K2SC's flux, so that it has the star and not the drift.
+
+    The program's own output still holds both. In MAST's files, whose extensions are
+    named for the flux that they started from, both have been taken out.
+    """
+    if "trend_t" in columns or extension in ("PDC", "SAP"):
+        trend = _numbers(columns.get("trtime", columns.get("trend_t")))
+    else:
+        trend = -_numbers(columns["trposi"])
+    return trend - np.nanmedian(trend)
 
 
 def joined_header(*hdus: Any) -> fits.Header:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from astrosift import LightCurveResource, SourceError
@@ -23,8 +23,8 @@ def mission_parts(star: Star, mission: Mission) -> list[LightCurveResource]:
     downloads = _Downloads()
     parts = [
         part
-        for choices in _choices(observations, products, mission)
-        for part in next(filter(None, map(downloads.of, choices)), [])
+        for visit in _visits(observations, products, mission)
+        for part in next(filter(None, (downloads.of(files) for _, files in visit)), [])
     ]
     if not parts:
         raise next(iter(downloads.faults.values()), absence(mission.name))
@@ -33,6 +33,23 @@ def mission_parts(star: Star, mission: Mission) -> list[LightCurveResource]:
         more = f" and {len(others)} more" if others else ""
         parts[0] = parts[0].with_note(f"left out {name}{more}: {fault}")
     return parts
+
+
+def rival_parts(
+    star: Star, mission: Mission, own: str
+) -> Iterator[tuple[str, tuple[LightCurveResource, LightCurveResource]]]:
+    """Yield each other pipeline's name, with its curve of one visit and ``own``'s."""
+    observations = star.observations(mission)
+    products = _mast.list_products(observations) if observations else []
+    waiting = set(mission.pipelines) - {own}
+    for visit in _visits(observations, products, mission):
+        files = {pipeline: files[0] for pipeline, files in reversed(visit)}
+        for pipeline in sorted(waiting & files.keys()) if own in files else ():
+            waiting.remove(pipeline)
+            yield (
+                pipeline,
+                (_mast.download(files[pipeline]), _mast.download(files[own])),
+            )
 
 
 class _Downloads:
@@ -56,10 +73,10 @@ class _Downloads:
         return [curve for curve in curves if curve.usable.any()]
 
 
-def _choices(
+def _visits(
     observations: Sequence[Row], products: Sequence[Row], mission: Mission
-) -> list[list[list[Row]]]:
-    """Return, for each visit, its sets of files with the best set first.
+) -> list[list[tuple[str, list[Row]]]]:
+    """Return, for each visit, its pipelines' sets of files with the best set first.
 
     The best is the first pipeline's at its slowest cadence: the smallest that serves.
     """
@@ -77,7 +94,10 @@ def _choices(
             # A later delivery of a file takes the earlier one's place.
             visits[_visit(name, owner, mission)][rank][VERSION.sub("", name)] = product
     return [
-        [[files[name] for name in sorted(files)] for _, files in sorted(sets.items())]
+        [
+            (mission.pipelines[rank[0]], [files[name] for name in sorted(files)])
+            for rank, files in sorted(sets.items())
+        ]
         for _, sets in sorted(visits.items())
     ]
 

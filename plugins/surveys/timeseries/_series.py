@@ -11,8 +11,7 @@ import numpy as np
 
 from astrosift import LightCurveResource, SourceError, SpectrumResource, parse_unit
 
-from ._column import Column
-from ._columns import Options, choose, errors_of
+from ._columns import Options, SeriesColumn, choose, errors_of
 from ._designations import only_star
 from ._pipelines import full_dates, with_mission
 from ._stitch import Series
@@ -22,14 +21,14 @@ _SQUARED = re.compile(r"(\^|\*|ppm|mag)\W?[2²]|square")
 
 
 def to_series(
-    columns: Sequence[Column],
+    columns: Sequence[SeriesColumn],
     options: Options,
     header: Mapping[str, Any],
     comments: Sequence[str] = (),
 ) -> Series:
     """Make a resource of the columns, as stated, or by their names or their values."""
 
-    def unit(column: Column, quantity: str) -> u.UnitBase | None:
+    def unit(column: SeriesColumn, quantity: str) -> u.UnitBase | None:
         stated = parse_unit(getattr(options, f"{quantity}_unit"))
         return stated or unit_of(column, quantity, comments)
 
@@ -64,7 +63,7 @@ def to_series(
     )
 
 
-def _is_spectrum(axis: Column, x: np.ndarray, y: np.ndarray) -> bool:
+def _is_spectrum(axis: SeriesColumn, x: np.ndarray, y: np.ndarray) -> bool:
     """Tell by the axis's unit, or by whether the values scatter or fall as power does."""
     for quantity in "frequency", "time":
         with suppress(SourceError):  # it is the unit of something else
@@ -84,7 +83,9 @@ def _is_spectrum(axis: Column, x: np.ndarray, y: np.ndarray) -> bool:
     return bool((is_falling and is_regular) or change(min(y.size // 2, 20)) > 0.2)
 
 
-def _further_columns(columns: Sequence[Column], flux: Column) -> dict[str, Any]:
+def _further_columns(
+    columns: Sequence[SeriesColumn], flux: SeriesColumn
+) -> dict[str, Any]:
     """Return the errors, and the segments and weights that we write ourselves."""
     wanted = {one.words: one for one in columns if one.words in ("segment", "weight")}
     if errors := errors_of(flux, columns):
@@ -98,7 +99,7 @@ def _further_columns(columns: Sequence[Column], flux: Column) -> dict[str, Any]:
     return found
 
 
-def _with_whole_dates(columns: Sequence[Column]) -> Sequence[Column]:
+def _with_whole_dates(columns: Sequence[SeriesColumn]) -> Sequence[SeriesColumn]:
     """Join a column of days, such as 2009-06-21, to the times of day that follow it."""
     for place, (day, hour) in enumerate(pairwise(columns)):
         if not all(isinstance(next(iter(one.cells), 0), str) for one in (day, hour)):
@@ -106,6 +107,6 @@ def _with_whole_dates(columns: Sequence[Column]) -> Sequence[Column]:
         first = f"{day.cells[0]} {hour.cells[0]}"
         if re.fullmatch(r"\d{4}-\d\d-\d\d \d\d:\d\d[\d:.Z]*", first):
             dates = np.array(list(map("{}T{}".format, day.cells, hour.cells)))
-            joined = Column(day.name, u.day, dates)
+            joined = SeriesColumn(day.name, u.day, dates)
             return [*columns[:place], joined, *columns[place + 2 :]]
     return columns

@@ -15,6 +15,7 @@ from astrosift import LightCurveResource, SourceError, SpectrumResource
 # itself, and a few points levelled alone hold no signal.
 LONGEST_COVERED_GAP = 0.25
 MIN_SHARED = 100  # points or hours, to tell whether two parts vary together
+SAME_STAR = 0.6  # how often its changes agree; by chance, half do
 SAME_PLACE = 15  # arcsec; catalogues' positions of one star differ by its motion
 
 Series = LightCurveResource | SpectrumResource
@@ -96,21 +97,24 @@ def _check_one_star(curves: Sequence[LightCurveResource]) -> None:
 
 def _check_agreement(first: LightCurveResource, second: LightCurveResource) -> None:
     """Refuse parts without a name whose fluxes do not vary together where both have data."""
-    if first.target and second.target:
-        return
-    (hours, flux), (other_hours, other_flux) = _hourly(first), _hourly(second)
-    shared, here, there = np.intersect1d(hours, other_hours, return_indices=True)
-    # Changes over two hours are free of the drifts that a camera gives every star.
-    is_even = shared[2:] - shared[:-2] == 2
-    if np.count_nonzero(is_even) < MIN_SHARED:
-        return
-    changes = [(one[2:] - one[:-2])[is_even] for one in (flux[here], other_flux[there])]
-    if np.mean(np.sign(changes[0]) == np.sign(changes[1])) < 0.6:
+    if not (first.target and second.target) and agreement(first, second) < SAME_STAR:
         raise SourceError(
             "the light curves cover the same time, but their fluxes do not vary "
             "together, as if they were of several stars; give one star's files",
             cause="several_stars",
         )
+
+
+def agreement(first: LightCurveResource, second: LightCurveResource) -> float:
+    """Return how often two fluxes change the same way, or NaN if they hardly overlap."""
+    (hours, flux), (other_hours, other_flux) = _hourly(first), _hourly(second)
+    shared, here, there = np.intersect1d(hours, other_hours, return_indices=True)
+    # Changes over two hours are free of the drifts that a camera gives every star.
+    is_even = shared[2:] - shared[:-2] == 2
+    if np.count_nonzero(is_even) < MIN_SHARED:
+        return np.nan
+    changes = [(one[2:] - one[:-2])[is_even] for one in (flux[here], other_flux[there])]
+    return float(np.mean(np.sign(changes[0]) == np.sign(changes[1])))
 
 
 def _hourly(curve: LightCurveResource) -> tuple[np.ndarray, np.ndarray]:

@@ -8,8 +8,7 @@ from astropy.io import fits
 
 from astrosift import SourceError
 
-from ._column import Column
-from ._columns import Options, find
+from ._columns import Options, SeriesColumn, find
 from ._fits import array_columns, from_hdus
 from ._series import to_series
 from ._stitch import Series, stitch
@@ -33,7 +32,9 @@ def from_object(data: Any, options: Options) -> Series:
     if isinstance(data, fits.BinTableHDU | fits.TableHDU | fits.PrimaryHDU):
         return from_hdus([data], options)
     if isinstance(data, np.ndarray) and (names := data.dtype.names):
-        return to_series([Column.of(one, data[one]) for one in names], options, {})
+        return to_series(
+            [SeriesColumn.of(one, data[one]) for one in names], options, {}
+        )
     if isinstance(data, np.ndarray) and data.ndim == 2 and min(data.shape) in (2, 3):
         return to_series(array_columns(data, {}), options, {})
     raise SourceError(
@@ -44,7 +45,10 @@ def from_object(data: Any, options: Options) -> Series:
 
 def _from_table(table: Any, options: Options) -> Series:
     columns, comments = described(
-        [Column.of(re.sub(r"^col\d+$", "", one), table[one]) for one in table.colnames],
+        [
+            SeriesColumn.of(re.sub(r"^col\d+$", "", one), table[one])
+            for one in table.colnames
+        ],
         list(map(str, table.meta.get("comments", ()))),
     )
     header = {str(key).upper(): value for key, value in table.meta.items()}
@@ -53,7 +57,9 @@ def _from_table(table: Any, options: Options) -> Series:
 
 
 def _from_periodogram(data: Any, options: Options) -> Series:
-    columns = [Column.of(name, getattr(data, name)) for name in ("frequency", "power")]
+    columns = [
+        SeriesColumn.of(name, getattr(data, name)) for name in ("frequency", "power")
+    ]
     return to_series(columns, options, {}).replace(
         flattened=type(data).__name__ == "SNRPeriodogram",
         nyquist=getattr(data, "nyquist", None),
@@ -73,12 +79,14 @@ def _cards(meta: Any) -> fits.Header | None:
     return fits.Header(cards).copy(strip=True) if cards else None
 
 
-def _pandas_columns(data: Any) -> list[Column]:
+def _pandas_columns(data: Any) -> list[SeriesColumn]:
     """Return the columns of a pandas table or series, with an index that is its axis."""
     frame = data.to_frame(data.name or "") if data.ndim == 1 else data
-    columns = [Column.of(str(name), cells.to_numpy()) for name, cells in frame.items()]
+    columns = [
+        SeriesColumn.of(str(name), cells.to_numpy()) for name, cells in frame.items()
+    ]
     for level in map(frame.index.get_level_values, range(frame.index.nlevels)):
         has_axis = find(columns, "frequency") or find(columns, "time")
         if level.name or (level.dtype.kind in "fmM" and not has_axis):
-            columns.insert(0, Column.of(str(level.name or ""), level.to_numpy()))
+            columns.insert(0, SeriesColumn.of(str(level.name or ""), level.to_numpy()))
     return columns

@@ -8,7 +8,7 @@ import astropy.units as u
 
 from astrosift import SourceError, parse_unit
 
-from ._column import Column
+from ._columns import SeriesColumn
 
 _FLUXES = u.one, u.mag, u.Jy, u.adu, u.ct, u.ct / u.s, u.electron / u.s
 _USUAL = {"frequency": u.Hz, "time": u.s, "flux": _FLUXES, "power": u.uHz**-1}
@@ -32,7 +32,7 @@ _DESCRIPTIVE = re.compile(
 
 
 def unit_of(
-    column: Column, quantity: str, comments: Sequence[str] = ()
+    column: SeriesColumn, quantity: str, comments: Sequence[str] = ()
 ) -> u.UnitBase | None:
     """Return the unit that a column names, or else the one that a comment states."""
     is_axis = quantity in ("frequency", "time")
@@ -54,8 +54,8 @@ def unit_of(
 
 
 def described(
-    columns: Sequence[Column], comments: Sequence[str]
-) -> tuple[list[Column], list[str]]:
+    columns: Sequence[SeriesColumn], comments: Sequence[str]
+) -> tuple[list[SeriesColumn], list[str]]:
     """Return the columns with the headings and units that comments list, and the rest."""
     columns, others = list(columns), []
     for comment in comments:
