@@ -47,7 +47,7 @@ def answer(observe):
             measured = step(observe(**STARS[star], seed=2)[1]).measured
         except OutOfRangeError as refusal:
             return refusal.cause
-        return tuple(measured[name].value for name in names)
+        return pytest.approx([measured[name].value for name in names], rel=1e-3)
 
     return answer
 
@@ -56,17 +56,17 @@ def answer(observe):
 def test_humps(answer, star):
     names = "amplitude", "hump_width", "granulation", "white_noise", "snr"
     found = answer(stellar.MeasureHump(), star, *names)
-    assert found == pytest.approx(HUMPS[star], rel=1e-3)
+    assert found == HUMPS[star]
 
 
 @pytest.mark.parametrize("star", SEPARATIONS)
 def test_small_separations(answer, star):
     found = answer(stellar.MeasureSmallSeparation(), star, "dnu02", "dnu02_err")
-    assert found == pytest.approx(SEPARATIONS[star], rel=1e-3)
+    assert found == SEPARATIONS[star]
 
 
 @pytest.mark.parametrize("star", SPACINGS)
 def test_period_spacings(answer, star):
     names = "period_spacing", "period_spacing_err", "coupling"
     found = answer(stellar.MeasurePeriodSpacing(), star, *names)
-    assert found == pytest.approx(SPACINGS[star], rel=1e-3)
+    assert found == SPACINGS[star]
