@@ -93,6 +93,14 @@ def astrosift_checks() -> Mapping[str, Any]:
 
 
 @hookspec
+def astrosift_references() -> Mapping[str, Path]:
+    """Offer TOML files of the references that ``astrosift export`` gives.
+
+    A file has a table for each registered name that calls for some.
+    """
+
+
+@hookspec
 def astrosift_columns() -> Mapping[str, Any]:
     """Declare catalogue columns and their spellings, as `~astrosift.Column` objects."""
 

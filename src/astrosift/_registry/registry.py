@@ -24,7 +24,8 @@ KINDS = {
     if (plural := hook.removeprefix("astrosift_")) != hook
 }
 # Users never give the names of these.
-UNLISTED = "check", "column", "converter", "header", "designation"
+UNLISTED = "check", "column", "converter", "header", "designation", "reference"
+FILES = "recipe", "model", "reference"
 SCRIPT = "this script"
 
 Registered = TypeVar("Registered")
@@ -42,7 +43,7 @@ class Offer:
     @functools.cached_property
     def loaded(self) -> Any:
         """The class, function or path, imported if need be."""
-        if not isinstance(self.target, str) or self.kind in ("recipe", "model"):
+        if not isinstance(self.target, str) or self.kind in FILES:
             return self.target
         try:
             return pkgutil.resolve_name(self.target)
