@@ -3,6 +3,7 @@ from ._base.exceptions import AstrosiftError as AstrosiftError
 from ._base.exceptions import NoDataError as NoDataError
 from ._base.exceptions import OutOfRangeError as OutOfRangeError
 from ._base.exceptions import SourceError as SourceError
+from ._base.exceptions import UnsuitableDataError as UnsuitableDataError
 from ._base.keras import load_keras as load_keras
 from ._base.progress import progress as progress
 from ._base.units import parse_unit as parse_unit
@@ -40,3 +41,4 @@ from ._stages.steps import Augmentation as Augmentation
 from ._stages.steps import Step as Step
 from ._stages.survey import KnownAnswer as KnownAnswer
 from ._stages.survey import Survey as Survey
+from ._stages.vote import Vote as Vote
