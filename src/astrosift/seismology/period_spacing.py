@@ -1,0 +1,252 @@
+"""Measure the period spacing, or say why the data do not settle it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import astropy.units as u
+import numpy as np
+
+from astrosift import OutOfRangeError
+
+from .mixed_modes import Dipoles, Refined, Search, families, refine, search
+from .modes import Orders
+from .oscillations import Oscillations
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+LEAST_VISIBILITY = 0.5
+LEAST_SNR = 4.5
+LEAST_MODES = 6  # one unresolved peak in each order fits some spacing by chance
+LEAST_BINS = 2.5  # from one mixed mode to the next, at νmax
+SAME_SPACING = 0.025
+SHORT_RESOLUTION = 0.06  # µHz; in so short a series, weak modes prove nothing
+DATA, MODEL = "0.15", "#d55e00"
+LOWEST_PEAK, MOST_PEAKS = 5, 250  # that the échelle shows
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MixedModes:
+    """The pattern of a giant's dipole mixed modes, from `measure_period_spacing`.
+
+    Attributes
+    ----------
+    snr : float
+        The signal-to-noise ratio of the pattern. Noise alone reaches about 3.5.
+    probability : float
+        The probability of this spacing among all that were tried.
+    trials : `~astropy.units.Quantity`
+        The period spacings that were tried.
+    log_odds : `numpy.ndarray`
+        The natural logarithm of each one's odds against the best.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import SimulatedGiant
+    >>> from astrosift.seismology import measure_oscillations
+    >>> spectrum = SimulatedGiant("RGB", period_spacing=70).spectrum(seed=1)
+    >>> modes = measure_period_spacing(measure_oscillations(spectrum))
+    >>> print(modes.state, modes.period_spacing.round())
+    RGB 70.0 s
+    """
+
+    title: ClassVar = "Stretched-period échelle"
+
+    _dipoles: Dipoles
+    _fit: Refined
+    snr: float
+    probability: float
+    trials: u.Quantity
+    log_odds: np.ndarray
+
+    @property
+    def period_spacing(self) -> u.Quantity:
+        """The asymptotic period spacing, ΔΠ₁."""
+        return self._fit.comb.spacing * u.s
+
+    @property
+    def period_spacing_err(self) -> u.Quantity:
+        """The standard error of `period_spacing`."""
+        return self._fit.spacing_err * u.s
+
+    @property
+    def coupling(self) -> float:
+        """The coupling factor q between the star's core and its envelope."""
+        return self._fit.comb.coupling
+
+    @property
+    def coupling_err(self) -> float:
+        """The standard error of `coupling`."""
+        return self._fit.coupling_err
+
+    @property
+    def state(self) -> str:
+        """The class that has such a spacing: ``"RGB"`` or ``"HeB"``."""
+        return self._fit.comb.family.state
+
+    @property
+    def visibility(self) -> float:
+        """The power of the dipole modes, relative to that of a normal giant."""
+        return self._dipoles.visibility
+
+    def draw(self, ax: Axes) -> None:
+        """Draw the stretched-period échelle diagram on plain matplotlib axes.
+
+        Peaks lie on a vertical ridge if the spacing is right. Rotation splits that
+        into two or three curved ridges.
+        """
+        dipoles, comb = self._dipoles, self._fit.comb
+        ratio, frequency = dipoles.ratio, 1e6 / dipoles.period
+        is_peak = (ratio > np.roll(ratio, 1)) & (ratio > np.roll(ratio, -1))
+        peaks = np.flatnonzero(is_peak & (ratio > LOWEST_PEAK))
+        peaks = peaks[np.argsort(-ratio[peaks])[:MOST_PEAKS]]
+        sizes = 45 * np.minimum(ratio[peaks] / np.percentile(ratio, 99.8), 1)
+        place = _centred(dipoles.cycles(comb)[peaks]) * comb.spacing
+        ax.scatter(place, frequency[peaks], sizes, DATA, alpha=0.7, lw=0)
+
+        shown = np.linspace(frequency[0], frequency[-1], 300)
+        split = np.interp(shown, frequency, dipoles.split(comb))
+        for order in (-1, 0, 1) if comb.weight < 1 else (0,):
+            if order or comb.weight > 0.2:
+                ridge = _centred(order * split)
+                ridge[np.abs(np.diff(ridge, prepend=ridge[0])) > 0.5] = np.nan
+                ax.plot(ridge * comb.spacing, shown, c=MODEL, lw=0.8, zorder=0)
+        ax.set(
+            xlim=(-comb.spacing / 2, comb.spacing / 2),
+            xlabel=f"Stretched period mod {comb.spacing:.1f} s",
+            ylabel="Frequency (µHz)",
+        )
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Plot the stretched-period échelle, on ``ax`` or in a new figure."""
+        from .plots import axes_or_new
+
+        ax = axes_or_new(ax)
+        self.draw(ax)
+        return ax
+
+    def plot_search(self, ax: Axes | None = None) -> Axes:
+        """Plot the odds of every spacing, on ``ax`` or in a new figure.
+
+        The peaks on either side of the highest are its aliases.
+        """
+        from .plots import axes_or_new
+
+        ax = axes_or_new(ax)
+        ax.plot(self.trials.value, self.log_odds, c=DATA, lw=0.7)
+        ax.axvline(self.period_spacing.value, c=MODEL, lw=0.8, zorder=0)
+        ax.set(xscale="log", xlabel="Period spacing (s)", ylabel="Log-odds")
+        ticks = [50, 70, 100, 150, 200, 300, 400]
+        ax.set_xticks(ticks, map(str, ticks))
+        ax.minorticks_off()
+        return ax
+
+    def __repr__(self) -> str:
+        spacing, error = self.period_spacing.value, self.period_spacing_err.value
+        return (
+            f"<MixedModes: ΔΠ {spacing:.2f} ± {error:.2f} s, "
+            f"q {self.coupling:.3f} ± {self.coupling_err:.3f}>"
+        )
+
+
+def _centred(cycles: np.ndarray) -> np.ndarray:
+    return cycles - np.rint(cycles)
+
+
+def measure_period_spacing(
+    found: Oscillations, *, least_probability: float = 0.7
+) -> MixedModes:
+    """Measure the period spacing and the coupling of the dipole mixed modes.
+
+    It tries every spacing from 45 to 420 s, with and without rotational splitting, and
+    is not told the star's class.
+
+    Parameters
+    ----------
+    found : `Oscillations`
+        What `measure_oscillations` found.
+    least_probability : float, optional
+        How probable the best spacing must be among its aliases. A higher value gives
+        fewer and safer answers.
+
+    Raises
+    ------
+    `~astrosift.OutOfRangeError`
+        Where the data do not settle the spacing. Its ``cause`` is ``no_dnu``,
+        ``too_short``, ``suppressed``, ``no_pattern`` or ``aliases``.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import SimulatedGiant
+    >>> from astrosift.seismology import measure_oscillations
+    >>> spectrum = SimulatedGiant("HeB", period_spacing=300).spectrum(seed=1)
+    >>> measure_period_spacing(measure_oscillations(spectrum)).period_spacing.round(-1)
+    <Quantity 300. s>
+    """
+    if not 0 <= least_probability <= 1:
+        raise ValueError("least_probability must lie between 0 and 1.")
+    modes = _find_mixed_modes(Orders.of(found))
+    if modes.probability < least_probability:
+        raise _refusal("aliases", "several spacings fit the mixed modes about as well")
+    return modes
+
+
+def _find_mixed_modes(orders: Orders) -> MixedModes:
+    """Return the most probable pattern, or refuse if none stands out."""
+    branch, clump = families(orders.numax, orders.dnu)
+    if _bins_between_modes(orders, clump.typical_spacing) < LEAST_BINS:
+        raise _too_short()
+    if orders.radial_modes.size < 3:
+        raise _refusal("no_pattern", "the spectrum covers fewer than three orders")
+    dipoles = Dipoles.of(orders)
+    is_short = orders.resolution > SHORT_RESOLUTION
+    if dipoles.visibility < LEAST_VISIBILITY:
+        if is_short:
+            raise _too_short()
+        share = f"{max(dipoles.visibility, 0):.0%} of the usual power"
+        raise _refusal("suppressed", f"the dipole modes are suppressed, to {share}")
+
+    searches = [one for family in (branch, clump) if (one := search(dipoles, family))]
+    searches.sort(key=lambda one: -one.log_odds.max())
+    for rank, best in enumerate(searches):
+        if best.snr < LEAST_SNR:
+            break
+        fit = refine(dipoles, best.best)
+        if _bins_between_modes(orders, fit.comb.spacing) < LEAST_BINS:
+            raise _too_short()
+        if fit.modes >= LEAST_MODES:
+            return _weigh(dipoles, fit, searches[rank:])
+        if best.best.family is branch:
+            break  # a weaker match at a wide spacing would be one of its harmonics
+    if is_short or _bins_between_modes(orders, branch.typical_spacing) < 2 * LEAST_BINS:
+        raise _too_short()
+    raise _refusal("no_pattern", "the dipole modes show no regular period spacing")
+
+
+def _weigh(dipoles: Dipoles, fit: Refined, searches: list[Search]) -> MixedModes:
+    """Weigh the best spacing, that of the first search, against all others."""
+    best, orders = searches[0], dipoles.orders
+    trials = np.concatenate([one.spacing for one in searches])
+    log_odds = np.concatenate([one.log_odds for one in searches]) - best.log_odds.max()
+    # An alias has one mode more or fewer in each order.
+    alias = 1e-6 * orders.numax**2 * fit.comb.spacing / orders.dnu
+    same = np.abs(trials / fit.comb.spacing - 1) < min(SAME_SPACING, alias / 2)
+    odds, order = np.exp(log_odds), np.argsort(trials)
+    probability = float(odds[same].sum() / odds.sum())
+    return MixedModes(
+        dipoles, fit, best.snr, probability, trials[order] * u.s, log_odds[order]
+    )
+
+
+def _bins_between_modes(orders: Orders, spacing: float) -> float:
+    return 1e-6 * orders.numax**2 * spacing / orders.resolution
+
+
+def _too_short() -> OutOfRangeError:
+    return _refusal("too_short", "this star's mixed modes need a longer series")
+
+
+def _refusal(cause: str, reason: str) -> OutOfRangeError:
+    return OutOfRangeError(reason, cause=cause, spacing_flag=cause)
