@@ -3,9 +3,9 @@ from ._diagrams import plot_epsilon_dnu as plot_epsilon_dnu
 from ._diagrams import plot_radius_teff as plot_radius_teff
 from ._diagrams import plot_spacing_dnu as plot_spacing_dnu
 from ._hump import MeasureHump as MeasureHump
-from ._mixed_modes import MixedModes as MixedModes
+from ._modes import MeasurePeriodSpacing as MeasurePeriodSpacing
+from ._modes import MeasureSmallSeparation as MeasureSmallSeparation
+from ._modes import MixedModes as MixedModes
 from ._scaling import ScalingRelations as ScalingRelations
 from ._scaling import StellarParameters as StellarParameters
 from ._scaling import stellar_parameters as stellar_parameters
-from ._small_separation import MeasureSmallSeparation as MeasureSmallSeparation
-from ._spacing import MeasurePeriodSpacing as MeasurePeriodSpacing

@@ -8,6 +8,8 @@ from .light_curves import clean_light_curve as clean_light_curve
 from .oscillations import Oscillations as Oscillations
 from .pattern import CentralModes as CentralModes
 from .pattern import Pattern as Pattern
+from .period_spacing import MixedModes as MixedModes
+from .period_spacing import measure_period_spacing as measure_period_spacing
 from .relations import Sun as Sun
 from .relations import typical_dnu as typical_dnu
 from .relations import typical_epsilon as typical_epsilon
