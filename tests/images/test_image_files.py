@@ -5,6 +5,7 @@ from pathlib import Path
 import astropy.units as u
 import numpy as np
 import pytest
+import tifffile
 from astropy.io import fits
 from astropy.table import Table
 from hypothesis import given
@@ -194,11 +195,12 @@ def samples(tmp_path_factory):
         Image.fromarray(GREY).save(folder / f"a.{suffix}")
     cube = as_bytes(IMAGE.to_hdulist())
     (folder / "a.fits").write_bytes(cube)
+    tifffile.imwrite(folder / "a.tif", IMAGE["g"], compression="zlib")
     (folder / "a.gz").write_bytes(gzip.compress(cube, mtime=0))
     return folder
 
 
-FORMATS = st.sampled_from(["png", "jpg", "fits", "gz"])
+FORMATS = st.sampled_from(["png", "jpg", "fits", "gz", "tif"])
 
 
 @given(suffix=FORMATS, share=st.floats(0, 0.9))
@@ -246,9 +248,9 @@ def test_size_is_refused_before_decoding(tmp_path, monkeypatch):
     header = hdu(np.zeros((1, 1))).header
     header["NAXIS1"] = header["NAXIS2"] = 100_000
     (tmp_path / "a.fits").write_text(header.tostring())
-    Image.new("1", (8000, 8000)).save(tmp_path / "a.png")
+    Image.new("1", (15000, 14000)).save(tmp_path / "a.png")
     for name in "a.fits", "a.png":
-        with pytest.raises(SourceError, match="limit of 50,000,000 pixels"):
+        with pytest.raises(SourceError, match="limit of 200,000,000 pixels"):
             read_image(tmp_path / name)
     (tmp_path / "b.fits").write_bytes(b"SIMPLE".ljust(2**22) + b"END".ljust(80))
     with pytest.raises(SourceError, match="headers are over the limit"):

@@ -64,7 +64,7 @@ def test_sky_coordinates_follow_cutting_and_resizing(distorted):
 
 def test_target_near_an_edge_stays_centred_with_the_blank_part_marked():
     image = sky("r", 100)
-    image = image.with_meta(coord=image.wcs.pixel_to_world(10, 50))
+    image = image.replace(coord=image.wcs.pixel_to_world(10, 50))
     cutout = image.cutout(61)
     assert cutout.centre == pytest.approx((30, 30))
     assert not cutout.coverage[:, :20].any() and cutout.coverage[:, 20:].all()
@@ -72,7 +72,7 @@ def test_target_near_an_edge_stays_centred_with_the_blank_part_marked():
 
 @pytest.mark.parametrize("offset", [0.1, 89.9, 179.9999])
 def test_position_off_the_image_is_no_overlap(offset):
-    image = sky("r").with_meta(coord=RING.directional_offset_by(0, offset * u.deg))
+    image = sky("r").replace(coord=RING.directional_offset_by(0, offset * u.deg))
     with pytest.raises(NoDataError, match="no overlap"):
         image.cutout(20)
 

@@ -139,16 +139,11 @@ def test_a_survey_s_convention_is_applied_once_and_to_the_errors_too():
     assert again.calibration_of("plane1").jansky == pytest.approx(3631e-10)
 
 
-def test_the_target_is_typed_and_still_in_meta():
-    place = WCS.pixel_to_world(20, 30)
-    old = SKY.with_meta(coord=place, size=5 * u.arcsec)
-    new = SKY.replace(coord=place, size=5 * u.arcsec)
-    rebuilt = ImageResource(SKY.bands, wcs=WCS, **new.context)
-    for image in old, new, rebuilt, ImageResource.from_hdus(new.to_hdulist()):
-        assert image.centre == pytest.approx((20, 30))
-        assert image.size == image.meta["size"] == 5 * u.arcsec
-    assert old.replace(coord=RING).meta["coord"] is new.with_meta(coord=RING).coord
-    assert old.replace(coord=None).centre == (44.5, 44.5)
+def test_the_target_survives_a_file():
+    placed = SKY.replace(coord=WCS.pixel_to_world(20, 30), size=5 * u.arcsec)
+    image = ImageResource.from_hdus(placed.to_hdulist())
+    assert image.centre == pytest.approx((20, 30)) and image.size == 5 * u.arcsec
+    assert placed.replace(coord=None).centre == (44.5, 44.5)
 
 
 def test_a_slice_of_nddata_keeps_its_sky():

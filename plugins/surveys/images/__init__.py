@@ -40,10 +40,12 @@ def astrosift_headers() -> dict[str, str]:
     return {
         name.replace("_", "-"): f"{__name__}._conventions:{name}"
         for name in (
+            "blanks",
+            "colour_camera",
             "coordinates",
+            "instrument",
             "isaac_newton",
             "panstarrs",
-            "plates",
             "spellings",
             "two_mass",
             "wise",

@@ -1,8 +1,8 @@
 """What the headers of particular surveys and programs imply.
 
 Each function changes the header into the cards that the core reads, and returns the
-pixels: ``FILTER``, ``BUNIT``, ``JANSKY`` (the flux of a pixel whose value is 1) and
-``LINEAR``.
+pixels: ``FILTER``, ``BUNIT``, ``JANSKY`` (the flux of a pixel whose value is 1),
+``LINEAR``, ``IMAGEDBY`` (the instrument) and ``READNOTE`` (a note for the results).
 """
 
 import contextlib
@@ -13,6 +13,8 @@ import astropy.units as u
 import numpy as np
 from astropy.io.fits import Header
 
+from astrosift import SourceError
+
 AB_JANSKY = 3631.0
 # The flux of magnitude zero: Jarrett et al. (2011), and Cohen et al. (2003).
 WISE_JANSKY = {1: 309.540, 2: 171.787, 3: 31.674, 4: 8.363}
@@ -22,9 +24,10 @@ _PLATE_SOLUTION = re.compile(
     r"CNPIX\d|PPO\d+|AMD[XY]\d+|[XY]PIXELSZ|PLT(RA[HMS]|DEC(SN|[DMS]))"
 )
 _OTHER_AXES = re.compile(r"C(TYPE|UNIT|RVAL|RPIX|DELT)[3-9]")
-_PLATE_WORDS = re.compile(
-    r"\bDSS|DSS2|POSS|SERC|Digiti[sz]ed Sky|SuperCOSMOS|photographic", re.IGNORECASE
+_PLATE_SURVEY = re.compile(
+    r"(?i)(?<![a-z])(DSS|POSS-?I*|SERC|SHS|Digiti[sz]ed Sky|SuperCOSMOS|photographic)(?![a-z])"
 )
+_PLACEHOLDER = re.compile(r"-?9{2,}(\.9+)?|-3276[78]|.*e\+[23]\d")
 _UNIT_SPELLINGS = {
     r"adus?": "adu",
     r"counts?|cts": "ct",
@@ -37,6 +40,41 @@ _UNIT_SPELLINGS = {
     r"sr": "sr",
     r"beam": "beam",
 }
+
+
+def blanks(header: Header, pixels: np.ndarray) -> np.ndarray:
+    """Mark as missing the pixels that are filled with a placeholder.
+
+    That is ``BLANK``; or the least or greatest value, if it is a usual one such as -999;
+    or the least, if it is repeated and lies further below the sky than noise can.
+    """
+    low, high = np.fmin.reduce(pixels, axis=None), np.fmax.reduce(pixels, axis=None)
+    fills = [one for one in {low, high} if _PLACEHOLDER.fullmatch(f"{one:.7g}")]
+    sample = pixels.ravel()[:: pixels.size // 10_000 | 1]
+    if (sample := sample[sample > low]).size:
+        faint, sky = np.percentile(sample, [1, 50])
+        fills += [low] if 0 < 3 * (sky - faint) < sky - low else []  # 7σ, if Gaussian
+    fills = [v for v in fills if v in (-999, -9999) or (pixels == v).sum() > 1]
+    if "BLANK" in header:  # which astropy ignores in floats and unsigned integers
+        scale = _number(header, "BSCALE") or 1
+        fills += [_number(header, "BLANK") * scale + _number(header, "BZERO")]
+    for fill in sorted(set(fills)) if low < high else ():
+        if (filled := pixels == fill).any():
+            pixels[filled] = np.nan
+            header.append(("READNOTE", f"pixels of {fill:g} are taken to be missing"))
+    return pixels
+
+
+def colour_camera(header: Header, pixels: np.ndarray) -> np.ndarray:
+    """Refuse a raw frame, in which neighbouring pixels see different colours."""
+    pattern = str(header.get("BAYERPAT", header.get("COLORTYP"))).strip().upper()
+    if pixels.squeeze().ndim == 2 and re.fullmatch("[RGBCMY]{4,}", pattern):
+        raise SourceError(
+            f"it is a raw colour frame (BAYERPAT = {pattern}); debayer it first, or "
+            "remove that card if it is one colour already",
+            cause="raw_colour",
+        )
+    return pixels
 
 
 def panstarrs(header: Header, pixels: np.ndarray) -> np.ndarray:
@@ -80,19 +118,21 @@ def isaac_newton(header: Header, pixels: np.ndarray) -> np.ndarray:
     return pixels
 
 
-def plates(header: Header, pixels: np.ndarray) -> np.ndarray:
-    """Mark scans of plates as not linear, and drop a plate solution that is not needed.
-
-    wcslib prefers any card of a plate solution to the standard ones. But some cameras
-    write such cards for their own ends, and a cutout leaves them out of date.
-    """
-    described = "SURVEY", "ORIGIN", "INSTRUME", "TELESCOP", "CPYRIGHT", "HISTORY"
-    is_plate = any(card in header for card in ("PLATEID", "EMULSION", "AMDX1"))
-    if is_plate or any(_PLATE_WORDS.search(str(header.get(c))) for c in described):
+def instrument(header: Header, pixels: np.ndarray) -> np.ndarray:
+    """Name what took the image, and mark scans of plates as not linear."""
+    cards = "INSTRUME", "TELESCOP", "FPA.INSTRUMENT", "CAMERA", "DETECTOR", "SURVEY"
+    history = "\n".join(map(str, header.get("HISTORY", ())))
+    names = re.findall(r"(?m)^From HiPS (\S+)", history)
+    names += [str(header.get(card) or "").strip() for card in cards]
+    said = " ".join([*names, str(header.get("ORIGIN"))])
+    if _PLATE_SURVEY.search(said) or {"PLATEID", "EMULSION", "AMDX1"} & {*header}:
         header["LINEAR"] = False
-    if all(card in header for card in ("CTYPE1", "CRVAL1", "CRPIX1")):
-        for card in set(filter(_PLATE_SOLUTION.fullmatch, header)):
-            del header[card]
+        is_cosmos = "FIELDNUM" in header or re.search(r"(?i)SuperCOSMOS|\bSHS\b", said)
+        names = ["SuperCOSMOS" if is_cosmos else "DSS2"]
+    known = (
+        name for name in names if name.lower() not in ("", "unknown", "none", "n/a")
+    )
+    header["IMAGEDBY"] = next(known, "")
     return pixels
 
 
@@ -126,6 +166,17 @@ def coordinates(header: Header, pixels: np.ndarray) -> np.ndarray:
     if all(re.match("RA|DEC|[GE]L", str(header.get(f"CTYPE{n}"))) for n in (1, 2)):
         for card in set(filter(_OTHER_AXES.fullmatch, header)):
             del header[card]
+    # wcslib prefers a plate solution to the standard cards, and PC to CD. But cutouts
+    # leave the former out of date, and plate solvers the latter.
+    stale = set()
+    if all(card in header for card in ("CTYPE1", "CRVAL1", "CRPIX1")):
+        stale |= set(filter(_PLATE_SOLUTION.fullmatch, header))
+    rotation = set(filter(re.compile(r"PC(\d_\d|\d{6})").fullmatch, header))
+    if rotation and (_number(header, "CD1_1") or _number(header, "CD1_2")):
+        header.append(("READNOTE", "the header has both CD and PC cards; CD is used"))
+        stale |= rotation
+    for card in stale:
+        del header[card]
     return pixels
 
 

@@ -11,7 +11,7 @@ import astropy.units as u
 import numpy as np
 from astropy.coordinates import SkyCoord
 
-from astrosift import ImageResource, NoDataError, Source, Survey
+from astrosift import ImageResource, NoDataError, Source, SourceError, Survey
 
 from ._coverage import about_target, mark_padding
 from ._decoding import decode
@@ -86,7 +86,7 @@ class CutoutSurvey(Survey):
             raise NoDataError(f"outside the area of {self.name}", cause="not_covered")
         image = self.download(coord, self._field(source.size))
         target = Source(source.name, coord=coord, size=source.size)
-        image = about_target(image, target, self.name)
+        image = about_target(image.replace(instrument=self.name), target, self.name)
         if (share := image.coverage.mean()) < self.min_coverage:
             raise NoDataError(
                 f"{self.name} covers only {share:.0%} of the field",
@@ -105,7 +105,10 @@ class CutoutSurvey(Survey):
 
 def parse_cutout(body: bytes) -> ImageResource:
     """Return the image in an archive's FITS reply, or raise `ValueError`."""
-    image = decode(io.BytesIO(body))[0]
+    try:
+        image = decode(io.BytesIO(body))[0]
+    except SourceError as error:  # so that it is asked for again
+        raise ValueError(error) from error
     if image.wcs is None:
         raise ValueError("it has no sky coordinates")
     if image.is_picture:

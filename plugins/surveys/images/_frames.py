@@ -1,5 +1,7 @@
 """The picture inside a figure's axes."""
 
+import functools
+
 import numpy as np
 from scipy import ndimage
 
@@ -13,8 +15,10 @@ Box = tuple[slice, slice]
 
 def without_margins(picture: ImageResource) -> ImageResource:
     """Crop the white margins, labels, colour bar and frame from a figure, if it is one."""
+    if picture.wcs or not picture.is_picture:
+        return picture
     # Transparent pixels are NaN, and so count as paper.
-    ink = np.minimum.reduce(list(picture.bands.values())) < 0.85
+    ink = functools.reduce(np.logical_or, (v < 0.85 for v in picture.bands.values()))
     if ink[[0, -1]].any() or ink[:, [0, -1]].any():
         return picture
     marks = ndimage.find_objects(ndimage.label(ink)[0])

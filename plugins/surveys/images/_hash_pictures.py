@@ -19,6 +19,7 @@ from astrosift import (
 
 from . import _names
 from ._coverage import about_target
+from ._frames import without_margins
 from ._local import read_file
 
 PRODUCTS = {
@@ -72,7 +73,7 @@ class HashPictures(Survey):
             named = re.compile(rf"\d+(_r\d+)?{pattern}", re.IGNORECASE)
             if matches := [path for path in pictures if named.match(path.name)]:
                 picture = read_file(max(matches, key=lambda path: path.name))[0]
-                return about_target(picture, source, f"HASH {survey}")
+                return about_target(without_margins(picture), source, f"HASH {survey}")
         raise NoDataError(
             f"there is no {self.product} picture from HASH", cause="no_image"
         )

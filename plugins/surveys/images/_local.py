@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -10,17 +11,24 @@ from typing import Any
 import astropy.units as u
 import numpy as np
 
-from astrosift import ImageResource, NoDataError, Source, SourceError, Survey
+from astrosift import (
+    Calibration,
+    ImageResource,
+    NoDataError,
+    Source,
+    SourceError,
+    Survey,
+)
 
 from . import _decoding, _names
-from ._coverage import about_target, mark_padding
+from ._coverage import about_target, check_not_blank, mark_padding
 from ._frames import without_margins
 from ._memory import Images, from_memory, with_usual_names
 
 
 @dataclass(frozen=True, kw_only=True)
 class ImageFile(Survey):
-    """Images in the user's FITS, PNG or JPEG files, or in memory.
+    """Images in the user's FITS, TIFF, PNG or JPEG files, or in memory.
 
     Bands are named by their headers, or else by their files, and are aligned north up
     and east left. In memory, an image is an `~astrosift.ImageResource`,
@@ -68,17 +76,8 @@ class ImageFile(Survey):
         return _names.group_files(paths)
 
     def fetch(self, source: Source) -> ImageResource:
-        if source.data is not None:
-            families = [_from_memory(source.data)]
-        else:
-            if not (files := _names.files_of(source)):
-                raise NoDataError("there are no image files", cause="no_image")
-            if self.bands:  # their names say what they show, for HashPictures to read
-                files = [path for path in files if not _names.is_hash_picture(path)]
-            if not files:
-                raise NoDataError("only HASH pictures were given", cause="missing_band")
-            families = _read_families(files)
-        image = ImageResource.combine(self._choose(families)).north_up()
+        image = ImageResource.combine(self._parts(source)).north_up()
+        image = without_margins(image) if source.data is None else image
         image = about_target(image, source, image.survey or "local")
         if image.pixel_scale is not None:
             return image
@@ -88,6 +87,19 @@ class ImageFile(Survey):
             note += f" and the field to be {field.to_value(u.arcmin):.3g} arcmin wide"
             scale = field / min(image.shape)
         return image.replace(pixel_scale=scale).with_note(note)
+
+    def _parts(self, source: Source) -> Images:
+        """Return the bands to use, each on its own grid."""
+        if source.data is not None:
+            return self._choose([_from_memory(source.data)])
+        if not (files := _names.files_of(source)):
+            raise NoDataError("there are no image files", cause="no_image")
+        if self.bands:  # their names say what they show, for HashPictures to read
+            files = [path for path in files if not _names.is_hash_picture(path)]
+        if not files:
+            raise NoDataError("only HASH pictures were given", cause="missing_band")
+        families = self.once((__name__, *files), lambda: _read_families(files))
+        return self._choose([_on_target(family, source) for family in families])
 
     def _assumes_field(self, image: ImageResource) -> bool:
         side = self.assumed_pixels
@@ -120,13 +132,15 @@ class ImageFile(Survey):
         )
 
 
-def read_image(*paths: str | PathLike) -> ImageResource:
-    """Read one source's FITS, PNG or JPEG files, or its folder, as `ImageFile` does.
+def read_image(*paths: str | PathLike, north_up: bool = True) -> ImageResource:
+    """Read one source's image files, or its folder, as `ImageFile` does.
 
     Parameters
     ----------
     *paths : path-like
         A file for each band, one file that holds them all, or a folder.
+    north_up : bool, optional
+        If false, read a whole field: it keeps its own grid, and needs no target.
 
     Examples
     --------
@@ -137,22 +151,32 @@ def read_image(*paths: str | PathLike) -> ImageResource:
     ...     read_image(folder)
     <ImageResource r, Ha: 128 x 128 pixels of 0.938 arcsec>
     """
-    return ImageFile().fetch(Source("image", files=tuple(map(Path, paths))))
+    source = Source("image", files=tuple(map(Path, paths)))
+    if north_up:
+        return ImageFile().fetch(source)
+    image = ImageResource.combine(ImageFile()._parts(source), north_up=False)
+    check_not_blank(image, is_own=True)
+    return image
 
 
 def read_file(path: Path, max_pixels: int = _decoding.MAX_PIXELS) -> Images:
     """Return the images in a file, with the usual names for their bands."""
+    beside = (path.with_name(f"{name}.wcs") for name in (path.name, _names.stem(path)))
     try:
+        solution = b""
+        if solved := next(filter(Path.is_file, beside), None):
+            with solved.open("rb") as stream:
+                solution = stream.read(_decoding.MAX_HEADER_BYTES)
         with path.open("rb") as stream:
-            images = _decoding.decode(stream, max_pixels)
+            images = _decoding.decode(stream, max_pixels, solution)
     except OSError as error:
+        reason = f"cannot read {error.filename}: {error.strerror}"
+        raise SourceError(reason, cause="unreadable") from error
+    except SourceError as error:
         raise SourceError(
-            f"cannot read {path}: {error.strerror}", cause="unreadable"
+            f"cannot read {path.name}: {error}", cause=error.cause
         ) from error
-    except ValueError as error:
-        cause = getattr(error, "cause", "unreadable")
-        raise SourceError(f"cannot read {path.name}: {error}", cause=cause) from error
-    alone = len(images) == 1 and len(images[0].bands) == 1
+    alone = len({band for image in images for band in image.bands}) == 1
     named_band = _names.split_band(path)[1] if alone else None
     return [
         _tidied(with_usual_names(image, named_band)).replace(provenance=(path.name,))
@@ -178,9 +202,9 @@ def _given_scale(source: Source) -> u.Quantity | None:
 
 
 def _tidied(image: ImageResource) -> ImageResource:
-    """Take away what a file holds around the sky: a figure's axes, or padding."""
+    """Mark as missing the zeros that pad a file."""
     if image.is_picture:
-        return image if image.wcs else without_margins(image)
+        return image
     # Zeros over most of an image are the sky of a simulation.
     return image.with_data(mark_padding(band, 0.5) for band in image.bands.values())
 
@@ -190,9 +214,33 @@ def _read_families(files: list[Path]) -> list[Images]:
     families, allowed = defaultdict(list), _decoding.MAX_PIXELS
     for path in dict.fromkeys(files):
         images = read_file(path, allowed)
-        allowed -= _decoding.count_pixels(images)
-        families[path.parent, _names.split_band(path)[0]].extend(images)
-    return list(families.values())
+        allowed -= sum(band.size for image in images for band in image.bands.values())
+        name, band = _names.split_band(path)
+        families[path.parent, name] += [(image, band) for image in images]
+    return [
+        [_as_band(*one) if len(family) > 1 else one[0] for one in family]
+        for family in families.values()
+    ]
+
+
+def _as_band(image: ImageResource, band: str | None) -> ImageResource:
+    """Take a picture for the band that its file's name gives."""
+    if not (image.is_picture and band):
+        return image
+    grey = sum(image.bands.values()) / len(image.bands)
+    return image.replace(
+        bands={band: grey}, calibration={band: Calibration(linear=False)}
+    )
+
+
+def _on_target(images: Images, source: Source) -> Images:
+    """Leave out the chips of a band that miss the target, if another holds it."""
+    hits = []
+    for image in images if source.coord is not None and len(images) > 1 else ():
+        with suppress(NoDataError):
+            hits += [image] if image.replace(coord=source.coord).centre else []
+    covered = {band for image in hits for band in image.bands}
+    return [one for one in images if one in hits or not covered.issuperset(one.bands)]
 
 
 def _from_memory(data: Any) -> Images:
@@ -202,7 +250,7 @@ def _from_memory(data: Any) -> Images:
             "FITS HDUs or an array",
             cause="not_an_image",
         )
-    return images
+    return list(map(_decoding.bottom_up, images))
 
 
 def _planes(images: Images) -> Images:

@@ -38,12 +38,13 @@ def from_hdus(hdus: Any) -> Images:
     return [_as_picture(images[0], next(filter(_holds_image, hdus)).data.dtype)]
 
 
-def named_colours(planes: np.ndarray) -> dict[str, np.ndarray]:
+def named_colours(planes: np.ndarray, white: int) -> dict[str, np.ndarray]:
     """Name the planes of a picture. Where an alpha plane is clear, they are missing."""
     names = ["red", "green", "blue"] if len(planes) > 2 else ["grey"]
+    colours = np.divide(planes[: len(names)], white, dtype=np.float32, order="C")
     if len(planes) > len(names):
-        planes = np.where(planes[-1] < 0.5, np.float32("nan"), planes[:-1])
-    return dict(zip(names, planes, strict=True))
+        colours[:, planes[-1] < white / 2] = np.nan
+    return dict(zip(names, colours, strict=True))
 
 
 def with_usual_names(image: ImageResource, named: str | None = None) -> ImageResource:
@@ -58,8 +59,14 @@ def with_usual_names(image: ImageResource, named: str | None = None) -> ImageRes
         image = image.with_note("five unnamed planes are taken to be g, r, i, z and y")
         return image.rename(*"grizy")
     names = [_names.band_of_filter(name) or named or name for name in image.bands]
-    # The headers of SHS plates name the glass, which for short red is the R band's.
-    names = ["SR"] if named == "SR" else names
+    if named and names != [named]:
+        # Filter wheels write H for Hα, and SHS plates name the glass, which is R's.
+        is_short = (names[0], named) in (("H", "Ha"), ("r", "SR"))
+        image = image.with_note(
+            f"the header says {next(iter(image.bands))} and the file's name {named}; "
+            f"the band is taken to be {named if is_short else names[0]}"
+        )
+        names = [named] if is_short else names
     return image if len(set(names)) < len(names) else image.rename(*names)
 
 
@@ -85,5 +92,5 @@ def _holds_image(hdu: Any) -> bool:
 
 def _as_picture(image: ImageResource, dtype: np.dtype) -> ImageResource:
     if dtype == np.uint8 and "plane3" in image and "plane5" not in image:
-        return image.replace(bands=named_colours(image.data / 255), unit=None)
+        return image.replace(bands=named_colours(image.data, 255), unit=None)
     return image

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from astrosift import Source
 
-FITS_SUFFIX = re.compile(r"\.(fits?|fts)(\.(gz|bz2|fz))?$|\.fz$", re.IGNORECASE)
+DATA_SUFFIX = re.compile(r"\.(fits?|fts|tiff?)(\.(gz|bz2|fz))?$|\.fz$", re.IGNORECASE)
 PICTURE_SUFFIX = re.compile(r"\.(png|jpe?g)$", re.IGNORECASE)
 
 BANDS = {
@@ -16,7 +16,7 @@ BANDS = {
     "u": "u",
     "B": "b|bj|blue|gg385|gg395",
     "g": "g",
-    "OIII": "oiii|o3",
+    "OIII": "o.?iii|o3",
     "V": "v",
     "r": "r|red|og590|rg610",
     "SR": "sr|short.?red",
@@ -47,20 +47,24 @@ _HASH_PICTURE = re.compile(
 )
 _ASIDE = re.compile(
     r"^\d+_(.*_)?((centroid|diameter|CS_pos|fchart)\.png|thumb\.jpg)$"
-    r"|^\.|\.(e?csv|tsv|txt|md|json|xml|vot|log|reg|toml)$",
+    r"|^\.|\.(e?csv|tsv|txt|md|json|xml|vot|log|reg|toml)$"
+    r"|\.(wcs|axy|corr|match|rdls|solved|xyls)$",
     re.IGNORECASE,
 )
 
 
 def band_of_filter(text: str) -> str | None:
     """Return the usual name of a filter, as a header spells it."""
-    found = [*_BAND_WORD.finditer(text)]
-    return found[-1].lastgroup if found else None
+    found = {word.lastgroup for word in _BAND_WORD.finditer(text)}
+    if "cont" in found:  # such as "Ha continuum"
+        return "cont"
+    is_one = len(found) == 1 and not re.search("(?i)cut|block|uv.?ir", text)
+    return found.pop() if is_one else None
 
 
 def stem(path: Path) -> str:
     """Return a file's name without its suffixes for format and compression."""
-    return PICTURE_SUFFIX.sub("", FITS_SUFFIX.sub("", path.name))
+    return PICTURE_SUFFIX.sub("", DATA_SUFFIX.sub("", path.name))
 
 
 def split_band(path: Path) -> tuple[str, str | None]:
@@ -87,7 +91,7 @@ def hash_number(path: Path) -> str | None:
 
 
 def is_aside(path: Path) -> bool:
-    """Return whether a file is one that lies beside images: text, or a HASH overlay."""
+    """Return whether a file is one that lies beside images: text, a WCS or an overlay."""
     return bool(_ASIDE.search(path.name))
 
 
@@ -105,13 +109,20 @@ def files_of(source: Source) -> list[Path]:
 def group_files(paths: Sequence[Path]) -> list[Source]:
     """Join files that differ only in their band, or that share a HASH number."""
     groups: dict[tuple, list[Path]] = defaultdict(list)
+    split = {path: split_band(path) for path in paths}
+    # Pictures are often told apart by a letter, so one of them must spell its band out.
+    spelt = {
+        (p.parent, name)
+        for p, (name, band) in split.items()
+        if band and len(stem(p)) > len(name) + 2
+    }
     for index, path in enumerate(paths):
-        name, band = split_band(path)
+        name, band = split[path]
         if is_aside(path):
             continue
         if number := hash_number(path):
             key: tuple = "HASH", f"HASH {number}"
-        elif band and FITS_SUFFIX.search(path.name):
+        elif band and (DATA_SUFFIX.search(path.name) or (path.parent, name) in spelt):
             key = path.parent, name or path.resolve().parent.name
         else:
             key = index, path.name

@@ -56,11 +56,19 @@ class Survey(ABC):
 
     asks_in_bulk: ClassVar[bool] = False
     """Whether a run should call `fetch_many`, with thousands of sources at a time."""
+    reports: ClassVar[Mapping[str, Any]] = {}
+    """The values that it leaves in its resources for the results, as for `Step`."""
+    descriptions: ClassVar[Mapping[str, str]] = {}
+    """What each of those means."""
 
     @property
     def columns(self) -> Sequence[str]:
         """The catalogue columns that it reads with `Source.value`."""
         return ()
+
+    def describe_columns(self, source: Source) -> str:
+        """Return a line on which of `columns` the source's catalogue has and lacks."""
+        return ""
 
     def serves(self, source: Source) -> bool:
         """Return whether to ask this survey about ``source``.
@@ -81,10 +89,13 @@ class Survey(ABC):
             If the archive is down or the data cannot be read.
         """
 
-    def fetch_many(self, sources: Sequence[Source]) -> Sequence[Resource | SourceError]:
+    def fetch_many(
+        self, sources: Sequence[Source]
+    ) -> Sequence[Resource | SourceError | None]:
         """Return each source's data, or the error that `fetch` would raise for it.
 
-        An error that is raised instead holds for all of them.
+        An error that is raised instead holds for all of them. `None` leaves a source
+        to `fetch`, which a run calls on one of its workers.
         """
         replies: list[Resource | SourceError] = []
         for source in sources:

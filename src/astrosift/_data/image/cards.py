@@ -19,10 +19,15 @@ if TYPE_CHECKING:
     from astropy.io import fits
     from astropy.wcs import WCS
 
-BAND_CARDS = "FILTER", "BAND", "FILTNAM1", "SURVEY"
+# In order. An extension's own name counts because its header may be another band's.
+BAND_CARDS = "BAND1", "EXTNAME", "FILTER", "BAND", "FILTNAM1", "FILTER1", "FILTER2"
+SCIENCE = "SCI", "SCIENCE", "IMAGE", "DATA"
+"""The names by which an extension says that it is the file's image of the sky."""
+INSTRUMENT, NOTE = "IMAGEDBY", "READNOTE"
 MENDED = "MENDED"
 """Marks our own files, to which a survey's conventions must not be applied twice."""
 
+_NO_BAND = re.compile(rf"(?i)|PRIMARY|COMPRESSED_IMAGE|CLEAR\d\w*|{'|'.join(SCIENCE)}")
 # Cards that become fields of the image, and would go stale as it is cut or resampled.
 _REWRITTEN = re.compile(
     r"(C(TYPE|RVAL|RPIX|DELT|UNIT|ROTA|NAME|RDER|SYER)\d|(CD|PC|PV|PS)\d+_\d+)[A-Z]?"
@@ -31,6 +36,7 @@ _REWRITTEN = re.compile(
     r"|WAT\d_\d+|WCSDIM|LT[VM]\d.*|CNPIX\d|PPO\d+|AMD[XY]\d+|[XY]PIXELSZ"
     r"|PLT(RA[HMS]|DEC(SN|[DMS]))|BLANK|CHECKSUM|DATASUM|DATAM(IN|AX)|EXTNAME"
     r"|(BUNIT|JANSKY|PIXRATIO|LINEAR)\d*|BAND\d+|MENDED|target_(ra|dec|size)|pixel_scale"
+    rf"|{INSTRUMENT}|{NOTE}"
 )
 
 
@@ -82,22 +88,28 @@ def unit_of(text: Any) -> u.UnitBase | None:
 
 def band_names(header: fits.Header, count: int) -> list[str]:
     """Return the name of each plane."""
+    if count == 1:
+        names = [
+            str(header.get(card) or "").strip() for card in (*BAND_CARDS, "SURVEY")
+        ]
+        return [name for name in names if not _NO_BAND.fullmatch(name)][:1] or [
+            "plane1"
+        ]
     for stem in "BAND", "FILTER", "FILT":
         for first in 1, 0:
-            names = [header.get(f"{stem}{first + i}") for i in range(count)]
+            names = [str(header.get(f"{stem}{first + i}") or "") for i in range(count)]
             if all(names) and len(set(names)) == count:
-                return [str(name).strip() for name in names]
-    if count > 1:
-        for card in "BANDS", "FILTERS", "FILTER":
-            listed = str(header.get(card, "")).replace(",", " ").split()
-            names = list(listed[0]) if len(listed) == 1 else listed
-            if len(names) == len(set(names)) == count:
-                return names
-        return [f"plane{place + 1}" for place in range(count)]
-    # An extension's own name comes first: its header may be a copy of another band's.
-    names = [str(header.get(card) or "").strip() for card in ("EXTNAME", *BAND_CARDS)]
-    generic = "", "PRIMARY", "SCI", "IMAGE", "DATA", "COMPRESSED_IMAGE"
-    return [name for name in names if name.upper() not in generic][:1] or ["plane1"]
+                return [name.strip() for name in names]
+    for card in "BANDS", "FILTERS", "FILTER":
+        text = str(header.get(card, ""))
+        # "gri" and "Ha,r" are lists; "LPS" and "UV IR cut" are a colour camera's filter.
+        if card == "FILTER" and not re.fullmatch(r"(?i)[ubgvrizyjhk ]+|.*,.*", text):
+            break
+        listed = text.replace(",", " ").split()
+        names = list(listed[0]) if len(listed) == 1 else listed
+        if len(names) == len(set(names)) == count:
+            return names
+    return [f"plane{place + 1}" for place in range(count)]
 
 
 def read_calibration(
@@ -153,7 +165,6 @@ def read_target(header: fits.Header) -> dict[str, Any]:
 
 def write_target(header: fits.Header, coord: Any, size: Any, pixel_scale: Any) -> None:
     """Record the target's position and size, and the scale."""
-    header.remove("size", ignore_missing=True)
     for card, value, unit in (
         ("target_ra", None if coord is None else coord.icrs.ra, "deg"),
         ("target_dec", None if coord is None else coord.icrs.dec, "deg"),

@@ -142,30 +142,21 @@ def resample(cube: np.ndarray, old: WCS, new: WCS, shape: Shape) -> np.ndarray:
     )
 
 
-def shifted(wcs: WCS, left: int, bottom: int, pixels: int) -> WCS:
-    """Return the WCS of a square whose first pixel is (left, bottom)."""
+def regridded(wcs: WCS, shape: Shape, origin: Any = 0, step: Any = 1) -> WCS:
+    """Return the WCS of a grid that is cut, resized or mirrored from another.
+
+    Its corner is at ``origin`` and its pixels are ``step`` wide: (x, y), in old pixels.
+    """
     from astropy.wcs import Sip
 
+    step = np.broadcast_to(step, 2).astype(float)
     result = wcs.deepcopy()
-    result.wcs.crpix -= left, bottom
-    result.array_shape = pixels, pixels
-    if (sip := wcs.sip) is not None:
-        result.sip = Sip(sip.a, sip.b, sip.ap, sip.bp, result.wcs.crpix)
-    return result
-
-
-def rescaled(wcs: WCS, old: Shape, new: Shape) -> WCS:
-    """Return the WCS of the same field with another number of pixels."""
-    from astropy.wcs import Sip
-
-    step = np.divide(old, new)[::-1]
-    result = wcs.deepcopy()
-    result.wcs.crpix = (wcs.wcs.crpix - 0.5) / step + 0.5
+    result.wcs.crpix = (wcs.wcs.crpix - 0.5 - origin) / step + 0.5
     if wcs.wcs.has_cd() and not wcs.wcs.has_pc():
         result.wcs.cd = wcs.wcs.cd * step
     else:
         result.wcs.pc = wcs.wcs.get_pc() * step
-    result.array_shape = new
+    result.array_shape = shape
     if (sip := wcs.sip) is not None:
 
         def scaled(terms: np.ndarray | None, axis: int) -> np.ndarray | None:

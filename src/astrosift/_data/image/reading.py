@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,6 @@ from ..._base.exceptions import SourceError
 from ..._registry.registry import registry
 from . import cards as _cards
 from .grid import as_fits_wcs
-from .pixels import as_plane
 
 if TYPE_CHECKING:
     from astropy.io import fits
@@ -27,33 +27,53 @@ UNCERTAINTIES = {
     **dict.fromkeys(["VAR", "VARIANCE", "VarianceUncertainty"], 0.5),
     **dict.fromkeys(["IVAR", "INVVAR", "InverseVariance"], -0.5),
 }
-COMPANIONS = {*MASKS, *UNCERTAINTIES, "WHT", "WEIGHT", "COVERAGE", "FOOTPRINT"}
-COMPANIONS |= {"PSF", "PSFIMAGE", "CON", "FLAGS", "EXP", "EXPOSURE"}
+# An extension about an image may bear that image's name too, as "R_ERR" does.
+_COMPANION = re.compile(rf"(?:(.+)[-_. ])?({'|'.join([*MASKS, *UNCERTAINTIES])})")
+_NOT_SKY = re.compile(
+    r"WHT|WEIGHT|COVER|FOOTPRINT|PSF|FLAG|QUAL|MASK|BKG|BACKGROUND|MODEL|THUMB|PREVIEW"
+    r"|(?<![A-Z])(EXP|SEG|(CON|CTX|SKY|SAMP|TIME|FLAT|DARK|BIAS)(MAP)?$)"
+)
 
 
 def read_hdus(hdus: Any) -> list[dict[str, Any]]:
-    """Return the fields for each HDU that holds an image."""
+    """Return the fields for each HDU that holds an image of the sky."""
     hdus = hdus if isinstance(hdus, list | tuple) else [hdus]
-    groups: list[list[Any]] = []  # each image, then the companions that follow it
+    groups, skipped = _sky_images(hdus)
+    results: list[dict[str, Any]] = []
+    for hdu, companions in groups.items():
+        header = _cards.as_header(hdu.header)
+        if not hdus[0].size:
+            header.extend(_cards.as_header(hdus[0].header), unique=True)
+        if skipped:
+            header.append((_cards.NOTE, f"not taken for bands: {', '.join(skipped)}"))
+        masks = (one.data != 0 for kind, one in companions if kind in MASKS)
+        errors = (
+            _deviation(one, kind) for kind, one in companions if kind not in MASKS
+        )
+        fields = _fields(hdu.data, header, next(masks, None), next(errors, None))
+        results.append(fields | {"wcs": _cards.celestial_wcs(header)})
+    return results
+
+
+def _sky_images(hdus: Any) -> tuple[dict[Any, list[tuple[str, Any]]], list[str]]:
+    """Return each image with its masks and errors, and the names of doubtful ones."""
+    groups: dict[Any, list[tuple[str, Any]]] = {}
     for hdu in hdus:
-        if hdu.is_image and len(hdu.shape) >= 2 and hdu.size:
-            if hdu.name not in COMPANIONS:
-                groups.append([hdu])
-            elif groups and hdu.shape == groups[-1][0].shape:
-                groups[-1].append(hdu)
+        if not (hdu.is_image and len(hdu.shape) >= 2 and hdu.size):
+            continue
+        if about := _COMPANION.fullmatch(hdu.name.upper()):
+            owners = [one for one in groups if about[1] in (None, one.name.upper())]
+            if owners and owners[-1].shape == hdu.shape:
+                groups[owners[-1]].append((about[2], hdu))
+        elif not _NOT_SKY.search(hdu.name.upper()):
+            groups[hdu] = []
     if not groups:
         raise SourceError("the FITS data hold no image", cause="not_an_image")
-    results, taken = [], list[str]()
-    for hdu, *companions in groups:
-        header = _cards.as_header(hdu.header)
-        if not hdus[0].size and len(groups) == 1:
-            header.extend(_cards.as_header(hdus[0].header), unique=True)
-        mask = next((one.data != 0 for one in companions if one.name in MASKS), None)
-        errors = (_deviation(one) for one in companions if one.name in UNCERTAINTIES)
-        fields = _fields(hdu.data, header, mask, next(errors, None), taken)
-        results.append(fields | {"wcs": _cards.celestial_wcs(header)})
-        taken += fields["bands"]
-    return results
+    # Where some extensions say that they show the sky, the others do not.
+    sky = [hdu for hdu in groups if hdu.name in _cards.SCIENCE] or list(groups)
+    sky = [hdu for hdu in sky if "CRVAL1" in hdu.header] or sky
+    skipped = [hdu.name or "an unnamed extension" for hdu in groups if hdu not in sky]
+    return {hdu: groups[hdu] for hdu in sky}, skipped
 
 
 def read_nddata(ccd: Any) -> dict[str, Any]:
@@ -68,20 +88,20 @@ def read_nddata(ccd: Any) -> dict[str, Any]:
             error = error.represent_as(StdDevUncertainty)
         factor = error.unit.to(ccd.unit) if error.unit and ccd.unit else 1
         error = np.broadcast_to(factor * error.array, ccd.data.shape)
-    fields = _fields(ccd.data, header, ccd.mask, error, [])
+    fields = _fields(ccd.data, header, ccd.mask, error)
     return fields | {"wcs": as_fits_wcs(ccd.wcs, ccd.data.shape)}
 
 
-def _deviation(hdu: Any) -> np.ndarray:
-    power = UNCERTAINTIES.get(hdu.header.get("UTYPE"), UNCERTAINTIES[hdu.name])
+def _deviation(hdu: Any, kind: str) -> np.ndarray:
+    power = UNCERTAINTIES.get(hdu.header.get("UTYPE"), UNCERTAINTIES[kind])
     with np.errstate(divide="ignore", invalid="ignore"):
         return hdu.data.astype(float) ** power
 
 
-def _fields(
-    data: Any, header: fits.Header, mask: Any, error: Any, taken: list[str]
-) -> dict[str, Any]:
-    cube = np.array(as_plane(data))
+def _fields(data: Any, header: fits.Header, mask: Any, error: Any) -> dict[str, Any]:
+    with np.errstate(over="ignore"):
+        cube = np.array(data, np.float32, order="C")
+    cube[np.isinf(cube)] = np.nan
     if mask is not None:
         cube[np.broadcast_to(mask, cube.shape) != 0] = np.nan
     if _cards.MENDED not in header:
@@ -90,10 +110,7 @@ def _fields(
                 cube[cube >= level] = np.nan
         cube, error = _mended(header, cube, error)
     planes = _planes(cube)
-    names = [
-        f"{name}-{len(taken) + place}" if name in taken else name
-        for place, name in enumerate(_cards.band_names(header, len(planes)), 1)
-    ]
+    names = _cards.band_names(header, len(planes))
     errors = {} if error is None else dict(zip(names, _planes(error), strict=True))
     return {
         "bands": dict(zip(names, planes, strict=True)),
@@ -101,6 +118,8 @@ def _fields(
         "calibration": _cards.read_calibration(header, names),
         "unit": _cards.unit_of(header.get("BUNIT")),
         "cards": _cards.lasting_cards(header),
+        "instrument": str(header.get(_cards.INSTRUMENT, "")),
+        "notes": tuple(str(c.value) for c in header.cards if c.keyword == _cards.NOTE),
         **_cards.read_target(header),
     }
 

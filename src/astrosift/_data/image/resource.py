@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 PICTURE_BANDS = ("red", "green", "blue"), ("grey",)
-_ALSO_IN_META = "coord", "size", "pixel_scale"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,10 +58,13 @@ class ImageResource(Resource):
         The target's diameter, as its catalogue gives it.
     pixel_scale : `~astropy.units.Quantity`, optional
         The width of a pixel. If there is a WCS, that sets it.
+    instrument : str, optional
+        What took the image, if its file says.
+    top_down : bool, optional
+        Whether its file has the top row first, and so numbers the rows the other way.
     **context
         ``meta``, ``notes``, ``provenance``, ``survey`` and ``cards``, as for
-        `Resource`. ``coord``, ``size`` and ``pixel_scale`` can also be given in
-        ``meta``, and read from it.
+        `Resource`.
 
     Examples
     --------
@@ -80,6 +83,8 @@ class ImageResource(Resource):
     coord: SkyCoord | None = None
     size: u.Quantity | None = None
     pixel_scale: u.Quantity | None = None
+    instrument: str = ""
+    top_down: bool = False
 
     sky_grid = staticmethod(_grid.sky_grid)
 
@@ -95,12 +100,8 @@ class ImageResource(Resource):
             raise ValueError(f"Bands must be 2-D and of one shape, not {shapes}.")
         if unknown := (errors.keys() | self.calibration.keys()) - bands.keys():
             raise ValueError(f"There is no band called {min(unknown)}.")
-        target = {k: v for k in _ALSO_IN_META if (v := getattr(self, k)) is not None}
-        meta = self.meta | target
-        settled = {"bands": bands, "uncertainty": errors, "unit": unit, "meta": meta}
-        vars(self).update(settled, **{name: meta.get(name) for name in _ALSO_IN_META})
+        vars(self).update(bands=bands, uncertainty=errors, unit=unit)
         if self.wcs is not None:
-            meta.pop("pixel_scale", None)
             vars(self)["pixel_scale"] = _grid.scale_of(self.wcs)
 
     def replace(self, **changes: Any) -> Self:
@@ -114,12 +115,6 @@ class ImageResource(Resource):
             for name in "uncertainty", "calibration":
                 old = getattr(self, name)
                 changes.setdefault(name, {k: old[k] for k in kept if k in old})
-        meta = changes.get("meta", self.meta)
-        for name in _ALSO_IN_META:
-            if name in changes:
-                changes["meta"] = meta = meta | {name: changes[name]}
-            elif meta.get(name) is not self.meta.get(name) and name in meta:
-                changes[name] = meta[name]
         return super().replace(**changes)
 
     @classmethod
@@ -130,7 +125,19 @@ class ImageResource(Resource):
     @classmethod
     def each_from_hdus(cls, hdus: Any) -> list[Self]:
         """Like `from_hdus`, but return an image for each HDU, on its own grid."""
-        return [cls(**fields) for fields in _reading.read_hdus(hdus)]
+        images: list[Self] = []
+        for fields in _reading.read_hdus(hdus):
+            image = cls(**fields)
+            # A name repeated on one grid is another band; elsewhere, another chip.
+            taken = [
+                name for one in images if one._shares_grid(image) for name in one.bands
+            ]
+            names = (
+                f"{name}-{len(taken) + place}" if name in taken else name
+                for place, name in enumerate(image.bands, 1)
+            )
+            images.append(image.rename(*names) if taken else image)
+        return images
 
     @classmethod
     def from_ccddata(cls, ccd: NDData) -> Self:
@@ -138,26 +145,38 @@ class ImageResource(Resource):
         return cls(**_reading.read_nddata(ccd))
 
     @staticmethod
-    def combine(images: Iterable[ImageResource]) -> ImageResource:
+    def combine(
+        images: Iterable[ImageResource], *, north_up: bool = True
+    ) -> ImageResource:
         """Join the bands of several images.
 
-        If their grids differ, they are resampled to the finest, north up, east left.
+        If their grids differ, they are resampled to the finest. That is first turned
+        north up and east left, unless ``north_up`` is false.
         """
         parts = list(images)
-        grids = [(part.wcs, part.shape) for part in parts]
-        if not all(_grid.same_grid(grids[0], grid) for grid in grids[1:]):
+        if not all(map(parts[0]._shares_grid, parts[1:])):
             if any(part.wcs is None for part in parts):
                 raise SourceError(
                     "the bands cannot be aligned: they differ in size or grid, and "
                     "not all have sky coordinates (WCS)",
                     cause="unaligned",
                 )
-            finest = u.Quantity([part.pixel_scale for part in parts]).argmin()
-            upright = _grid.north_up_grid(*grids[finest])
-            parts = [part.reproject(*upright) for part in parts]
+            finest = parts[u.Quantity([part.pixel_scale for part in parts]).argmin()]
+            if north_up:
+                grid = _grid.north_up_grid(finest.wcs, finest.shape)
+            else:  # two solutions for one camera differ a little; keep the first
+                close = 1.01 * finest.pixel_scale
+                finest = next(part for part in parts if part.pixel_scale < close)
+                grid = finest.wcs, finest.shape
+            parts = [p if p.wcs is grid[0] else p.reproject(*grid) for p in parts]
+            parts[0] = parts[0].replace(top_down=finest.top_down)
+        instruments = dict.fromkeys(
+            part.instrument for part in parts if part.instrument
+        )
         return parts[0]._with_bands(
             {name: (part, name) for part in parts for name in part.bands},
             cards=_cards.shared_cards([part.cards for part in parts]),
+            instrument=", ".join(instruments),
             notes=tuple(dict.fromkeys(n for part in parts for n in part.notes)),
             provenance=tuple(dict.fromkeys(p for i in parts for p in i.provenance)),
         )
@@ -182,6 +201,12 @@ class ImageResource(Resource):
     def is_picture(self) -> bool:
         """Whether the values are colours for display, and not measurements."""
         return tuple(self.bands) in PICTURE_BANDS
+
+    @property
+    def named_bands(self) -> tuple[str, ...]:
+        """The bands whose filter is known: not a picture's colours or a bare plane."""
+        named = (band for band in self.bands if not re.fullmatch(r"plane[-\d]+", band))
+        return () if self.is_picture else tuple(named)
 
     @property
     def centre(self) -> tuple[float, float]:
@@ -233,7 +258,7 @@ class ImageResource(Resource):
         x, y = self.centre if centre is None else centre
         # The small offset keeps rounding errors in the WCS from deciding a tie.
         left, bottom = (int(np.floor(v - pixels / 2 + 1.001)) for v in (x, y))
-        wcs = self.wcs and _grid.shifted(self.wcs, left, bottom, pixels)
+        wcs = self.wcs and _grid.regridded(self.wcs, (pixels, pixels), (left, bottom))
         bands, errors = (
             {k: _pixels.window(v, left, bottom, pixels) for k, v in planes.items()}
             for planes in (self.bands, self.uncertainty)
@@ -244,14 +269,25 @@ class ImageResource(Resource):
         """Return the same field with ``pixels`` along its longer side."""
         factor = pixels / max(self.shape)
         height, width = (max(1, round(side * factor)) for side in self.shape)
-        errors = self.uncertainty.items()
+        errors, step = self.uncertainty.items(), np.divide(self.shape, (height, width))
         return self._regridded(
             {k: _pixels.resize(v, height, width) for k, v in self.bands.items()},
             {k: _pixels.resize_errors(v, height, width) for k, v in errors},
             self.shape[0] * self.shape[1] / (height * width),
-            wcs=self.wcs and _grid.rescaled(self.wcs, self.shape, (height, width)),
+            wcs=self.wcs and _grid.regridded(self.wcs, (height, width), 0, step[::-1]),
             pixel_scale=None if self.pixel_scale is None else self.pixel_scale / factor,
         )
+
+    def flipped(self) -> Self:
+        """Return the image with its rows, and so `top_down`, reversed."""
+        wcs = self.wcs and _grid.regridded(
+            self.wcs, self.shape, (0, self.shape[0]), (1, -1)
+        )
+        bands, errors = (
+            {name: plane[::-1] for name, plane in planes.items()}
+            for planes in (self.bands, self.uncertainty)
+        )
+        return self._regridded(bands, errors, 1, wcs=wcs, top_down=not self.top_down)
 
     def reproject(self, wcs: WCS, shape: tuple[int, int]) -> Self:
         """Return the image interpolated onto another grid; NaN where it has no data.
@@ -321,6 +357,10 @@ class ImageResource(Resource):
         own = {name: self.calibration.get(name, Calibration()) for name in self.bands}
         _cards.write_bands(header, own)
         _cards.write_target(header, self.coord, self.size, self.pixel_scale)
+        if self.instrument:
+            header[_cards.INSTRUMENT] = self.instrument.encode(
+                "unicode_escape"
+            ).decode()
         return header
 
     def to_hdulist(self) -> fits.HDUList:
@@ -355,6 +395,9 @@ class ImageResource(Resource):
             unit=self.unit or u.one,
             meta=self.header(),
         )
+
+    def _shares_grid(self, other: ImageResource) -> bool:
+        return _grid.same_grid((self.wcs, self.shape), (other.wcs, other.shape))
 
     def _spelt(self, band: str) -> str:
         if band in self.bands:
