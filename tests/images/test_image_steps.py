@@ -8,7 +8,7 @@ from images import reference
 from images.skies import distances, nebula_light, sky, star_light
 from scipy import ndimage
 
-from astrosift import ImageResource, NoDataError
+from astrosift import ImageResource, NoDataError, imaging
 from astrosift.plugins.steps.images import (
     ColourComposite,
     ContiguityMask,
@@ -214,3 +214,30 @@ def test_resize_does_not_stretch_an_oblong():
     round_blob = ImageResource({"r": 1.0 * (distances(100) < 10)[30:70]})
     result = Resize(pixels=20)(round_blob)["r"]
     np.testing.assert_allclose(result, result.T, atol=1e-6)
+
+
+@pytest.mark.parametrize(("shift", "degrees"), [(6, 0), (-31.4, 0), (3, 2), (0, 180)])
+def test_bands_are_registered_on_their_stars(shift, degrees):
+    def moved(light):
+        turned = ndimage.rotate(light, degrees, reshape=False)
+        return ndimage.shift(turned, (shift / 2, shift))
+
+    stars = star_light(200, fwhm=2.5, count=40)
+    image = sky(["Ha", "r"], 200, 0)
+    wide = 3 * moved(ndimage.gaussian_filter(stars, 2))
+    matched = imaging.match_bands(image.with_data(np.add(image.data, [stars, wide])))
+    assert matched.scales["r"] == pytest.approx(1 / 3, rel=0.03)
+    left = matched.image["Ha"] - matched.scales["r"] * matched.image["r"]
+    assert np.nanpercentile(abs(left[stars > 20]), 95) < 0.05 * wide.max() / 3
+    assert "r was moved" in matched.image.notes[0]
+
+
+def test_bands_whose_stars_are_unrelated_are_not_moved():
+    image = sky(["Ha", "r"], 200, 0)
+    lights = [star_light(200, count=60, seed=seed) for seed in (1, 2)]
+    assert not imaging.match_bands(image.with_data(image.data + lights)).image.notes
+
+
+def test_the_seeing_is_not_that_of_saturated_stars():
+    plane = sky("r", 300, 20 * star_light(300, count=120))["r"]
+    assert imaging.measure_seeing(plane.clip(max=600)).fwhm == pytest.approx(4, rel=0.1)

@@ -8,13 +8,13 @@ import astropy.units as u
 import numpy as np
 
 from astrosift import ImageResource, NoDataError, Step
+from astrosift.imaging import NebulaMask
 
 from ._band import Band
 from ._detection import LEVEL
 from ._fluxes import with_fluxes
 from ._nebula import Measured, NebulaMeasurements
 from ._outline import region_within
-from ._results import NebulaMask
 from ._size import allowing_for_saturation, clearest, is_clipped, why_no_size
 from ._windows import windows
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from astrosift import ImageResource
 
-from ._results import MARK
+MARK = "#00e5ff"
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

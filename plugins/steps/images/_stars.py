@@ -6,7 +6,8 @@ import numpy as np
 from photutils.detection import find_peaks
 from scipy import ndimage, optimize
 
-from ._median import disk_median
+from astrosift.imaging import disk_median
+
 from ._sky import sky_and_noise
 
 STAMP_RADIUS = 12

@@ -1,20 +1,15 @@
 """Star removal by fitting each star's profile."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
-import astropy.units as u
 import numpy as np
 from scipy import ndimage
 
-from astrosift import ImageResource, Step
+from astrosift.imaging import disk_median
 
-from ._lengths import check_lengths, in_pixels
-from ._median import disk_median
-from ._results import FieldStars, as_rows
 from ._sky import sky_and_noise
-from ._stars import Moffat, away_from, box_about, peaks, refill, seeing
+from ._stars import Moffat, away_from, box_about, peaks, refill
 
 FWHM_PER_SIGMA = 2.355
 PASSES = 3
@@ -32,60 +27,6 @@ class Star(NamedTuple):
     height: float
     y: float
     x: float
-
-
-@dataclass(frozen=True, kw_only=True)
-class SubtractStars(Step):
-    """Subtract a Moffat profile from each point source, leaving extended emission.
-
-    The profile is measured on the field stars of each band. A peak is taken for a star
-    if it is not part of a ridge, and if that profile on a sloping background fits it.
-    The fit is never perfect in the core of a bright star, so the core is filled in from
-    its surroundings. The pixels must be proportional to the light.
-
-    The stars that were found are left on the result, as `FieldStars`.
-
-    Parameters
-    ----------
-    threshold : float, optional
-        The least significance of a star, in σ.
-    spare : float or `~astropy.units.Quantity`, optional
-        Stars this near to the target are left. A number is in units of their FWHM.
-
-    Examples
-    --------
-    >>> from astrosift.datasets import make_nebula_image
-    >>> SubtractStars()(make_nebula_image(bands=["r"], seed=1))
-    <ImageResource r: 128 x 128 pixels of 0.938 arcsec>
-    """
-
-    threshold: float = 3
-    spare: float | u.Quantity = 2
-
-    takes = ImageResource
-
-    def __post_init__(self) -> None:
-        check_lengths(self, "spare")
-
-    def apply(self, image: ImageResource) -> ImageResource:
-        planes, stars, widths, centre = [], {}, {}, image.centre
-        pixel = 1 * u.pix if image.pixel_scale is None else image.pixel_scale
-        for name, band in image.filled().bands.items():
-            missing, found = np.isnan(image[name]), list[Star]()
-            if (field := seeing(band, centre)) is not None:
-                profile = field.profile()
-                unit = profile.fwhm if isinstance(self.spare, u.Quantity) else 1
-                spare = in_pixels(self.spare, image) / unit
-                band, _, found = subtract_stars(
-                    band, missing, profile, centre, self.threshold, spare=spare
-                )
-                widths[name] = profile.fwhm * pixel
-            stars[name] = as_rows(found)
-            planes.append(np.where(missing, np.nan, band))
-        result = image.with_data(planes)
-        if starless := [name for name in image.bands if name not in widths]:
-            result = result.with_note(f"no stars to subtract in {', '.join(starless)}")
-        return result.with_result(FieldStars(image, stars, widths))
 
 
 def subtract_stars(

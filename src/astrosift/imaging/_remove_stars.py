@@ -1,36 +1,42 @@
 """The star removal of Awang Iskandar et al. (2020)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from typing import Any
 
 import astropy.units as u
 import numba
 import numpy as np
 
-from astrosift import ImageResource, Step
+from astrosift import ImageResource
 
-from ._lengths import Length, check_lengths, in_pixels
-from ._median import MAX_RADIUS
-from ._results import FieldStars, as_rows
-from ._sky import measured
-from ._threads import thread_map
+from ._median import MAX_RADIUS, thread_map
+from ._pixels import Length, Point, away_from, in_pixels, measured
+from ._stars import FieldStars
 
 
-@dataclass(frozen=True, kw_only=True)
-class RemoveStars(Step):
+def remove_stars(
+    image: Any,
+    *,
+    neighbourhoods: Sequence[Length] = (15, 13, 11, 9),
+    max_radii: Sequence[Length] = (25, 20, 15, 10),
+    tolerances: Sequence[float] = (1.01, 1.02, 1.03, 1.04),
+    top_percents: Sequence[float] = (0.3, 0.7, 1.0, 2.5),
+    hardnesses: Sequence[float] = (7, 5, 3, 1),
+) -> FieldStars:
     """Remove stars by the median filter of Awang Iskandar et al. (2020, section 2.2).
 
     In each pass and band, a star is a local maximum that stands out from the median
     around it. The star ends at the ring where its light stops falling, and the pixels
     inside are blended with that ring's median. A star is left alone if it is nearer to
-    the target than √2 times the neighbourhood's radius. `SubtractStars` does the job
+    the target than √2 times the neighbourhood's radius. `subtract_stars` does the job
     more fully.
 
     Each parameter has a value for each pass, and the paper's are the defaults. Radii
-    are in pixels, or may be angles. The result holds the `FieldStars` that were found.
+    are in pixels, or may be angles.
 
     Parameters
     ----------
+    image : `~astrosift.ImageResource`, or an object that converts to one
     neighbourhoods : list of int, optional
         The radius for finding maxima and for the median.
     max_radii : list of int, optional
@@ -42,81 +48,50 @@ class RemoveStars(Step):
         image's median.
     hardnesses : list of float, optional
         A pixel at radius *r* keeps (*r*/*R*) to this power of its value.
-
-    Examples
-    --------
-    >>> from astrosift.datasets import make_nebula_image
-    >>> RemoveStars()(make_nebula_image(bands=["r"])).shape
-    (128, 128)
     """
+    image = ImageResource.from_object(image)
+    radii = [
+        [round(in_pixels(r, image)) for r in v] for v in (neighbourhoods, max_radii)
+    ]
+    if np.min(radii) < 1 or np.max(radii) > MAX_RADIUS:
+        raise ValueError(f"Radii must be between 1 and {MAX_RADIUS} pixels.")
+    percents = u.Quantity(top_percents, u.percent).value.tolist()
+    passes = list(zip(*radii, tolerances, percents, hardnesses, strict=True))
+    filled, centre = image.filled(), image.centre
+    cleaned = thread_map(
+        lambda band: _clean(filled[band], np.isnan(image[band]), centre, passes),
+        image.bands,
+    )
+    planes, stars = zip(*cleaned, strict=True)
+    found = dict(zip(image.bands, stars, strict=True))
+    return FieldStars(image, image.with_data(planes), found, {})
 
-    neighbourhoods: Sequence[Length] = (15, 13, 11, 9)
-    max_radii: Sequence[Length] = (25, 20, 15, 10)
-    tolerances: Sequence[float] = (1.01, 1.02, 1.03, 1.04)
-    top_percents: Sequence[float] = (0.3, 0.7, 1.0, 2.5)
-    hardnesses: Sequence[float] = (7, 5, 3, 1)
 
-    takes = ImageResource
-
-    def __post_init__(self) -> None:
-        if len({len(values) for values in vars(self).values()}) > 1:
-            raise ValueError("Every parameter needs one value for each pass.")
-        check_lengths(self, "neighbourhoods", "max_radii")
-        radii = *self.neighbourhoods, *self.max_radii
-        if not all(isinstance(r, u.Quantity) or 1 <= r <= MAX_RADIUS for r in radii):
-            raise ValueError(f"Radii must be between 1 and {MAX_RADIUS} pixels.")
-
-    def apply(self, image: ImageResource) -> ImageResource:
-        filled, centre = image.filled(), image.centre
-        plain = replace(
-            self,
-            neighbourhoods=[round(in_pixels(r, image)) for r in self.neighbourhoods],
-            max_radii=[round(in_pixels(r, image)) for r in self.max_radii],
-            top_percents=u.Quantity(self.top_percents, u.percent).value.tolist(),
+def _clean(
+    plane: np.ndarray, missing: np.ndarray, centre: Point, passes: Sequence[Any]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return a plane without its stars, and the height, y and x of each."""
+    found: dict[tuple[int, int], float] = {}
+    for radius, max_radius, tolerance, percent, hardness in passes:
+        values = measured(np.where(missing, np.nan, plane))
+        median, bright = np.percentile(values, [50, 100 - percent])
+        dy, dx, distance = _offsets(radius)
+        within = distance <= radius
+        padded = np.pad(plane, radius, mode="symmetric")
+        stars = _find_stars(padded, radius, dy[within], dx[within], bright - median)
+        y, x = away_from(np.argwhere(stars & ~missing), centre, np.sqrt(2) * radius).T
+        found = (
+            dict(zip(zip(y, x, strict=True), plane[y, x] - median, strict=True)) | found
         )
-
-        def clean(band: str) -> tuple[np.ndarray, np.ndarray]:
-            return plain._clean(filled[band], np.isnan(image[band]), centre)
-
-        planes, stars = zip(*thread_map(clean, image.bands), strict=True)
-        found = FieldStars(image, dict(zip(image.bands, stars, strict=True)), {})
-        return image.with_data(planes).with_result(found)
-
-    def _clean(
-        self, plane: np.ndarray, missing: np.ndarray, centre: tuple[float, float]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return a plane without its stars, and the height, y and x of each."""
-        found: dict[tuple[int, int], float] = {}
-        for radius, max_radius, tolerance, percent, hardness in zip(
-            map(int, self.neighbourhoods),
-            map(int, self.max_radii),
-            self.tolerances,
-            self.top_percents,
-            self.hardnesses,
-            strict=True,
-        ):
-            values = measured(np.where(missing, np.nan, plane))
-            median, bright = np.percentile(values, [50, 100 - percent])
-            dy, dx, distance = _offsets(radius)
-            within = distance <= radius
-            padded = np.pad(plane, radius, mode="symmetric")
-            stars = _find_stars(padded, radius, dy[within], dx[within], bright - median)
-            y, x = np.nonzero(stars & ~missing)
-            far = np.hypot(x - centre[0], y - centre[1]) > np.sqrt(2) * radius
-            y, x = y[far], x[far]
-            found = (
-                dict(zip(zip(y, x, strict=True), plane[y, x] - median, strict=True))
-                | found
-            )
-            order = np.argsort(-plane[y, x], kind="stable")
-            dy, dx, distance = _offsets(max_radius + 1)
-            annulus_starts = np.searchsorted(distance, np.arange(max_radius + 2) - 0.5)
-            kept = (distance / max_radius) ** hardness
-            plane = _blend_stars(
-                plane, y[order], x[order], dy, dx, annulus_starts, kept, tolerance
-            )
-        rows = as_rows([(height, *place) for place, height in found.items()])
-        return np.where(missing, np.nan, plane), rows
+        order = np.argsort(-plane[y, x], kind="stable")
+        dy, dx, distance = _offsets(max_radius + 1)
+        annulus_starts = np.searchsorted(distance, np.arange(max_radius + 2) - 0.5)
+        kept = (distance / max_radius) ** hardness
+        plane = _blend_stars(
+            plane, y[order], x[order], dy, dx, annulus_starts, kept, tolerance
+        )
+    rows = [(height, *place) for place, height in found.items()]
+    return np.where(missing, np.nan, plane), np.reshape(rows, (-1, 3))
 
 
 def _offsets(radius: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

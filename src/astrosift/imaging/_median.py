@@ -1,15 +1,22 @@
 """A median filter over a disk, whose cost grows with its radius and not its area."""
 
 import itertools
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numba
 import numpy as np
 
-from ._threads import thread_map
-
 TILE = 200
 MAX_RADIUS = 200
+
+
+def thread_map(work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    """Apply a function that releases the GIL, on ``NUMBA_NUM_THREADS`` threads."""
+    # Numba's own parallel loops abort if two threads enter them at once.
+    with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:  # type: ignore[attr-defined]
+        return list(pool.map(work, items))
 
 
 def disk_median(plane: np.ndarray, radius: int) -> np.ndarray:
@@ -77,10 +84,7 @@ def _median_ranks(ranks: np.ndarray, half_widths: np.ndarray) -> np.ndarray:
             for index in range(leaving[row], entering[row] + one):
                 rank = np.uint64(flat[y * stride + np.int64(index)])
                 present[rank >> six] |= one << (rank & low_bits)
-        word, below = (
-            np.uint64(0),
-            np.int64(0),
-        )  # `below` counts the ranks in earlier words
+        word, below = np.uint64(0), np.int64(0)  # the ranks in earlier words
         for x in range(width):
             if x:
                 start = np.uint64(y * stride + x)

@@ -1,0 +1,239 @@
+"""The steps. Each passes its parameters to a function of `astrosift.imaging`."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeAlias
+
+import astropy.units as u
+import numpy as np
+
+from astrosift import ImageResource, Step, imaging
+from astrosift.imaging import FieldStars as FieldStars
+from astrosift.imaging import NebulaMask as NebulaMask
+from astrosift.imaging import disk_median as disk_median
+
+Length: TypeAlias = float | u.Quantity
+MIN_PIXELS, MAX_PIXELS, MAX_RADIUS = 4, 4096, 200
+
+
+class _ImageStep(Step):
+    takes = ImageResource
+    lengths: ClassVar[Sequence[str]] = ()
+    """The parameters that are in pixels, or angles."""
+    numbers: ClassVar[dict[str, str]] = {}
+    """The parameters that are kept as numbers, with their units."""
+
+    def __post_init__(self) -> None:
+        for name in self.lengths:
+            value = getattr(self, name)
+            for one in value if isinstance(value, list | tuple) else [value]:
+                if not getattr(one, "unit", u.pix).is_equivalent((u.pix, u.arcsec)):
+                    raise ValueError(
+                        f"{name} must be in pixels or an angle, not {one}."
+                    )
+        for name, unit in self.numbers.items():
+            if isinstance(value := getattr(self, name), u.Quantity):
+                number = value.to_value(unit)
+                is_count = unit == "pix" and number == round(number)
+                object.__setattr__(self, name, round(number) if is_count else number)
+
+
+def _check_pixels(pixels: int) -> None:
+    if not (isinstance(pixels, int) and MIN_PIXELS <= pixels <= MAX_PIXELS):
+        raise ValueError(
+            f"pixels must be a whole number, {MIN_PIXELS} to {MAX_PIXELS}."
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Crop(_ImageStep):
+    """Cut out a square centred on the target; see `~astrosift.imaging.crop`.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import make_nebula_image
+    >>> Crop(field=1 * u.arcmin)(make_nebula_image(bands=["r"])).shape
+    (64, 64)
+    """
+
+    pixels: int | None = None
+    field: float | u.Quantity | None = None
+    diameters: float = 0
+    shrink: bool = False
+
+    numbers: ClassVar = {"pixels": "pix"}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.pixels is None) == (self.field is None):
+            raise ValueError("Give either pixels or field.")
+        if self.pixels is not None:
+            _check_pixels(self.pixels)
+        elif not u.Quantity(self.field, u.arcsec) > 0:
+            raise ValueError("field must be above 0.")
+
+    def apply(self, image: ImageResource) -> ImageResource:
+        return imaging.crop(image, **vars(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resize(_ImageStep):
+    """Resample to a square ``pixels`` wide. An oblong is first cropped about the target."""
+
+    pixels: int = 224
+
+    numbers: ClassVar = {"pixels": "pix"}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_pixels(self.pixels)
+
+    def apply(self, image: ImageResource) -> ImageResource:
+        if image.shape[0] != image.shape[1]:
+            image = image.cutout(min(image.shape))
+        return image.resize(self.pixels)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColourComposite(_ImageStep):
+    """Make a colour picture of any bands; see `~astrosift.imaging.colour_composite`."""
+
+    bands: Sequence[str] = ()
+    white_percentile: float = 99.5
+    softening: float = 0.2
+
+    numbers: ClassVar = {"white_percentile": "%"}
+
+    def apply(self, image: ImageResource) -> ImageResource:
+        return imaging.colour_composite(image, **vars(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plain(_ImageStep):
+    """Make the paper's five-band picture; see `~astrosift.imaging.plain_picture`."""
+
+    clip_percent: float = 2.5
+    pixels: int = 512
+
+    numbers: ClassVar = {"clip_percent": "%", "pixels": "pix"}
+
+    def apply(self, image: ImageResource) -> ImageResource:
+        return imaging.plain_picture(image, **vars(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quotient(_ImageStep):
+    """Divide a line by the continuum; see `~astrosift.imaging.quotient`."""
+
+    on: str | None = None
+    continuum: Sequence[str] = ()
+    softening: float = 10
+
+    def __post_init__(self) -> None:
+        if bool(self.on) != bool(self.continuum) or isinstance(self.continuum, str):
+            raise ValueError("Give both on and a list of continuum bands, or neither.")
+        if not self.softening > 0:
+            raise ValueError("softening must be above 0.")
+
+    def apply(self, image: ImageResource) -> ImageResource:
+        return imaging.quotient(image, **vars(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubtractStars(_ImageStep):
+    """Fit and subtract each star; see `~astrosift.imaging.subtract_stars`.
+
+    The result holds the `FieldStars` that were found.
+    """
+
+    threshold: float = 3
+    spare: Length = 2
+
+    lengths = ("spare",)
+
+    def apply(self, image: ImageResource) -> ImageResource:
+        stars = imaging.subtract_stars(image, **vars(self))
+        return stars.starless.with_result(stars)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RemoveStars(_ImageStep):
+    """Remove stars by the paper's median filter; see `~astrosift.imaging.remove_stars`.
+
+    The result holds the `FieldStars` that were found.
+    """
+
+    neighbourhoods: Sequence[Length] = (15, 13, 11, 9)
+    max_radii: Sequence[Length] = (25, 20, 15, 10)
+    tolerances: Sequence[float] = (1.01, 1.02, 1.03, 1.04)
+    top_percents: Sequence[float] = (0.3, 0.7, 1.0, 2.5)
+    hardnesses: Sequence[float] = (7, 5, 3, 1)
+
+    lengths = "neighbourhoods", "max_radii"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len({len(values) for values in vars(self).values()}) > 1:
+            raise ValueError("Every parameter needs one value for each pass.")
+        radii = *self.neighbourhoods, *self.max_radii
+        if not all(isinstance(r, u.Quantity) or 1 <= r <= MAX_RADIUS for r in radii):
+            raise ValueError(f"Radii must be between 1 and {MAX_RADIUS} pixels.")
+
+    def apply(self, image: ImageResource) -> ImageResource:
+        stars = imaging.remove_stars(image, **vars(self))
+        return stars.starless.with_result(stars)
+
+
+class _Mask(_ImageStep):
+    def region(self, image: Any) -> np.ndarray:
+        """Return where the target is, as booleans of the image's shape."""
+        return self._mask(image).region
+
+    @abstractmethod
+    def _mask(self, image: Any) -> imaging.NebulaMask: ...
+
+    def apply(self, image: ImageResource) -> ImageResource:
+        mask = self._mask(image)
+        return mask.masked.with_result(mask)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContiguityMask(_Mask):
+    """Set to zero what lies outside the paper's `~astrosift.imaging.contiguity_mask`.
+
+    The result holds the `NebulaMask`.
+    """
+
+    radius: Length = 21
+    percentile: float = 2.5
+    min_bands: int | None = None
+
+    lengths = ("radius",)
+    numbers: ClassVar = {"percentile": "%"}
+
+    def _mask(self, image: Any) -> imaging.NebulaMask:
+        return imaging.contiguity_mask(image, **vars(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SegmentMask(_Mask):
+    """Set to zero what lies outside the target's `~astrosift.imaging.segment_mask`.
+
+    The result holds the `NebulaMask`.
+    """
+
+    threshold: float = 1.2
+    smoothing: Length = 1.5
+    reach: Length = 5
+    deblend: bool = True
+
+    lengths = "smoothing", "reach"
+    version = 2
+
+    @classmethod
+    def upgrade(cls, version: int, parameters: dict[str, Any]) -> dict[str, Any]:
+        return parameters | {"deblend": False}
+
+    def _mask(self, image: Any) -> imaging.NebulaMask:
+        return imaging.segment_mask(image, **vars(self))

@@ -1,0 +1,126 @@
+"""The sky's level and noise, and small operations on a plane in which NaN is a gap."""
+
+from typing import TypeAlias
+
+import astropy.units as u
+import numpy as np
+from astropy.stats import SigmaClip
+from scipy import ndimage
+
+from astrosift import ImageResource, NoDataError
+
+Length: TypeAlias = float | u.Quantity
+"""A number of pixels, or an angle."""
+Point: TypeAlias = tuple[float, float]
+
+FWHM_PER_SIGMA = 2.355
+MARK = "#00e5ff"
+
+
+def sky_and_noise(plane: np.ndarray, pixels: int = 40_000) -> tuple[float, float]:
+    """Return the sky's level and its scatter, clipped at 3 σ.
+
+    Parameters
+    ----------
+    plane : `~numpy.ndarray`
+        Pixels, of any shape, in which NaN is missing.
+    pixels : int, optional
+        How many of them to sample.
+
+    Examples
+    --------
+    >>> sky_and_noise(np.array([9, 11] * 20 + [5000, np.nan]))
+    (10.0, 1.0)
+    """
+    values = measured(plane)
+    sample = values[:: values.size // pixels + 1].astype(float)
+    sky = SigmaClip(sigma=3, maxiters=10)(sample, masked=False)
+    # A simulation may have no noise, and callers divide by it.
+    noise = float(sky.std()) or 1e-4 * float(np.ptp(values)) or 1.0
+    return float(np.median(sky)), noise
+
+
+def measured(band: np.ndarray) -> np.ndarray:
+    """Return the values of the pixels that have data, or raise if none does."""
+    values = band[np.isfinite(band)]
+    if not values.size:
+        raise NoDataError("the image is blank", cause="blank_image")
+    return values
+
+
+def in_pixels(length: Length, image: ImageResource) -> float:
+    """Return a length in the pixels of an image."""
+    if not isinstance(length, u.Quantity):
+        return length
+    if length.unit.is_equivalent(u.pix):
+        return float(length.to_value(u.pix))
+    if image.pixel_scale is None:
+        raise NoDataError("the image has no WCS to give its scale", cause="no_wcs")
+    return float(length / image.pixel_scale)
+
+
+def filled(plane: np.ndarray) -> np.ndarray:
+    """Give each gap the median of the pixels around it."""
+    return ImageResource({"plane": plane}).filled()["plane"]
+
+
+def distances(shape: tuple[int, ...], centre: Point) -> np.ndarray:
+    """Return each pixel's distance from the pixel (x, y)."""
+    rows, columns = np.ogrid[: shape[0], : shape[1]]
+    return np.hypot(columns - centre[0], rows - centre[1])
+
+
+def peaks(
+    plane: np.ndarray, threshold: float, *, box: int = 3, border: int = 0
+) -> np.ndarray:
+    """Return the (y, x) of local maxima above a threshold, brightest first."""
+    # photutils's find_peaks warns of an empty result, which threads cannot silence.
+    is_peak = plane == ndimage.maximum_filter(plane, box, mode="constant")
+    is_peak &= plane > max(threshold, plane.min())
+    found = np.argwhere(is_peak)[np.argsort(-plane[is_peak], kind="stable")]
+    is_inside = (found >= border) & (found < np.subtract(plane.shape, border))
+    return found[is_inside.all(axis=1)]
+
+
+def away_from(positions: np.ndarray, centre: Point, radius: float) -> np.ndarray:
+    """Return the (y, x) positions that are beyond a radius from the pixel (x, y)."""
+    return positions[np.hypot(*(positions - centre[::-1]).T) > radius]
+
+
+def stamps(plane: np.ndarray, positions: np.ndarray, radius: int) -> np.ndarray:
+    """Return the squares about (y, x) positions, which must lie clear of the edges."""
+    offsets = np.arange(-radius, radius + 1)
+    y, x = positions.T[:, :, None, None]
+    return plane[y + offsets[:, None], x + offsets]
+
+
+def box_about(
+    centre: Point, radius: float, shape: tuple[int, ...]
+) -> tuple[slice, ...]:
+    """Return the part of a plane that lies within a radius of a (y, x) position."""
+    return tuple(
+        slice(max(round(middle - radius), 0), min(round(middle + radius) + 1, side))
+        for middle, side in zip(centre, shape, strict=True)
+    )
+
+
+def refill(plane: np.ndarray, holes: np.ndarray) -> np.ndarray:
+    """Replace pixels by the mean of the nearest others, from the outside in."""
+    plane = plane.copy()
+    patches, _ = ndimage.label(holes)
+    for rows, columns in ndimage.find_objects(patches):
+        box = tuple(slice(max(s.start - 2, 0), s.stop + 2) for s in (rows, columns))
+        values, empty = plane[box], holes[box]
+        while empty.any() and not empty.all():
+            weight = ndimage.uniform_filter(1.0 * ~empty, 5)
+            total = ndimage.uniform_filter(np.where(empty, 0, values), 5)
+            reached = empty & (weight >= min(0.2, weight[empty].max()))
+            values[reached] = total[reached] / weight[reached]
+            empty = empty & ~reached
+    return plane
+
+
+def mirrored(plane: np.ndarray, centre: Point) -> np.ndarray:
+    """Return a plane turned half way round the pixel (x, y)."""
+    offset = 2 * np.array(centre[::-1])
+    return ndimage.affine_transform(plane, -np.eye(2), offset, order=1, mode="nearest")
