@@ -198,7 +198,7 @@ def test_composite_shows_the_first_band_as_blue_and_keeps_empty_sky_dark():
 
 @pytest.mark.parametrize(("size", "pixels"), [(None, 40), (1, 40), (5, 60), (99, 120)])
 def test_crop_follows_the_size_of_the_source(size, pixels):
-    image = sky("r").with_meta(size=size and size * u.arcsec)
+    image = sky("r").replace(size=size and size * u.arcsec)
     assert Crop(field=10, diameters=3, shrink=True)(image).shape == (pixels, pixels)
 
 

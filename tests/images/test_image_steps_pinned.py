@@ -9,7 +9,7 @@ from images.skies import distances, nebula_light, sky, star_light
 
 from astrosift.plugins.steps import images as steps
 
-PINS = Path(__file__).with_name("pinned_image_steps.json")
+PINS = Path(__file__).with_suffix(".json")
 CHAINS = {
     "composite": [steps.ColourComposite()],
     "plain": [steps.Plain(pixels=100)],
