@@ -23,7 +23,7 @@ from astrosift.plugins.steps.pictures import Plates, Reorient, RequireDSS2, Rest
 from astrosift.plugins.surveys.images import ImageFile
 
 DSS2 = Path(os.environ["ASTROSIFT_TEST_DATA"], "nebulae/dss2-ngc")
-WEIGHTS = Path(__file__).parents[1] / "plugins/steps/pictures/dss2_screen.toml"
+WEIGHTS = Path(__file__).parents[1] / "plugins/models/nebulae/dss2_screen.toml"
 SIMULATED = 3000
 MARGIN = 1  # of log odds, so that a doubtful picture is answered
 HEADING = "# A positive sum refuses a picture. Written by scripts/fit_dss2_screen.py.\n"

@@ -1,8 +1,6 @@
 """Any scikit-learn classifier, as a recipe's head."""
 
-import io
 import re
-import zipfile
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -11,9 +9,10 @@ from numpy.lib.recfunctions import structured_to_unstructured
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import all_estimators
-from sklearn.utils.validation import check_is_fitted
 
 from astrosift import AstrosiftError, Classifier
+
+from ._common import Scaling, require_fitted
 
 __all__ = ["SklearnHead"]
 
@@ -60,17 +59,14 @@ class SklearnHead(Classifier):
         self.random_state = random_state
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
-        features = np.ma.masked_invalid(_flatten(X))
-        self.mean_ = features.mean(axis=0).filled(0)
-        spread = features.std(axis=0).filled(0)
-        self.scale_ = np.where(spread > 0, spread, 1)
-        self.estimator_ = self._build().fit(self._standardise(X), y)
+        self.scaling_ = Scaling.fit(_flatten(X))
+        self.estimator_ = self._build().fit(self.scaling_(_flatten(X)), y)
         self.classes_ = self.estimator_.classes_
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        check_is_fitted(self)
-        features = self._standardise(X)
+        require_fitted(self)
+        features = self.scaling_(_flatten(X))
         if hasattr(self.estimator_, "predict_proba"):
             return self.estimator_.predict_proba(features)
         # Margins serve as logits, which the recipe's calibration then scales.
@@ -82,9 +78,9 @@ class SklearnHead(Classifier):
     def get_state(self) -> dict[str, np.ndarray]:
         import skops.io
 
-        saved = _renumbered(skops.io.dumps(self.estimator_))
-        estimator = np.frombuffer(saved, np.uint8)
-        return {"mean": self.mean_, "scale": self.scale_, "estimator": estimator}
+        estimator = np.frombuffer(skops.io.dumps(self.estimator_), np.uint8)
+        mean, scale = self.scaling_.mean, self.scaling_.scale
+        return {"mean": mean, "scale": scale, "estimator": estimator}
 
     def set_state(self, state: Mapping[str, np.ndarray]) -> None:
         import skops.io
@@ -96,7 +92,7 @@ class SklearnHead(Classifier):
                 f"The estimator holds {refused}, which could run code."
             )
         self.estimator_ = skops.io.loads(saved, trusted=unusual)
-        self.mean_, self.scale_ = state["mean"], state["scale"]
+        self.scaling_ = Scaling.of(state["mean"], state["scale"])
 
     @property
     def encoding(self) -> str:
@@ -116,47 +112,6 @@ class SklearnHead(Classifier):
             estimator.set_params(random_state=self.random_state)
         return estimator.set_params(**self.parameters or {})
 
-    def _standardise(self, X: np.ndarray) -> np.ndarray:
-        return np.nan_to_num(
-            (_flatten(X) - self.mean_) / self.scale_, posinf=0, neginf=0
-        )
-
 
 def _flatten(X: np.ndarray) -> np.ndarray:
     return structured_to_unstructured(X[sorted(X.dtype.names or ())], dtype=float)
-
-
-def _renumbered(saved: bytes) -> bytes:
-    """Replace the memory addresses in a skops file, so that equal fits are equal files."""
-    numbers: dict[str, int] = {}
-
-    def renumber(text: str) -> str:
-        return re.sub(
-            r'(?<="__id__": )\d+|[\da-f-]+(?=\.(npy|npz|bin)\b)',
-            lambda match: str(numbers.setdefault(match[0], len(numbers) + 1)),
-            text,
-        )
-
-    content = io.BytesIO()
-    with (
-        zipfile.ZipFile(io.BytesIO(saved)) as old,
-        zipfile.ZipFile(content, "w") as new,
-    ):
-        schema = renumber(old.read("schema.json").decode()).encode()
-        for name in old.namelist():
-            member = schema if name == "schema.json" else old.read(name)
-            member = _zero_padded(member) if name.endswith(".npy") else member
-            new.writestr(zipfile.ZipInfo(renumber(name)), member)
-    return content.getvalue()
-
-
-def _zero_padded(saved: bytes) -> bytes:
-    """Clear the bytes between the fields of a tree's nodes, which hold stray memory."""
-    array = np.load(io.BytesIO(saved))
-    if not array.dtype.names:
-        return saved
-    clean = np.zeros(array.shape, array.dtype)
-    for name in array.dtype.names:
-        clean[name] = array[name]
-    np.save(content := io.BytesIO(), clean)
-    return content.getvalue()

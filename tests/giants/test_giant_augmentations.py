@@ -2,7 +2,7 @@ import astropy.units as u
 import numpy as np
 import pytest
 
-from astrosift.plugins.models.giants import PerturbMeasurements, ShortenSeries
+from astrosift.plugins.steps.giants import PerturbMeasurements, ShortenSeries
 from astrosift.testing import check_step
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from astrosift import OutOfRangeError, SourceError, SpectrumResource
-from astrosift.plugins.models.giants import FoldSpectrum, ModePattern
+from astrosift.plugins.steps.giants import FoldSpectrum, ModePattern
 from astrosift.testing import check_step
 
 

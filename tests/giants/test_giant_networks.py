@@ -6,10 +6,10 @@ from astrosift import AstrosiftError, load_keras, stack_arrays
 from astrosift.plugins.models.giants import (
     FoldNetwork,
     FoldSpectrum,
-    ModePattern,
     PatternNetwork,
 )
-from astrosift.plugins.models.giants._calibration import fit_calibration
+from astrosift.plugins.models.giants._ensemble import fit_temperatures
+from astrosift.plugins.steps.giants import ModePattern
 from astrosift.testing import check_classifier
 
 
@@ -70,7 +70,7 @@ def test_each_length_gets_its_own_temperature():
     odds, days = rng.normal(0, 2, 8000), np.repeat([27, 1400], 4000)
     truth = (rng.random(odds.size) < expit(odds)).astype(int)
     logits = np.outer(odds * np.where(days == 27, 3, 0.5), [0, 1])
-    temperatures, doubt = fit_calibration(logits, truth, days)
+    temperatures, doubt = fit_temperatures(logits, truth, days)
     assert temperatures == pytest.approx([3, 1, 1, 0.5], rel=0.1)
     assert doubt < 0.005
 
@@ -80,7 +80,7 @@ def test_wrong_labels_become_doubt():
     odds = rng.normal(0, 20, 8000)
     truth = (rng.random(odds.size) < expit(odds)) ^ (rng.random(odds.size) < 0.02)
     logits, days = np.outer(odds, [0, 1]), np.full(odds.size, 1400)
-    temperatures, doubt = fit_calibration(logits, truth.astype(int), days)
+    temperatures, doubt = fit_temperatures(logits, truth.astype(int), days)
     assert (temperatures[-1], doubt) == pytest.approx((1, 0.04), rel=0.2)
 
 

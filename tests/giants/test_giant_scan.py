@@ -11,8 +11,11 @@ from astrosift.plugins.models.giants import (
     NumaxNeighbours,
     ScanNetwork,
 )
-from astrosift.plugins.models.giants._kernel import train_machine, with_second_opinion
-from astrosift.plugins.models.giants._scan_examples import network_targets
+from astrosift.plugins.models.giants._scan_layers import (
+    network_targets,
+    train_machine,
+    with_second_opinion,
+)
 from astrosift.plugins.steps.giants import ModeScan, ObserveAgain
 from astrosift.testing import check_classifier, check_step
 

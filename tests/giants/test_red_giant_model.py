@@ -210,20 +210,17 @@ class TestPlots:
         return figure.axes
 
     def test_answered_stars_are_drawn_and_disputed_ones_ringed(self, results):
-        ax, _ = self.draw("epsilon-dnu", results)
-        assert ax.collections[0].get_offsets().tolist() == [[4.1, 0.8], [7.0, 1.1]]
-        assert ax.lines[0].get_xydata().tolist() == [[7.0, 1.1]]
+        answered, _, ringed = self.draw("epsilon-dnu", results)[0].lines
+        assert answered.get_xydata().tolist() == [[4.1, 0.8], [7.0, 1.1]]
+        assert ringed.get_xydata().tolist() == [[7.0, 1.1]]
 
     def test_the_labels_say_which_values_are_drawn(self, results):
-        assert self.draw("epsilon-dnu", results)[0].get_ylabel() == "ε of all the modes"
+        assert self.draw("epsilon-dnu", results)[0].get_ylabel() == "ε"
         results["dnu_central"], results["epsilon_central"] = results["dnu"], 1.0
-        assert (
-            self.draw("epsilon-dnu", results)[0].get_ylabel()
-            == "ε of the central modes"
-        )
+        assert self.draw("epsilon-dnu", results)[0].get_ylabel() == "Central ε"
 
     def test_period_spacings_are_drawn_where_the_catalogue_has_them(self, results):
         assert not self.draw("period-spacing", results)
         results["DPi1"] = ["310.5", "--", "70"]
-        ax, _ = self.draw("period-spacing", results)
-        assert ax.collections[0].get_offsets().tolist() == [[4.1, 310.5]]
+        (ax,) = self.draw("period-spacing", results)
+        assert ax.lines[0].get_xydata().tolist() == [[4.1, 310.5]]

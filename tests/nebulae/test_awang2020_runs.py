@@ -10,7 +10,7 @@ from astropy.coordinates import SkyCoord
 import astrosift
 from astrosift import Recipe, Source
 from astrosift.datasets import make_nebula_image
-from astrosift.plugins.models.nebulae import SizeAndLatitude
+from astrosift.plugins.surveys.catalogs import SizeAndLatitude
 from astrosift.testing import check_survey
 
 pytestmark = pytest.mark.usefixtures("backbone")

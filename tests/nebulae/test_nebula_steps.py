@@ -7,16 +7,16 @@ from skimage import data
 
 from astrosift import ImageResource, OutOfRangeError, SourceError, stack_arrays
 from astrosift.datasets import make_nebula_picture
-from astrosift.plugins.models.nebulae import (
+from astrosift.plugins.models.nebulae import RingNetwork
+from astrosift.plugins.steps.pictures import (
+    FindTarget,
     Plates,
     Reorient,
     RequireDSS2,
     Restretch,
-    RingNetwork,
     Rings,
     Substitute,
 )
-from astrosift.plugins.steps.pictures import FindTarget
 from astrosift.testing import check_classifier, check_step
 
 pytestmark = pytest.mark.usefixtures("backbone")

@@ -12,7 +12,7 @@ from sklearn.model_selection import cross_val_score
 from astrosift import AstrosiftError, load_keras, stack_arrays
 from astrosift.datasets import make_nebula_picture
 from astrosift.plugins.models.nebulae import TransferClassifier
-from astrosift.plugins.models.nebulae._epochs import run_epochs
+from astrosift.plugins.models.nebulae._transfer import run_epochs
 from astrosift.testing import check_classifier
 
 pytestmark = pytest.mark.usefixtures("backbone")

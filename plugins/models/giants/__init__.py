@@ -1,4 +1,4 @@
-"""Classifiers and plots that tell red-giant-branch from helium-burning stars."""
+"""Classifiers that tell red-giant-branch from helium-burning stars."""
 
 import lazy_loader
 
@@ -16,15 +16,6 @@ def astrosift_classifiers() -> dict[str, str]:
         "pattern-network": f"{__name__}:PatternNetwork",
         "scan-network": f"{__name__}:ScanNetwork",
         "numax-neighbours": f"{__name__}:NumaxNeighbours",
-    }
-
-
-@hookimpl
-def astrosift_plots() -> dict[str, str]:
-    """Offer the two diagrams of Hon et al. (2017), figure 6."""
-    return {
-        "epsilon-dnu": f"{__name__}._plots:epsilon_dnu",
-        "period-spacing": f"{__name__}._plots:period_spacing",
     }
 
 

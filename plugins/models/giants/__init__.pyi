@@ -1,8 +1,5 @@
 from ._clump import NumaxNeighbours as NumaxNeighbours
-from ._fold_network import FoldNetwork as FoldNetwork
-from ._inputs import FoldSpectrum as FoldSpectrum
-from ._inputs import ModePattern as ModePattern
-from ._inputs import PerturbMeasurements as PerturbMeasurements
-from ._inputs import ShortenSeries as ShortenSeries
-from ._pattern_network import PatternNetwork as PatternNetwork
+from ._fold import FoldNetwork as FoldNetwork
+from ._fold import FoldSpectrum as FoldSpectrum
+from ._format_1 import PatternNetwork as PatternNetwork
 from ._scan_network import ScanNetwork as ScanNetwork

@@ -8,8 +8,9 @@ from numpy.lib.recfunctions import repack_fields
 
 from astrosift import Classifier, OutOfRangeError, find_field
 
-from ._fitted import require_fitted
-from ._scan_examples import field, longest_of_each
+from .._common import require_fitted
+from ._ensemble import field
+from ._scan_layers import longest_of_each
 
 ARRAYS = "numax", "numax_err", "duration"
 NEAR = 0.04  # in ln νmax
@@ -38,6 +39,7 @@ class NumaxNeighbours(Classifier):
     """
 
     rows_per_batch: ClassVar[int] = 4
+    adjustable = ("least_probability",)
 
     def __init__(self, *, undecided: str = "", least_probability: float = 0) -> None:
         self.undecided = undecided

@@ -1,4 +1,4 @@
-"""The network that judges a scan of folds: trained with Keras, run with numpy alone."""
+"""What `ScanNetwork` computes: trained with Keras, and run with NumPy alone."""
 
 from functools import partial
 from types import SimpleNamespace
@@ -6,7 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._training import Arrays, Dropout, dense, minimise
+from astrosift.seismology.relations import typical_dnu
+
+from .._common import Arrays, dense
+from ._ensemble import Dropout, field, minimise
 
 BATCH = 256
 FEWEST_STEPS = 100
@@ -26,6 +29,18 @@ NUMPY = SimpleNamespace(
     reshape=np.reshape,
     transpose=np.transpose,
 )
+
+# The support vector machine.
+PENALTY = 3
+LOGITS_PER_MARGIN = 5
+SAY = 0.5  # the machine's share of the logits
+LEAST_SPREAD = 0.05
+STRESS = 3  # on the few numbers that place a star, against the many of the texture
+
+# How far apart, in ln νmax and in ln Δν at one νmax, stars still count as alike.
+ALIKE = 0.12, 0.015
+RAREST = 0.04  # no star counts for more than the inverse of this
+DNU_SCATTER = 0.008  # between ways of measuring it
 
 
 class Judgement(NamedTuple):
@@ -133,3 +148,111 @@ def train_weights(
         learning_rate=LEARNING_RATE,
         seed=seed,
     )
+
+
+def train_machine(data: Arrays, rows: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the arrays of a support vector machine, a second opinion on long series.
+
+    It reads the phase of the central modes and the fine structure, and no fold, so its
+    mistakes are seldom those of the network. It has a say only between two classes.
+    """
+    from sklearn.svm import SVC
+
+    rows = rows[np.isfinite(data["place"][rows]).all(axis=1)]
+    x, truth = _features(data)[rows], data["truth"][rows]
+    scale, support, weight, bias, say = np.ones(x.shape[1]), x[:0], x[:0, 0], [0], 0.0
+    if truth.shape[1] == 2 and truth.any(axis=0).all():
+        scale /= x.std(axis=0) + LEAST_SPREAD
+        scale[: data["place"].shape[1]] *= STRESS
+        scale /= np.sqrt((x * scale).var(axis=0).sum())
+        fitted = SVC(C=PENALTY, gamma=1).fit(x * scale, truth[:, 1])
+        support, (weight,) = fitted.support_vectors_, fitted.dual_coef_
+        bias, say = fitted.intercept_, SAY
+    arrays = {"scale": scale, "support": support, "weight": weight}
+    arrays |= {"bias": np.array(bias), "say": np.array([say])}
+    return {
+        f"machine.{name}": np.array(one, np.float32) for name, one in arrays.items()
+    }
+
+
+def with_second_opinion(
+    logits: np.ndarray, weights: Arrays, inputs: Arrays
+) -> np.ndarray:
+    """Average a network's logits, of shape (examples, mixes, 2), with the machine's."""
+    is_long = np.isfinite(inputs["place"]).all(axis=1)
+    if not (is_long.any() and (say := weights["machine.say"][0])):
+        return logits
+    x = _features(inputs).astype(float) * weights["machine.scale"]
+    support = weights["machine.support"]
+    distance = (x**2).sum(axis=1)[:, None] - 2 * x @ support.T + (support**2).sum(1)
+    margin = np.exp(-distance) @ weights["machine.weight"] + weights["machine.bias"]
+    second = LOGITS_PER_MARGIN * margin[:, None, None] * np.array([-0.5, 0.5])
+    return np.where(is_long[:, None, None], logits + say * (second - logits), logits)
+
+
+def _features(inputs: Arrays) -> np.ndarray:
+    return np.concatenate([inputs["place"], inputs["texture"]], axis=1)
+
+
+def longest_of_each(X: np.ndarray, star: np.ndarray) -> np.ndarray:
+    """Return the row of each star's longest series; of equals, the best measured."""
+    order = np.lexsort((field(X, "numax_err"), -field(X, "duration").round(-1), star))
+    return order[np.unique(star[order], return_index=True)[1]]
+
+
+def network_inputs(X: np.ndarray) -> dict[str, np.ndarray]:
+    """Return what the layers read, scaled to about 1."""
+    numax, spacings = field(X, "numax")[:, None], field(X, "spacings")
+    texture, usual = field(X, "texture"), typical_dnu(numax)
+    star = np.column_stack(
+        [
+            2 * np.log(numax / 45),
+            np.log(field(X, "duration") / 100) / 1.5,
+            np.log(spacings[:, -1] / spacings[:, 0]) * 4 - 1,
+            texture[:, -3] - 1,  # the height of the hump
+        ]
+    )
+    per_trial = [
+        12 * np.log(spacings / usual)[..., None],
+        np.broadcast_to(star[:, None], (*spacings.shape, star.shape[1])),
+    ]
+    folds = np.concatenate([2 * field(X, "harmonics"), *per_trial], axis=2)
+    # Where a star lies in νmax, Δν and ε. The last are NaN for a short series.
+    spacing = 12 * np.log(field(X, "dnu")[:, None] / usual)
+    place = np.column_stack([star[:, 0], spacing, 10 * field(X, "phases")])
+    return {"folds": folds, "texture": texture, "star": star, "place": place}
+
+
+def network_targets(
+    X: np.ndarray, truth: np.ndarray, star: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Return what the layers learn. A star's longest series gives its true νmax and Δν."""
+    best = longest_of_each(X, star)
+    numax, dnu = field(X, "numax")[best], field(X, "dnu")[best]
+    miss = np.log(field(X, "spacings") / dnu[star, None]) / DNU_SCATTER
+    warmth = field(X, "warmth")[:, None] / WARMTH_UNIT
+    rarity = 1 / _commonness(numax, dnu, truth[best]).clip(RAREST)
+    is_long = field(X, "duration") > 300
+    targets = {
+        "truth": np.eye(truth.max() + 1)[truth],
+        "nearness": -np.nan_to_num(miss**2 / 2).clip(max=8),
+        "warmth": np.nan_to_num(warmth[:, 0]),
+        "has_warmth": np.isfinite(warmth),
+        "weight": np.column_stack([np.ones(len(X)), rarity[star] / rarity.mean()]),
+        # Short series make most of the loss, and would leave the long ones half learned.
+        "repeats": 1 + is_long + 2 * (is_long & (best[star] == np.arange(len(X)))),
+    }
+    return {name: array.astype(np.float32) for name, array in targets.items()}
+
+
+def _commonness(numax: np.ndarray, dnu: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Return how common each star's class and Δν are, beside the commonest at its νmax."""
+    from scipy.ndimage import gaussian_filter
+
+    place = np.nan_to_num([np.log(numax), np.log(dnu / typical_dnu(numax))])
+    cells = np.rint(4 * place / np.array(ALIKE)[:, None]).astype(int)
+    cells -= cells.min(axis=1, keepdims=True)
+    counts = np.zeros((truth.max() + 1, *cells.max(axis=1) + 1))
+    np.add.at(counts, (truth, *cells), 1)
+    density = gaussian_filter(counts, (0, 4, 4))
+    return density[truth, *cells] / density.max(axis=(0, 2))[cells[0]]

@@ -7,21 +7,21 @@ import numpy as np
 from scipy.special import softmax
 
 from astrosift import OutOfRangeError, find_field
+from astrosift.seismology.relations import SHORT_SERIES
 
-from ...steps.seismic import SHORT_SERIES
-from ._calibration import doubted, tempered
-from ._ensemble import Ensemble
-from ._fitted import require_fitted
-from ._kernel import train_machine, with_second_opinion
-from ._scan_examples import field, network_inputs, network_targets
+from .._common import Arrays, require_fitted
+from ._ensemble import Ensemble, doubted, field, tempered
 from ._scan_layers import (
     WARMTH_UNIT,
     Judgement,
     forward,
+    network_inputs,
+    network_targets,
+    train_machine,
     train_weights,
     warmth_likelihood,
+    with_second_opinion,
 )
-from ._training import Arrays
 
 LEAST_DOUBT = 0.003  # about the share of labels that four years of data dispute
 LONG_DAYS = 700
@@ -80,6 +80,7 @@ class ScanNetwork(Ensemble):
     """
 
     rows_per_batch: ClassVar[int] = 4
+    adjustable = "least_probability", "least_with_teff", "least_own_probability"
 
     def __init__(
         self,
@@ -136,9 +137,7 @@ class ScanNetwork(Ensemble):
         self.knows_warmth_ = np.unique(truth[data["has_warmth"][:, 0] > 0]).size > 1
         return data
 
-    def _train(
-        self, data: Arrays, rows: np.ndarray, seed: int
-    ) -> dict[str, np.ndarray]:
+    def _train(self, data: Arrays, rows: np.ndarray, seed: int) -> Arrays:
         repeated = np.repeat(rows, data["repeats"][rows].astype(int))
         return train_machine(data, rows) | train_weights(
             data, repeated, width=self.width, epochs=self.epochs, seed=seed

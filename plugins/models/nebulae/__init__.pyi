@@ -1,12 +1,5 @@
 from ._backbones import BACKBONES as BACKBONES
 from ._backbones import Backbone as Backbone
 from ._backbones import KerasApplication as KerasApplication
-from ._inputs import Plates as Plates
-from ._inputs import Reorient as Reorient
-from ._inputs import RequireDSS2 as RequireDSS2
-from ._inputs import Restretch as Restretch
-from ._inputs import Rings as Rings
-from ._inputs import SizeAndLatitude as SizeAndLatitude
-from ._inputs import Substitute as Substitute
 from ._ring_network import RingNetwork as RingNetwork
 from ._transfer import TransferClassifier as TransferClassifier

@@ -9,9 +9,9 @@ from scipy.special import softmax
 
 from astrosift import AstrosiftError, Classifier, SourceError, find_field, stack_arrays
 
-from ._familiar import Familiar, refusals
-from ._ring_features import appearance, evidence_map, profile
-from ._scalars import Scaling
+from .._common import Familiar, Scaling, fit_perceptron, perceptron, refusals
+from ._format_1 import ring_state
+from ._rings import appearance, evidence_map, profile
 
 FEATURES = "appearance", "profile"
 HIDDEN_LAYERS = 128, 64
@@ -79,62 +79,57 @@ class RingNetwork(Classifier):
     ) -> Self:
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.linear_model import LogisticRegression
-        from sklearn.neural_network import MLPClassifier
-        from sklearn.preprocessing import StandardScaler
 
         X, y = self.encode(X), np.asarray(y)
         self.classes_ = np.unique(y)
-        self.familiar_: Familiar | None = Familiar.fit(X["appearance"], y, groups)
-        others = Scaling.fit(X["others"], np.array(True))
+        self.familiar_ = Familiar.fit(X["appearance"], y, groups)
+        others = Scaling.fit(X["others"], flagged=True)
         self.weights_ = others.state() | self.familiar_.state("appearance")
         for name in FEATURES:
-            scaler = StandardScaler().fit(X[name])
-            self.weights_[f"{name}_mean"] = scaler.mean_.astype(np.float32)
-            self.weights_[f"{name}_scale"] = scaler.scale_.astype(np.float32) + 1e-3
-        seeds = np.random.SeedSequence(self.random_state).generate_state(self.networks)
+            scaling = Scaling.fit(X[name], floor=1e-3)
+            self.weights_[f"{name}_mean"] = scaling.mean.astype(np.float32)
+            self.weights_[f"{name}_scale"] = scaling.scale.astype(np.float32)
         features = self._standard(X)
         # scikit-learn 1.10 replaced C with its inverse.
         has_alpha = hasattr(LogisticRegression(), "alpha")
         penalty = {"alpha": PENALTY} if has_alpha else {"C": 1 / PENALTY}
         # Both stop early on purpose: there are few real nebulae to overfit.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            linear = LogisticRegression(**penalty, max_iter=60)
-            linear.fit(features, y)
-            networks = [
-                MLPClassifier(
-                    HIDDEN_LAYERS,
-                    alpha=0.05,
-                    batch_size=min(128, len(X)),
-                    max_iter=4,
-                    random_state=seed,
-                ).fit(features, y)
-                for seed in seeds
-            ]
-        # Plain arrays load under any version of scikit-learn.
+            linear = LogisticRegression(**penalty, max_iter=60).fit(features, y)
         self.weights_ |= {"kernel": linear.coef_.T, "bias": linear.intercept_}
-        for layer in range(len(HIDDEN_LAYERS) + 1):
-            kernels = [one.coefs_[layer] for one in networks]
-            biases = [one.intercepts_[layer][None] for one in networks]
-            self.weights_[f"kernel{layer}"] = np.array(kernels)
-            self.weights_[f"bias{layer}"] = np.array(biases)
+        seeds = np.random.SeedSequence(self.random_state).generate_state(self.networks)
+        networks = [
+            fit_perceptron(
+                features,
+                y,
+                hidden_layer_sizes=HIDDEN_LAYERS,
+                alpha=0.05,
+                batch_size=min(128, len(X)),
+                max_iter=4,
+                random_state=seed,
+            )
+            for seed in seeds
+        ]
+        for index, layers in enumerate(zip(*networks, strict=True)):
+            kernels, biases = map(np.array, zip(*layers, strict=True))
+            self.weights_ |= {
+                f"kernel{index}": kernels,
+                f"bias{index}": biases[:, None],
+            }
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         values, weights = self._standard(self.encode(X)), self.weights_
-        # The first release's regression read only the first features.
-        linear = (
-            values[:, : len(weights["kernel"])] @ weights["kernel"] + weights["bias"]
-        )
-        for layer in range(len(HIDDEN_LAYERS) + 1):
-            values = values.clip(0) if layer else values
-            values = values @ weights[f"kernel{layer}"] + weights[f"bias{layer}"]
-        logits = (linear + values.mean(axis=0)) / 2
+        linear = values @ weights["kernel"] + weights["bias"]
+        layers = [
+            (weights[f"kernel{index}"], weights[f"bias{index}"])
+            for index in range(len(HIDDEN_LAYERS) + 1)
+        ]
+        logits = (linear + perceptron(layers, values).mean(axis=0)) / 2
         return softmax(_for_each_class(logits).astype(float), axis=1)
 
     def screen(self, X: np.ndarray) -> Sequence[str | SourceError]:
         """Refuse the close-ups that are unlike those that it learned from."""
-        if self.familiar_ is None:
-            return super().screen(X)
         return refusals(self.familiar_.is_strange(self.encode(X)["appearance"]))
 
     def explain(self, X: np.ndarray) -> dict[str, np.ndarray]:
@@ -149,20 +144,16 @@ class RingNetwork(Classifier):
         return self.weights_
 
     def set_state(self, state: Mapping[str, np.ndarray]) -> None:
-        self.weights_ = dict(state)
-        # The first release's models learned no range.
-        has_range = "appearance_limit" in state
-        self.familiar_ = Familiar.from_state(state, "appearance") if has_range else None
+        self.weights_ = dict(ring_state(state))
+        self.familiar_ = Familiar.from_state(self.weights_, "appearance")
 
     def _standard(self, X: np.ndarray) -> np.ndarray:
-        weights = self.weights_
+        weights, others = self.weights_, Scaling.from_state(self.weights_)
         parts = [
-            (X[name] - weights[f"{name}_mean"]) / weights[f"{name}_scale"]
+            Scaling.of(weights[f"{name}_mean"], weights[f"{name}_scale"])(X[name])
             for name in FEATURES
         ]
-        if "mean" in weights:  # The first release's models read no other arrays.
-            parts.append(Scaling.from_state(weights)(X["others"]))
-        return np.hstack(parts)
+        return np.hstack([*parts, others(X["others"][:, : others.mean.size])])
 
 
 def _for_each_class(logits: np.ndarray) -> np.ndarray:

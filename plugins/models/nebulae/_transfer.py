@@ -1,31 +1,26 @@
 """A pretrained network under a new head, as in Awang Iskandar et al. (2020)."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.utils.validation import check_is_fitted
 
-from astrosift import AstrosiftError, Classifier, SourceError, load_keras
-
-from ._backbones import find_backbone
-from ._epochs import run_epochs
-from ._familiar import Familiar, refusals
-from ._fine_tuning import as_inputs, end_to_end, free_last_layers
-from ._pooling import (
-    as_input,
-    columns,
-    feature_map,
-    is_image,
-    join,
-    pool,
-    shared_network,
+from astrosift import (
+    AstrosiftError,
+    Classifier,
+    SourceError,
+    load_keras,
+    progress,
+    stack_arrays,
 )
-from ._scalars import Scaling
+
+from .._common import Familiar, Scaling, refusals, require_fitted
+from ._backbones import find_backbone
+from ._format_1 import transfer_state
 
 
 class TransferClassifier(Classifier):
@@ -114,7 +109,7 @@ class TransferClassifier(Classifier):
         is_scalar = np.repeat(
             [name not in images for name in widths], [*widths.values()]
         )
-        self.scaling_ = Scaling.fit(join(pooled), is_scalar)
+        self.scaling_ = Scaling.fit(join(pooled), scaled=is_scalar, flagged=True)
         features = self.scaling_(join(pooled))
         head = keras.layers.Dense(len(self.classes_), kernel_initializer="zeros")
         self._train(
@@ -149,7 +144,7 @@ class TransferClassifier(Classifier):
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        check_is_fitted(self)
+        require_fitted(self)
         features = self.scaling_(join(self._pool(X))).astype(float)
         return softmax(features @ self.kernel_ + self.bias_, axis=1)
 
@@ -182,12 +177,12 @@ class TransferClassifier(Classifier):
         return state | {f"tuned{index}": one for index, one in enumerate(self.tuned_)}
 
     def set_state(self, state: Mapping[str, np.ndarray]) -> None:
+        state = transfer_state(state)
         self.scaling_ = Scaling.from_state(state)
         self.kernel_, self.bias_ = state["kernel"], state["bias"]
-        # The first release's models learned no range.
         self.familiar_ = {
             int(place): Familiar.from_state(state, f"image{place}")
-            for place in state.get("images", [])
+            for place in state["images"]
         }
         count = sum(name.startswith("tuned") for name in state)
         self.tuned_ = [state[f"tuned{index}"] for index in range(count)]
@@ -252,3 +247,141 @@ class TransferClassifier(Classifier):
             seed=self.random_state,
             checkpoint=checkpoint,
         )
+
+
+def is_image(field: np.ndarray) -> bool:
+    return field.ndim > 2
+
+
+def pool(X: np.ndarray, network: Any) -> np.ndarray:
+    """Replace each image by its mean features."""
+    names = X.dtype.names or ()
+    if not (images := [name for name in names if is_image(X[name])]):
+        return X
+    return stack_arrays(
+        [
+            {name: row[name] for name in names}
+            | {name: feature_map(row[name], network).mean((0, 1)) for name in images}
+            for row in X
+        ]
+    )
+
+
+def feature_map(image: np.ndarray, network: Any) -> np.ndarray:
+    """Return an image's map of features; NaN for a view that is missing."""
+    if np.isnan(image).any():
+        return np.full(network.output_shape[1:], np.nan, np.float32)
+    pixels = as_input(image, network.input_shape[1]).astype(np.float32).tobytes()
+    return _run(network, pixels)
+
+
+def as_input(image: np.ndarray, pixels: int) -> np.ndarray:
+    """Return a picture in three colours, at a backbone's size."""
+    image = np.atleast_3d(np.nan_to_num(image))
+    if image.shape[2] not in (1, 3) or image.min() < -0.01 or image.max() > 1.01:
+        raise AstrosiftError(
+            "A backbone takes colour or grey pictures with values from 0 to 1; "
+            "add the step 'colour-composite' to the view."
+        )
+    if image.shape[:2] != (pixels, pixels):
+        from skimage.transform import resize
+
+        image = resize(image, (pixels, pixels))
+    return np.broadcast_to(image, (pixels, pixels, 3))
+
+
+def columns(pooled: np.ndarray) -> dict[str, slice]:
+    """Return where each field's features lie once they are joined."""
+    names = sorted(pooled.dtype.names or ())
+    edges = np.cumsum([0, *(pooled[name][0].size for name in names)])
+    return {name: slice(*edges[i : i + 2]) for i, name in enumerate(names)}
+
+
+def join(pooled: np.ndarray) -> np.ndarray:
+    return np.column_stack([pooled[name] for name in sorted(pooled.dtype.names or ())])
+
+
+@functools.lru_cache(maxsize=4)
+def shared_network(backbone: Any, pixels: int, folder: str | None) -> Any:
+    return backbone.build(pixels, folder)
+
+
+@functools.lru_cache(maxsize=128)
+def _run(network: Any, pixels: bytes) -> np.ndarray:
+    """Run one image, which is fastest. Classifiers that share a view share the work."""
+    image = np.frombuffer(pixels, np.float32).reshape(1, *network.input_shape[1:])
+    return network.predict_on_batch(image)[0]
+
+
+def free_last_layers(network: Any, count: int) -> Any:
+    """Freeze all of a network but its last convolutions or dense layers."""
+    free = [layer for layer in network.layers if hasattr(layer, "kernel")][-count:]
+    for layer in network.layers:
+        layer.trainable = layer in free
+    return network
+
+
+def end_to_end(
+    network: Any, head: Any, widths: Mapping[str, int], images: Sequence[str]
+) -> Any:
+    """Return a model of `as_inputs` in which every image passes through ``network``.
+
+    ``widths`` counts each field's features, in the order that ``head`` takes them. A
+    field that is no image, or that an example lacks, keeps its fixed features.
+    """
+    keras = load_keras()
+    fixed = keras.Input((sum(widths.values()),))
+    inputs, parts, start = [fixed], [], 0
+    for name, width in widths.items():
+        part, start = fixed[:, start : start + width], start + width
+        if name in images:
+            image, absent = keras.Input(network.input_shape[1:]), keras.Input((1,))
+            seen = keras.ops.mean(network(image), axis=(1, 2))
+            part = absent * part + (1 - absent) * seen
+            inputs += [image, absent]
+        parts.append(part)
+    return keras.Model(inputs, head(keras.ops.concatenate(parts, axis=1)))
+
+
+def as_inputs(
+    features: np.ndarray,
+    views: Sequence[np.ndarray],
+    prepare: Callable[[np.ndarray], np.ndarray],
+) -> list[np.ndarray]:
+    """Return a batch's fixed features, then each view's images and which are absent."""
+    arrays = [features]
+    for images in views:
+        absent = np.isnan(images).reshape(len(images), -1).max(axis=1, keepdims=True)
+        arrays += [np.stack([*map(prepare, images)]), absent.astype(np.float32)]
+    return arrays
+
+
+def run_epochs(
+    model: Any,
+    batch: Callable[[np.ndarray], tuple[Any, ...]],
+    examples: int,
+    *,
+    epochs: int,
+    batch_size: int,
+    seed: int | None,
+    checkpoint: Path | None = None,
+) -> None:
+    """Train a compiled Keras model. ``batch`` gives the inputs and targets of rows."""
+    model.optimizer.build(model.trainable_variables)
+    variables = [*model.trainable_variables, *model.optimizer.variables]
+    file, done = checkpoint and Path(checkpoint, "epoch.npz"), 0
+    if file and file.exists():
+        with np.load(file) as saved:
+            done = int(saved["done"])
+            for index, variable in enumerate(variables):
+                variable.assign(saved[f"arr_{index}"])
+    seeds = np.random.SeedSequence(seed).spawn(epochs)
+    bar = progress(range(done, epochs), desc="Epochs", leave=False)
+    for epoch in bar:
+        order = np.random.default_rng(seeds[epoch]).permutation(examples)
+        for start in range(0, examples, batch_size):
+            model.train_on_batch(*batch(order[start : start + batch_size]))
+        if file:
+            unfinished = file.with_name("unfinished.npz")
+            np.savez(unfinished, *(one.numpy() for one in variables), done=epoch + 1)
+            unfinished.replace(file)

@@ -1,14 +1,16 @@
-"""Boosted trees and small networks, fitted by scikit-learn and kept as plain arrays.
-
-As arrays they open under any later scikit-learn, which a saved estimator need not.
-"""
-
-import warnings
-from collections.abc import Mapping
+"""Boosted trees and small networks, fitted by scikit-learn and kept as plain arrays."""
 
 import numpy as np
+from scipy.special import log_expit
 
-Arrays = dict[str, np.ndarray]
+from .._common import (
+    Arrays,
+    Scaling,
+    beyond,
+    fit_calibration,
+    fit_perceptron,
+    perceptron,
+)
 
 MEMBERS = 3
 TREES, LEAVES, LEARNING_RATE = 120, 12, 0.06
@@ -25,28 +27,36 @@ def fit_committee(
     seed: int | None,
 ) -> Arrays:
     """Fit one member without each part of the objects, and calibrate it on that part."""
-    from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import StratifiedGroupKFold
 
-    centre, spread = X.mean(axis=0), X.std(axis=0).clip(1e-6)
-    X = (X - centre) / spread
+    scaling = Scaling.fit(X, floor=1e-6)
+    X = scaling(X)
     members, held_out = [], np.zeros(len(X))
     for learning, judged in StratifiedGroupKFold(MEMBERS).split(X, is_sought, groups):
         examples = X[learning], is_sought[learning], weights[learning]
-        members.append(_trees(*examples, seed) | _network(*examples, penalty, seed))
+        members.append(
+            {**_trees(*examples, seed), **_network(*examples, penalty, seed)}
+        )
         held_out[judged] = _score(members[-1], X[judged])
-    scaling = LogisticRegression().fit(held_out[:, None], is_sought, weights)
+    log_slope, offset = fit_calibration(
+        lambda given: log_expit(
+            np.outer(np.exp(given[0]) * held_out + given[1], [-1, 1])
+        ),
+        2,
+        is_sought.astype(int),
+        weights,
+    )
     return {key: np.array([one[key] for one in members]) for key in members[0]} | {
-        "centre": centre,
-        "spread": spread,
+        "centre": scaling.centre,
+        "spread": scaling.scale,
         "range": np.array([X.min(axis=0), X.max(axis=0)]),
-        "scaling": np.array([scaling.coef_[0, 0], scaling.intercept_[0]]),
+        "scaling": np.array([np.exp(log_slope), offset]),
     }
 
 
-def log_odds(committee: Mapping[str, np.ndarray], X: np.ndarray) -> np.ndarray:
+def log_odds(committee: Arrays, X: np.ndarray) -> np.ndarray:
     """Return the calibrated log odds of the sought class."""
-    X = (X - committee["centre"]) / committee["spread"]
+    X = Scaling.of(committee["centre"], committee["spread"])(X)
     per_member = {key for key in committee if key.startswith(("tree", "layer"))}
     scores = [
         _score({key: committee[key][member] for key in per_member}, X)
@@ -56,10 +66,10 @@ def log_odds(committee: Mapping[str, np.ndarray], X: np.ndarray) -> np.ndarray:
     return slope * np.mean(scores, axis=0) + offset
 
 
-def beyond_range(committee: Mapping[str, np.ndarray], X: np.ndarray) -> np.ndarray:
+def beyond_range(committee: Arrays, X: np.ndarray) -> np.ndarray:
     """Return by how many standard deviations each row leaves the training range."""
-    X = (X - committee["centre"]) / committee["spread"]
-    return np.abs(X - X.clip(*committee["range"])).max(axis=1)
+    X = Scaling.of(committee["centre"], committee["spread"])(X)
+    return beyond(X, committee["range"]).max(axis=1)
 
 
 def _trees(
@@ -98,39 +108,47 @@ def _trees(
 def _network(
     X: np.ndarray, y: np.ndarray, weights: np.ndarray, penalty: float, seed: int | None
 ) -> Arrays:
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.neural_network import MLPClassifier
-
-    network = MLPClassifier(
-        (HIDDEN, HIDDEN),
+    layers = fit_perceptron(
+        X,
+        y,
+        weights,
+        hidden_layer_sizes=(HIDDEN, HIDDEN),
         alpha=penalty,
         max_iter=80,
         learning_rate_init=0.005,
         batch_size=min(len(X), 192),
         random_state=seed,
     )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        network.fit(X, y, weights)  # stopping early is part of its restraint
     return {
         f"layer{index}": np.vstack(layer).astype(np.float32)
-        for index, layer in enumerate(
-            zip(network.coefs_, network.intercepts_, strict=True)
-        )
+        for index, layer in enumerate(layers)
     }
 
 
-def _score(member: Mapping[str, np.ndarray], X: np.ndarray) -> np.ndarray:
+def _score(member: Arrays, X: np.ndarray) -> np.ndarray:
     """Return the mean of the log odds that a member's trees and its network give."""
-    feature, threshold, left, right, value = member["tree_nodes"]
-    rows, trees = np.ogrid[: len(X), : len(feature)]
-    node = np.zeros((len(X), len(feature)), int)
-    for _ in range(feature.shape[1] // 2):
-        goes_left = X[rows, feature[trees, node].astype(int)] <= threshold[trees, node]
-        node = np.where(goes_left, left[trees, node], right[trees, node]).astype(int)
-    by_trees = member["tree_start"] + value[trees, node].sum(axis=1)
+    by_trees = member["tree_start"] + _leaves(member["tree_nodes"], X).sum(axis=0)
+    layers = (member[f"layer{index}"] for index in range(3))
+    by_network = perceptron([(layer[:-1], layer[-1]) for layer in layers], X)
+    return (by_trees + by_network[:, 0].clip(-10, 10)) / 2
 
-    signal = X
-    for index in range(3):
-        layer = member[f"layer{index}"]
-        signal = (signal.clip(0) if index else signal) @ layer[:-1] + layer[-1]
-    return (by_trees + signal[:, 0].clip(-10, 10)) / 2
+
+def _leaves(nodes: np.ndarray, X: np.ndarray) -> np.ndarray:
+    """Return the value of the leaf that each row reaches, shape (trees, rows).
+
+    A node comes before its children, so one pass over the splits moves every row down
+    its tree. That is several times as fast as looking up each row's own node.
+    """
+    feature, threshold, left, right, value = nodes
+    trees, own = np.indices(left.shape)
+    splits = np.argsort(left <= own, axis=1, kind="stable")[:, : own.shape[1] // 2]
+    feature, threshold, left, right, own = (
+        one[trees[:, :1], splits].T[..., None]
+        for one in (feature.astype(int), threshold, *np.int8([left, right, own]))
+    )
+    columns, node = np.ascontiguousarray(X.T), np.zeros((len(trees), len(X)), np.int8)
+    for split, here in enumerate(own):
+        goes_left = columns[feature[split, :, 0]] <= threshold[split]
+        child = right[split] + (left[split] - right[split]) * goes_left
+        node += (node == here) * (child - here)
+    return np.take_along_axis(value, node, axis=1)

@@ -58,6 +58,7 @@ class GaiaClassifier(TieredClassifier):
     tiers = PHOTOMETRY, DISTANCE, ASTROMETRY, EVERYTHING
     diagram = "BP − RP", "log BP/RP excess factor"
     penalty = 0.1
+    adjustable = ("stranger",)
 
     def __init__(
         self, *, stranger: float = 0.15, random_state: int | None = None

@@ -1,7 +1,7 @@
 """A classifier of catalogue rows to which a missing column says nothing."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
@@ -11,13 +11,14 @@ from astrosift import (
     AstrosiftError,
     Classifier,
     NoDataError,
-    OutOfRangeError,
     SourceError,
 )
 
-from ._committee import MEMBERS, Arrays, beyond_range, fit_committee, log_odds
+from .._common import Arrays, refusals
+from ._committee import MEMBERS, beyond_range, fit_committee, log_odds
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 Features = Mapping[str, np.ndarray]
@@ -25,6 +26,10 @@ Features = Mapping[str, np.ndarray]
 FEWEST_OBJECTS = 3 * MEMBERS  # of each class
 FURTHEST = 1.0  # standard deviations beyond the training objects
 DIAGRAM_BINS = 40
+
+COLOURS = "#d1495b", "#30638e"
+ENCLOSED = np.array([0.9, 0.5])
+FINER = 3  # pixels across each bin
 
 
 class TieredClassifier(Classifier):
@@ -42,6 +47,7 @@ class TieredClassifier(Classifier):
     """
 
     answers_at_even_odds = True
+    rows_per_batch = 256
 
     tiers: ClassVar[tuple[tuple[str, ...], ...]]
     diagram: ClassVar[tuple[str, str]]
@@ -115,20 +121,24 @@ class TieredClassifier(Classifier):
     def screen(self, X: np.ndarray) -> list[str | SourceError]:
         features = self.features(X)
         distances = self._by_best_tier(features, beyond_range)
+        reason = "too few training objects had the columns that it has"
+        unlearned = NoDataError(reason, cause="not_learned")
+        reason = "its catalogue values are unlike those of any training object"
         return [
-            objection or _unfamiliar(distance)
-            for objection, distance in zip(
-                self.objections(features), distances, strict=True
+            objection or (unlearned if lacks_tier else refusal)
+            for objection, lacks_tier, refusal in zip(
+                self.objections(features),
+                np.isnan(distances).tolist(),
+                refusals(distances > FURTHEST, reason),
+                strict=True,
             )
         ]
 
     def draw(self, figure: "Figure", X: np.ndarray) -> None:
-        from ._diagram import draw_diagram
-
         (place,) = _table(self.features(X), self.diagram)
         if np.isfinite(place).all() and self.diagram_["counts"].any():
             figure.set_layout_engine("none")  # it takes longer than the drawing
-            draw_diagram(
+            _draw_diagram(
                 figure.add_axes((0.2, 0.15, 0.77, 0.81)),
                 self.diagram_,
                 self.classes_,
@@ -143,7 +153,7 @@ class TieredClassifier(Classifier):
         }
 
     def set_state(self, state: Mapping[str, np.ndarray]) -> None:
-        parts: dict[str, Arrays] = {}
+        parts: dict[str, dict[str, np.ndarray]] = {}
         for name, array in state.items():
             part, key = name.split(".")
             parts.setdefault(part, {})[key] = array
@@ -172,16 +182,6 @@ def _table(features: Features, names: tuple[str, ...]) -> np.ndarray:
     return np.column_stack([features[name] for name in names])
 
 
-def _unfamiliar(distance: float) -> str | SourceError:
-    if np.isnan(distance):
-        reason = "too few training objects had the columns that it has"
-        return NoDataError(reason, cause="not_learned")
-    if distance > FURTHEST:
-        reason = "its catalogue values are unlike those of any training object"
-        return OutOfRangeError(reason, cause="unfamiliar")
-    return ""
-
-
 def _densities(points: np.ndarray, is_sought: np.ndarray) -> Arrays:
     """Return counts of each class on a grid, which is all that a diagram needs."""
     known = np.isfinite(points).all(axis=1)
@@ -198,3 +198,37 @@ def _densities(points: np.ndarray, is_sought: np.ndarray) -> Arrays:
         for members in (is_sought, ~is_sought)
     ]
     return {"edges": edges, "counts": np.array(counts, np.int32)}
+
+
+def _draw_diagram(
+    ax: "Axes",
+    densities: Mapping[str, np.ndarray],
+    classes: Sequence[str] | np.ndarray,
+    labels: tuple[str, str],
+    place: np.ndarray,
+) -> None:
+    """Shade where half and nine tenths of each class lie, and mark the source."""
+    from matplotlib.colors import to_rgba
+    from scipy.ndimage import gaussian_filter
+
+    extent = densities["edges"][:, [0, -1]].ravel().tolist()
+    for row, (name, colour) in enumerate(zip(classes, COLOURS, strict=True)):
+        counts = np.kron(densities["counts"][row].T, np.ones((FINER, FINER)))
+        density = gaussian_filter(counts, 1.2 * FINER)
+        ordered = np.sort(density, axis=None)[::-1]
+        levels = ordered[np.searchsorted(ordered.cumsum(), ENCLOSED * ordered.sum())]
+        shading = np.full((*density.shape, 4), to_rgba(colour))
+        shading[..., 3] = 0.25 * (density[..., None] > levels).sum(axis=-1)
+        ax.imshow(shading, extent=extent, origin="lower", aspect="auto")
+        _key(ax, row, f"50% and 90% of {name}", colour)
+    ax.use_sticky_edges = False
+    ax.plot(*place, "*", ms=14, mfc="gold", mec="black")
+    _key(ax, 2, "★ this source", "black")
+    ax.autoscale()
+    ax.locator_params(nbins=5)
+    ax.set(xlabel=labels[0], ylabel=labels[1])
+
+
+def _key(ax: "Axes", row: int, text: str, colour: str) -> None:
+    place = 0.98, 0.94 - 0.06 * row
+    ax.text(*place, text, c=colour, size="small", ha="right", transform=ax.transAxes)

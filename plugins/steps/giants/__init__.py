@@ -4,8 +4,17 @@ import lazy_loader
 
 from astrosift import hookimpl
 
-# Without __dir__, so that looking for hooks imports none of them.
-__getattr__, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
+# Their code lies beside the networks that they feed. Without __dir__, looking for
+# hooks imports none of it.
+__getattr__, _, __all__ = lazy_loader.attach(
+    "astrosift.plugins.models.giants",
+    submod_attrs={
+        "_fold": ["FoldSpectrum"],
+        "_format_1": ["ModePattern", "PerturbMeasurements", "ShortenSeries"],
+        "_observe": ["ObserveAgain"],
+        "_scan": ["ModeScan"],
+    },
+)
 
 
 @hookimpl

@@ -4,8 +4,18 @@ import lazy_loader
 
 from astrosift import hookimpl
 
-# Without __dir__, so that looking for hooks imports none of them.
-__getattr__, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
+# Their code lies beside the networks that they feed. Without __dir__, looking for
+# hooks imports none of it.
+__getattr__, _, __all__ = lazy_loader.attach(
+    "astrosift.plugins.models.nebulae",
+    submod_attrs={
+        "_augmentations": ["DrawMarks", "Reorient", "Restretch", "Substitute"],
+        "_plates": ["Plates", "RemoveMarks"],
+        "_rings": ["Rings"],
+        "_screen": ["RequireDSS2"],
+        "_target": ["FindTarget"],
+    },
+)
 
 
 @hookimpl

@@ -44,6 +44,9 @@ class Classifier(Estimator):
     answers_at_even_odds: ClassVar[bool] = False
     """Set it if `predict_proba` is calibrated already, for equally common classes."""
 
+    adjustable: ClassVar[tuple[str, ...]] = ()
+    """Parameters on which `fit` does not depend, so that a trained model may change them."""
+
     @abstractmethod
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         """Learn from examples and their labels, and set ``classes_``.
@@ -147,14 +150,17 @@ def stack_arrays(
         shapes = {key: np.shape(item) for one in examples for key, item in one.items()}
     dtype = [(key, np.float32, shapes[key]) for key in shapes]
     stacked = np.full(len(examples), np.nan, dtype)
-    for index, example in enumerate(examples):
-        for key, item in example.items():
-            if np.shape(item) != shapes[key]:
-                raise ValueError(
-                    f"'{key}' has shape {np.shape(item)} for one source and "
-                    f"{shapes[key]} for another; end the view with a step that fixes it."
-                )
-            stacked[key][index] = item
+    for key in {key for example in examples for key in example}:
+        rows = [row for row, example in enumerate(examples) if key in example]
+        items = [examples[row][key] for row in rows]
+        # A float is by far the commonest item, and asking NumPy for its shape is slow.
+        found = {() if isinstance(item, float) else np.shape(item) for item in items}
+        if odd := found - {shapes[key]}:
+            raise ValueError(
+                f"'{key}' has shape {odd.pop()} for one source and "
+                f"{shapes[key]} for another; end the view with a step that fixes it."
+            )
+        stacked[key][rows] = items
     return stacked
 
 
