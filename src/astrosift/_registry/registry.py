@@ -15,7 +15,7 @@ import pluggy
 
 from .._base.exceptions import AstrosiftError
 from . import hookspecs
-from .column import Column
+from .column import Column, with_errors
 
 # The plural of each kind of offer, which names its hook.
 KINDS = {
@@ -109,11 +109,12 @@ class Registry:
     @functools.cached_property
     def columns(self) -> dict[str, Column]:
         """The catalogue columns that plugins declare. Several may declare one."""
-        return {
+        declared = {
             name: functools.reduce(Column.merged, (offer.loaded for offer in offers))
             for (kind, name), offers in self._offers.items()
             if kind == "column"
         }
+        return with_errors(declared)
 
     @property
     def packages(self) -> list[str]:
