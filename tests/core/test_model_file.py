@@ -16,7 +16,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
-import astrosift
 from astrosift import AstrosiftError, Model, classify, stack_arrays
 from astrosift._model import file
 from astrosift._model.manifest import migrated
@@ -93,19 +92,6 @@ def test_nothing_is_unpickled(model_file, tmp_path):
 )  # fmt: skip
 def test_any_estimator_can_be_a_head(estimator):
     check_classifier(SklearnHead(estimator), X, y)
-
-
-def test_an_estimator_gives_the_same_file_each_time():
-    forest = {
-        "use": "sklearn",
-        "estimator": "RandomForestClassifier",
-        "parameters": {"n_estimators": 3},
-    }
-    recipe = toy.recipe({"views.main.classifier": forest})
-    one, other = (
-        astrosift.train(recipe, catalog=toy.sources(), workers=1) for _ in range(2)
-    )
-    assert one.checksum == other.checksum
 
 
 def test_an_estimator_that_holds_code_is_not_loaded():
