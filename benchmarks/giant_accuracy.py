@@ -7,14 +7,22 @@ file of that recipe is the argument.
 import sys
 
 import numpy as np
-from _giant_data import figure, giant_catalog
-from astropy.table import Table
 
 import astrosift
 
-METRICS = (
-    "accuracy precision recall f1 auc mcc log_loss brier calibration_error answered"
-)
+from ._giant_data import figure, giant_catalog
+
+METRICS = {
+    "accuracy": "Accuracy",
+    "precision": "Precision",
+    "recall": "Recall",
+    "mcc": "MCC",
+    "auc": "AUC",
+    "log_loss": "Log loss",
+    "brier": "Brier score",
+    "calibration_error": "Calibration error",
+    "answered": "Answered",
+}
 
 
 def column(evaluation, scope="model"):
@@ -23,7 +31,7 @@ def column(evaluation, scope="model"):
     high_rgb = (results["true_label"] == "RGB") & np.ma.filled(
         results["dnu"] > 9, False
     )
-    figures = [figure(evaluation, metric, scope, 4) for metric in METRICS.split()]
+    figures = [figure(evaluation, metric, scope) for metric in METRICS]
     return [*figures, f"{np.sum(p[high_rgb] > 0.5)} of {high_rgb.sum()}"]
 
 
@@ -34,20 +42,16 @@ def train_hon2017():
         return astrosift.train(recipe, catalog=catalog)
 
 
-def main():
+def tables():
     with giant_catalog("--split", "test") as catalog:
         ours = astrosift.evaluate("red-giant", catalog=catalog)
         hon2017 = sys.argv[1] if sys.argv[1:] else train_hon2017()
         theirs = astrosift.evaluate(hon2017, catalog=catalog)
-    print(ours, end="\n\n")
-    table = {
-        "metric": [*METRICS.split(), "RGB above 9 µHz called HeB"],
-        "hon2017, paper": column(theirs, "paper"),
-        "hon2017, light": column(theirs, "light"),
-        "red-giant": column(ours),
-    }
-    Table(table).pprint_all()
-
-
-if __name__ == "__main__":
-    main()
+    print(ours)
+    columns = [
+        ["Measure", *METRICS.values(), "RGB above 9 µHz called HeB"],
+        ["red-giant", *column(ours)],
+        ["hon2017, the paper's dropout", *column(theirs, "paper")],
+        ["hon2017, light dropout", *column(theirs, "light")],
+    ]
+    return {"giant-accuracy": list(zip(*columns, strict=True))}

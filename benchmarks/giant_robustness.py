@@ -4,10 +4,11 @@ A refusal counts as an answer. Needs ASTROSIFT_TEST_DATA.
 """
 
 import numpy as np
-from _giant_data import giant_catalog
 from astropy.table import Table
 
 import astrosift
+
+from ._giant_data import giant_catalog
 
 ERRORS = [(0.05, 0.01), (0.05, -0.01), (-0.05, 0.01), (-0.05, -0.01)]
 
@@ -17,7 +18,7 @@ def answers(stars):
     return np.asarray(np.ma.filled(results["label"], ""))
 
 
-def main():
+def tables():
     with giant_catalog("--split", "test") as catalog:
         stars = Table.read(catalog)
         stars["path"] = [str(catalog.parent / path) for path in stars["path"]]
@@ -34,7 +35,4 @@ def main():
             for name, variant in variants.items()
         ]
     Table(rows=rows, names=["values", "answers changed", "of"]).pprint_all()
-
-
-if __name__ == "__main__":
-    main()
+    return {}

@@ -8,10 +8,11 @@ import argparse
 
 import numpy as np
 import pandas as pd
-from _giant_data import giant_catalog
 from astropy.table import Table
 
 import astrosift
+
+from ._giant_data import giant_catalog
 
 SPECTROSCOPY = ["teff", "teff_err", "feh", "feh_err"]
 SERIES = [(27, "Kepler"), (27, "TESS"), (82, "Kepler"), (82, "TESS"), (365, "Kepler")]
@@ -55,36 +56,43 @@ def answers(model, stars):
 
 def summary(stars):
     given = stars[stars["answered"]]
-    p = np.where(given["label"] == "HeB", given["p_HeB"], 1 - given["p_HeB"])
-    row = {
-        "answered": stars["answered"].mean(),
-        "accuracy": given["right"].mean(),
-        "expected": np.maximum(p, 1 - p).mean(),
-        "log loss": -np.log(p).mean(),
-    }
-    for name, tolerance in ("numax", 0.1), ("dnu", 0.03):
-        ratio = (stars[name] / stars[f"published_{name}"]).dropna()
-        row[f"{name} given"] = len(ratio) / len(stars)
-        row[f"within {tolerance:.0%}"] = np.mean(abs(ratio - 1) < tolerance)
-    return row
+    expected = np.maximum(given["p_HeB"], 1 - given["p_HeB"]).mean()
+    return [
+        f"{stars['answered'].mean():.1%}",
+        f"{given['right'].mean():.3f}",
+        f"{expected:.3f}",
+        *(cell(stars[stars["label"] == label]) for label in ("HeB", "RGB")),
+    ]
+
+
+def agreement(stars, name, tolerance):
+    ratio = (stars[name] / stars[f"published_{name}"]).dropna()
+    return (
+        f"{len(ratio) / len(stars):.0%}",
+        f"{np.mean(abs(ratio - 1) < tolerance):.0%}",
+    )
 
 
 def cell(stars):
     """Return the share answered, and the accuracy of the answers."""
-    answered = stars["answered"].sum()
-    accuracy = f"{stars['right'].sum() / answered:.2f}" if answered else "-"
-    return f"{answered / len(stars):.0%}, {accuracy}"
-
-
-def breakdown(cases, column):
-    def groups(stars):
-        keys = [stars["label"], pd.cut(stars[column], BINS[column])]
-        return stars.groupby(keys, observed=True)[["answered", "right"]]
-
-    counts = {"stars": groups(next(iter(cases.values()))).size()}
-    return pd.DataFrame(
-        counts | {name: groups(one).apply(cell) for name, one in cases.items()}
+    answered, right = stars["answered"].sum(), stars["right"].sum()
+    return f"{answered / len(stars):.0%}" + (
+        f" ({right / answered:.2f})" if answered else ""
     )
+
+
+def breakdown(cases, column, heading):
+    first = next(iter(cases.values()))
+    groups = first.groupby(
+        ["label", pd.cut(first[column], BINS[column])], observed=True
+    )
+    return [
+        ["Class", heading, "Stars", *(name.removeprefix("27 d ") for name in cases)]
+    ] + [
+        [label, f"{span.left:g} to {span.right:g}", len(rows)]
+        + [cell(one.loc[rows.index]) for one in cases.values()]
+        for (label, span), rows in groups
+    ]
 
 
 def heaviest_rgb(options, stars):
@@ -105,7 +113,7 @@ def heaviest_rgb(options, stars):
     )
 
 
-def main():
+def tables():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", nargs="?", default="red-giant")
     parser.add_argument("--split", default="test")
@@ -120,18 +128,20 @@ def main():
         for name, one in cases.items()
         if name.startswith("27") and not name.endswith(" K")
     }
-    by_class = {
-        name: one.groupby("label")[["answered", "right"]].apply(cell)
-        for name, one in cases.items()
+    print(heaviest_rgb(options, cases["27 d Kepler"]))
+    return {
+        "giant-short-series": [
+            ["Series", "Answered", "Accuracy", "Expected", "HeB", "RGB"],
+            *([name, *summary(one)] for name, one in cases.items()),
+        ],
+        "giant-short-measurements": [
+            ["Series", "νmax given", "Within 10%", "Δν given", "Within 3%"],
+            *(
+                [name, *agreement(one, "numax", 0.1), *agreement(one, "dnu", 0.03)]
+                for name, one in cases.items()
+                if "teff" not in name
+            ),
+        ],
+        "giant-by-numax": breakdown(sectors, "published_numax", "νmax (µHz)"),
+        "giant-by-mass": breakdown(sectors, "published_mass", "Mass (M☉)"),
     }
-    tables = [
-        pd.DataFrame({name: summary(one) for name, one in cases.items()}).T.round(3),
-        pd.DataFrame(by_class).T,
-        *(breakdown(sectors, column) for column in BINS),
-        heaviest_rgb(options, cases["27 d Kepler"]),
-    ]
-    print(*(table.to_string() for table in tables), sep="\n\n")
-
-
-if __name__ == "__main__":
-    main()

@@ -90,7 +90,7 @@ def is_refused(curve):
     return False
 
 
-def main():
+def tables():
     curves = dict(real_curves())
     singles = [*curves.values()] + [
         piece(curve, days)
@@ -111,6 +111,7 @@ def main():
             for days, share in ((54, 1 / 2), (189, 1 / 7), (189, 3 / 7), (730, 1 / 2))
         ]
         print(f"One star, in part {name}: {sum(refused)} of {len(refused)}")
+    rows = [["Days of each star", "νmax differs by over 1.5 times", "νmax is closer"]]
     for days in 27, 90, 365:
         found = {True: [], False: []}
         for (numax, one), (other_numax, other) in combinations(giants, 2):
@@ -118,11 +119,5 @@ def main():
             found[differ].append(
                 is_refused(joined(piece(one, days), piece(other, days)))
             )
-        unlike, alike = (f"{sum(one)} of {len(one)}" for one in found.values())
-        print(
-            f"Two stars, {days} d each: {unlike}; with νmax within 1.5 times, {alike}"
-        )
-
-
-if __name__ == "__main__":
-    main()
+        rows.append([days, *(f"{sum(one)} of {len(one)}" for one in found.values())])
+    return {"joined-stars": rows}

@@ -1,6 +1,6 @@
 """Fit the Δν corrections to APOKASC-2's factors, on the training split.
 
-It prints the numbers that ``ScalingRelations`` uses. Needs ASTROSIFT_TEST_DATA.
+It prints the numbers that ``stellar_parameters`` uses. Needs ASTROSIFT_TEST_DATA.
 """
 
 import os
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 
-def main():
+def tables():
     folder = Path(os.environ["ASTROSIFT_TEST_DATA"]) / "red-giants"
     labels = pd.read_csv(folder / "stars.csv").query("split == 'train'")
     stars = pd.read_csv(folder / "apokasc2.csv").drop(columns="state")
@@ -25,7 +25,4 @@ def main():
         print(f"{state}, {len(group)} stars: {coefficients.round(4).tolist()}")
         print(f"scatter {scatter:.4f}")
         print(group[["numax", "uncorrected", "teff", "feh"]].agg(["min", "max"]))
-
-
-if __name__ == "__main__":
-    main()
+    return {}

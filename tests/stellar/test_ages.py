@@ -6,7 +6,7 @@ from astropy.table import MaskedColumn, Table
 
 from astrosift import Findings
 from astrosift.plugins.steps.stellar import ScalingRelations
-from astrosift.seismology import plot_radius_teff, stellar_parameters
+from astrosift.seismology import Sun, plot_radius_teff, stellar_parameters
 
 RGB, HEB = {"RGB": 1}, {"HeB": 1}
 
@@ -91,7 +91,7 @@ def test_below_the_clump_the_star_may_be_on_the_agb():
 def test_the_sun_can_be_set():
     star = {"numax": 75, "dnu": 7, "teff": 4650, "probabilities": RGB}
     ratio = (
-        stellar_parameters(**star, solar_numax=3090).mass
+        stellar_parameters(**star, sun=Sun(numax=3090)).mass
         / stellar_parameters(**star).mass
     )
     assert ratio.value == pytest.approx((3076 / 3090) ** 3)

@@ -36,7 +36,16 @@ def astrosift_plots() -> dict[str, str]:
 def astrosift_columns() -> dict[str, Column]:
     """Declare what only masses and ages use."""
     return {
-        "alpha": Column("abundance [α/M], in dex", spellings=("alpha_m", "alpha_fe")),
-        "f_dnu": Column("factor by which to multiply Δν"),
-        "f_dnu_err": Column("standard error of f_dnu"),
+        "alpha": Column(
+            "abundance [α/M]",
+            unit="",
+            spellings=("alpha_m", "alpha_fe"),
+            possible=(-1, 1),
+        ),
+        "f_dnu": Column(
+            "factor by which to multiply Δν",
+            unit="",
+            possible=(0.8, 1.2),
+            has_error=True,
+        ),
     }

@@ -7,7 +7,8 @@ import astropy.units as u
 import numpy as np
 
 from astrosift import Findings, NoDataError, OutOfRangeError, Step
-from astrosift.seismology import StellarParameters, stellar_parameters
+from astrosift.seismology import StellarParameters, Sun, stellar_parameters
+from astrosift.seismology.stellar import REIMERS, REIMERS_ERR
 
 from ._check import state_by_spacing
 
@@ -27,8 +28,10 @@ class ScalingRelations(Step):
 
     Parameters
     ----------
-    reimers, reimers_err, solar_numax, solar_dnu, solar_teff : float, optional
-        Replace the defaults of `stellar_parameters`.
+    reimers, reimers_err : float, optional
+        The factor η in Reimers's law of mass loss, and its standard error.
+    solar_numax, solar_dnu, solar_teff : float, optional
+        The Sun's values, in µHz and K.
 
     Examples
     --------
@@ -40,11 +43,11 @@ class ScalingRelations(Step):
     <Quantity 1.32 solMass>
     """
 
-    reimers: float | None = None
-    reimers_err: float | None = None
-    solar_numax: float | None = None
-    solar_dnu: float | None = None
-    solar_teff: float | None = None
+    reimers: float = REIMERS
+    reimers_err: float = REIMERS_ERR
+    solar_numax: float = Sun.numax
+    solar_dnu: float = Sun.dnu
+    solar_teff: float = Sun.teff
 
     takes = Findings
     uses: ClassVar = {
@@ -73,6 +76,17 @@ class ScalingRelations(Step):
         "f_dnu_err": "",
         "mass_relation": str,
     }
+    descriptions: ClassVar = {
+        "mass": "Mass from the seismic scaling relations",
+        "radius": "Radius from the seismic scaling relations",
+        "logg": "Logarithm of the surface gravity in cm/s2",
+        "age": "Median age from the mass, by the MIST isochrones",
+        "age_err": "Mean of the lower and upper errors of age",
+        "age_err_lower": "Distance from age down to its 16th percentile",
+        "age_err_upper": "Distance from age up to its 84th percentile",
+        "f_dnu": "Factor by which the large separation was multiplied",
+        "mass_relation": "Quantities that gave the mass",
+    }
 
     def apply(self, resource: Findings) -> Findings:
         measured, given = resource.measured, _usable(resource.given, self.uses)
@@ -85,10 +99,16 @@ class ScalingRelations(Step):
         state = state_by_spacing(resource)
         probabilities = resource.probabilities or ({state: 1.0} if state else None)
         seismic = {name: measured[name] for name in OSCILLATIONS if name in measured}
-        settings = {name: one for name, one in vars(self).items() if one is not None}
         try:
             found = stellar_parameters(
-                **seismic, **(usual | given), **settings, probabilities=probabilities
+                **seismic,
+                **(usual | given),
+                probabilities=probabilities,
+                reimers=self.reimers,
+                reimers_err=self.reimers_err,
+                sun=Sun(
+                    numax=self.solar_numax, dnu=self.solar_dnu, teff=self.solar_teff
+                ),
             )
         except ValueError as error:
             raise OutOfRangeError(str(error), cause="no_scaling") from None

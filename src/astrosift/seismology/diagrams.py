@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .stellar import SOLAR_LOGG, SOLAR_NUMAX, SOLAR_TEFF
+from .relations import Sun
 
 if TYPE_CHECKING:
     from astropy.table import Table
@@ -96,8 +96,8 @@ def plot_radius_teff(results: Table, ax: Axes | None = None) -> Axes:
     'Temperature (K)'
     """
     # A catalogue may call its temperature anything, but log g tells which one was used.
-    gravity = 10 ** (_numbers(results, "logg") - SOLAR_LOGG)
-    implied = SOLAR_TEFF * (gravity * SOLAR_NUMAX / _numbers(results, "numax")) ** 2
+    gravity = 10 ** (_numbers(results, "logg") - Sun.logg)
+    implied = Sun.teff * (gravity * Sun.numax / _numbers(results, "numax")) ** 2
     teff = np.where(np.isnan(implied), _numbers(results, "teff", unit="K"), implied)
     ax = _scatter(results, ax, teff, _numbers(results, "radius"))
     ax.set(yscale="log", xlabel="Temperature (K)", ylabel="Radius (R☉)")

@@ -8,8 +8,8 @@ import astropy.units as u
 import numpy as np
 
 from .ages import date_giant
+from .relations import Sun
 
-SOLAR_NUMAX, SOLAR_DNU, SOLAR_TEFF, SOLAR_LOGG = 3076.0, 135.146, 5772.0, 4.438
 GIANT_TEFFS = 3500, 5600
 GIANT_MASSES = 0.4, 6
 UNKNOWN_FEH_ERR = 0.3
@@ -106,9 +106,7 @@ def stellar_parameters(
     f_dnu_err: Any = 0,
     reimers: float = REIMERS,
     reimers_err: float = REIMERS_ERR,
-    solar_numax: Any = SOLAR_NUMAX,
-    solar_dnu: Any = SOLAR_DNU,
-    solar_teff: Any = SOLAR_TEFF,
+    sun: Sun | None = None,
 ) -> StellarParameters:
     """Weigh and date giants with the scaling relations.
 
@@ -135,8 +133,8 @@ def stellar_parameters(
         Standard errors, which are taken to be independent.
     reimers, reimers_err : float, optional
         The factor η in Reimers's law of mass loss, and its standard error.
-    solar_numax, solar_dnu, solar_teff : `~astropy.units.Quantity` or float, optional
-        The Sun's values. The defaults are APOKASC-2's.
+    sun : `Sun`, optional
+        The solar values. By default they are APOKASC-2's.
 
     Returns
     -------
@@ -154,7 +152,7 @@ def stellar_parameters(
     ...     numax=35, numax_err=0.7, dnu=4.1, dnu_err=0.02, teff=4800, teff_err=80,
     ...     feh=0, feh_err=0.1, probabilities={"HeB": 1},
     ... )
-    <StellarParameters: 1.32 ± 0.09 M☉, 11.26 ± 0.28 R☉, log g 2.454 ± 0.009, 3.9 ... Gyr>
+    <StellarParameters: 1.32 ± 0.09 M☉, 11.26 ± 0.27 R☉, log g 2.454 ± 0.009, 3.5 ... Gyr>
     >>> stellar_parameters(numax=[35, 150], dnu=[4.1, 12], teff=4800).radius.round(1)
     <Quantity [10.9,  5.4] solRad>
     """
@@ -174,8 +172,6 @@ def stellar_parameters(
         _floats(one, UNITS.get(name, u.one)) for name in given for one in given[name]
     ]
     stars = np.stack(np.broadcast_arrays(*numbers), axis=-1)
-    solar = (solar_numax, u.uHz), (solar_dnu, u.uHz), (solar_teff, u.K)
-    sun = np.array([_floats(value, unit) for value, unit in solar])
 
     def weigh(row: np.ndarray) -> StellarParameters:
         star = {
@@ -183,7 +179,7 @@ def stellar_parameters(
             for name, (value, error) in zip(given, row.reshape(-1, 2), strict=True)
             if np.isfinite(value)
         }
-        return _weigh(star, sun, (reimers, reimers_err))
+        return _weigh(star, sun or Sun(), (reimers, reimers_err))
 
     if stars.ndim == 1:
         return weigh(stars)
@@ -217,7 +213,7 @@ def _stacked(
     return StellarParameters(**arrays)
 
 
-def _weigh(star: dict[str, Pair], sun: np.ndarray, reimers: Pair) -> StellarParameters:
+def _weigh(star: dict[str, Pair], sun: Sun, reimers: Pair) -> StellarParameters:
     if not {"numax", "teff"} <= star.keys():
         raise ValueError("numax and teff are needed")
     (numax, numax_err), (teff, teff_err) = star["numax"], star["teff"]
@@ -228,10 +224,10 @@ def _weigh(star: dict[str, Pair], sun: np.ndarray, reimers: Pair) -> StellarPara
         )
     if any(star[name][0] <= 0 for name in star.keys() & {"numax", "dnu", "f_dnu"}):
         raise ValueError("numax, dnu and f_dnu must be positive")
-    gravity = numax / sun[0] * (teff / sun[2]) ** 0.5
+    gravity = numax / sun.numax * (teff / sun.teff) ** 0.5
     gravity_err = np.hypot(numax_err / numax, teff_err / teff / 2)
     found = StellarParameters(
-        float(SOLAR_LOGG + np.log10(gravity)), float(gravity_err / np.log(10))
+        float(sun.logg + np.log10(gravity)), float(gravity_err / np.log(10))
     )
     shares = _shares(star)
     masses: dict[str, Pair] = {}
@@ -331,9 +327,9 @@ CORRECTIONS = {
 }
 
 
-def _scaled(point: np.ndarray, factor: float, sun: np.ndarray) -> np.ndarray:
+def _scaled(point: np.ndarray, factor: float, sun: Sun) -> np.ndarray:
     """Return the mass and the radius for νmax, Δν and temperature, in solar units."""
-    numax, dnu, teff = point[:3] / sun
+    numax, dnu, teff = point[:3] / [sun.numax, sun.dnu, sun.teff]
     radius = numax * teff**0.5 / (factor * dnu) ** 2
     return np.array([numax * teff**0.5 * radius**2, radius])
 
@@ -342,7 +338,7 @@ def _from_dnu(
     found: StellarParameters,
     star: dict[str, Pair],
     shares: dict[str, float],
-    sun: np.ndarray,
+    sun: Sun,
 ) -> tuple[StellarParameters, dict[str, Pair]]:
     """Add mass and radius, and also return the mass that each class alone would give."""
     metals = star.get("feh", (0, UNKNOWN_FEH_ERR))
@@ -350,7 +346,7 @@ def _from_dnu(
 
     def for_correction(point: np.ndarray) -> tuple[float, ...]:
         # The corrections were fitted with the default Sun, whichever the user takes.
-        mass = _scaled(point, 1, np.array([SOLAR_NUMAX, SOLAR_DNU, SOLAR_TEFF]))[0]
+        mass = _scaled(point, 1, Sun())[0]
         return point[0], mass, *point[2:]
 
     def factor(point: np.ndarray, state: str) -> float:
