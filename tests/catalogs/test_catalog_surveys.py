@@ -157,8 +157,9 @@ def test_units_and_flags_of_own_columns_are_honoured():
         Source("a", meta={"j_m": 9, "h_m": 8, "k_m": 7, "ph_qual": "UAA"})
     )
     assert np.isnan(row.data["j_m"]) and row.data["k_m"] == 7
-    with pytest.raises(SourceError, match="'bright' is not a number"):
-        TwoMass().fetch(Source("a", meta={"j_m": "bright", "h_m": 8, "k_m": 7}))
+    source = Source("a", meta={"j_m": "bright", "h_m": 8, "k_m": 7})
+    assert np.isnan(TwoMass().fetch(source).data["j_m"])
+    assert "'bright' is not a number" in source.notes_on(TwoMass().columns)[0]
 
 
 @pytest.mark.parametrize(
@@ -207,7 +208,7 @@ def test_the_catalogue_views_train_on_fetched_rows(archive, monkeypatch):
 def test_a_limit_in_a_cell_is_no_detection():
     row = TwoMass().fetch(Source("a", meta={"Jmag": ">17.2", "Hmag": 15, "Kmag": 14}))
     assert np.isnan(row.data["j_m"]) and row.data["h_m"] == 15
-    fluxes = {"A": 1, "C": "< 0.75", "D": 3, "E": 8}
+    fluxes = {"MSX6C": "G1", "A": 1, "C": "< 0.75", "D": 3, "E": 8}
     assert MSX().fetch(Source("a", meta=fluxes)).data["msx12_jy"] == -0.75
 
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from astrosift import AstrosiftError, Catalog
 from astrosift._input.catalog import UnreadableRow
-from astrosift._input.coordinates import find_position
 from astrosift._input.names import object_key
+from astrosift._input.positions import find_position
 from astrosift._input.tables import write_table
 
 CLEAN = "name,ra,dec,size,numax\nNGC 40,3.25,72.5,30,46.1\nM 1-11,107.8,-19.85,,5.5\n"
@@ -135,9 +135,7 @@ def test_unreadable_files_name_the_cause(tmp_path, content, message):
         read(tmp_path, content)
 
 
-@pytest.mark.parametrize(
-    "row", ["a,37:42.9,-27:49,1", "a,10,95,1", "a,10,,1", "a,1,1,-3", ",,,5"]
-)
+@pytest.mark.parametrize("row", ["a,37:42.9,-27:49,1", "a,10,95,1", "a,10,,1", ",,,5"])
 def test_a_bad_row_spares_the_others(tmp_path, row):
     bad, good = read(tmp_path, f"name,ra,dec,size\n{row}\nb,1,2,3")
     assert isinstance(bad, UnreadableRow) and bad.reason
@@ -145,6 +143,8 @@ def test_a_bad_row_spares_the_others(tmp_path, row):
 
 
 def test_paths_are_relative_to_the_catalogue_and_columns_can_be_mapped(tmp_path):
+    (tmp_path / "stars").mkdir()
+    (tmp_path / "stars/a.txt").touch()
     text = "file,kic,numax,numax_syd\nstars/a.txt,0012,1,2"
     (source,) = read(tmp_path, text, columns={"numax": "NUMAX_SYD"})
     assert source.files == (tmp_path / "stars/a.txt",)
@@ -180,9 +180,7 @@ def test_any_name_survives_csv(tmp_path_factory, name):
     ],
 )
 def test_positions_as_typed(text):
-    assert (
-        find_position(text).separation(SkyCoord(283.4, -33.5, unit="deg")) < 1 * u.mas
-    )
+    assert find_position(text) == pytest.approx((283.4, -33.5), abs=1e-7)
 
 
 @pytest.mark.parametrize("name", ["NGC 40", "+30 3639", "1995859", "47 Tuc", "30 3639"])

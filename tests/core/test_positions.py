@@ -6,7 +6,6 @@ from astropy.coordinates import SkyCoord
 from astropy.table import Table
 
 from astrosift import AstrosiftError, Catalog
-from astrosift._input import positions
 from astrosift._input.sources import collect_sources
 
 PLACE = SkyCoord(283.39625, -0.5, unit="deg")
@@ -312,7 +311,7 @@ def test_mixed_equinoxes_are_refused(tmp_path):
 
 
 def test_rows_beyond_the_first_block(monkeypatch):
-    monkeypatch.setattr(positions, "BLOCK", 2)
+    monkeypatch.setattr("astrosift._input.catalog.BLOCK", 2)
     table = Table(
         {
             "name": list("abcde"),

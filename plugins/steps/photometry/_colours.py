@@ -1,12 +1,13 @@
 """Catalogue magnitudes, and what is read from their differences."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import astropy.units as u
-import numpy as np
 
-from astrosift import ArrayResource, Findings, Resource, Step
+from astrosift import ArrayResource, Findings, Step
 
 BANDS = {
     **{"phot_g_mean_mag": "G", "phot_bp_mean_mag": "BP", "phot_rp_mean_mag": "RP"},
@@ -38,19 +39,20 @@ class Magnitudes(Step):
 
     Examples
     --------
-    >>> Magnitudes()(ArrayResource({"j_m": 12.5, "h_m": np.nan})).measured
+    >>> Magnitudes()(ArrayResource({"j_m": 12.5, "h_m": float("nan")})).measured
     {'mag_J': <Quantity 12.5 mag>}
     """
 
     takes = ArrayResource
     reports: ClassVar = {"mag_*": "mag"}
+    descriptions: ClassVar = {"mag_*": "Catalogue magnitude in the band {}"}
 
     def apply(self, resource: ArrayResource) -> ArrayResource:
         return resource.with_meta(
             **{
-                f"mag_{band}": round(resource.data[column], 4) * u.mag
+                f"mag_{band}": _in_mag(resource.data[column])
                 for column, band in BANDS.items()
-                if np.isfinite(resource.data.get(column, np.nan))
+                if math.isfinite(resource.data.get(column, math.nan))
             }
         )
 
@@ -69,13 +71,15 @@ class Colours(Step):
 
     takes = Findings
     reports: ClassVar = {"colour_*": "mag"}
+    descriptions: ClassVar = {"colour_*": "Colour {}, not corrected for reddening"}
 
     def apply(self, resource: Findings) -> Findings:
+        meta = resource.meta
         return resource.with_meta(
             **{
-                f"colour_{blue}_{red}": colour * u.mag
+                f"colour_{blue}_{red}": _in_mag(colour)
                 for blue, red in COLOURS
-                if np.isfinite(colour := _colour(resource, blue, red))
+                if math.isfinite(colour := _colour(meta, blue, red))
             }
         )
 
@@ -98,12 +102,16 @@ class AkrasRules(Step):
 
     takes = Findings
     reports: ClassVar = {"akras_rules": str}
+    descriptions: ClassVar = {
+        "akras_rules": "Meets a colour rule of Akras et al. (2019)"
+    }
 
     def apply(self, resource: Findings) -> Findings:
-        j_h = _colour(resource, "J", "H")
+        meta = resource.meta
+        if math.isnan(j_h := _colour(meta, "J", "H")) and "mag_H" not in meta:
+            return resource  # no rule can hold, and the second cannot fail
         tests = [
-            (_colour(resource, *bands), *limits)
-            for bands, limits in AKRAS_RULES.items()
+            (_colour(meta, *bands), *limits) for bands, limits in AKRAS_RULES.items()
         ]
         if any(colour >= least and j_h < most for colour, least, most in tests):
             return resource.with_meta(akras_rules="met")
@@ -112,8 +120,14 @@ class AkrasRules(Step):
         return resource
 
 
-def _colour(resource: Resource, blue: str, red: str) -> float:
-    first, second = (resource.meta.get(f"mag_{band}", np.nan) for band in (blue, red))
+def _colour(meta: Mapping[str, Any], blue: str, red: str) -> float:
+    first, second = meta.get(f"mag_{blue}"), meta.get(f"mag_{red}")
+    if first is None or second is None:
+        return math.nan
     return round(
-        float(u.Quantity(first, u.mag).value - u.Quantity(second, u.mag).value), 4
+        float(getattr(first, "value", first) - getattr(second, "value", second)), 4
     )
+
+
+def _in_mag(value: float) -> u.Quantity:
+    return u.Quantity(round(value, 4), u.mag)

@@ -26,10 +26,4 @@ def astrosift_surveys() -> dict[str, str]:
 @hookimpl
 def astrosift_columns() -> dict[str, Column]:
     """Declare the catalogues' columns, under the archives' names and VizieR's."""
-    return {
-        name: Column(
-            spellings=(name.upper(), field.vizier, *field.spellings),
-            match_case=field.match_case,
-        )
-        for name, field in (GAIA | TWO_MASS | ALLWISE | MSX_BANDS).items()
-    }
+    return GAIA | TWO_MASS | ALLWISE | MSX_BANDS

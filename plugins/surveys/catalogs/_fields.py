@@ -1,55 +1,109 @@
-"""The columns of each catalogue, under the archive's own names."""
+"""The columns of each catalogue, under the archive's own names.
+
+The first other spelling of each is VizieR's.
+"""
 
 from math import inf
-from typing import NamedTuple
+from typing import Any
+
+from astrosift import Column
+
+_NINES, _ZERO_OR_NINES = Column.NINES, (0, *Column.NINES)
+FASTEST = 11_000  # mas/yr; Barnard's star has 10,400
 
 
-class Field(NamedTuple):
-    """One column: VizieR's name, its unit, and the range of real values.
-
-    A table that has all of a catalogue's main columns needs nothing fetched.
-    """
-
-    vizier: str
-    unit: str = ""
-    lowest: float = -inf
-    highest: float = inf
-    is_main: bool = False
-    spellings: tuple[str, ...] = ()
-    match_case: bool = False
+def _magnitude(band: str, *spellings: str, **more: Any) -> Column:
+    return Column(
+        band,
+        unit="mag",
+        possible=(-5, 30),
+        missing=_ZERO_OR_NINES,
+        spellings=spellings,
+        **more,
+    )
 
 
-def _magnitude(vizier: str, *spellings: str, match_case: bool = False) -> Field:
-    return Field(vizier, "mag", -5, 30, True, spellings, match_case)
+def _gaia(band: str) -> Column:
+    # Pan-STARRS's gmag is not Gaia's Gmag.
+    return _magnitude(band, f"{band}mag", f"PHOT_{band}_MEAN_MAG", match_case=True)
 
 
-def _flux(band: str) -> Field:
-    return Field(band, "Jy", -90, inf, True, (band.lower(),), match_case=True)
+def _infrared(
+    bands: list[str], place: int, flags: str, error: str, *spellings: str
+) -> Column:
+    """Declare a band that has a letter in a column of flags, and no error if a limit."""
+    # 2MASS and AllWISE both call theirs ph_qual; the length tells them apart.
+    letters = "." * place + "[UX]" + "." * (len(bands) - place - 1)
+    headings = flags, "ph_qual", "ph_qual_2mass", "ph_qual_allwise"
+    limit_flags = dict.fromkeys(headings, letters) | {error: ""}
+    return _magnitude(bands[place], *spellings, limit_flags=limit_flags)
 
 
-# Pan-STARRS's gmag is not Gaia's Gmag.
+def _number(
+    description: str,
+    vizier: str,
+    unit: str,
+    *possible: Any,
+    missing: Any = _ZERO_OR_NINES,
+) -> Column:
+    return Column(
+        description, unit=unit, possible=possible, missing=missing, spellings=(vizier,)
+    )
+
+
+def _flux(microns: int, band: str) -> Column:
+    flags = f"q_{band}", f"q_{band.lower()}"
+    return Column(
+        f"{microns} µm",
+        unit="Jy",
+        possible=(-90, inf),
+        missing=_ZERO_OR_NINES,
+        limit_flags=dict.fromkeys(flags, "0"),
+        negative_limits=True,
+        spellings=(f"MSX{microns}_JY",),
+        match_case=True,
+        vague_spellings=(band, band.lower()),
+        companions=("MSX6C", "MSX", *flags, f"e_{band}"),
+    )
+
+
 GAIA = {
-    "phot_g_mean_mag": _magnitude("Gmag", match_case=True),
-    "phot_bp_mean_mag": _magnitude("BPmag", match_case=True),
-    "phot_rp_mean_mag": _magnitude("RPmag", match_case=True),
-    "parallax": Field("Plx", "mas", -90, 800),
-    "pm": Field("PM", "mas/yr", -1e-9),
-    "pmra": Field("pmRA", "mas/yr"),
-    "pmdec": Field("pmDE", "mas/yr"),
-    "ruwe": Field("RUWE", "", 0),
-    "phot_g_mean_flux_over_error": Field("RFG", "", 0),
-    "phot_g_n_obs": Field("o_Gmag", "", 0, match_case=True),
-    "astrometric_excess_noise": Field("epsi", "mas", -1e-9),
+    **{f"phot_{band.lower()}_mean_mag": _gaia(band) for band in ("G", "BP", "RP")},
+    "parallax": _number("parallax", "Plx", "mas", -90, 800),
+    "pm": _number("total proper motion", "PM", "mas/yr", 0, FASTEST),
+    "pmra": _number(
+        "proper motion in RA", "pmRA", "mas/yr", -FASTEST, FASTEST, missing=_NINES
+    ),
+    "pmdec": _number(
+        "proper motion in Dec", "pmDE", "mas/yr", -FASTEST, FASTEST, missing=_NINES
+    ),
+    "ruwe": _number("renormalised unit weight error", "RUWE", "", 0, inf),
+    "phot_g_mean_flux_over_error": _number("G flux over its error", "RFG", "", 0, inf),
+    "phot_g_n_obs": Column(
+        "number of observations in G",
+        unit="",
+        possible=(0, 9000),
+        missing=(0, 99.99, 99.999),
+        spellings=("o_Gmag", "PHOT_G_N_OBS"),
+        match_case=True,
+    ),
+    "astrometric_excess_noise": _number(
+        "excess noise", "epsi", "mas", 0, inf, missing=_NINES
+    ),
 }
+_JHK, _WISE = ["J", "H", "Ks"], ["W1", "W2", "W3", "W4"]
 TWO_MASS = {
-    "j_m": _magnitude("Jmag", "j_m_2mass"),
-    "h_m": _magnitude("Hmag", "h_m_2mass"),
-    "k_m": _magnitude("Kmag", "Ksmag", "ks_m", "k_m_2mass"),
+    "j_m": _infrared(_JHK, 0, "Qflg", "j_msigcom", "Jmag", "j_m_2mass"),
+    "h_m": _infrared(_JHK, 1, "Qflg", "h_msigcom", "Hmag", "h_m_2mass"),
+    "k_m": _infrared(
+        _JHK, 2, "Qflg", "k_msigcom", "Kmag", "Ksmag", "ks_m", "k_m_2mass"
+    ),
 }
-ALLWISE = {f"w{band}mpro": _magnitude(f"W{band}mag") for band in (1, 2, 3, 4)}
+ALLWISE = {
+    f"w{n}mpro": _infrared(_WISE, n - 1, "qph", f"w{n}sigmpro", f"W{n}mag")
+    for n in (1, 2, 3, 4)
+}
 MSX_BANDS = {
-    "msx8_jy": _flux("A"),
-    "msx12_jy": _flux("C"),
-    "msx14_jy": _flux("D"),
-    "msx21_jy": _flux("E"),
+    f"msx{microns}_jy": _flux(microns, band)
+    for microns, band in zip((8, 12, 14, 21), "ACDE", strict=True)
 }

@@ -28,6 +28,8 @@ class OwnColumns(Survey):
     {'teff': 4800.0, 'vsini': nan}
     """
 
+    asks_in_bulk = True
+
     names: Sequence[str]
     units: dict[str, str] = field(default_factory=dict)
 
@@ -38,9 +40,13 @@ class OwnColumns(Survey):
     def serves(self, source: Source) -> bool:
         return True
 
+    def describe_columns(self, source: Source) -> str:
+        lacking = [name for name in self.names if not source.has_column(name)]
+        return f"Columns that were not found: {', '.join(lacking)}" if lacking else ""
+
     def fetch(self, source: Source) -> ArrayResource:
         values = {
-            name: number(name, source.value(name), self.units.get(name))
+            name: _number(name, source.value(name), self.units.get(name))
             for name in self.names
         }
         if np.isnan(list(values.values())).all():
@@ -50,7 +56,7 @@ class OwnColumns(Survey):
         return ArrayResource(values, provenance=("the catalogue's own columns",))
 
 
-def number(name: str, cell: Any, unit: str | None) -> float:
+def _number(name: str, cell: Any, unit: str | None) -> float:
     """Return a cell as a plain number, in ``unit`` if both have one; NaN if empty."""
     if cell is None or np.ma.is_masked(cell):
         return np.nan

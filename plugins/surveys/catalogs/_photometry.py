@@ -1,22 +1,19 @@
 """A source's rows in Gaia, 2MASS, AllWISE and MSX."""
 
+import functools
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
+import astropy.units as u
 import numpy as np
 
-from astrosift import ArrayResource, NoDataError, Source, SourceError, Survey
+from astrosift import ArrayResource, Column, NoDataError, Source, SourceError, Survey
 
-from ._fields import ALLWISE, GAIA, MSX_BANDS, TWO_MASS, Field
-from ._own import number
+from ._fields import ALLWISE, GAIA, MSX_BANDS, TWO_MASS
 from ._vizier import Match
 
-if TYPE_CHECKING:
-    from astropy.coordinates import SkyCoord
-
-LIMIT_SIGNS = "<", ">", "≤", "≥"
+Found = ArrayResource | SourceError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +22,7 @@ class CatalogSurvey(Survey):
 
     If the user's own table has the catalogue's main columns, they are used and nothing
     is fetched. If it has only some, they are used when no row can be looked up. An empty
-    cell or a limit, such as ``>17.2``, is NaN.
+    cell, a placeholder or a limit, such as ``>17.2``, is NaN.
 
     Parameters
     ----------
@@ -39,9 +36,9 @@ class CatalogSurvey(Survey):
 
     name: ClassVar[str]
     tables: ClassVar[tuple[str, ...]]
-    fields: ClassVar[Mapping[str, Field]]
-    flags: ClassVar[str] = ""
-    """VizieR's column with a letter for the quality of each main field."""
+    fields: ClassVar[Mapping[str, Column]]
+    flags: ClassVar[tuple[str, ...]] = ()
+    """VizieR's columns that mark limits."""
     fewest: ClassVar[int] = 1
     """How many of the main columns are of use without the rest."""
 
@@ -61,111 +58,130 @@ class CatalogSurvey(Survey):
             raise found
         return found
 
-    def fetch_many(
-        self, sources: Sequence[Source]
-    ) -> list[ArrayResource | SourceError]:
-        found: dict[int, ArrayResource | SourceError] = {}
-        coords = {}
+    def fetch_many(self, sources: Sequence[Source]) -> list[Found]:
+        found: dict[int, Found] = {}
+        places, lacking = {}, [self._lacking(source) for source in sources]
         for index, source in enumerate(sources):
-            try:
-                if self._is_in_table(source):
-                    found[index] = self._from_table(source)
-                else:
-                    coords[index] = self._position(source)
-            except SourceError as error:
-                found[index] = error.with_traceback(None)
-        headings = [field.vizier for field in self.fields.values()]
+            if not lacking[index]:
+                found[index] = self._resource(source, "the catalogue's own columns")
+            elif isinstance(place := self._position(source), SourceError):
+                found[index] = place
+            else:
+                places[index] = place
         match = Match(
-            self.tables,
-            self.radius_arcsec,
-            tuple(filter(None, [*headings, self.flags])),
+            self.tables, self.radius_arcsec, (*self._headings.values(), *self.flags)
         )
-        for index, row in zip(coords, match.nearest([*coords.values()]), strict=True):
+        for index, row in zip(places, match.nearest([*places.values()]), strict=True):
             found[index] = (
                 row if isinstance(row, SourceError) else self._from_vizier(row)
             )
         return [
-            self._or_at_hand(found[index], source)
+            self._or_at_hand(found[index], source, lacking[index])
             for index, source in enumerate(sources)
         ]
 
-    @property
-    def _main(self) -> list[str]:
-        return [name for name, field in self.fields.items() if field.is_main]
+    def describe_columns(self, source: Source) -> str:
+        advice = "so nothing is fetched"
+        if lacking := self._lacking(source):
+            advice = "so each row is looked up"
+            if lacking != self._main:
+                advice += f", unless you give --column {lacking[0]}=HEADING"
+        return f"{self.name}: {self._found(lacking)}, {advice}"
 
-    def _is_in_table(self, source: Source) -> bool:
-        return all(map(source.has_column, self._main))
+    @functools.cached_property
+    def _main(self) -> tuple[str, ...]:
+        """The magnitudes or fluxes. A table that has them all needs nothing fetched."""
+        return tuple(
+            name for name, one in self.fields.items() if one.unit in ("mag", "Jy")
+        )
+
+    @functools.cached_property
+    def _headings(self) -> dict[str, str]:
+        """VizieR's name for each column."""
+        fields = self.fields.items()
+        return {name: (one.vague_spellings or one.spellings)[0] for name, one in fields}
+
+    def _lacking(self, source: Source) -> tuple[str, ...]:
+        return tuple([name for name in self._main if not source.has_column(name)])
+
+    def _found(self, lacking: Sequence[str]) -> str:
+        """Say which of the main columns a table has, and which it lacks."""
+        has = _listed(
+            [self.fields[x].description for x in self._main if x not in lacking], "and"
+        )
+        lacks = _listed([self.fields[name].description for name in lacking], "or")
+        if not has:
+            return f"no {lacks} found"
+        return f"{has} found, but no {lacks}" if lacks else f"{has} found"
 
     def _or_at_hand(
-        self, found: ArrayResource | SourceError, source: Source
-    ) -> ArrayResource | SourceError:
+        self, found: Found, source: Source, lacking: tuple[str, ...]
+    ) -> Found:
         """Fall back on the columns that the table does have, but not in an outage."""
-        if not isinstance(found, SourceError) or not (
-            isinstance(found, NoDataError) or found.cause == "offline"
-        ):
+        if not lacking or not isinstance(found, SourceError):
             return found
-        if self.fewest <= sum(map(source.has_column, self._main)) < len(self._main):
-            with suppress(SourceError):
-                if isinstance(own := self._from_table(source), ArrayResource):
-                    note = f"only the table's own {self.name} values are used: {found}"
-                    return own.with_note(note)
+        can_fall_back = isinstance(found, NoDataError) or found.cause == "offline"
+        if can_fall_back and len(self._main) - len(lacking) >= self.fewest:
+            own = self._resource(source, "the catalogue's own columns")
+            if isinstance(own, ArrayResource):
+                return own.with_note(
+                    f"only the table's own {self.name} values are used: {found}"
+                )
+        if source.meta and found.cause != "no_counterpart":
+            return _with_lack(self, lacking, type(found), str(found), found.cause)
         return found
 
-    def _position(self, source: Source) -> "SkyCoord":
-        if source.simulated or (source.has_data and source.coord is None):
+    def _position(self, source: Source) -> Any:
+        if source.simulated or (source.has_data and source.degrees is None):
             reason = f"no position by which to look it up in {self.name}"
-            raise NoDataError(reason, cause="no_position")
-        if source.coord is not None:
+            return NoDataError(reason, cause="no_position")
+        if "position_err" in source.meta:
+            error = u.Quantity(source.meta["position_err"], u.arcsec).value
+            if not error <= self.radius_arcsec:  # the nearest row may be a stranger's
+                reason = (
+                    f"its position is good to {error:.1f}″, but a match in {self.name} "
+                    f"needs {self.radius_arcsec:g}″"
+                )
+                return NoDataError(reason, cause="no_position")
+        if source.degrees:
             return source.coord
         from ..images import resolve_name
 
-        return resolve_name(source.name)
+        try:
+            return resolve_name(source.name)
+        except SourceError as error:
+            return error.with_traceback(None)
 
-    def _from_table(self, source: Source) -> ArrayResource | SourceError:
-        values = {
-            name: self._own_value(name, source.value(name), field.unit)
-            for name, field in self.fields.items()
-        }
-        # Both 2MASS and AllWISE call theirs ph_qual; the length tells them apart.
-        flags = (source.value(name) for name in (self.flags, "ph_qual") if self.flags)
-        letters = next(
-            (one for one in flags if len(str(one or "")) == len(self._main)), ""
-        )
-        return self._resource(values, str(letters), "the catalogue's own columns")
-
-    def _own_value(self, name: str, cell: Any, unit: str) -> float:
-        if isinstance(cell, str) and cell.lstrip().startswith(LIMIT_SIGNS):
-            return self._limit(number(name, cell.lstrip()[1:], unit))
-        return number(name, cell, unit)
-
-    def _limit(self, value: float) -> float:
-        """Return what stands for a band that has only this limit."""
-        return np.nan
-
-    def _from_vizier(self, row: Mapping[str, Any]) -> ArrayResource | SourceError:
+    def _from_vizier(self, row: Mapping[str, Any]) -> Found:
         if not row:
             reason = f"no {self.name} source within {self.radius_arcsec:g}″"
             return NoDataError(reason, cause="no_counterpart")
-        values = {
-            name: number(name, row[field.vizier], field.unit)
-            for name, field in self.fields.items()
-        }
-        return self._resource(
-            values, row.get(self.flags) or "", f"VizieR {self.tables[0]}"
-        )
+        cells = {name: row[heading] for name, heading in self._headings.items()}
+        cells |= {heading: row[heading] for heading in self.flags}
+        return self._resource(Source(self.name, meta=cells), f"VizieR {self.tables[0]}")
 
-    def _resource(
-        self, values: dict[str, float], letters: str, origin: str
-    ) -> ArrayResource | SourceError:
-        for name, field in self.fields.items():
-            if not field.lowest < values[name] < field.highest:  # such as 99.99 or -999
-                values[name] = np.nan
-        for name, letter in zip(self._main, letters, strict=False):
-            if letter in "UX":  # an upper limit, or no measurement
-                values[name] = np.nan
-        if np.isnan([values[name] for name in self._main]).all():
+    def _resource(self, source: Source, origin: str) -> Found:
+        values = {name: source.number(name) for name in self.fields}
+        if not any(values[name] == values[name] for name in self._main):
             return NoDataError(f"no {self.name} photometry", cause="no_counterpart")
         return ArrayResource(values, survey=self.name, provenance=(origin,))
+
+
+@functools.lru_cache(maxsize=64)
+def _with_lack(
+    survey: CatalogSurvey,
+    lacking: tuple[str, ...],
+    kind: type[SourceError],
+    reason: str,
+    cause: str,
+) -> SourceError:
+    """Return an error that does not blame the archive alone for the table's gaps."""
+    lack = f"among the table's columns, {survey._found(lacking)}"
+    return kind(f"{lack}; {reason}", cause=cause)
+
+
+def _listed(words: Sequence[str], last: str) -> str:
+    return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -190,6 +206,20 @@ class Gaia(CatalogSurvey):
     fields = GAIA
     fewest = 3
 
+    def _resource(self, source: Source, origin: str) -> Found:
+        found = super()._resource(source, origin)
+        # Either part may be 0, but a total proper motion of 0 is a placeholder.
+        if (
+            isinstance(found, ArrayResource)
+            and found.data["pmra"] == found.data["pmdec"] == 0
+        ):
+            note = (
+                "pmra and pmdec of 0 stand for a missing value, so they were not used"
+            )
+            unknown = {"pmra": np.nan, "pmdec": np.nan}
+            return found.replace(data=found.data | unknown).with_note(note)
+        return found
+
 
 @dataclass(frozen=True, kw_only=True)
 class TwoMass(CatalogSurvey):
@@ -211,7 +241,7 @@ class TwoMass(CatalogSurvey):
     name = "2MASS"
     tables = ("II/246/out",)
     fields = TWO_MASS
-    flags = "Qflg"
+    flags = ("Qflg",)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -234,7 +264,7 @@ class AllWISE(CatalogSurvey):
     name = "AllWISE"
     tables = ("II/328/allwise",)
     fields = ALLWISE
-    flags = "qph"
+    flags = ("qph",)
 
     radius_arcsec: float = 3.0
 
@@ -253,7 +283,7 @@ class MSX(CatalogSurvey):
     Examples
     --------
     >>> from astrosift import Source
-    >>> source = Source("a", meta={"A": 1.5, "C": 3.0, "D": 4.5, "E": 12.0})
+    >>> source = Source("a", meta={f"{band} (Jy)": 12.0 for band in "ACDE"})
     >>> MSX().fetch(source).data["msx21_jy"]
     12.0
     """
@@ -264,6 +294,3 @@ class MSX(CatalogSurvey):
     fewest = 3
 
     radius_arcsec: float = 6.0
-
-    def _limit(self, value: float) -> float:
-        return -abs(value)

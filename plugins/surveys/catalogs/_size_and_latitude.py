@@ -24,6 +24,8 @@ class SizeAndLatitude(Survey):
     2.0 nan
     """
 
+    asks_in_bulk = True
+
     def serves(self, source: Source) -> bool:
         return True
 

@@ -38,3 +38,18 @@ def stem(name: str, match_case: bool = False) -> str:
     # Twice, since a name may end in a unit too, as in "numax_uhz (mHz)".
     name = split_heading(split_heading(name)[0])[0]
     return re.sub(r"[\W_]", "", name) if match_case else column_key(name)
+
+
+@functools.lru_cache(maxsize=4096)
+def matching_headings(
+    spellings: tuple[str, ...], headings: tuple[str, ...], match_case: bool = False
+) -> tuple[str, ...]:
+    """Return the headings that are one of some spellings, best first."""
+    keys = [stem(one, match_case) for one in spellings]
+    ranks: dict[str, tuple[int, ...]] = {}
+    for heading in headings:
+        if (key := stem(str(heading), match_case)) in keys:
+            ranks[heading] = 0, keys.index(key), heading not in spellings
+        elif stem(without_suffix(str(heading)), match_case) in keys:
+            ranks[heading] = (1,)  # the first table of a match comes first
+    return tuple(sorted(ranks, key=ranks.__getitem__))

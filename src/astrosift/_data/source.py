@@ -2,19 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections import UserDict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import astropy.units as u
+import numpy as np
+
 from .._registry.column import Column
 from .._registry.registry import registry
+from .source_cells import Reading, Row, find_column
 
 if TYPE_CHECKING:
     from astropy.coordinates import SkyCoord
-    from astropy.units import Quantity
 
 _UNDECLARED = Column()
+
+
+class _LazyCoord:
+    """A field that makes two numbers into a position only when it is read.
+
+    A `~astropy.coordinates.SkyCoord` takes longer to make than a row to classify.
+    """
+
+    def __set__(self, source: Source, coord: Any) -> None:
+        vars(source)["coord"] = coord
+
+    def __get__(self, source: Source | None, owner: type | None = None) -> Any:
+        coord = None if source is None else vars(source)["coord"]
+        if isinstance(coord, tuple):
+            from astropy.coordinates import SkyCoord
+
+            coord = vars(source)["coord"] = SkyCoord(*coord, unit="deg")
+        return coord
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,8 +47,8 @@ class Source:
     ----------
     name : str
         What to call it. With no position and no data, surveys look the name up.
-    coord : `~astropy.coordinates.SkyCoord`, optional
-        Its position.
+    coord : `~astropy.coordinates.SkyCoord` or tuple, optional
+        Its position. Two numbers are ICRS degrees.
     size : `~astropy.units.Quantity`, optional
         Its angular diameter.
     label : str, optional
@@ -39,6 +61,8 @@ class Source:
         Its other catalogue columns. They are carried through to the results.
     blank_columns : collection of str, optional
         The headings of its catalogue's columns that are empty in its row.
+    cell_notes : dict, optional
+        Why a cell of its row was left out or is doubtful, by column; see `notes_on`.
     simulated : bool, optional
         Whether its data are simulated, which reports then say.
 
@@ -50,13 +74,14 @@ class Source:
 
     name: str
     _: KW_ONLY
-    coord: SkyCoord | None = None
-    size: Quantity | None = None
+    coord: SkyCoord | None = _LazyCoord()
+    size: u.Quantity | None = None
     label: str | None = None
     files: Sequence[Path] = ()
     data: Any = None
     meta: dict[str, Any] = field(default_factory=dict)
     blank_columns: Collection[str] = ()
+    cell_notes: Mapping[str, str] = field(default_factory=dict)
     simulated: bool = False
 
     def __post_init__(self) -> None:
@@ -71,26 +96,76 @@ class Source:
     @property
     def degrees(self) -> tuple[float, float] | None:
         """Its ICRS right ascension and declination, much quicker than from ``coord``."""
-        if self.coord is None:
-            return None
-        place = self.coord.icrs.frame.represent_as("unitspherical")
+        coord = vars(self)["coord"]
+        if coord is None or isinstance(coord, tuple):
+            return coord
+        place = coord.icrs.frame.represent_as("unitspherical")
         return float(place.lon.deg), float(place.lat.deg)
 
     def value(self, column: str) -> Any:
-        """Return its value in a catalogue column, however that is spelled, or `None`."""
+        """Return its value in a catalogue column, however that is spelled, or `None`.
+
+        A number is a quantity if the catalogue gives its unit. In a declared `Column`,
+        a placeholder, an impossible value or a limit is `None` as well.
+        """
         if column == "label":
             return self.label
-        heading = self._heading(column)
-        return None if heading is None else self.meta.get(heading)
+        declared = registry().columns.get(column)
+        if declared and self._is_read:
+            return self.meta.get(column)
+        if not declared or not declared.is_number:
+            return self.meta.get(self._heading(column) or column)
+        reading = self._read(column)
+        if reading is None or not isinstance(cell := reading.cells(range(1))[0], float):
+            return reading and cell
+        unit = reading.unit_of_values(declared)
+        return cell if unit is None else cell * unit
+
+    def number(self, column: str) -> float:
+        """Return its value in a declared `Column`, in that column's unit, or NaN."""
+        if isinstance(self.meta, Row) and self.meta.is_read:
+            cell = self.meta.data.get(column)
+            return cell if isinstance(cell, float) else np.nan
+        reading = self._read(column)
+        return np.nan if reading is None else float(reading.values[0])
 
     def has_column(self, column: str) -> bool:
         """Return whether its catalogue has a column, even if its own cell is empty."""
-        return self._heading(column) is not None
+        declared = registry().columns.get(column)
+        if declared and self._is_read:
+            return column in self.meta or column in self.blank_columns
+        is_number = declared and declared.is_number
+        return bool(self._read(column) if is_number else self._heading(column))
+
+    def notes_on(self, columns: Collection[str]) -> list[str]:
+        """Return what to tell the user of its name, its size and these columns."""
+        notes = dict(self.cell_notes)
+        for name in () if self._is_read else sorted(columns):
+            if reading := self._read(name):
+                notes[name] = (
+                    reading.notes.get(0) or reading.choice(name) or notes.get(name, "")
+                )
+        return [
+            note
+            for name, note in notes.items()
+            if note and (name in columns or name in ("name", "size"))
+        ]
+
+    @property
+    def _is_read(self) -> bool:
+        return isinstance(self.meta, Row) and self.meta.is_read
 
     def _heading(self, column: str) -> str | None:
         # An empty cell must not hand its row over to a column of another spelling.
         spelled = registry().columns.get(column, _UNDECLARED)
         return spelled.find(column, self.meta, self.blank_columns)
+
+    def _read(self, column: str) -> Reading | None:
+        """Read a column of numbers as if the source were a table of one row."""
+        declared = registry().columns.get(column, _UNDECLARED)
+        if not declared.is_number or not (self.meta or self.blank_columns):
+            return None
+        return find_column(column, declared, _OneRow(self))
 
     def __repr__(self) -> str:
         shown = {
@@ -103,3 +178,17 @@ class Source:
         }
         details = "".join(f", {key}={value!r}" for key, value in shown.items() if value)
         return f"Source({self.name!r}{details})"
+
+
+class _OneRow(UserDict[str, Any]):
+    """A source's values, as columns of one cell."""
+
+    def __init__(self, source: Source) -> None:
+        self.data = dict.fromkeys((*source.meta, *source.blank_columns))
+        self._meta = source.meta
+
+    def __getitem__(self, heading: str) -> Any:
+        cell = self._meta.get(heading)
+        if isinstance(cell, u.Quantity) and cell.isscalar:
+            return cell.reshape(1)
+        return np.fromiter([cell], object)

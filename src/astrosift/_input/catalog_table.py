@@ -14,9 +14,9 @@ from .._base.exceptions import AstrosiftError
 from .._base.units import parse_unit
 from .._registry.registry import registry
 from .cells import WHOLE_NUMBER
-from .columns import TEXT_COLUMNS, meaning_of, usual_name
-from .coordinates import split_position
+from .columns import TEXT_COLUMNS, declared_columns, meaning_of, usual_name
 from .position_columns import is_position
+from .positions import split_position
 from .tables import read_table
 
 _WHOLE_OR_EMPTY = re.compile(f"|{WHOLE_NUMBER}")
@@ -33,17 +33,19 @@ def as_table(catalog: Any, asked: Mapping[str, str]) -> tuple[Table, Path | None
     path = Path(catalog).expanduser().absolute()
     mapped = {stem(heading): usual_name(name) for name, heading in asked.items()}
 
+    declared = declared_columns()
+
     @functools.cache
+    def meaning(heading: str) -> str | None:
+        return mapped.get(stem(heading)) or meaning_of(heading, declared)
+
     def is_known(heading: str) -> bool:
-        return bool(
-            stem(heading) in mapped or meaning_of(heading) or is_position(heading)
+        return bool(meaning(heading) or stem(heading) == "sourceid") or is_position(
+            heading
         )
 
     def is_text(heading: str) -> bool:
-        return (
-            not heading
-            or mapped.get(stem(heading), meaning_of(heading)) in TEXT_COLUMNS
-        )
+        return not heading or meaning(heading) in TEXT_COLUMNS
 
     table = read_table(path, is_known, as_text=is_text)
     if _is_text_file(table) and not any(map(is_known, table.colnames)):
@@ -66,9 +68,12 @@ def _list_of_targets(table: Table, path: Path) -> Table:
         if not any(re.search(r"[;|\t]|\s[+-]?\d+[.,]\d+(\s|$)", one) for one in lines):
             return Table({"name": lines})
     if is_unnamed:
+        above = [line for line in table.meta["comments"] if line.strip()][-1:]
+        first = above or [" ".join(map(str, row)) for row in table[:1]]
         raise AstrosiftError(
-            f"{path} cannot be read as a catalogue: no line is a header. It needs a "
-            "column called name, path, or ra and dec; map one with --column name=HEADING."
+            f"{path} cannot be read as a catalogue: no line is a header with a known "
+            f"heading, not even '{''.join(first)[:200]}'. It needs a column called name, "
+            "path, or ra and dec; map one with --column name=HEADING."
         )
     return table
 

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 from astropy.table import Column, MaskedColumn
 
-MISSING = {"", "--", "-", "~", "...", "n/a", "na", "nan", "null", "none", "#n/a"}
+from .._data.source_cells import DECIMAL_COMMA, MISSING
+from .._data.source_cells import with_decimal_point as with_decimal_point
+
 # With more digits than these, a number would lose its last ones.
 WHOLE_NUMBER = r"0|-?(?:[1-9][0-9]{0,17}|[1-8][0-9]{18})"
 _REAL_NUMBER = r"-?(?:(?:[0-9]{1,15}(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf)"
 
 _FORMULA = re.compile(r"'*\s*[=+\-@#`]|'*[\t\r]")
-_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_IDENTIFIER = re.compile(
+IDENTIFIER = re.compile(
     r"(?i)^id[\W_]|(?-i:[a-z]Id$)|(?-i:ID$)|(obj|obs|source|star)id$|(^|[\W_])"
     r"(id|ident\w*|name|no|nr|num|number|code|key|ref|serial|tag|version|run|night"
     r"|program(me)?|plate|field|tile|zone)\W*$"
@@ -32,14 +33,9 @@ def unguard(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def with_decimal_point(text: str) -> str:
-    """Rewrite a number that has a decimal comma; leave other text alone."""
-    return text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
-
-
 def has_decimal_comma(rows: Iterable[list[str]]) -> bool:
     """Return whether any cell is a number whose comma cannot mark thousands."""
-    cells = (cell for row in rows for cell in row if _DECIMAL_COMMA.fullmatch(cell))
+    cells = (cell for row in rows for cell in row if DECIMAL_COMMA.fullmatch(cell))
     return not all(map(_THOUSANDS.fullmatch, cells))
 
 
@@ -70,7 +66,7 @@ def as_numbers(cells: Any, *, decimal_comma: bool) -> MaskedColumn | None:
 
 def are_identifiers(heading: str, cells: Any, numbers: MaskedColumn) -> bool:
     """Return whether cells that look like numbers must keep their spelling."""
-    if _IDENTIFIER.search(heading):
+    if IDENTIFIER.search(heading):
         return not cells[~numbers.mask].str.fullmatch(f"(?:{WHOLE_NUMBER})").all()
     if cells.str.contains(r"^[+-]?0\d").any():
         return True

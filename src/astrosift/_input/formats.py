@@ -2,13 +2,15 @@
 
 import csv
 import io
+import itertools
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from astropy.io import fits, votable
-from astropy.table import Column, Table
+from astropy.table import Column, MaskedColumn, Table
 
 from .delimited import AsText, read_delimited
 
@@ -63,18 +65,35 @@ def read_votable(file: File, *_: Any) -> Table:
     return table
 
 
+def read_parquet(file: File, *_: Any) -> Table:
+    """Return a Parquet file's table, with whole numbers exact beside empty cells."""
+    from pyarrow import parquet, types
+
+    table, exact = Table.read(file, format="parquet"), parquet.ParquetFile(file)
+    for field in exact.schema_arrow:  # astropy turns such a column into real numbers
+        if types.is_integer(field.type) and field.name in table.colnames:
+            cells = exact.read([field.name])[0]
+            if cells.null_count:
+                mask, unit = np.asarray(cells.is_null()), table[field.name].unit
+                table[field.name] = MaskedColumn(
+                    cells.fill_null(0), mask=mask, unit=unit
+                )
+    return table
+
+
 def read_workbook(
     file: File, is_known: Callable[[str], bool], as_text: AsText
 ) -> Table:
     """Return the only sheet that holds a table of known columns."""
-    import pandas as pd
+    import openpyxl
 
-    sheets = pd.read_excel(file, None, header=None, dtype=str, na_filter=False)
     tables, errors = {}, []
-    for name, sheet in sheets.items():
+    for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True):
+        sheet.reset_dimensions()  # some programs state them wrongly
+        columns = itertools.zip_longest(*sheet.values)  # to make the rows equally long
+        csv.writer(text := io.StringIO()).writerows(zip(*columns, strict=True))
         try:
-            text = sheet.to_csv(header=False, index=False)
-            tables[name] = read_delimited(text, is_known, as_text)
+            tables[sheet.title] = read_delimited(text.getvalue(), is_known, as_text)
         except ValueError as error:  # perhaps only a sheet of notes
             errors.append(error)
     known = {name: sum(map(is_known, one.colnames)) for name, one in tables.items()}

@@ -16,7 +16,7 @@ HOW_TO_MAP = (
 )
 
 Frame = dict[str, str]  # keywords for SkyCoord
-ICRS = {"frame": "icrs"}
+ICRS, GALACTIC = {"frame": "icrs"}, {"frame": "galactic"}
 
 _OF_POSITIONS = (
     r"(?:coo|position|equinox|epoch|frame|system|ascension|declination|\br\.?a|\bdec)"
@@ -74,7 +74,7 @@ def _declared(text: str) -> Frame | None:
 def _mentioned(text: str) -> Frame | None:
     """Return the frame in a heading or a remark, where a recent year is only a date."""
     if re.search(r"(?i)\bgal(actic)?\b", text):
-        return {"frame": "galactic"}
+        return GALACTIC
     frame = _declared(text) or {}
     equinox = frame.get("equinox", "")
     is_recent = equinox and (float(equinox[1:]) >= 1984 or "2000" in text)

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from .._base.units import parse_unit
-from .cells import MISSING
+from .._data.source_cells import MISSING
 
 DELIMITERS = "\t;,| "
 # After "#", these begin a row: a name such as #12, or a spreadsheet's error.

@@ -1,18 +1,19 @@
 """Which columns of a catalogue hold positions."""
 
+import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import astropy.units as u
+import numpy as np
 from astropy.table import Table
 
-from .._base.column_names import column_key, stem
+from .._base.column_names import column_key, split_heading, stem
 from .._base.exceptions import AstrosiftError
+from .._data.source_cells import cells_of, unit_of
 from .._registry.column import Column
 from .._registry.registry import registry
-from .columns import ucd_of, unit_of
-from .doubtful_positions import doubts, first_texts, holds_angles
 from .frames import HOW_TO_MAP, declared_frame, frame_of
 
 # The words for each angle. Those after the bar also have other meanings.
@@ -40,6 +41,31 @@ _BOTH_ANGLES = re.compile(
 )
 _IN_HOURS = re.compile(r"\d+ ?[h:]|\d+ +\d+ +[\d.]+[ ,+−-]")
 _SEXAGESIMAL_PARTS = ("rah", "ram", "ras"), ("ded|decd", "dem|decm", "des|decs")
+
+# What looks like a position, but does not declare its frame or has one of no use here.
+_PIXEL = "(pix|pixel|fit|cen.*|pos|peak|c|0|.*image|.*world)?"
+_ECLIPTIC = "(e|ec|ecl|eclip|ecliptic|sg|supergal|supergalactic)"
+_FRAME = rf"{_ECLIPTIC}?([bj]?\d+)?"
+_ALIKE = (
+    (f"x{_PIXEL}", f"y{_PIXEL}"),
+    ("ra [a-z ]+", "de(cl?)? [a-z ]+"),
+    ("crval1", "crval2"),
+)
+# These are also a luminosity and a magnitude, or a wavelength and a slope.
+_ALIKE_IF_ANGLES = (
+    (rf"{_ECLIPTIC}?l(\d|deg|{_ECLIPTIC})?", rf"{_ECLIPTIC}?b(\d|deg|{_ECLIPTIC})?"),
+    (
+        f"{_ECLIPTIC}?(lon|long|longitude|lam|lambda|λ){_FRAME}",
+        f"{_ECLIPTIC}?(lat|latitude|bet|beta|β){_FRAME}",
+    ),
+)
+_ALIKE_ALONE = re.compile(
+    r"x(win)?(image|world)|xcentroid|(e|ecl|ecliptic)lon|lon(gitude)?"
+)
+# As astropy writes a SkyCoord to text, whatever its frame, or in hours and degrees.
+_TWO_ANGLES = re.compile(
+    r"\d+\.\d+,-?\d+\.\d+(,[\d.e+-]+)?|\d+[h:]\d+[m:][\d.]+s?[, ]+[+-]\d+[d:]\d+.*"
+)
 
 
 class PositionColumns(NamedTuple):
@@ -80,7 +106,15 @@ def find_positions(
             return [PositionColumns((first,), others, lon == "glon")]
     found = list(_candidates(table, headings)) or _mixed_pair(table, headings)
     if not found:
-        _refuse_doubts(table, headings)
+        for lon, lat in _look_alikes(table, headings):
+            raise AstrosiftError(
+                f"The catalogue seems to give positions ({lon}, {lat}), but does not "
+                "declare them in a frame that can be used. If they are right ascension "
+                f"and declination, give --column ra={lon} --column dec={lat}, and add "
+                "'(B1950)' to the headings if that is their equinox. If they are "
+                f"Galactic, give --column glon={lon} --column glat={lat}. Convert pixels "
+                "or other frames first, or do without positions with --column ra=none."
+            )
         return []
 
     def rank(one: PositionColumns) -> tuple[bool, ...]:
@@ -89,7 +123,7 @@ def find_positions(
             one.is_galactic,
             not one.is_usual,
             not one.is_galactic and frame_of(table, one.lon[0])["frame"] != "icrs",
-            bool(first_texts(table[one.lon[0]])) or len(one.lon) > 1,
+            bool(_first_texts(table[one.lon[0]])) or len(one.lon) > 1,
             stem(one.lon[0]) != "ra",
             "stack" in stem(one.lon[0]),  # often missing where a mean position is not
         )
@@ -115,7 +149,7 @@ def _candidates(table: Table, headings: Sequence[str]) -> Iterator[PositionColum
         if hasattr(table[one], "icrs") or _is_whole_position(table, one):
             yield PositionColumns((one,), ())
     if {"L", "B"} <= {*headings} and all(
-        unit_of(table[one], one, required=False) == u.deg for one in "LB"
+        unit_of(table[one], one) == u.deg for one in "LB"
     ):
         yield PositionColumns(("L",), ("B",), is_galactic=True)
     for first, second in ("ra", "dec"), ("glon", "glat"):
@@ -141,9 +175,11 @@ def _is_whole_position(table: Table, heading: str) -> bool:
     """Return whether a column of text has both angles, in a frame that can be known."""
     if not _BOTH_ANGLES.fullmatch(stem(heading)):
         return False
-    cells = first_texts(table[heading])
+    cells = _first_texts(table[heading])
     is_equatorial = "radec" in stem(heading) or any(map(_IN_HOURS.match, cells))
-    return holds_angles(cells) and bool(is_equatorial or declared_frame(table, heading))
+    return _holds_angles(cells) and bool(
+        is_equatorial or declared_frame(table, heading)
+    )
 
 
 def _mixed_pair(table: Table, headings: Sequence[str]) -> list[PositionColumns]:
@@ -158,17 +194,61 @@ def _mixed_pair(table: Table, headings: Sequence[str]) -> list[PositionColumns]:
     return [PositionColumns(lon, lat)]
 
 
-def _refuse_doubts(table: Table, headings: Sequence[str]) -> None:
-    lone = [
-        ([one], HOW_TO_MAP)
+def _look_alikes(table: Table, headings: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Yield the headings of the two angles of whatever may be a position."""
+    spelled = {
+        one: f"{stem(one)}\n" + re.sub(r"[\W_]+", " ", split_heading(one)[0].lower())
         for one in headings
-        if is_position(one) and not _BOTH_ANGLES.fullmatch(stem(one))
-    ]
-    for alike, advice in [*doubts(table, headings), *lone]:
-        raise AstrosiftError(
-            f"The catalogue seems to give positions ({', '.join(alike)}), but they "
-            f"cannot be used as they are. {advice}"
+        if not re.search(r"(?i)pm|err|sig|unc|offset|diff", one)
+    }
+    for pair in *_ALIKE, *_ALIKE_IF_ANGLES:
+        fitting = (
+            [x for x in spelled if re.search(f"(?m)^({one})$", spelled[x])]
+            for one in pair
         )
+        for lon, lat in itertools.product(*fitting):
+            if pair in _ALIKE_IF_ANGLES:
+                if _may_be_angle(table, lon, 360) and _may_be_angle(table, lat, 90):
+                    yield lon, lat
+            elif stem(lon) != "x" or "z" not in map(stem, headings):  # a place in space
+                yield lon, lat
+    for one in headings:
+        key, cells = stem(one), _first_texts(table[one])
+        is_named = re.search("coord|^pos(ition)?$", key) and _holds_angles(cells)
+        if is_named or (cells and all(map(_TWO_ANGLES.fullmatch, cells))):
+            yield one, one
+        is_marked = re.match(r"pos\.(eq|galactic|ecliptic)\b", ucd_of(table[one]))
+        is_lone = is_position(one) and not _BOTH_ANGLES.fullmatch(key)
+        if is_marked or is_lone or _ALIKE_ALONE.fullmatch(key):
+            is_latitude = _forms(one, "dec") or _forms(one, "glat")
+            yield ("HEADING", one) if is_latitude else (one, "HEADING")
+
+
+def _may_be_angle(table: Table, heading: str, limit: float) -> bool:
+    """Return whether neither a column's unit nor most of its values rule an angle out."""
+    unit = unit_of(table[heading], heading)
+    if isinstance(unit, u.UnitBase) and not isinstance(unit, u.UnrecognizedUnit):
+        return unit.is_equivalent(u.deg)
+    cells = cells_of(table[heading][:1000], float)
+    if sizes := [abs(cell) <= limit for cell in cells if isinstance(cell, int | float)]:
+        return bool(np.mean(sizes) > 0.9)
+    return _holds_angles(_first_texts(table[heading]))
+
+
+def _first_texts(column: Any) -> list[str]:
+    return [cell for cell in cells_of(column[:100]) if isinstance(cell, str)]
+
+
+def _holds_angles(cells: Sequence[str]) -> bool:
+    return any(re.search(r"\d\D+\d", cell) for cell in cells)
+
+
+def ucd_of(column: Any) -> str:
+    """Return a column's UCD, with an old one such as ``POS_EQ_RA_MAIN`` in today's form."""
+    ucd = str((column.info.meta or {}).get("ucd", "")).lower()
+    return (
+        ucd.replace("id_", "meta.id_").replace("_main", ";meta.main").replace("_", ".")
+    )
 
 
 def _of_angle(table: Table, headings: Sequence[str], name: str) -> Iterator[str]:

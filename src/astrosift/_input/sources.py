@@ -2,36 +2,50 @@
 
 import dataclasses
 import itertools
+import logging
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from astropy.table import Table
+
 from .._base.config import conf
 from .._base.exceptions import AstrosiftError
 from .._base.files import files_in
 from .._data.source import Source
+from .._data.source_cells import Row
 from .._registry.registry import registry
 from .._stages.survey import Survey
-from .catalog import Catalog
-from .coordinates import find_position
+from .catalog import Catalog, UnreadableRow
+from .columns import POSITION_COLUMNS, STANDARD, check_names, usual_name
 from .earlier_results import answer_columns
-from .values import check_names, with_values
+from .positions import find_position
+
+log = logging.getLogger(__name__)
 
 _FILE_LIKE = re.compile(r"^(\.{0,2}/|~)|/$|\.[A-Za-z]{2}[A-Za-z0-9]{0,5}$")
 
 
 class Sources(Sequence[Source]):
-    """A run's inputs, then the rows of its catalogue."""
+    """A run's inputs, then the rows of its catalogue.
+
+    Attributes
+    ----------
+    what_was_read : list of str
+        Lines on which heading of the catalogue was taken for what, and what it lacks.
+    """
 
     def __init__(
         self,
         inputs: Sequence[Source],
         catalog: Sequence[Source],
         for_all: Mapping[str, Any] | None = None,
+        what_was_read: Sequence[str] = (),
     ) -> None:
         self.inputs, self.catalog, self._for_all = inputs, catalog, for_all or {}
+        self.what_was_read = list(what_was_read)
 
     def __len__(self) -> int:
         return len(self.inputs) + len(self.catalog)
@@ -42,6 +56,13 @@ class Sources(Sequence[Source]):
         if self._for_all:
             return dataclasses.replace(source, meta=source.meta | self._for_all)
         return source
+
+    @property
+    def about(self) -> dict[str, str]:
+        """What the metadata of the results say of the sources."""
+        return (
+            {"columns_read": " ".join(self.what_was_read)} if self.what_was_read else {}
+        )
 
     @property
     def origin(self) -> list[object]:
@@ -73,7 +94,7 @@ class Sources(Sequence[Source]):
     def _files(self) -> Iterator[Sequence[Path]]:
         yield from (source.files for source in self.inputs)
         if isinstance(self.catalog, Catalog):  # which is slow to make whole sources
-            yield from map(tuple, map(self.catalog.files, range(len(self.catalog))))
+            yield from self.catalog.files()
         else:
             yield from (source.files for source in self.catalog)
 
@@ -122,24 +143,81 @@ def collect_sources(
     elif not isinstance(catalog, list | tuple | Catalog):
         with conf.set_temp("offline", offline or conf.offline):
             catalog = Catalog(catalog, columns=columns)
-    sources = Sources(listed, catalog)
-    if not sources:
+    if not (count := len(listed) + len(catalog)):
         raise AstrosiftError(
             "There is nothing to work on: give files, targets or a catalogue with rows."
         )
+    lines = (
+        _what_was_read(catalog, surveys, known)
+        if isinstance(catalog, Catalog) and catalog
+        else []
+    )
+    for line in lines:
+        log.info("%s", line)
 
     given = {name: value for name, value in (given or {}).items() if value is not None}
-    if not given:
-        return sources
-    if len(sources) > 1:
-        shared = {name for name, one in registry().columns.items() if one.for_all}
-        if not (personal := [name for name in given if name not in shared]):
-            return Sources(listed, catalog, given)
+    if given and count == 1:
+        return Sources([_with_values([*listed, *catalog][0], given)], [], None, lines)
+    shared = {name for name, one in registry().columns.items() if one.for_all}
+    if personal := [name for name in given if name not in shared]:
         raise AstrosiftError(
             f"Values for {' and '.join(personal)} describe one source, but there are "
-            f"{len(sources)}; put them in a catalogue."
+            f"{count}; put them in a catalogue."
         )
-    return Sources([with_values(sources[0], given)], [])
+    return Sources(listed, catalog, given, lines)
+
+
+def _what_was_read(
+    catalog: Catalog, surveys: Sequence[Survey], known: Collection[str]
+) -> list[str]:
+    """Return sentences on the headings that were taken, and on what the recipe lacks."""
+    lines, source = catalog.what_was_read(known), catalog[0]
+    lines += dict.fromkeys(
+        getattr(survey, "describe_columns", lambda _: "")(source) for survey in surveys
+    )
+    of_surveys = {name for survey in surveys for name in survey.columns}
+    if lacking := [
+        name
+        for name in registry().columns
+        if name in known
+        and name not in (*of_surveys, *STANDARD)
+        and not name.endswith("_err")
+        and not source.has_column(name)
+    ]:
+        lines.append(f"Optional columns that were not found: {', '.join(lacking)}")
+    return [f"{line}." for line in lines if line]
+
+
+def _with_values(source: Source, values: Mapping[str, Any]) -> Source:
+    """Return a source as if its row in a catalogue held these values too."""
+    fields = {"name": "name", "path": "files", "size": "size", "label": "label"}
+    fields |= dict.fromkeys(POSITION_COLUMNS, "coord")
+    standard = {k.lower(): one for k, one in values.items() if k.lower() in fields}
+    cells = {
+        name: value.reshape(1) if hasattr(value, "reshape") else [value]
+        for name, value in ({"name": source.name} | standard).items()
+    }
+    row = Catalog(Table(cells), columns={name: name for name in cells})[0]
+    if isinstance(row, UnreadableRow):
+        raise AstrosiftError(f"The values cannot be used: {row.reason}.")
+    # A value outranks the source's own in that column, however either is spelled.
+    replaced = set(map(usual_name, values))
+    meta, blank, notes = (
+        {key: one for key, one in cells.items() if usual_name(key) not in replaced}
+        for cells in (
+            source.meta,
+            dict.fromkeys(source.blank_columns),
+            source.cell_notes,
+        )
+    )
+    meta |= {name: one for name, one in values.items() if name.lower() not in fields}
+    return dataclasses.replace(
+        source,
+        meta=Row(meta) if isinstance(source.meta, Row) else meta,
+        blank_columns=tuple(blank),
+        cell_notes={**notes, **row.cell_notes},
+        **{fields[name]: getattr(row, fields[name]) for name in standard},
+    )
 
 
 def _inode(path: Path) -> tuple[int, int]:

@@ -31,7 +31,7 @@ _BY_FIRST_BYTES: dict[bytes, Callable[..., Table]] = {
     rb"SIMPLE  =": formats.read_fits,
     rb"\W*<(\?xml|VOTABLE)": formats.read_votable,
     rb"PK\x03\x04": formats.read_workbook,
-    rb"PAR1": lambda file, *_: Table.read(file, format="parquet"),
+    rb"PAR1": formats.read_parquet,
 }
 _BY_FIRST_LINES = {
     r"# %ECSV": "ascii.ecsv",
@@ -145,7 +145,7 @@ def table_format(path: Path) -> str:
 def write_table(table: Table, path: Path) -> None:
     """Write a table whole or not at all."""
     write = WRITERS[table_format(path)]
-    table = table.copy()
+    table = table.copy(copy_data=False)
     for column in table.itercols():
         column.info.format = None  # formats are for the screen; files keep every digit
     with (

@@ -1,9 +1,10 @@
 """Writing any table in each format, as fully as the format allows."""
 
-import csv
 import json
 import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any, TextIO
 
 import numpy as np
 from astropy.io import ascii, fits, votable
@@ -19,31 +20,61 @@ _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 def _write_csv(table: Table, path: Path) -> None:
     table = _plain(table)
-    for name, column in list(table.columns.items()):
-        if column.ndim > 1 or column.dtype == object:
-            table[name] = [json.dumps(np.ma.asarray(one).tolist()) for one in column]
-        elif column.dtype.kind == "U":
-            table[name] = np.array(
-                list(map(guard_formula, np.ma.filled(column, ""))), str
-            )
-    table.rename_columns(table.colnames, list(map(guard_formula, table.colnames)))
+
+    def spell(text: str) -> str:
+        return _quoted(guard_formula(text), '[,"\r\n]')
+
     with path.open("w", encoding="utf-8", newline="") as file:
-        table.write(file, format="ascii.csv", fast_writer=False)
+        print(*map(spell, table.colnames), sep=",", file=file)
+        _write_rows(file, list(table.itercols()), ",", spell)
+
+
+class _NoRows(ascii.ecsv.EcsvData):
+    def write(self, lines: list[str]) -> None:
+        """Leave the rows to `_write_rows`, which is ten times as fast."""
 
 
 def _write_ecsv(table: Table, path: Path) -> None:
-    has_comment = any(str(cell).startswith("#") for cell in table.columns[0])
-    # As text, the whole table would take many times its own memory. But the header
-    # describes a column of objects by all its cells.
-    has_objects = any(column.info.dtype == object for column in table.itercols())
-    size = len(table) if has_objects else ROWS_AT_ONCE
-    with path.open("w", encoding="utf-8") as file:
-        for start in range(0, max(len(table), 1), max(size, 1)):
-            writer = ascii.get_writer(ascii.Ecsv, fast_writer=False)
-            if has_comment:
-                writer.data.splitter.quoting = csv.QUOTE_ALL
-            lines = writer.write(rows := table[start : start + size])
-            print(*lines[-len(rows) if start else 0 :], sep="\n", file=file)
+    writer = type("EcsvHeader", (ascii.Ecsv,), {"data_class": _NoRows})()
+    with path.open("w", encoding="utf-8", newline="") as file:
+        print(*writer.write(table), sep="\n", file=file)
+        _write_rows(file, writer.data.cols, " ", lambda x: _quoted(x, r'[\s"]|^#|^$'))
+
+
+def _write_rows(
+    file: TextIO, columns: Sequence[Any], delimiter: str, spell: Callable[[str], str]
+) -> None:
+    for start in range(0, len(columns[0]), ROWS_AT_ONCE):
+        texts = (_texts(one[start : start + ROWS_AT_ONCE], spell) for one in columns)
+        file.writelines(f"{delimiter.join(row)}\n" for row in zip(*texts, strict=True))
+
+
+def _texts(column: Any, spell: Callable[[str], str]) -> list[str]:
+    """Return a column's cells as text, with every digit that tells numbers apart."""
+    values, empty = np.asarray(column), spell("")
+    if column.ndim > 1 or column.dtype == object:
+        texts = [spell(one) for one in _as_json(column)]
+    elif values.dtype == float or values.dtype.kind in "iub":
+        texts = list(map(repr, values.tolist()))
+    else:
+        cells = values.astype(str).tolist()
+        spelled = {
+            cell: spell(cell) if values.dtype.kind != "f" else cell for cell in {*cells}
+        }
+        texts = list(map(spelled.__getitem__, cells))
+    for row in np.flatnonzero(
+        column.ndim == 1 and getattr(column, "mask", False)
+    ).tolist():
+        texts[row] = empty
+    return texts
+
+
+def _quoted(text: str, special: str) -> str:
+    return '"{}"'.format(text.replace('"', '""')) if re.search(special, text) else text
+
+
+def _as_json(column: Any) -> list[str]:
+    return [json.dumps(np.ma.asarray(one).tolist()) for one in column]
 
 
 def _write_parquet(table: Table, path: Path) -> None:
@@ -59,22 +90,23 @@ def _write_fits(table: Table, path: Path) -> None:
         key: _in_ascii(value) if isinstance(value, str) else value
         for key, value in table.meta.items()
     }
-    foreign = {}  # units that FITS cannot spell, which astropy would drop or refuse
+    cards = {}  # what astropy would drop or refuse: descriptions, and some units
     for name, column in list(table.columns.items()):
         if not isinstance(column, MaskedColumn | table.Column):
             continue
         if column.dtype.kind in "biu" and np.ma.is_masked(column):
             column = table[name] = _with_null(column)
+        if column.description:
+            cards["TCOMM", name] = column.description
         try:
             (column.unit or "") and column.unit.to_string("fits")
         except ValueError:
-            foreign[name], column.unit = _in_ascii(str(column.unit)), None
+            cards["TUNIT", name], column.unit = str(column.unit), None
     table.write(path, format="fits")
-    if foreign:
-        with fits.open(path, mode="update") as hdus:
-            for name, unit in foreign.items():
-                number = hdus[1].columns.names.index(name) + 1
-                hdus[1].header[f"TUNIT{number}"] = unit
+    with fits.open(path, mode="update") as hdus:
+        for (keyword, name), text in cards.items():
+            number = hdus[1].columns.names.index(name) + 1
+            hdus[1].header[f"{keyword}{number}"] = _in_ascii(text)
 
 
 def _with_null(column: MaskedColumn) -> MaskedColumn:
@@ -95,7 +127,7 @@ def _write_votable(table: Table, path: Path) -> None:
         if column.ndim == 1 and _NOT_IN_XML.search("".join(cells)):
             table[name] = list(map(_in_xml, cells))
         elif column.dtype == object:
-            table[name] = [json.dumps(np.ma.asarray(one).tolist()) for one in column]
+            table[name] = _as_json(column)
         elif column.dtype.kind in "iu" and column.dtype not in ("u1", "i2", "i4", "i8"):
             fits_in = column.dtype != "u8" or not np.any(column >= 2**63)
             table[name] = column.astype(np.int64 if fits_in else str)

@@ -1,12 +1,11 @@
 """A catalogue column that a plugin understands."""
 
-import functools
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields
 from math import inf
 from typing import Any, ClassVar
 
-from .._base.column_names import stem, without_suffix
+from .._base.column_names import matching_headings, without_suffix
 
 _NINES = 99.99, 99.999, 999, 999.9, 999.99, 999.999, 9999, 9999.99, 99999, 999999
 _ERROR_FORMS = "{}_err", "e_{}", "{}_error", "err_{}", "{}_e", "{}_unc", "sigma_{}"
@@ -107,7 +106,9 @@ class Column:
 
     def claims(self, name: str, headings: Iterable[str]) -> tuple[str, ...]:
         """Return the headings that spell the column ``name``, best first."""
-        return _claims((name, *self.spellings), self.match_case, tuple(headings))
+        return matching_headings(
+            (name, *self.spellings), tuple(headings), self.match_case
+        )
 
     def find(self, name: str, *headings: Collection[str]) -> str | None:
         """Return the heading without a suffix that best spells the column, if any does."""
@@ -144,17 +145,3 @@ def with_errors(columns: Mapping[str, Column]) -> dict[str, Column]:
             )
             every[f"{name}_err"] = every.get(f"{name}_err", Column()).merged(error)
     return every
-
-
-@functools.lru_cache(maxsize=4096)
-def _claims(
-    spellings: tuple[str, ...], match_case: bool, headings: tuple[str, ...]
-) -> tuple[str, ...]:
-    keys = [stem(one, match_case) for one in spellings]
-    ranks: dict[str, tuple[int, ...]] = {}
-    for heading in headings:
-        if (key := stem(str(heading), match_case)) in keys:
-            ranks[heading] = 0, keys.index(key), heading not in spellings
-        elif stem(without_suffix(str(heading)), match_case) in keys:
-            ranks[heading] = (1,)  # the first table of a match comes first
-    return tuple(sorted(ranks, key=ranks.__getitem__))
