@@ -19,7 +19,7 @@ from ._data.source import Source
 from ._model.file import array_from_bytes, array_to_bytes
 from ._model.head import restore
 from ._stages.classifier import Classifier
-from ._stages.declared import as_cell, declaration_of
+from ._stages.declared import as_cell, cells_of, declaration_of
 from ._stages.steps import Augmentation, Step
 from ._stages.survey import Survey
 
@@ -122,13 +122,21 @@ def check_step(step: Step, resource: Resource) -> None:
         step,
         "must give the same result each time; randomness belongs in an Augmentation's rng",
     )
-    units = {name: declaration_of(name, step.reports) for name in result.meta}
-    reported = {name: unit for name, unit in units.items() if unit is not None}
-    for name, unit in reported.items():
+    old = step._admit(resource).meta
+    written = [
+        name
+        for name, value in result.meta.items()
+        if name not in old or repr(value) != repr(old[name])
+    ]
+    for name in written:
+        if (unit := declaration_of(name, step.reports)) is None:
+            is_allowed = name == "relabel" and isinstance(step, Augmentation)
+            _require(is_allowed, step, f"must declare '{name}' in reports")
+            continue
         with _failing(step, f"must leave one number in '{unit}' as meta['{name}']"):
             as_cell(result.meta[name], unit)
     _require(
-        not step.reports or bool(reported),
+        not step.reports or bool(cells_of(result.meta, step.reports)),
         step,
         "must leave what it reports in meta; use with_meta(...)",
     )

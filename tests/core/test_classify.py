@@ -49,6 +49,9 @@ def test_one_row_for_each_input_whatever_happened(model, tmp_path):
         "model": "toy",
         "checksum": model.checksum,
         "version": astrosift.__version__,
+        "surveys": "toy-file",
+        "steps": "toy-measure",
+        "classifiers": "toy-centroids",
     }
 
 

@@ -18,7 +18,7 @@ from sklearn.svm import SVC
 
 from astrosift import AstrosiftError, Model, classify, stack_arrays
 from astrosift._model import file
-from astrosift._model.manifest import migrated
+from astrosift._model.earlier_files import migrated
 from astrosift.datasets import SimulatedGiant
 from astrosift.plugins.models.sklearn_head import SklearnHead
 from astrosift.testing import check_classifier

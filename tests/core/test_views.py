@@ -8,7 +8,6 @@ from scipy.special import logit
 
 import astrosift
 from astrosift import ArrayResource, AstrosiftError, Model, Source, classify
-from astrosift._model.vote import combine
 
 
 def column_view(name, **more):
@@ -122,7 +121,7 @@ def test_no_view_outvotes_another_on_a_kind_that_it_never_saw(joined, a, b, odds
     answers = {
         name: np.array([[1, x]]) / (1 + x) for name, x in {"a": a, "b": b}.items()
     }
-    ((other, sought),) = combine(joined.recipe, answers)
+    ((other, sought),) = joined.recipe.build_vote().combine(answers)
     assert sought / other == pytest.approx(odds)
 
 

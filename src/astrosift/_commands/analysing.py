@@ -1,26 +1,37 @@
 """The run that `classify`, `measure` and `evaluate` share."""
 
+import copy
 import functools
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from astropy.table import Table
 
-from .._data.source import Source
 from .._input.sources import Sources, collect_sources
-from .._model.analysis import Analysis
+from .._input.tables import write_table
+from .._model.analysis import Analysis, Row
 from .._model.own_columns import add_own_columns
-from .._model.results import TRAINED_ON, about, layout_of, results_table
+from .._model.results import TRAINED_ON, Results, about, layout_of
 from .._registry.registry import registry
 from .._report.gallery import Gallery
-from .._running.job import Job, Task
 from .._running.journal import Journal, code_key, digest
+from .._running.outcome import Outcome
 from .._running.outputs import OutputFiles
 from .._running.pipeline import Pipeline
-from .._running.runner import Runner
-from .finishing import PICTURES, Finisher, Illustrator
+from .._running.runner import MAX_CHUNK, Runner
+from .._running.source_run import SourceRun
+from .._running.workers import Done, Finished, Job
+
+if TYPE_CHECKING:
+    from .._report.pictures import Sketch, Sketcher
+
+PICTURES = " pictures"  # in a journal's row; with a space, so that it is no column
+MAX_ROWS = 512  # in a batch of catalogue rows; more are no faster
+MAX_SKETCHES = 8  # in a batch; they hold whole series
+
+Prepared = tuple[Outcome, Row, "Sketch | None"]
 
 
 def sources_for(
@@ -57,12 +68,21 @@ def analyse(
 ) -> Table:
     """Return the results, and write them and their report if asked."""
     gallery = Gallery(analysis.recipe.classes if analysis.model else [])
+    collected = Results(layout_of(analysis), files.long_tables, files.keeps_metadata)
     with files.journal(sources, "analyse", identity(analysis)) as journal:
         results = analyse_sources(
-            analysis, sources, runner, journal, gallery if files.report else None
+            analysis,
+            sources,
+            runner,
+            journal,
+            gallery if files.report else None,
+            into=collected,
         )
         add_own_columns(results, sources)
         files.write_table(journal, results)
+        for name, path in files.long_tables.items():
+            long_table = collected.long_table(name, about(analysis))
+            journal.publish(path, functools.partial(write_table, long_table))
         if files.report:
             from .._report.pages import write_results_report
 
@@ -84,42 +104,105 @@ def analyse_sources(
     journal: Journal,
     gallery: Gallery | None = None,
     truths: Sequence[str | None] | None = None,
+    into: Results | None = None,
 ) -> Table:
     """Return our columns of the results, keeping finished rows in the journal.
 
     A ``gallery`` is filled on the way. ``truths`` holds each source's true class, by
     which it knows the disputed.
     """
-    model = analysis.model
+    model, results = analysis.model, into or Results(layout_of(analysis))
     classifiers = [head.classifier for head in model.heads.values()] if model else []
-    finisher = Illustrator(analysis, gallery) if gallery else Finisher(analysis)
     code = None if journal.is_temporary else code_key(analysis.pipeline, classifiers)
+    illustrator = _Illustrator(analysis, gallery) if gallery else None
     job = Job(
         "Measuring" if analysis.measuring else "Classifying",
         digest(identity(analysis), code),
-        Task(analysis.pipeline, finisher.prepare),
-        finisher.finish,
+        analysis.pipeline,
+        # Not a method, which would take the model along to every worker.
+        functools.partial(_prepare, illustrator.sketcher if illustrator else None),
+        functools.partial(_finish, analysis, illustrator),
     )
+    finished = runner.run(
+        job,
+        sources,
+        journal,
+        max_chunk=MAX_SKETCHES if gallery else MAX_CHUNK,
+        max_rows=MAX_ROWS,
+        is_intact=illustrator.is_intact if illustrator else bool,
+        extras=truths,
+    )
+    for index, (source, content) in enumerate(finished):
+        row = json.loads(content)
+        if (panels := row.pop(PICTURES, None)) and gallery:
+            gallery.offer(row, index, panels)
+        if model and model.was_trained_on(source):
+            row["notes"].append(TRAINED_ON)
+        results.add(source, row)
+    table = results.table()
+    table.meta = about(analysis) | getattr(sources, "about", {}) | table.meta
+    if sources and all(source.simulated for source in sources):
+        table.meta["simulated"] = True
+    return table
 
-    def rows() -> Iterator[tuple[Source, dict[str, Any]]]:
-        finished = runner.run(
-            job,
-            sources,
-            journal,
-            max_chunk=finisher.max_chunk,
-            is_intact=finisher.is_intact,
-            extras=truths,
-        )
-        for index, (source, content) in enumerate(finished):
-            row = json.loads(content)
-            if (panels := row.pop(PICTURES, None)) and gallery:
-                gallery.offer(row, index, panels)
-            if model and model.was_trained_on(source):
-                row["notes"].append(TRAINED_ON)
-            yield source, row
 
-    results = results_table(rows(), layout_of(analysis))
-    results.meta.update(about(analysis))
-    if all(source.simulated for source in sources):
-        results.meta["simulated"] = True
-    return results
+def _prepare(sketcher: "Sketcher | None", run: SourceRun) -> Prepared:
+    truth = {"true_label": run.extra} if run.extra else {}
+    return run.outcome(), truth, sketcher(run) if sketcher else None
+
+
+def _finish(
+    analysis: Analysis, illustrator: "_Illustrator | None", batch: list[Prepared]
+) -> list[Finished]:
+    rows = analysis.rows([outcome for outcome, _, _ in batch])
+    return [
+        illustrator.conclude(row | truth, outcome, sketch)
+        if illustrator
+        else _done(row)
+        for row, (outcome, truth, sketch) in zip(rows, batch, strict=True)
+    ]
+
+
+def _done(row: Row) -> Done:
+    return Done(json.dumps(row).encode(), row["status"] == "failed", row["is_partial"])
+
+
+class _Illustrator:
+    """Has each source drawn that the gallery has room for so far.
+
+    Some are displaced later. But no source is analysed twice, and a run that carries
+    on finds the pictures in the journal.
+    """
+
+    def __init__(self, analysis: Analysis, gallery: Gallery) -> None:
+        from .._report.pictures import Sketcher
+
+        self._model, self.sketcher = analysis.model, Sketcher(analysis)
+        self._rehearsal = copy.deepcopy(gallery)  # runs ahead of the real one
+
+    def is_intact(self, content: bytes) -> bool:
+        """Return whether a row will do, which it may not if its run had no report."""
+        row = json.loads(content)
+        if row.get(PICTURES):
+            self._rehearsal.offer(row, panels=row[PICTURES])
+        return PICTURES in row or not self._rehearsal.has_room(row)
+
+    def conclude(self, row: Row, outcome: Outcome, sketch: "Sketch | None") -> Finished:
+        """Return a source's result, or a function that draws its pictures first."""
+        from .._report.pictures import Sketch, explained
+
+        sketch = sketch or Sketch()
+        is_charted = sketch.finder and self._rehearsal.offer_chart(row)
+        if sketch and self._rehearsal.offer(row):
+            sketch = explained(sketch, self._model, outcome)
+        elif is_charted:
+            sketch = Sketch(finder=sketch.finder)
+        else:
+            return _done(row | {PICTURES: []})
+        return functools.partial(_illustrated, sketch, row)
+
+
+def _illustrated(sketch: "Sketch", row: Row) -> Done:
+    from .._report.pictures import draw
+
+    return _done(row | {PICTURES: draw(sketch, row)})

@@ -15,6 +15,7 @@ from .._input.labels import known_class, split_of, true_classes, written_label
 from .._model.analysis import Analysis
 from .._model.model import Model
 from .._model.own_columns import add_own_columns
+from .._model.results import Results, layout_of
 from .._report.gallery import Gallery
 from .._running.outputs import OutputFiles
 from .._running.runner import Runner
@@ -99,12 +100,21 @@ def evaluate(
     runner = Runner(offline, workers, scheduler)
     gallery = Gallery(recipe.classes, disputes=True)
     truths = [None if why else name for name, why in zip(classes, excuses, strict=True)]
+    into = Results(layout_of(analysis), says_once=files.keeps_metadata)
     with files.journal(sources, "evaluate", identity(analysis)) as journal:
         results = analyse_sources(
-            analysis, sources, runner, journal, gallery if report else None, truths
+            analysis,
+            sources,
+            runner,
+            journal,
+            gallery if report else None,
+            truths,
+            into,
         )
         results.add_column([name or "" for name in classes], name="true_label", index=3)
         results.add_column([not excuse for excuse in excuses], name="counted", index=4)
+        results["true_label"].description = "Class according to the catalogue"
+        results["counted"].description = "Whether the row counts in the metrics"
         add_own_columns(results, sources)
         evaluation = Evaluation(
             model, results, dict(left_out), groups, np.array(undecided), output_truths

@@ -25,6 +25,7 @@ def measure(
     prior: float | None = None,
     output: str | Path | None = None,
     report: str | Path | None = None,
+    tables: Mapping[str, str | Path] | None = None,
     overwrite: bool = False,
     offline: bool = False,
     workers: int | None = None,
@@ -42,6 +43,9 @@ def measure(
         classifier, and gives no class.
     inputs, catalog, columns, values, prior, output, report, overwrite
         As for `classify`.
+    tables : dict, optional
+        A file for any table of many rows a source that the steps report, by its name.
+        It holds the rows of all the sources, each with its source's ``name``.
     offline, workers, scheduler, **declared
         As for `classify`.
 
@@ -57,7 +61,7 @@ def measure(
     >>> print(measure("red-giant", spectrum)["status"][0])
     ok
     """
-    files = OutputFiles(output, report, overwrite=overwrite)
+    files = OutputFiles(output, report, overwrite=overwrite, long_tables=tables)
     analysis = Analysis(model_or_recipe(model), measuring=True, prior=prior)
     sources = sources_for(
         analysis.pipeline, inputs, catalog, columns, values, declared, offline=offline

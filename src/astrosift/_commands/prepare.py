@@ -12,14 +12,14 @@ from .._base.exceptions import AstrosiftError
 from .._base.files import atomic_path, safe_filename
 from .._base.version import __version__
 from .._model.analysis import status_row
-from .._model.results import Layout, measured_layout, results_table
+from .._model.results import STANDARD, Layout, Results, measured_layout
 from .._recipe.recipe import Recipe
 from .._report.contact_sheet import absences, write_contact_sheet
-from .._running.job import Done, Job, Task
-from .._running.journal import code_key, digest, open_journal
+from .._running.journal import code_key, open_journal
 from .._running.pipeline import Pipeline
 from .._running.runner import Runner
 from .._running.source_run import SourceRun
+from .._running.workers import Done, Job
 from .analysing import sources_for
 from .subjects import recipe_of
 
@@ -90,9 +90,7 @@ def prepare(
         for view in pipeline.views
         for path in _view_files(root / folder, view)
     )
-    job = Job(
-        "Preparing", digest(code_key(pipeline)), Task(pipeline, _write_views), list
-    )
+    job = Job("Preparing", code_key(pipeline), pipeline, _write_views)
 
     with open_journal(
         root / ".partial", sources, sources.origin, recipe.model_dump()
@@ -112,14 +110,26 @@ def prepare(
             is_intact=_is_intact,
             extras=[root / folder for folder in folders],
         )
-        layout: Layout = dict.fromkeys(
-            ["name", "status", "views", "folder", "reason", "cause", "notes"], str
-        )
-        rows = ((source, json.loads(content)) for source, content in finished)
-        reasons = {f"reason_{view}": str for view in pipeline.views}
-        table = results_table(rows, layout | measured_layout(pipeline) | reasons)
+        results = Results(_layout(pipeline), says_once=False)
+        for source, content in finished:
+            results.add(source, json.loads(content))
+    table = results.table()
     table.meta.update(recipe=recipe.name, version=__version__)
     return table
+
+
+def _layout(pipeline: Pipeline) -> Layout:
+    return {
+        **{name: STANDARD[name] for name in ("name", "status")},
+        "views": (str, "Views that were written"),
+        "folder": (str, "Folder that holds them"),
+        **{name: STANDARD[name] for name in ("reason", "cause", "notes")},
+        **measured_layout(pipeline),
+        **{
+            f"reason_{view}": (str, f"Why the view {view} was not written")
+            for view in pipeline.views
+        },
+    }
 
 
 def _unique(names: Iterator[str]) -> Iterator[str]:

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any, Self
 import astropy.units as u
 import numpy as np
 
-from .flux_scale import relative_flux
 from .resource import Resource
 from .series import as_table, check_lengths
 
 if TYPE_CHECKING:
     from astropy.io import fits
     from matplotlib.axes import Axes
+
+MAGNITUDE = 0.4 * np.log(10)  # the relative change of flux per magnitude
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,7 +26,7 @@ class LightCurveResource(Resource):
     ----------
     time : `~astropy.time.Time` or `~astropy.units.Quantity`, shape (n,)
         It is held in days, the unit of plain numbers. A `~astropy.time.Time` becomes
-        a Julian date on its own time scale.
+        a Julian date on its own time scale, and sets ``time_scale``.
     flux : `~astropy.units.Quantity`, shape (n,)
         Flux, relative flux or magnitude.
     quality : `numpy.ndarray` of int, shape (n,), optional
@@ -42,6 +43,8 @@ class LightCurveResource(Resource):
         The name of the star, according to the file.
     mission, pipeline : str, optional
         Who took the data, and who made the light curve from them.
+    time_scale : str, optional
+        The scale of the times, as `~astropy.time.Time` names it.
     **context
         ``meta``, ``notes``, ``provenance`` and ``cards``, as for `Resource`.
 
@@ -67,10 +70,13 @@ class LightCurveResource(Resource):
     target: str = ""
     mission: str = ""
     pipeline: str = ""
+    time_scale: str = "tdb"
 
     __iter__ = None  # so that a light curve is never taken for a list of inputs
 
     def __post_init__(self) -> None:
+        if hasattr(self.time, "jd"):
+            object.__setattr__(self, "time_scale", self.time.scale)
         flux = _filled(self.flux)
         columns = {"time": _filled(getattr(self.time, "jd", self.time), u.day)}
         if self.flux_err is not None:
@@ -114,7 +120,7 @@ class LightCurveResource(Resource):
         """
         if not (usable := self.usable).any():
             return self.replace(flux=np.full(usable.size, np.nan))
-        flux, scale, assumed = relative_flux(self.flux, usable)
+        flux, scale, assumed = _relative_flux(self.flux, usable)
         curve = self.replace(
             flux=np.where(self.flux.value == 0, np.nan, flux),
             flux_err=None if self.flux_err is None else self.flux_err.value * scale,
@@ -143,7 +149,7 @@ class LightCurveResource(Resource):
         names |= {"MISSION": self.mission, "AUTHOR": self.pipeline}
         return LightCurve(
             {name: values[timed] for name, values in self._columns().items()},
-            time=Time(self.time.value[timed], format="jd", scale="tdb"),
+            time=Time(self.time.value[timed], format="jd", scale=self.time_scale),
             meta=dict(self.header()) | {key: one for key, one in names.items() if one},
         )
 
@@ -175,3 +181,28 @@ def _filled(values: Any, unit: u.UnitBase | None = None) -> u.Quantity:
     if isinstance(mask := getattr(values, "mask", None), np.ndarray):
         quantity[mask] = np.nan
     return quantity
+
+
+def _relative_flux(
+    flux: u.Quantity, usable: np.ndarray
+) -> tuple[np.ndarray, np.ndarray | float, str]:
+    """Return the flux about one, the factor for its errors, and what was assumed."""
+    values = flux.value.astype(float)
+    sample = values[usable]
+    low, middle, high = np.percentile(sample[:: sample.size // 5000 | 1], [16, 50, 84])
+    is_magnitude = flux.unit.is_equivalent(u.mag)
+    may_be_magnitude = 2 < middle < 25 and high - low < 0.2 * middle
+    if is_magnitude or (flux.unit == u.one and may_be_magnitude):
+        scale = flux.unit.to(u.mag) if is_magnitude else 1
+        ratio = np.exp(-MAGNITUDE * np.clip((values - middle) * scale, -20, 20))
+        return ratio, ratio * MAGNITUDE * scale, "" if is_magnitude else "magnitudes"
+    if low > 0:
+        return values / middle, 1 / middle, ""
+    if flux.unit != u.one and flux.unit.is_equivalent(u.one):
+        scale, assumed = flux.unit.to(u.one), ""
+    # The stars of interest vary by 80 to 8,000 ppm, which tells these three apart.
+    elif (scatter := (high - low) / 2) < 0.03:
+        scale, assumed = 1, "relative"
+    else:
+        scale, assumed = (1e-3, "parts per thousand") if scatter < 15 else (1e-6, "ppm")
+    return 1 + values * scale, scale, assumed

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import astropy.units as u
 import numpy as np
 
+from .._base.column_names import GIVEN
 from .._registry.registry import registry
 
 if TYPE_CHECKING:
@@ -21,7 +24,36 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
-_CONTEXT = "meta", "notes", "provenance", "survey", "cards", "given", "reported"
+_CONTEXT = (
+    "meta",
+    "given",
+    "measured",
+    "reported",
+    "notes",
+    "provenance",
+    "survey",
+    "cards",
+)
+
+
+class _Meta:
+    """A resource's given and measured values, as one mapping that cannot be changed.
+
+    Only a step can tell which of the two a new value is. Until one has, the value waits
+    in ``vars(resource)["meta"]``.
+    """
+
+    def __get__(self, resource: Resource | None, kind: type) -> Mapping[str, Any]:
+        if resource is None:
+            return None  # type: ignore[return-value]  # the field's default
+        given = {
+            name + GIVEN if name in resource.reported else name: value
+            for name, value in resource.given.items()
+        }
+        return MappingProxyType(given | resource.measured | vars(resource)["meta"])
+
+    def __set__(self, resource: Resource, values: Mapping[str, Any] | None) -> None:
+        vars(resource)["meta"] = dict(values or {})
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -31,8 +63,8 @@ class Resource(ABC):
     Parameters
     ----------
     meta : dict, optional
-        Values by name. Steps report theirs here. One that you put here yourself
-        counts as given.
+        Values by name. Those that a step sets count as measured, and any others as
+        given. As an attribute it shows both kinds, and cannot be changed.
     notes : tuple of str, optional
         What was assumed or looks doubtful. These reach the ``notes`` column.
     provenance : tuple of str, optional
@@ -46,8 +78,11 @@ class Resource(ABC):
     ----------
     given : dict
         The user's own values, in the columns that steps use. No step changes them.
+    measured : dict
+        The values that steps have reported.
     reported : frozenset of str
-        Which entries of ``meta`` a step measured.
+        The names that steps have set out to measure. Under these, ``meta`` shows only a
+        measurement; the user's value gains the suffix ``_given``.
     results : tuple
         The objects that describe fits to these very data; see `result`.
 
@@ -58,12 +93,13 @@ class Resource(ABC):
     ('a rough guess',)
     """
 
-    meta: dict[str, Any] = field(default_factory=dict)
+    meta: _Meta = _Meta()
     notes: tuple[str, ...] = ()
     provenance: tuple[str, ...] = ()
     survey: str = ""
     cards: fits.Header | None = None
     given: dict[str, Any] = field(default_factory=dict)
+    measured: dict[str, Any] = field(default_factory=dict)
     reported: frozenset[str] = frozenset()
     results: tuple[Any, ...] = ()
 
@@ -86,37 +122,58 @@ class Resource(ABC):
 
     def replace(self, **changes: Any) -> Self:
         """Return a copy with some fields changed. New data drop the old `results`."""
+        if "meta" in changes:
+            kept = {k: one for k, one in self.measured.items() if k in changes["meta"]}
+            changes = {"measured": kept} | changes | {"meta": dict(changes["meta"])}
         if changes.keys() - _CONTEXT:
-            changes.setdefault("results", ())
-        return dataclasses.replace(self, **changes)
+            unchanged = {"meta": vars(self)["meta"], "results": ()}
+            return dataclasses.replace(self, **unchanged | changes)
+        return self._with(**changes)
+
+    def _with(self, **context: Any) -> Self:
+        """Return a copy that shares the data, and so need not check them again."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self), **context)
+        return copy
 
     def with_meta(self, **values: Any) -> Self:
         """Return a copy with more entries in ``meta``."""
-        reported = self.reported.difference(values)
-        return self.replace(meta=self.meta | values, reported=reported)
+        return self._with(
+            meta=vars(self)["meta"] | values,
+            measured={k: one for k, one in self.measured.items() if k not in values},
+            reported=self.reported.difference(values),
+        )
 
     def with_given(self, **values: Any) -> Self:
         """Return a copy with more of the user's own values. Measured ones stay."""
-        unmeasured = {k: value for k, value in values.items() if k not in self.reported}
-        return self.replace(given=self.given | values, meta=self.meta | unmeasured)
+        waiting = {k: one for k, one in vars(self)["meta"].items() if k not in values}
+        return self._with(given=self.given | values, meta=waiting)
+
+    def _sorted(self, is_measured: Callable[[str], bool]) -> Self:
+        """Return a copy in which each new entry of ``meta`` is given or measured."""
+        if not (waiting := vars(self)["meta"]):
+            return self
+        measured = {name: one for name, one in waiting.items() if is_measured(name)}
+        given = {name: one for name, one in waiting.items() if name not in measured}
+        return self._with(
+            meta={},
+            given=self.given | given,
+            measured=self.measured | measured,
+            reported=self.reported.union(measured),
+        )
 
     def with_note(self, note: str) -> Self:
         """Return a copy with one more note."""
-        return self.replace(notes=(*self.notes, note))
+        return self._with(notes=(*self.notes, note))
 
     def with_result(self, result: object) -> Self:
         """Return a copy with a result object, in place of any other of its class."""
         others = (one for one in self.results if type(one) is not type(result))
-        return self.replace(results=(*others, result))
+        return self._with(results=(*others, result))
 
     def result(self, kind: type[Result]) -> Result | None:
         """Return the result object of this class, or `None` if no step left one."""
         return next((one for one in self.results if isinstance(one, kind)), None)
-
-    @property
-    def measured(self) -> dict[str, Any]:
-        """The values that steps have reported."""
-        return {k: value for k, value in self.meta.items() if k in self.reported}
 
     @property
     def named_bands(self) -> tuple[str, ...]:
@@ -126,7 +183,7 @@ class Resource(ABC):
     @property
     def context(self) -> dict[str, Any]:
         """All but the data and their `results`, to pass to a derived resource."""
-        return {name: getattr(self, name) for name in _CONTEXT}
+        return {name: vars(self)[name] for name in _CONTEXT}
 
     @abstractmethod
     def arrays(self) -> dict[str, np.ndarray]:

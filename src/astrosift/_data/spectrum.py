@@ -35,7 +35,7 @@ class SpectrumResource(Resource):
         The Nyquist frequency of the light curve.
     unit_known : bool, optional
         Whether the frequencies are surely in the unit stated. By default they are if
-        ``frequency`` is a Quantity, or if ``meta={"unit_named": True}`` says so.
+        ``frequency`` is a Quantity.
     flattened : bool, optional
         Whether the power was divided by its own running median or mean.
     **context
@@ -59,7 +59,6 @@ class SpectrumResource(Resource):
     flattened: bool = False
 
     def __post_init__(self) -> None:
-        meta = dict(self.meta)
         has_unit = getattr(self.frequency, "unit", None) is not None
         known = has_unit if self.unit_known is None else self.unit_known
         fields = {
@@ -67,8 +66,7 @@ class SpectrumResource(Resource):
             "power": _in_unit(self.power, None),
             "duration": _in_unit(self.duration, u.day),
             "nyquist": _in_unit(self.nyquist, u.uHz),
-            "unit_known": bool(meta.pop("unit_named", known)),
-            "meta": meta,
+            "unit_known": bool(known),
         }
         for name, value in fields.items():
             object.__setattr__(self, name, value)

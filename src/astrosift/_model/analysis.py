@@ -3,19 +3,18 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import astropy.units as u
 import numpy as np
 
 from .._base.exceptions import AstrosiftError
 from .._data.resource import Findings, Resource
 from .._recipe.recipe import Recipe
-from .._running.outcome import Outcome, cells_of, try_measurement, with_measured
+from .._running.outcome import Outcome
 from .._running.pipeline import Pipeline
-from .._running.status import Stop, left_out, verdict
-from .._stages.declared import declaration_of
-from .limits import beyond_limits
+from .._running.source_run import try_measurement
+from .._running.status import Stop, beyond_limits, left_out, verdict
+from .._stages.declared import as_value, cells_of, declaration_of
+from .calibration import with_prior
 from .model import Model
-from .vote import combine, decide, with_prior
 
 Row = dict[str, Any]
 Answers = dict[str, np.ndarray | Stop]
@@ -55,7 +54,7 @@ class Analysis:
                 f"The prior is the share of {self.recipe.classes[-1]} in your sample, "
                 f"so it must lie between 0 and 1, and cannot be {prior:g}."
             )
-        fed = self.recipe.fed_views
+        self.vote, fed = self.recipe.build_vote(), self.recipe.fed_views
         views = [
             name
             for name, view in self.recipe.views.items()
@@ -69,121 +68,153 @@ class Analysis:
         self.pipeline = Pipeline(
             self.recipe, views, measuring=measuring, trained=bool(self.model)
         )
+        self._only_measuring: set[str] = set()
 
     def rows(self, outcomes: Sequence[Outcome]) -> list[Row]:
         """Return the results of sources that have been through `pipeline`."""
         if not self.model:
             rows = [status_row(self.recipe, outcome) for outcome in outcomes]
         else:
-            rows = list(map(self._row, outcomes, self._answers(outcomes)))
+            answers = self._answers(self.model, outcomes)
+            rows = list(
+                map(self._row, outcomes, answers, self._votes(self.model, answers))
+            )
         return list(map(self._measure_after_class, outcomes, rows))
 
-    def _answers(self, outcomes: Sequence[Outcome]) -> list[Answers]:
+    def _answers(self, model: Model, outcomes: Sequence[Outcome]) -> list[Answers]:
         """Return each head's probabilities for each source, or why it abstains."""
-        assert self.model
-        refusals = [beyond_limits(self.model.limits, one.columns) for one in outcomes]
+        for outcome in outcomes:
+            _stop_unseen_bands(model.training.get("bands", {}), outcome)
+        refusals = [beyond_limits(model.limits, one.columns) for one in outcomes]
+        units = {"size": "arcsec", **self.pipeline.reports}
         answers: list[Answers] = [{} for _ in outcomes]
         for name in self.recipe.heads:
-            examples = {}
+            examples, is_view = {}, name in self.recipe.views
             for index, outcome in enumerate(outcomes):
-                example = self.model.example(outcome, name)
+                example = model.example(outcome, name)
                 if isinstance(example, Stop):
                     answers[index][name] = example
                 elif refusal := refusals[index]:
                     answers[index][name] = refusal
                 else:
                     examples[index] = example
-            if examples:
-                head = self.model.heads[name]
-                evens = self.recipe.vote == "evidence" and name in self.recipe.views
-                predicted = head.predict([*examples.values()], at_even_odds=evens)
-                for index, answer in zip(examples, predicted, strict=True):
-                    objection = self._may_not_say(name, answer, outcomes[index])
-                    answers[index][name] = objection or answer
+            if not examples:
+                continue
+            predicted = model.heads[name].predict(
+                [*examples.values()], at_even_odds=is_view and self.vote.at_even_odds
+            )
+            for index, answer in zip(examples, predicted, strict=True):
+                if is_view and not isinstance(answer, Stop):
+                    values = outcomes[index].columns | {"size": outcomes[index].size}
+                    if objection := self.vote.objection(name, answer, values, units):
+                        answer = Stop.of(objection)
+                answers[index][name] = answer
         return answers
 
-    def _may_not_say(
-        self, head: str, answer: np.ndarray | Stop, outcome: Outcome
-    ) -> Stop | None:
-        """Return why a view may not speak against the last class for this source."""
-        view = self.recipe.views.get(head)
-        if not view or isinstance(answer, Stop) or answer.argmax() == len(answer) - 1:
-            return None
-        known = outcome.columns | {"size": outcome.size}
-        for name, limit in view.only_in_favour_above.items():
-            if known.get(name, np.nan) > limit:
-                unit = self.pipeline.reports.get(name, "arcsec")
-                reason = (
-                    f"{head} suggests {self.recipe.classes[answer.argmax()]}, which does "
-                    f"not count where the {name} is over {limit:g} {unit}"
-                ).rstrip()
-                return Stop("out_of_range", "cannot_rule_out", reason)
-        return None
-
-    def _row(self, outcome: Outcome, answers: Answers) -> Row:
-        recipe = self.recipe
-        stops = {name: one for name, one in answers.items() if isinstance(one, Stop)}
-        stop = verdict({name: stops.get(name) for name in recipe.voters})
-        given = {name: p for name, p in answers.items() if not isinstance(p, Stop)}
-        probabilities, winner, tied = (None, "", False) if stop else self._vote(given)
-        # An input that was refused need not be named again for each head that takes it.
-        absent = outcome.stops | {
-            name: one
-            for name, one in stops.items()
-            if one not in outcome.stops.values()
-            and (
-                name in recipe.views
-                or (winner and recipe.outputs[name].when in (None, winner))
-            )
+    def _votes(self, model: Model, answers: Sequence[Answers]) -> list[Row]:
+        """Return each source's class and probabilities, which count if it has voters."""
+        classes = self.recipe.classes
+        ballots = {
+            name: np.full((len(answers), len(classes)), np.nan)
+            for name in self.vote.weights
         }
-        row = outcome.columns | _status(outcome, stop, absent)
-        row |= {f"reason_{name}": one.reason for name, one in stops.items()}
-        if probabilities is None:
-            return row
-
-        voters = [name for name in recipe.voters if name in given]
-        row |= {"label": winner, "views": " ".join(voters), "tied": tied}
-        row |= _by_class(recipe.classes, probabilities, "")
-        for name, p in given.items():
-            if name in recipe.views:
-                row |= _by_class(recipe.classes, p, f"_{name}")
-            elif recipe.outputs[name].when in (None, winner):
-                row[name] = recipe.outputs[name].classes[p.argmax()]
-                row[f"p_{name}"] = float(p.max())
-        return row
-
-    def _vote(self, answers: Mapping[str, np.ndarray]) -> tuple[np.ndarray, str, bool]:
-        assert self.model
-        recipe, absent = self.recipe, np.full(len(self.recipe.classes), np.nan)
-        ballots = {name: answers.get(name, absent)[None] for name in recipe.voters}
-        combined = self.model.calibration(combine(recipe, ballots))
+        for index, heads in enumerate(answers):
+            for name, ballot in ballots.items():
+                if not isinstance(heads[name], Stop):
+                    ballot[index] = heads[name]
+        combined = model.calibration(self.vote.combine(ballots))
         if self.prior is not None:
-            shift = self.model.shares, self.prior
+            shift = model.shares, self.prior
             combined = with_prior(combined, *shift)
             ballots = {name: with_prior(p, *shift) for name, p in ballots.items()}
-        (winner,), (tied,) = decide(recipe, ballots, combined)
-        return combined[0], recipe.classes[winner], bool(tied)
+        winners, ties = self.vote.decide(ballots, combined)
+        return [
+            {"label": classes[winner], "tied": tied, **_by_class(classes, p)}
+            for winner, tied, p in zip(winners, ties.tolist(), combined, strict=True)
+        ]
+
+    def _row(self, outcome: Outcome, answers: Answers, vote: Row) -> Row:
+        views, outputs = self.recipe.views, self.recipe.outputs
+        stops = {name: one for name, one in answers.items() if isinstance(one, Stop)}
+        stop = verdict({name: stops.get(name) for name in self.vote.weights})
+        asked = [
+            name
+            for name in answers
+            if name in views
+            or (not stop and outputs[name].when in (None, vote["label"]))
+        ]
+        # An input that was refused need not be named again for each head that takes it.
+        absent = outcome.stops | {
+            name: stops[name]
+            for name in asked
+            if name in stops and stops[name] not in outcome.stops.values()
+        }
+        row = _status(outcome, stop, absent)
+        row |= {f"reason_{name}": stops[name].reason for name in stops if name in views}
+        if stop:
+            # To `measure`, a view that only measures is an answer too.
+            is_measured = self._only_measuring.intersection(outcome.measured_views)
+            return (
+                row | {"status": "ok"}
+                if is_measured and stop.status != "failed"
+                else row
+            )
+
+        row |= vote
+        row["views"] = " ".join(name for name in self.vote.weights if name not in stops)
+        for name in asked:
+            if isinstance(p := answers[name], Stop):
+                continue
+            classifier = (views.get(name) or outputs[name]).classifier
+            row["used"].append(f"classifiers {classifier and classifier.use}")
+            if name in views:
+                row |= _by_class(self.recipe.classes, p, f"_{name}")
+            else:
+                row |= {
+                    name: outputs[name].classes[p.argmax()],
+                    f"p_{name}": float(p.max()),
+                }
+        return row
 
     def _measure_after_class(self, outcome: Outcome, row: Row) -> Row:
         if not (steps := self.pipeline.after_class) or row["status"] == "failed":
             return row
         reports = self.pipeline.reports
-        units = {name: declaration_of(name, reports) for name in outcome.columns}
-        values = {
-            name: cell if units[name] is str else u.Quantity(cell, units[name])
+        measured = {
+            name: as_value(cell, unit)
             for name, cell in outcome.columns.items()
-            if units[name] is not None
+            if (unit := declaration_of(name, reports)) is not None
+            and not isinstance(cell, dict)
         }
         classes = self.recipe.classes if "label" in row else ()
-        blank = Findings(
+        findings: Resource = Findings(
             label=row.get("label", ""),
             probabilities={name: row[f"p_{name}"] for name in classes},
+            given=outcome.given,
+            measured=measured,
+            reported=frozenset(measured),
         )
-        findings: Resource = with_measured(blank, values).with_given(**outcome.given)
         for name, step in steps:
-            findings = try_measurement(name, step, findings)
-        notes = list(dict.fromkeys([*row["notes"], *findings.notes]))
-        return row | cells_of(findings.measured, reports) | {"notes": notes}
+            before, findings = findings, try_measurement(name, step, findings)
+            if findings.measured.keys() != before.measured.keys():
+                row["used"].append(f"steps {name}")
+        new = {
+            k: one for k, one in findings.measured.items() if one is not measured.get(k)
+        }
+        row["notes"] = list(dict.fromkeys([*row["notes"], *findings.notes]))
+        return row | cells_of(new, reports)
+
+
+def _stop_unseen_bands(learned: Mapping[str, Sequence[str]], outcome: Outcome) -> None:
+    """Stop each view whose data name a band that training never met there."""
+    for view, bands in outcome.bands.items():
+        unseen = [band for band in bands if band not in (learned.get(view) or bands)]
+        if unseen and outcome.arrays.pop(view, None) is not None:
+            reason = (
+                f"the model learned from the bands {', '.join(learned[view])} and "
+                f"never saw {', '.join(unseen)}"
+            )
+            outcome.stops[view] = Stop("out_of_range", "unseen_band", reason)
 
 
 def status_row(recipe: Recipe, outcome: Outcome) -> Row:
@@ -192,17 +223,21 @@ def status_row(recipe: Recipe, outcome: Outcome) -> Row:
     # A baseline, which has no vote, can be made without any data.
     counted = [name for name in views if recipe.views[name].weight] or views
     stop = verdict({name: outcome.stops.get(name) for name in counted})
-    return outcome.columns | _status(outcome, stop, outcome.stops)
+    return _status(outcome, stop, outcome.stops)
 
 
 def _status(outcome: Outcome, stop: Stop | None, absent: Mapping[str, Stop]) -> Row:
-    row: Row = stop._asdict() if stop else {"status": "ok"}
-    row["is_partial"] = any(one.status == "failed" for one in absent.values())
-    return row | {"notes": outcome.notes + left_out(absent, row.get("reason", ""))}
-
-
-def _by_class(classes: Sequence[str], probabilities: np.ndarray, suffix: str) -> Row:
+    """Return what a row says whether or not the source has a class."""
     return {
-        f"p_{name}{suffix}": float(p)
-        for name, p in zip(classes, probabilities, strict=True)
+        **outcome.columns,
+        **(stop._asdict() if stop else {"status": "ok"}),
+        "notes": outcome.notes + left_out(absent, stop.reason if stop else ""),
+        "is_partial": any(one.status == "failed" for one in absent.values()),
+        "used": list(outcome.used),
+    }
+
+
+def _by_class(classes: Sequence[str], p: np.ndarray, suffix: str = "") -> Row:
+    return {
+        f"p_{name}{suffix}": one for name, one in zip(classes, p.tolist(), strict=True)
     }

@@ -1,5 +1,6 @@
 """Making probabilities mean what they say."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,7 +11,7 @@ _TINY = 1e-12
 
 
 @dataclass(frozen=True)
-class Calibration:
+class PlattScaling:
     """A scale and offsets for log probabilities. The default changes nothing."""
 
     scale: float = 1.0
@@ -44,3 +45,19 @@ class Calibration:
         bounds = [(0.001, 10)] + [(-reach, reach)] * (classes - 1)
         best = minimize(loss, np.eye(classes)[0], bounds=bounds).x
         return cls(float(best[0]), (0.0, *map(float, best[1:])))
+
+
+def with_prior(
+    probabilities: np.ndarray, assumed: Sequence[float], prior: float
+) -> np.ndarray:
+    """Return probabilities for a sample in which the last class has the share ``prior``.
+
+    ``assumed`` holds the number or share of each class that they assume now.
+    """
+    share = assumed[-1] / sum(assumed)
+    shifted = np.array(probabilities, float)
+    shifted[..., -1] *= prior * (1 - share) / (share * (1 - prior))
+    return shifted / shifted.sum(axis=-1, keepdims=True)
+
+
+Calibration = PlattScaling  # until its last users have moved

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from .._base.exceptions import AstrosiftError
-from .manifest import FORMAT_VERSION, migrated
+from .earlier_files import migrated
 
+FORMAT_VERSION = 2
 MANIFEST = "model.json"
 MAX_BYTES = 2 * 2**30
 

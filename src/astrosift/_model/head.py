@@ -1,5 +1,7 @@
 """A fitted classifier, with what it needs to answer for any batch of sources."""
 
+import dataclasses
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -10,8 +12,7 @@ from .._base.exceptions import AstrosiftError, SourceError
 from .._recipe.recipe import Recipe
 from .._running.status import Stop
 from .._stages.classifier import Classifier, stack_arrays
-from .calibration import Calibration
-from .vote import with_prior
+from .calibration import PlattScaling, with_prior
 
 Shapes = dict[str, tuple[int, ...]]
 
@@ -23,15 +24,15 @@ def answer(
     probabilities = np.zeros((len(X), len(classes)))
     known = [classes.index(name) for name in classifier.classes_]
     probabilities[:, known], screened = classifier.predict_and_screen(X)
-    stops = list(map(_refusal, screened, probabilities))
+    stops = list(map(_refusal, screened, np.isfinite(probabilities).all(axis=1)))
     probabilities[np.array(list(map(bool, stops)), bool)] = np.nan
     return probabilities, stops
 
 
-def _refusal(screened: str | SourceError, probabilities: np.ndarray) -> Stop | None:
+def _refusal(screened: str | SourceError, is_finite: bool) -> Stop | None:
     if isinstance(screened, SourceError):
         return Stop.of(screened)
-    if screened or not np.isfinite(probabilities).all():
+    if screened or not is_finite:
         reason = screened or "the classifier gives no answer"
         return Stop("out_of_range", "undecided", reason)
     return None
@@ -46,7 +47,7 @@ def restore(
     return classifier
 
 
-@dataclass
+@dataclass(frozen=True)
 class Head:
     """The fitted classifier of one view or extra output.
 
@@ -56,7 +57,7 @@ class Head:
     classifier: Classifier
     classes: list[str]
     shapes: Shapes
-    calibration: Calibration
+    calibration: PlattScaling
     shares: list[int]
 
     @classmethod
@@ -77,7 +78,7 @@ class Head:
             restore(recipe.build_classifier(name), saved["fitted_classes"], state),
             recipe.target_of(name).classes,
             {key: tuple(shape) for key, shape in saved["shapes"].items()},
-            Calibration(**saved["calibration"]),
+            PlattScaling(**saved["calibration"]),
             saved["shares"],
         )
 
@@ -90,6 +91,17 @@ class Head:
             "calibration": vars(self.calibration),
             "shares": self.shares,
         }
+
+    @functools.cached_property
+    def learned_views(self) -> set[str]:
+        """Those of its inputs that it saw in training."""
+        return {key.split(".")[0] for key in self.shapes}
+
+    def adjusted(self, classifier: Classifier) -> Self:
+        """Return the head with what it learned in a classifier of other settings."""
+        fitted = self.classifier
+        restore(classifier, fitted.classes_.tolist(), fitted.get_state())
+        return dataclasses.replace(self, classifier=classifier)
 
     def misfit(self, example: Mapping[str, np.ndarray]) -> Stop | None:
         """Return why an example does not have the expected shapes, or `None`."""

@@ -18,10 +18,10 @@ from .._data.source import Source
 from .._recipe.recipe import Recipe
 from .._registry.registry import registry
 from .._running.outcome import Example, Outcome
-from .._running.status import Stop
+from .._running.status import Limits, Stop
 from .._stages.classifier import stack_arrays
-from . import binding, file, joining
-from .calibration import Calibration
+from . import binding, file
+from .calibration import PlattScaling
 from .card import model_card
 from .head import Head
 from .seen import Seen
@@ -30,11 +30,31 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-@dataclass(eq=False, repr=False)
+class _Frozen(dict[str, Any]):
+    """A dictionary that cannot be changed, nor can those inside it."""
+
+    def __init__(self, content: Mapping[str, Any]) -> None:
+        super().__init__(
+            (key, _Frozen(one) if isinstance(one, dict) else one)
+            for key, one in content.items()
+        )
+
+    def _refuse(self, *arguments: Any, **keywords: Any) -> Any:
+        raise TypeError("A model cannot be changed; Model.with_settings gives a copy.")
+
+    __setitem__ = __delitem__ = __ior__ = _refuse
+    clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Frozen, (dict(self),)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """A recipe with trained weights, calibration, valid range and card.
 
     Get one from `train` or `Model.load`, and use it with `classify` or `measure`.
+    It cannot be changed, so its `checksum` holds; `with_settings` gives a changed copy.
 
     Attributes
     ----------
@@ -56,15 +76,20 @@ class Model:
     """
 
     recipe: Recipe
-    step_versions: dict[str, int]
-    heads: dict[str, Head]
-    calibration: Calibration
-    limits: dict[str, tuple[float, float]]
-    training: dict[str, Any]
-    figure_rows: list[dict[str, Any]]
+    step_versions: Mapping[str, int]
+    heads: Mapping[str, Head]
+    calibration: PlattScaling
+    limits: Limits
+    training: Mapping[str, Any]
+    figure_rows: Sequence[Mapping[str, Any]]
     seen: Seen
     held_out: Table | None = field(default=None, kw_only=True)
     origin: str = field(default="OLD.model", kw_only=True)
+
+    def __post_init__(self) -> None:
+        for name in "step_versions", "heads", "limits", "training":
+            vars(self)[name] = _Frozen(getattr(self, name))
+        vars(self)["figure_rows"] = tuple(map(_Frozen, self.figure_rows))
 
     @classmethod
     def load(cls, model: "str | Path | Model") -> "Model":
@@ -84,7 +109,7 @@ class Model:
                     name: Head.load(recipe, name, saved, arrays)
                     for name, saved in manifest["heads"].items()
                 },
-                Calibration(**manifest["calibration"]),
+                PlattScaling(**manifest["calibration"]),
                 {name: (low, high) for name, (low, high) in manifest["limits"].items()},
                 manifest["training"],
                 manifest["figures"],
@@ -95,7 +120,7 @@ class Model:
                 ),
                 origin=str(model),
             )
-        loaded._content = content
+        vars(loaded)["_content"] = content
         return loaded
 
     @classmethod
@@ -105,14 +130,17 @@ class Model:
         Parameters
         ----------
         recipe : str, path-like or Recipe
-            The whole recipe. Its ``vote`` must be ``"evidence"``.
+            The whole recipe. Its ``vote`` must be at even odds, as ``"evidence"`` is.
         parts : list of Model
             Models of that recipe that each have some of its views. If several have
             one view, the last is taken.
         """
         recipe = Recipe.read(recipe)
-        if any(one.vote != "evidence" for one in (recipe, *(p.recipe for p in parts))):
-            raise AstrosiftError("Only models whose vote is 'evidence' can be joined.")
+        recipes = recipe, *(part.recipe for part in parts)
+        if not all(one.build_vote().at_even_odds for one in recipes):
+            raise AstrosiftError(
+                "Only models whose vote is at even odds, like 'evidence', can be joined."
+            )
         owners = {
             name: part for part in parts for name in part.recipe.heads if name in recipe.heads
         }  # fmt: skip
@@ -126,25 +154,30 @@ class Model:
             recipe.resolved(),
             binding.step_versions(recipe),
             {
-                name: one.heads[name]
+                name: one._head_for(recipe, name)
                 for name, one in owners.items()
                 if name in one.heads
             },
-            Calibration(),
+            PlattScaling(),
             {name: limit for part in parts for name, limit in part.limits.items()},
-            joining.training({name: owners[name].training for name in recipe.voters}),
+            binding.joined_training(
+                {name: owners[name].training for name in recipe.voters}
+            ),
             [
                 row
                 for name, one in owners.items()
-                for row in joining.figures(name, one.recipe, one.heads, one.figure_rows)
+                for row in binding.joined_figures(
+                    name, one.recipe, one.heads, one.figure_rows
+                )
             ],
             Seen.union([part.seen for part in parts]),
         )
 
     def with_recipe(self, recipe: "str | Path | Recipe") -> "Model":
-        """Return a copy with other measurements, surveys or card, without retraining.
+        """Return a copy with other measurements, surveys, limits or card.
 
-        The classifiers, the steps that feed them and the vote must stay as they are.
+        The vote, the steps that feed the classifiers, and all but the classifiers'
+        `~Classifier.adjustable` parameters must stay as they are.
         """
         recipe = Recipe.read(recipe)
         if (recipe.vote, recipe.voters) != (self.recipe.vote, self.recipe.voters):
@@ -156,8 +189,11 @@ class Model:
             recipe=recipe.resolved(),
             step_versions=binding.step_versions(recipe),
             heads={
-                name: one for name, one in self.heads.items() if name in recipe.heads
+                name: self._head_for(recipe, name)
+                for name in self.heads
+                if name in recipe.heads
             },
+            limits=binding.changed_limits(self.limits, self.recipe, recipe),
         )
 
     def with_settings(self, settings: Mapping[str, Any]) -> "Model":
@@ -165,7 +201,10 @@ class Model:
 
         The same limits hold as for `with_recipe`.
         """
-        return self.with_recipe(self.recipe_for().with_settings(settings))
+        recipe = self.recipe_for().with_settings(settings)
+        if recipe.training != self.recipe.training:
+            raise AstrosiftError("Other training needs the model to be trained again.")
+        return self.with_recipe(recipe)
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the model to one file, whole or not at all.
@@ -190,7 +229,11 @@ class Model:
     @property
     def figures(self) -> Table:
         """Its metrics on held-out objects, laid out as `Evaluation.metrics`."""
-        return Table(rows=self.figure_rows) if self.figure_rows else Table()
+        return (
+            Table(rows=list(map(dict, self.figure_rows)))
+            if self.figure_rows
+            else Table()
+        )
 
     @property
     def card(self) -> str:
@@ -201,7 +244,7 @@ class Model:
     def shares(self) -> list[float]:
         """The share of each class that its probabilities assume."""
         counts = list(self.training["classes"].values())
-        counts = [1, 1] if self.recipe.vote == "evidence" else counts
+        counts = [1, 1] if self.recipe.build_vote().at_even_odds else counts
         return [count / sum(counts) for count in counts]
 
     def recipe_for(self, *, measuring: bool = True) -> Recipe:
@@ -220,11 +263,11 @@ class Model:
 
     def example(self, outcome: Outcome, name: str) -> Example | Stop:
         """Return what one head takes of a source's outcome, or why it abstains."""
-        inputs, head = self.recipe.heads[name].inputs, self.heads.get(name)
-        learned = {key.split(".")[0] for key in head.shapes} if head else set()
-        if not head or (inputs and learned.isdisjoint(inputs)):
+        head = self.heads.get(name)
+        inputs = (self.recipe.views.get(name) or self.recipe.outputs[name]).inputs
+        if not head or (inputs and head.learned_views.isdisjoint(inputs)):
             return Stop("no_data", "not_learned", f"the model has not learned {name}")
-        example = outcome.example(self.recipe, name, learned)
+        example = outcome.example(self.recipe, name, head.learned_views)
         return example if isinstance(example, Stop) else head.misfit(example) or example
 
     def explain(self, outcome: Outcome) -> dict[str, np.ndarray]:
@@ -243,6 +286,12 @@ class Model:
         if not isinstance(example := self.example(outcome, view), Stop):
             head = self.heads[view]
             head.classifier.draw(figure, stack_arrays([example], head.shapes))
+
+    def _head_for(self, recipe: Recipe, name: str) -> Head:
+        head, classifier = self.heads[name], recipe.heads[name].classifier
+        if classifier == self.recipe.heads[name].classifier:
+            return head
+        return head.adjusted(recipe.build_classifier(name))
 
     def _check_same_training(self, recipe: Recipe, head: str) -> None:
         own = self.recipe_for()

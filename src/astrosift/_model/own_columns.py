@@ -37,6 +37,8 @@ def add_own_columns(results: Table, sources: Sources) -> None:
         while name.lower() in taken or name in added:
             name = heading + next(suffixes)
         results[name] = column
+        info = results[name].info
+        info.description = info.description or f"The input's column {heading}"
         added.append(name)
     if added:
         results.meta[OWN_COLUMNS] = json.dumps(added)
@@ -67,7 +69,7 @@ def _own_columns(sources: Sources) -> dict[str, Any]:
             cells.setdefault(name, {})[row] = cell
     for name, column in columns.items():
         cells.setdefault(name, {}).update(enumerate(_plain_cells(column), len(listed)))
-    return {name: _column(one, len(sources)) for name, one in cells.items()}
+    return {name: column_of(one, len(sources)) for name, one in cells.items()}
 
 
 def _cells(source: Source) -> Iterator[tuple[str, Any]]:
@@ -105,7 +107,7 @@ def _plain_cells(column: Any) -> Iterator[Any]:
             )
 
 
-def _column(cells: Mapping[int, Any], length: int) -> MaskedColumn:
+def column_of(cells: Mapping[int, Any], length: int) -> MaskedColumn:
     """Return numbers if all the cells are numbers of one kind, and else text."""
     present = {row: cell for row, cell in cells.items() if cell is not None}
     units = {getattr(cell, "unit", None) for cell in present.values()}

@@ -1,60 +1,98 @@
 """The results table."""
 
+import itertools
 from array import array
+from collections import Counter
 from collections.abc import Iterable, Mapping
-from fnmatch import fnmatchcase
 from typing import Any
 
-import astropy.units as u
 import numpy as np
 from astropy.table import Table
 
 from .._base.column_names import GIVEN
+from .._base.exceptions import AstrosiftError
 from .._base.version import __version__
 from .._data.source import Source
 from .._input.catalog import PATH_SEPARATOR
 from .._running.pipeline import Pipeline
-from .._stages.declared import declaration_of
+from .._stages.declared import as_cell, declared_as
 from .analysis import Analysis
+from .own_columns import column_of
 
-# A layout gives each column's unit if it holds numbers, and otherwise its type.
-Layout = dict[str, str | type]
-TRAINED_ON = "the model was trained on this object"
-_WHERE: Layout = {
-    "path": str,
-    "ra": "deg",
-    "dec": "deg",
-    "size": "arcsec",
-    "group": str,
-    "split": str,
+# Each column's unit if it holds numbers, and otherwise its type; then its description.
+Layout = dict[str, tuple[str | type, str]]
+
+STANDARD: Layout = {
+    "name": (str, "Name of the source, or of its file"),
+    "status": (str, "Outcome: ok, no_data, out_of_range or failed"),
+    "label": (str, "Class given by the model"),
+    "reason": (str, "Why there is no answer or no class"),
+    "cause": (str, "Code for that reason"),
+    "notes": (str, "What was assumed or looks doubtful for this source"),
 }
+# By these a source is found again. One that no row fills is left out.
+_WHERE: Layout = {
+    "path": (str, "Files that hold the data"),
+    "ra": ("deg", "Right ascension (ICRS)"),
+    "dec": ("deg", "Declination (ICRS)"),
+    "position_err": ("arcsec", "Error of a position that was taken from the data"),
+    "size": ("arcsec", "Angular diameter, as given"),
+    "group": (str, "Group that training never divides, as given"),
+    "split": (str, "Split for training or testing, as given"),
+}
+TRAINED_ON = "the model was trained on this object"
+FEWEST_TO_SHARE = 3  # two rows may well have a note in common by chance
 
 
 def measured_layout(pipeline: Pipeline) -> Layout:
     """Return the columns that a pipeline's steps and surveys fill."""
-    given = {
-        name + GIVEN: unit
-        for name, unit in pipeline.uses.items()
-        if name in pipeline.reports
+
+    def described(name: str) -> str:
+        if name in pipeline.descriptions:
+            return pipeline.descriptions[name]
+        name = name.replace("*", "{}")
+        if name.endswith("_err"):
+            return f"Standard error of {name.removesuffix('_err')}"
+        return f"Measured {name}"
+
+    layout = {
+        name: (unit, described(name))
+        for name, unit in pipeline.reports.items()
+        if name not in _WHERE
     }
-    surveys = dict.fromkeys(pipeline.survey_columns.values(), str)
-    return {**pipeline.reports, **given, **surveys}
+    for name in (name for name in pipeline.uses if name in layout):
+        layout[name + GIVEN] = pipeline.uses[name], f"Value of {name}, as given"
+    for view, name in pipeline.survey_columns.items():
+        layout[name] = str, f"Survey that gave the data of the view {view}"
+    return layout
 
 
 def layout_of(analysis: Analysis) -> Layout:
     """Return our own columns of an analysis's results."""
     recipe, heads = analysis.recipe, analysis.model.heads if analysis.model else {}
-    layout: Layout = {"name": str, "status": str, "label": str}
-    layout |= {f"p_{name}": "" for name in recipe.classes if heads}
-    layout |= {"reason": str, "cause": str, "notes": str}
-    for name in recipe.outputs:
-        layout |= {name: str, f"p_{name}": ""} if name in heads else {}
+    layout = {name: STANDARD[name] for name in ("name", "status", "label")}
+    for name in recipe.classes if heads else ():
+        layout[f"p_{name}"] = "", f"Probability of the class {name}"
+    layout |= STANDARD
+    for name in (name for name in recipe.outputs if name in heads):
+        classes, when = recipe.outputs[name].classes, recipe.outputs[name].when
+        whose = f" of a source classed {when}" if when else ""
+        layout[name] = str, f"Likeliest {name}{whose}: {', '.join(classes)}"
+        layout[f"p_{name}"] = "", f"Probability of that {name}"
     views = [name for name in recipe.views if name in heads]
-    if len(views) > 1:
-        layout |= {f"p_{name}_{view}": "" for view in views for name in recipe.classes}
+    for view, name in itertools.product(
+        views if len(views) > 1 else (), recipe.classes
+    ):
+        layout[f"p_{name}_{view}"] = (
+            "",
+            f"Probability of {name} from the view {view} alone",
+        )
     if heads and len(recipe.voters) > 1:
-        layout |= {"views": str} | ({"tied": bool} if recipe.vote == "majority" else {})
-        layout |= {f"reason_{view}": str for view in recipe.voters}
+        layout["views"] = str, "Views that voted"
+        if analysis.vote.can_tie:
+            layout["tied"] = bool, "Whether their vote was tied"
+        for view in recipe.voters:
+            layout[f"reason_{view}"] = str, f"Why the view {view} abstained"
     return layout | measured_layout(analysis.pipeline)
 
 
@@ -70,53 +108,157 @@ def about(analysis: Analysis) -> dict[str, Any]:
     return meta | ({} if analysis.prior is None else {"prior": analysis.prior})
 
 
-def results_table(
-    rows: Iterable[tuple[Source, Mapping[str, Any]]], layout: Layout
-) -> Table:
-    """Collect rows into a table, with the columns by which to find each source again."""
-    layout = layout | {
-        name: kind for name, kind in _WHERE.items() if name not in layout
-    }
-    families = {name: kind for name, kind in layout.items() if "*" in name}
-    kinds = {name: kind for name, kind in layout.items() if name not in families}
-    columns = {name: _blank(kind, 0) for name, kind in kinds.items()}
-    texts: dict[Any, Any] = {}  # most text repeats, so each is kept once
-    for count, (source, row) in enumerate(rows):
-        cells = {**row, **_where(source), "notes": "; ".join(row.get("notes", ()))}
-        for name in [name for name in cells if name not in columns] if families else ():
-            if (kind := declaration_of(name, families)) is not None:
-                kinds[name], columns[name] = kind, _blank(kind, count)
-        for name, column in columns.items():
-            if isinstance(column, array):
-                column.append(cells.get(name, np.nan))
+class Results:
+    """Rows as they arrive, kept column by column.
+
+    Parameters
+    ----------
+    layout : dict
+        The columns. A name with ``*`` stands for all that match it.
+    long_tables : iterable of str, optional
+        Which of the reported tables to keep.
+    says_once : bool, optional
+        Move the notes that all answered rows share to the metadata.
+    """
+
+    def __init__(
+        self, layout: Layout, long_tables: Iterable[str] = (), says_once: bool = True
+    ) -> None:
+        offered = [name for name, (kind, _) in layout.items() if _is_table(kind)]
+        self._long: dict[str, list[tuple[str, Any]]] = {
+            name: [] for name in long_tables
+        }
+        if unknown := self._long.keys() - offered:
+            raise AstrosiftError(
+                f"No step reports a table called '{min(unknown)}'. "
+                f"The tables are: {', '.join(offered) or 'none'}."
+            )
+        self._layout = {k: v for k, v in (layout | _WHERE).items() if k not in offered}
+        self._says_once, self._count = says_once, 0
+        self._rows: list[dict[str, Any]] = []
+        self._cells: dict[str, Any] = {}
+        self._texts: dict[Any, Any] = {}  # most text repeats, so each is kept once
+        self._used: set[str] = set()
+
+    def add(self, source: Source, row: dict[str, Any]) -> None:
+        """Take a source's row."""
+        self._used.update(row.pop("used"))
+        for name, parts in self._long.items():
+            parts += [(source.name, row[name])] if name in row else []
+        self._rows.append(row | _where(source) | {"notes": tuple(row["notes"])})
+        if len(self._rows) == 1000:
+            self._store()
+
+    def _store(self) -> None:
+        rows, self._rows = self._rows, []
+        filled = dict.fromkeys(itertools.chain.from_iterable(rows))
+        named = (name for name in self._layout if "*" not in name)
+        for name in dict.fromkeys([*named, *self._cells, *filled]):
+            if not (found := declared_as(name, self._layout)):
+                continue
+            is_number = isinstance(self._layout[found[0]][0], str)
+            blank = array("d", [np.nan]) if is_number else [""]
+            cells = [row.get(name, blank[0]) for row in rows]
+            if name not in self._cells:
+                self._cells[name] = blank * self._count
+            self._cells[name].extend(
+                cells if is_number else map(self._texts.setdefault, cells, cells)
+            )
+        self._count += len(rows)
+
+    def table(self) -> Table:
+        """Return the table. Its metadata name the stages that had a part in any row."""
+        self._store()
+        meta = {
+            kind: " ".join(sorted(one.split(" ", 1)[1] for one in used))
+            for kind, used in itertools.groupby(
+                sorted(self._used), lambda x: x.split()[0]
+            )
+        }
+        shared = self._shared_notes() if self._says_once else []
+        self._write_notes(shared)
+        declared = {
+            name: declared_as(name, self._layout) or (name, ()) for name in self._cells
+        }
+        order = list(self._layout)
+        columns = {}
+        for name in sorted(declared, key=lambda name: order.index(declared[name][0])):
+            kind, cells = self._layout[declared[name][0]][0], self._cells.pop(name)
+            if isinstance(kind, str):
+                column = np.ma.array(cells, float, mask=np.isnan(cells))
+                is_empty = column.mask.all()
             else:
-                column.append(texts.setdefault(cell := cells.get(name, ""), cell))
+                column, is_empty = (
+                    np.array(list(map(kind, cells)), kind),
+                    not any(cells),
+                )
+            if name not in _WHERE or not is_empty:
+                columns[name] = column
+        # Units and formats come last, because a new table would check them a second time.
+        table = Table(
+            columns,
+            copy=False,
+            meta=meta | ({"notes": "; ".join(shared)} if shared else {}),
+        )
+        for name, column in table.columns.items():
+            kind, description = self._layout[declared[name][0]]
+            for matched in declared[name][1]:
+                description = description.replace("{}", matched, 1)
+            column.description = description
+            if isinstance(kind, str):
+                column.unit, column.format = kind or None, _format(name)
+        return table
 
-    def place(name: str) -> int:
-        pattern = next((one for one in families if fnmatchcase(name, one)), name)
-        return list(layout).index(name if name in layout else pattern)
+    def long_table(self, name: str, meta: Mapping[str, Any]) -> Table:
+        """Return the rows of one of the ``long_tables``, each with its source's name."""
+        names: list[str] = []
+        cells: dict[str, dict[int, Any]] = {}
+        described: dict[str, tuple[str, str]] = {}
+        for source, part in self._long[name]:
+            values: list[Any] = []
+            for heading, (values, unit, description) in part.items():
+                described[heading] = unit, description
+                cells.setdefault(heading, {}).update(enumerate(values, len(names)))
+            names += [source] * len(values)
+        table = Table({"name": np.array(names, str)}, meta=meta)
+        table["name"].description = STANDARD["name"][1]
+        for heading, (unit, description) in described.items():
+            table[heading] = column_of(cells[heading], len(names))
+            table[heading].unit, table[heading].description = unit or None, description
+        return table
 
-    finished = {}
-    for name in sorted(kinds, key=place):
-        if isinstance(kind := kinds[name], str):
-            values = np.asarray(columns.pop(name))
-            column = np.ma.array(values, mask=np.isnan(values))
-            is_empty = bool(column.mask.all())
-        else:
-            cells_of_kind = list(map(kind, columns.pop(name)))
-            column, is_empty = np.array(cells_of_kind), not any(cells_of_kind)
-        if name not in _WHERE or not is_empty:
-            finished[name] = column
-    # Units and formats come last, because a new table would check them a second time.
-    table = Table(finished, copy=False)
-    for name in finished:
-        if isinstance(unit := kinds[name], str):
-            table[name].unit, table[name].format = unit or None, _format(name)
-    return table
+    def _shared_notes(self) -> list[str]:
+        """Return the notes that hold for the whole run: those of every answered row."""
+        rows = zip(self._cells["notes"], self._cells["status"], strict=True)
+        answered = [notes for notes, status in rows if status == "ok"]
+        if len(answered) < FEWEST_TO_SHARE:
+            return []
+        common = set(answered[0]).intersection(*set(answered)) - {TRAINED_ON}
+        return [note for note in answered[0] if note in common]
+
+    def _write_notes(self, shared: list[str]) -> None:
+        """Turn each row's notes into text, and point out one object's several files."""
+        cells = self._cells
+        texts = {
+            notes: "; ".join(note for note in notes if note not in shared)
+            for notes in set(cells["notes"])
+        }
+        cells["notes"] = [texts[notes] for notes in cells["notes"]]
+        files = list(zip(cells.get("identifier", ()), cells["path"], strict=False))
+        counts = Counter(known for known, path in set(files) if known and path)
+        for row, (known, path) in enumerate(files):
+            if path and counts[known] > 1:
+                note = (
+                    f"{counts[known]} rows are of {known}: to join them, list their "
+                    f"files in one path of a catalogue, separated by {PATH_SEPARATOR}"
+                )
+                cells["notes"][row] = "; ".join(
+                    filter(None, [cells["notes"][row], note])
+                )
 
 
-def _blank(kind: str | type, length: int) -> Any:
-    return array("d", [np.nan] * length) if isinstance(kind, str) else [""] * length
+def _is_table(kind: str | type) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Table)
 
 
 def _where(source: Source) -> dict[str, Any]:
@@ -126,11 +268,10 @@ def _where(source: Source) -> dict[str, Any]:
         "group": str(source.meta.get("group", "")),
         "split": str(source.meta.get("split", "")),
     }
-    if source.coord is not None:
-        position = source.coord.icrs
-        cells |= {"ra": position.ra.deg, "dec": position.dec.deg}
+    if degrees := source.degrees:
+        cells["ra"], cells["dec"] = degrees
     if source.size is not None:
-        cells["size"] = u.Quantity(source.size, u.arcsec).value
+        cells["size"] = as_cell(source.size, "arcsec")
     return cells
 
 

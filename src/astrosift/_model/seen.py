@@ -1,6 +1,9 @@
 """The record by which a model knows the objects that it learned from."""
 
+import bisect
+import functools
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,7 +30,7 @@ class Seen:
     def of(cls, sources: Sequence[Source]) -> Self:
         """Return the record of these sources."""
         names = {object_key(source.name) for source in sources}
-        directions = [direction(one) for one in sources if one.coord is not None]
+        directions = [direction(one) for one in sources if one.degrees is not None]
         paths = {path for source in sources for path in source.files}
         files = sorted({(path.stat().st_size, _checksum(path)) for path in paths})
         return cls(
@@ -46,15 +49,28 @@ class Seen:
         )
 
     def __contains__(self, source: Source) -> bool:
-        is_named = object_key(source.name) in self.names
-        if source.coord is not None and len(self.directions):
-            towards = direction(source)
-            closest = self.directions[np.argmax(self.directions @ towards)]
-            nearest = np.linalg.norm(closest - towards)
+        if source.degrees is not None and len(self.directions):
+            towards, known = _unit_vector(*source.degrees), self._from_south
+            first, last = (
+                bisect.bisect(known, [towards[2] + reach])
+                for reach in (-SAME_NAME_WITHIN, SAME_NAME_WITHIN)
+            )
+            distances = (math.dist(one, towards[::-1]) for one in known[first:last])
+            if (nearest := min(distances, default=math.inf)) < SAME_PLACE:
+                return True
             # Catalogues reuse serial numbers, and one image may hold many objects.
-            if nearest < SAME_PLACE or len(self.directions) >= len(self.names):
-                return bool(nearest < (SAME_NAME_WITHIN if is_named else SAME_PLACE))
-        return is_named or any(map(self._has_file, source.files))
+            if len(self.directions) >= len(self.names):
+                return (
+                    nearest < SAME_NAME_WITHIN and object_key(source.name) in self.names
+                )
+        return object_key(source.name) in self.names or any(
+            map(self._has_file, source.files)
+        )
+
+    @functools.cached_property
+    def _from_south(self) -> list[list[float]]:
+        """The directions as (z, y, x), sorted, so that few need be compared."""
+        return sorted(self.directions[:, ::-1].tolist())
 
     def _has_file(self, path: Path) -> bool:
         try:
@@ -66,11 +82,12 @@ class Seen:
 
 def direction(source: Source) -> np.ndarray:
     """Return the unit vector towards a source; NaN if it has no position."""
-    if source.coord is None:
-        return np.full(3, np.nan)
-    place = source.coord.icrs.frame.represent_as("unitspherical")
-    lon, lat = place.lon.rad, place.lat.rad
-    return np.array([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+    return np.array(_unit_vector(*source.degrees or (math.nan, math.nan)))
+
+
+def _unit_vector(ra: float, dec: float) -> tuple[float, float, float]:
+    lon, lat = math.radians(ra), math.radians(dec)
+    return math.cos(lat) * math.cos(lon), math.cos(lat) * math.sin(lon), math.sin(lat)
 
 
 def _checksum(path: Path) -> int:

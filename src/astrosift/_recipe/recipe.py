@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 import pydantic
 import tomli_w
@@ -11,6 +11,7 @@ from pydantic import Field
 
 from .._base.exceptions import AstrosiftError
 from .._registry.registry import registry
+from .._stages.vote import Vote
 from .sections import Bounds, Output, Target, Training, View
 from .stage import Stage
 
@@ -43,7 +44,7 @@ class Recipe(Target):
     card: str = ""
     unlabelled: list[str] = Field(default_factory=list)
     other_labels: str | None = None
-    vote: Literal["mean", "majority", "evidence"] = "mean"
+    vote: str = "mean"
     limits: dict[str, Bounds] = Field(default_factory=dict)
     search: Stage | None = None
     crossmatch: Stage | None = None
@@ -69,8 +70,8 @@ class Recipe(Target):
                 )
             if unknown := set(head.requires or ()) - set(head.inputs):
                 raise ValueError(f"{name} requires {sorted(unknown)}: not its inputs")
-        if self.vote == "evidence" and len(self.classes) != 2:
-            raise ValueError("the vote 'evidence' needs two classes")
+        if self.build_vote().at_even_odds and len(self.classes) != 2:
+            raise ValueError(f"the vote '{self.vote}' needs two classes")
         named = {output.when for output in self.outputs.values() if output.when}
         named |= {self.other_labels} if self.other_labels else set()
         if isinstance(self.training.copies, dict):
@@ -214,6 +215,28 @@ class Recipe(Target):
         if "random_state" in classifier.get_params().keys() - stage.model_dump():
             classifier.set_params(random_state=self.training.seed)
         return classifier
+
+    def build_vote(self) -> Vote:
+        """Construct the rule by which the views combine."""
+        kind = registry().get("vote", self.vote)
+
+        def checked(view: str, name: str, value: Any) -> Any:
+            if name not in kind.view_settings:
+                raise ValueError(f"there is no setting views.{view}.{name}")
+            try:
+                return pydantic.TypeAdapter(kind.view_settings[name]).validate_python(
+                    value
+                )
+            except pydantic.ValidationError as error:
+                raise ValueError(
+                    f"views.{view}.{name}: {error.errors()[0]['msg']}"
+                ) from None
+
+        settings = {
+            view: {k: checked(view, k, v) for k, v in (one.model_extra or {}).items()}
+            for view, one in self.views.items()
+        }
+        return kind(self.classes, self.voters, settings)
 
     @property
     def heads(self) -> dict[str, View | Output]:

@@ -55,7 +55,9 @@ class Target(_Table):
 
 
 class View(_Table):
-    """One way of looking at a source."""
+    """One way of looking at a source. Any further settings are the vote's."""
+
+    model_config = pydantic.ConfigDict(extra="allow")
 
     surveys: list[Stage] = []
     steps: list[Stage] = []
@@ -65,9 +67,6 @@ class View(_Table):
     requires: list[str] | None = None
     classifier: Stage | None = None
     weight: NonNegativeFloat = 1.0
-    knows: list[str] = []
-    may_be_outvoted: bool = False
-    only_in_favour_above: dict[str, float] = {}
 
     @pydantic.model_validator(mode="after")
     def _check_origin(self) -> Self:

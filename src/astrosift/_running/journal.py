@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from .._base.config import conf
 from .._base.exceptions import AstrosiftError
 from .._base.files import atomic_path, check_output, partial_folder
 from .._data.source import Source
@@ -129,13 +130,20 @@ def source_key(job: str, source: Source) -> str | None:
     """Return a key that changes with the source or its files; `None` if in memory."""
     if source.data is not None:
         return None
-    place = None
-    if source.coord is not None:
-        angles = source.coord.icrs.frame.represent_as("unitspherical")
-        place = float(angles.lon.rad), float(angles.lat.rad)
-    meta = source.meta, sorted(source.blank_columns)
-    stamps = [_stamp(path) for path in source.files]
-    return digest(job, source.name, place, str(source.size), source.label, meta, stamps)
+    row = (
+        source.degrees,
+        source.size,
+        source.label,
+        source.meta,
+        sorted(source.blank_columns),
+    )
+    return digest(job, source.name, row, [_stamp(path) for path in source.files])
+
+
+def cache_key() -> str:
+    """Return a key that changes whenever anything is added to the download cache."""
+    folders = Path(conf.cache_dir).expanduser().glob("downloads/*")
+    return digest(*sorted((str(one), one.stat().st_mtime_ns) for one in folders))
 
 
 def code_key(pipeline: Pipeline, classifiers: Sequence[object] = ()) -> str:

@@ -1,7 +1,7 @@
-"""The table and the report that a command writes."""
+"""The tables and the report that a command writes."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,24 +17,35 @@ class OutputFiles:
     """Where to write, checked before any work is done."""
 
     def __init__(
-        self, table: str | Path | None, report: str | Path | None, *, overwrite: bool
+        self,
+        table: str | Path | None,
+        report: str | Path | None,
+        *,
+        overwrite: bool,
+        long_tables: Mapping[str, str | Path] | None = None,
     ) -> None:
         self.table = None if table is None else Path(table).expanduser()
         self.report = None if report is None else Path(report).expanduser()
+        self.long_tables = {
+            k: Path(one).expanduser() for k, one in (long_tables or {}).items()
+        }
         self._overwrite = overwrite
-        if self.table:
-            table_format(self.table)
+        tables = [path for path in (self.table, *self.long_tables.values()) if path]
+        formats = [table_format(path) for path in tables]
+        self.keeps_metadata = not self.table or formats[0] != "ascii.csv"
+        self._paths = [*tables, self.report] if self.report else tables
+        if len({path.resolve() for path in self._paths}) < len(self._paths):
+            raise AstrosiftError("Each output needs a file of its own.")
         if self.report and self.report.suffix.lower() not in (".html", ".htm"):
             raise AstrosiftError(f"The report {self.report} must end in .html.")
 
     @contextmanager
     def journal(self, sources: Sources, *purpose: object) -> Iterator[Journal]:
         """Yield the run's journal, once it is clear that nothing would be lost."""
-        paths = [path for path in (self.table, self.report) if path]
-        sources.protect(paths)
-        folder = journal_beside(*paths)
+        sources.protect(self._paths)
+        folder = journal_beside(*self._paths)
         with open_journal(folder, sources, sources.origin, *purpose) as journal:
-            for path in paths:
+            for path in self._paths:
                 journal.check_output(path, overwrite=self._overwrite)
             yield journal
 

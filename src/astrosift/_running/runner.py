@@ -1,26 +1,31 @@
-"""Streaming a job over any number of sources."""
+"""The loop that takes a job through any number of sources, a batch at a time."""
 
-import functools
 import itertools
 import logging
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from .._base.config import conf
+from .._base.exceptions import SourceError
 from .._base.progress import progress
+from .._data.resource import ArrayResource
 from .._data.source import Source
-from .job import Done, Finished, Job
-from .journal import Journal, digest, source_key
-from .orders import SOURCES_PER_REQUEST, asks_in_bulk, with_bulk_replies
-from .source_run import Order
-from .workers import Waiter, start_workers
+from .._input.catalog import UnreadableRow
+from .._stages.survey import sharing_work
+from .journal import Journal, cache_key, source_key
+from .pipeline import Pipeline
+from .source_run import NOT_SERVED, Order, attempt
+from .workers import Batch, Done, Job, start_workers
 
 log = logging.getLogger(__name__)
 
+Item = TypeVar("Item")
+
 MAX_CHUNK = 16
-CHUNKS_AHEAD = 4  # for each worker; enough to keep it busy, and no more in memory
+BATCHES_AHEAD = 4  # for each worker; enough to keep it busy, and no more in memory
+SOURCES_PER_REQUEST = 2048
 
 
 @dataclass(frozen=True)
@@ -38,93 +43,141 @@ class Runner:
         journal: Journal,
         *,
         max_chunk: int = MAX_CHUNK,
+        max_rows: int = 0,
         is_intact: Callable[[bytes], bool] = bool,
         extras: Sequence[Any] | None = None,
     ) -> Iterator[tuple[Source, bytes]]:
-        """Yield each source with its result, in order, reusing the journal's.
+        """Fetch, run the steps, classify and record; yield each source with its result.
 
-        ``extras`` holds anything else that the job needs for each source.
+        Sources come in order, and those that the journal has are not done again.
+        A batch has up to ``max_chunk`` sources, or up to ``max_rows`` if all that they
+        have is catalogue rows. ``extras`` holds what else the job needs for each source.
         """
-
-        def entry(row: int) -> _Entry:
-            order = Order(sources[row], extra=None if extras is None else extras[row])
-            key = source_key(digest(job.key, order.extra), order.source)
-            is_done = key in journal and is_intact(journal[key])
-            return _Entry(order, key, is_done)
-
-        reused = 0
         with (
             conf.set_temp("offline", self.offline or conf.offline),
             start_workers(job, len(sources), self.workers, self.scheduler) as workers,
             progress(total=len(sources), desc=job.name, unit=" sources") as bar,
         ):
-            size = min(
-                max(len(sources) // (CHUNKS_AHEAD * workers.count()), 1), max_chunk
+            count, record = workers.count, _Record(job.key, journal, is_intact)
+            size = min(max(len(sources) // (BATCHES_AHEAD * count()), 1), max_chunk)
+            orders = (
+                record.look_up(Order(sources[row], extras[row] if extras else None))
+                for row in range(len(sources))
             )
-            entries = _fetched_ahead(job, map(entry, range(len(sources))))
-            pending: deque[_Chunk] = deque()
-            for start in range(0, len(sources), size):
-                chunk = _Chunk(list(itertools.islice(entries, size)), journal)
-                reused += len(chunk.entries) - len(chunk.todo)
-                if chunk.todo:
-                    chunk.wait = workers.submit(chunk.todo)
-                pending.append(chunk)
-                is_last = start + size >= len(sources)
-                while len(pending) > (0 if is_last else CHUNKS_AHEAD * workers.count()):
-                    # If a chunk leaves work for the workers, so that none of them is
-                    # idle meanwhile, the next few hand out theirs too.
-                    for ahead in itertools.islice(pending, workers.count()):
-                        if not any(map(callable, ahead.finished)):
-                            break
-                    yield from pending[0].collect()
-                    bar.update(len(pending.popleft().entries))
-        if reused:
+            batches = _fetch(job.pipeline, orders, size, max_rows)
+            # Each stage runs some batches ahead of the next, so that no worker is idle.
+            batches = _ahead(
+                map(workers.run_steps, batches), lambda _: BATCHES_AHEAD * count()
+            )
+            batches = _ahead(
+                map(workers.classify, batches),
+                lambda batch: count() - 1 if any(map(callable, batch.finished)) else 0,
+            )
+            for batch in batches:
+                yield from record.add(batch)
+                bar.update(len(batch.orders))
+        if record.reused:
             log.info(
-                "Reused %d of %d rows from an unfinished run.", reused, len(sources)
+                "Reused %d of %d rows from an unfinished run.",
+                record.reused,
+                len(sources),
             )
 
 
-@dataclass
-class _Entry:
-    order: Order
-    key: str | None
-    is_done: bool
+class _Record:
+    """A job's results in the journal."""
 
+    def __init__(
+        self, job: str, journal: Journal, is_intact: Callable[[bytes], bool]
+    ) -> None:
+        self._job, self._journal, self._is_intact = job, journal, is_intact
+        self._is_fresh, self.reused = not journal, 0
+        # A row that lacks some data holds for as long as they are still out of reach:
+        # offline, with the same cache. Its key ends with this.
+        self._lacking = cache_key() if conf.offline else None
 
-def _fetched_ahead(job: Job, entries: Iterator[_Entry]) -> Iterator[_Entry]:
-    """Yield the entries, with the replies of the surveys that are asked in bulk."""
-    pipeline = job.task.pipeline
-    size = SOURCES_PER_REQUEST if asks_in_bulk(pipeline) else 1
-    while block := list(itertools.islice(entries, size)):
-        todo = [entry for entry in block if not entry.is_done]
-        orders = with_bulk_replies(pipeline, [entry.order for entry in todo])
-        for entry, order in zip(todo, orders, strict=True):
-            entry.order = order
-        yield from block
+    def look_up(self, order: Order) -> Order:
+        """Give an order its key, and mark it as done if an earlier result will do."""
+        if not self._journal.is_temporary:
+            order.key = source_key(f"{self._job} {order.extra!r}", order.source)
+        for key in (
+            () if self._is_fresh else (order.key, f"{order.key} {self._lacking}")
+        ):
+            if key in self._journal and self._is_intact(self._journal[key]):
+                order.key, order.is_done = key, True
+                self.reused += 1
+                break
+        return order
 
-
-class _Chunk:
-    """Consecutive sources, of which the journal may already have some."""
-
-    def __init__(self, entries: list[_Entry], journal: Journal) -> None:
-        self.entries, self._journal = entries, journal
-        self.todo = [entry.order for entry in entries if not entry.is_done]
-        self.wait: Waiter = list
-
-    @functools.cached_property
-    def finished(self) -> Sequence[Finished]:
-        """The new results, or for some the function that waits for one."""
-        return self.wait()
-
-    def collect(self) -> Iterator[tuple[Source, bytes]]:
-        """Wait for the new results, record them, and yield them all in order."""
-        new = (one() if callable(one) else one for one in self.finished)
+    def add(self, batch: Batch) -> list[tuple[Source, bytes]]:
+        """Wait for a batch's new results, record them, and return all in order."""
+        new = (one() if callable(one) else one for one in batch.finished)
         results, lasting = [], {}
-        for entry in self.entries:
-            done = Done(self._journal[entry.key], False) if entry.is_done else next(new)
+        for order in batch.orders:
+            done = Done(self._journal[order.key], False) if order.is_done else next(new)
+            results.append((order.source, done.content))
             self._journal.unfinished |= done.failed
-            if entry.key and not (entry.is_done or done.failed or done.is_partial):
-                lasting[entry.key] = done.content
-            results.append((entry.order.source, done.content))
+            if not order.key or order.is_done or done.failed:
+                continue
+            if not done.is_partial:
+                lasting[order.key] = done.content
+            elif self._lacking:
+                lasting[f"{order.key} {self._lacking}"] = done.content
         self._journal.update(lasting)
-        yield from results
+        return results
+
+
+def _fetch(
+    pipeline: Pipeline, orders: Iterator[Order], size: int, max_rows: int
+) -> Iterator[Batch]:
+    """Yield batches with all that can be fetched in bulk; workers fetch the rest."""
+    while block := list(itertools.islice(orders, SOURCES_PER_REQUEST)):
+        with sharing_work():
+            _ask_in_bulk(pipeline, [order for order in block if not order.is_done])
+        batch, load = Batch(), 0.0
+        for order in block:
+            replies = map(order.fetched.get, pipeline.surveys)
+            is_light = max_rows > 0 and all(
+                isinstance(one, (SourceError, ArrayResource)) for one in replies
+            )
+            batch.orders.append(order)
+            if not order.is_done:
+                batch.todo.append(order)
+                batch.is_light &= is_light
+            load += size / max_rows if is_light else 1
+            if load >= size or order is block[-1]:
+                yield batch
+                batch, load = Batch(), 0.0
+
+
+def _ask_in_bulk(pipeline: Pipeline, orders: list[Order]) -> None:
+    """Give the orders the replies of the surveys that answer many sources at once."""
+    if not any(survey.asks_in_bulk for survey in pipeline.surveys.values()):
+        return
+    orders = [one for one in orders if not isinstance(one.source, UnreadableRow)]
+    for key, survey in pipeline.surveys.items():
+        stage, served = f"the survey {type(survey).__name__}", []
+        for order in orders:
+            if not (serves := attempt(stage, survey.serves, order.source)):
+                order.fetched[key] = NOT_SERVED
+            elif survey.asks_in_bulk and not isinstance(serves, SourceError):
+                served.append(order)
+        if not served:
+            continue
+        replies = attempt(stage, survey.fetch_many, [one.source for one in served])
+        if isinstance(replies, SourceError):
+            replies = [replies] * len(served)
+        for order, reply in zip(served, replies, strict=True):
+            if reply is not None:
+                order.fetched[key] = reply
+
+
+def _ahead(items: Iterable[Item], lead: Callable[[Item], int]) -> Iterator[Item]:
+    """Yield each item only once ``lead(item)`` more have been made."""
+    waiting: deque[Item] = deque()
+    for item in items:
+        waiting.append(item)
+        while waiting and len(waiting) > lead(waiting[0]):
+            yield waiting.popleft()
+    while waiting:
+        yield waiting.popleft()

@@ -1,75 +1,119 @@
-"""Taking one source through a pipeline."""
+"""Taking one source through a pipeline: fetching its views, and running their steps."""
 
-import functools
+import dataclasses
 import hashlib
-from collections.abc import Mapping
+import logging
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
 
 import astropy.units as u
 import numpy as np
 
 from .._base.column_names import GIVEN
-from .._base.exceptions import NoDataError, SourceError
+from .._base.exceptions import NoDataError, SourceError, UnsuitableDataError
 from .._data.resource import Findings, Resource
 from .._data.source import Source
 from .._input.catalog import UnreadableRow
-from .._stages.declared import as_cell, as_declared
+from .._recipe.stage import Stage
+from .._stages.declared import as_cell, as_declared, cells_of, declared_as
 from .._stages.steps import Augmentation, Step
-from .._stages.survey import Survey
-from .outcome import Outcome, attempt, cells_of, try_measurement, with_measured
-from .pipeline import Pipeline
+from .._stages.survey import sharing_work
+from .outcome import Outcome
+from .pipeline import POSITION, Pipeline
 from .status import Stop
 
-Route = tuple[str, ...]
+log = logging.getLogger(__name__)
+
+Made = TypeVar("Made")
+NOT_SERVED = NoDataError("")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Order:
     """A source, with what a run already has for it.
 
     Attributes
     ----------
-    fetched : dict
-        The replies of the surveys that were asked in bulk, by their stage's key.
     extra : object
         Whatever else the job needs for this source, such as its folder.
+    fetched : dict
+        The replies of the surveys that were asked in bulk, by their stage's key.
+    key : str or None
+        Under which the journal keeps its result.
+    is_done : bool
+        Whether the journal has that already.
     """
 
     source: Source
-    fetched: Mapping[str, Resource | SourceError] = field(default_factory=dict)
     extra: Any = None
+    fetched: dict[str, Resource | SourceError] = field(default_factory=dict)
+    key: str | None = None
+    is_done: bool = False
 
 
-@dataclass(frozen=True)
-class Trail:
+class Trail(NamedTuple):
     """How far a source got in one view.
 
     Attributes
     ----------
     resources : tuple
         What the survey gave, then each step.
+    stages : tuple
+        That survey, and the steps and measurements that had a part.
     measurements : tuple
         What each measurement gave.
     """
 
     resources: tuple[Resource, ...] = ()
+    stages: tuple[Stage, ...] = ()
     error: SourceError | None = None
     survey: str = ""
-    relabel: Mapping[str, str] = field(default_factory=dict)
-    augmented: bool = False
+    relabel: Mapping[str, str] | None = None  # until it is augmented
     measurements: tuple[Resource, ...] = ()
 
     @property
     def measured(self) -> dict[str, Any]:
         """The latest value of everything that was measured on the way."""
-        stages = [
-            *(one.measured for one in self.resources),
-            self.error.measured if self.error else {},
-            *(one.measured for one in self.measurements),
-        ]
-        return {name: value for stage in stages for name, value in stage.items()}
+        stages = *self.resources, *filter(None, [self.error]), *self.measurements
+        return {name: value for one in stages for name, value in one.measured.items()}
+
+
+def attempt(
+    stage: str, call: Callable[..., Made], *arguments: Any
+) -> Made | SourceError:
+    """Run a plugin's code, whose faults must stop one source and not the run."""
+    try:
+        return call(*arguments)
+    except SourceError as error:
+        return error.with_traceback(None)
+    except Exception as error:
+        log.debug("%s raised an error", stage, exc_info=True)
+        return SourceError(f"{stage} raised {type(error).__name__}: {error}")
+
+
+def try_measurement(name: str, step: Step, resource: Resource) -> Resource:
+    """Apply a step whose failure costs only its own columns, and leaves a note."""
+
+    def measure() -> Resource:
+        result = step(resource)
+        cells_of(result.measured, step.reports)  # a value of the wrong kind fails here
+        return result
+
+    result = attempt(f"the step '{name}'", measure)
+    if not isinstance(result, SourceError):
+        return result
+    resource = _with_measured(resource, result.measured)
+    is_silent = isinstance(result, NoDataError) and not str(result)
+    return resource if is_silent else resource.with_note(f"{name}: {result}")
+
+
+def _with_measured(resource: Resource, values: Mapping[str, Any]) -> Resource:
+    return resource.replace(
+        measured={**resource.measured, **values},
+        reported=resource.reported.union(values),
+    )
 
 
 class SourceRun:
@@ -86,85 +130,193 @@ class SourceRun:
     ) -> None:
         self.pipeline, self.source, self.extra = pipeline, order.source, order.extra
         self.computing = computing or nullcontext()
-        self._fetched = order.fetched
-        self._shared: dict[Route, Trail] = {}
-        self._ignored: dict[str, str] = {}
+        self._has_position = self.source.degrees is not None
+        self._replies = order.fetched
+        self._shared: dict[tuple[str, ...], Trail] = {}
+        self._given: dict[str, Any] = {}
+        self._notes: list[str] = []
+        self._fault = attempt("the catalogue", self._read_row)
+        self._trails: dict[str, Trail] | None = None
 
-    @functools.cached_property
+    @property
     def trails(self) -> dict[str, Trail]:
         """Every view of the source, with its measurements."""
-        trails = self._follow(None)
-        with self.computing:
-            return {name: self._measure(name, trail) for name, trail in trails.items()}
+        if self._trails is None:
+            self._trails = trails = self._measured(self._follow(self.pipeline.views))
+            if self._take_position(trails):
+                lacking = [view for view in trails if _needs_position(trails[view])]
+                trails |= self._measured(self._follow(lacking))
+        return self._trails
 
     def outcome(self, copy: int | None = None) -> Outcome:
         """Return what heads and the results need, of the source or a training copy."""
-        given = attempt("the catalogue", lambda: self._given)
-        outcome = Outcome(given={} if isinstance(given, SourceError) else given)
+        pipeline = self.pipeline
+        trails = self.trails if copy is None else self._follow(pipeline.views, copy)
+        outcome = Outcome(given=self._given, notes=list(self._notes))
+        for view, trail in trails.items():
+            fault = trail.resources and attempt(
+                f"the view '{view}'", self._add, view, trail, outcome
+            )
+            if error := trail.error or fault:
+                outcome.stops[view] = Stop.of(error)
+        for name in POSITION if self._has_position else ():
+            outcome.columns.pop(name, None)
+        for name in self._given.keys() & pipeline.reports.keys():
+            outcome.columns[name + GIVEN] = as_cell(
+                self._given[name], pipeline.uses[name]
+            )
         if self.source.size is not None:
-            outcome.size = float(u.Quantity(self.source.size, u.arcsec).value)
-        reports = self.pipeline.reports
-        outcome.columns = {
-            name + GIVEN: as_cell(value, self.pipeline.uses[name])
-            for name, value in outcome.given.items()
-            if name in reports
-        }
-        for name, trail in (
-            self.trails if copy is None else self._follow(copy)
-        ).items():
-            made = attempt(f"the view '{name}'", functools.partial(self._read, trail))
-            arrays, columns = ({}, {}) if isinstance(made, SourceError) else made
-            if error := trail.error or (isinstance(made, SourceError) and made):
-                outcome.stops[name] = Stop.of(error)
-            else:
-                outcome.arrays[name] = arrays
-            if trail.augmented:
-                outcome.relabel[name] = trail.relabel
-            if trail.survey:
-                outcome.columns[self.pipeline.survey_columns[name]] = trail.survey
-            outcome.columns = columns | self._looked_up(trail) | outcome.columns
-            made_here = *trail.resources, *trail.measurements
-            outcome.notes += [note for one in made_here for note in one.notes]
-        outcome.notes = list(dict.fromkeys([*self._ignored.values(), *outcome.notes]))
+            outcome.size = as_cell(self.source.size, "arcsec")
+        outcome.notes = list(dict.fromkeys(outcome.notes))
         return outcome
 
-    def _looked_up(self, trail: Trail) -> dict[str, float]:
-        """Return the position that a survey found for a source that had only a name."""
-        if self.source.coord is not None or self.source.has_data or not trail.resources:
-            return {}
-        found = getattr(trail.resources[0], "coord", None)
-        return (
-            {}
-            if found is None
-            else {"ra": found.icrs.ra.deg, "dec": found.icrs.dec.deg}
-        )
+    def _add(self, view: str, trail: Trail, outcome: Outcome) -> None:
+        """Put into an outcome what one view came to. Of two views, the first counts."""
+        first, (survey, *steps) = trail.resources[0], trail.stages
+        made = *trail.resources, *trail.measurements
+        outcome.notes += [note for one in made for note in one.notes]
+        outcome.used += [
+            f"surveys {survey.use}",
+            *(f"steps {one.use}" for one in steps),
+        ]
+        outcome.columns[self.pipeline.survey_columns[view]] = trail.survey
+        cells = cells_of(trail.measured, self.pipeline.reports)
+        # A survey that was given only a name has looked up the position.
+        if not self.source.has_data and getattr(first, "coord", None) is not None:
+            place = first.coord.icrs  # type: ignore[attr-defined]
+            cells |= {"ra": place.ra.deg, "dec": place.dec.deg}
+        outcome.columns = cells | outcome.columns
+        if first.named_bands:
+            outcome.bands[view] = first.named_bands
+        if trail.relabel is not None:
+            outcome.relabel[view] = trail.relabel
+        if trail.measurements and any(type(one) is float for one in cells.values()):
+            outcome.measured_views.append(view)
+        if not trail.error:
+            outcome.arrays[view] = trail.resources[-1].arrays()
 
-    def _read(self, trail: Trail) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-        arrays = {} if trail.error else trail.resources[-1].arrays()
-        return arrays, cells_of(trail.measured, self.pipeline.reports)
+    def _read_row(self) -> None:
+        """Take the catalogue values that the steps use, or raise if the row is bad."""
+        source, given = self.source, {}
+        if isinstance(source, UnreadableRow):
+            raise SourceError(source.reason, cause="bad_row")
+        for name, unit in self.pipeline.uses.items():
+            try:
+                given[name] = as_declared(name, source.value(name), unit)
+            except SourceError as error:
+                if name in self.pipeline.strict_columns:
+                    raise
+                self._notes.append(f"{error}, so it was not used")
+        self._given = {name: one for name, one in given.items() if one is not None}
+        if missing := [path for path in source.files if not path.exists()]:
+            raise SourceError(f"there is no file {missing[0]}", cause="missing_file")
 
-    def _follow(self, copy: int | None) -> dict[str, Trail]:
-        starts = {name: self._start(name) for name in self.pipeline.views}
-        varied: dict[Route, Trail] = {}
-        trails = {}
-        with self.computing:
-            for name, (route, trail) in starts.items():
-                for stage in self.pipeline.views[name].steps:
-                    step = self.pipeline.steps[stage.key]
-                    augments = isinstance(step, Augmentation)
-                    if trail.error or (augments and copy is None):
-                        continue
-                    if not isinstance(trail.resources[-1], step.takes):
-                        trail = self._pass_by(name, trail, stage.use, step)
-                        continue
-                    route = (*route, stage.key)
-                    done = varied if augments or trail.augmented else self._shared
-                    if route not in done:
-                        rng = self._rng(copy, route) if augments else None
-                        done[route] = self._advance(trail, stage.use, step, rng)
-                    trail = done[route]
-                trails[name] = trail
+    def _follow(
+        self, views: Iterable[str], copy: int | None = None
+    ) -> dict[str, Trail]:
+        """Fetch some views and run their steps. Only a training copy is augmented."""
+        surveys = {view: self.pipeline.views[view].surveys for view in views}
+        with sharing_work():
+            trails = {view: self._fetch(stages) for view, stages in surveys.items()}
+        varied: dict[tuple[str, ...], Trail] = {}
+        for view, start in trails.items():
+            if start.error:
+                continue
+            trail = trails[view] = self._run_steps(view, start, copy, varied)
+            while isinstance(refusal := trail.error, UnsuitableDataError):
+                later = surveys[view][surveys[view].index(trail.stages[0]) + 1 :]
+                if (start := self._fetch(later)).error:
+                    if Stop.of(start.error).is_fault:  # an outage changes no answer
+                        trails[view] = start
+                    break
+                trail = self._run_steps(view, start, copy, varied)
+                *earlier, last = trail.resources
+                note = f"{start.survey} was fetched because {refusal}"
+                trails[view] = trail._replace(
+                    resources=(*earlier, last.with_note(note))
+                )
         return trails
+
+    def _fetch(self, surveys: Sequence[Stage]) -> Trail:
+        """Return the data of the first of some surveys that has the source."""
+        if self._fault:
+            return Trail(error=self._fault)
+        absences = []
+        for stage in surveys:
+            if (route := (stage.key,)) not in self._shared:
+                found = attempt(f"the survey '{stage.use}'", self._ask, stage.key)
+                self._shared[route] = (
+                    Trail(error=found)
+                    if isinstance(found, SourceError)
+                    else Trail((found,), (stage,), survey=found.survey or stage.use)
+                )
+            trail = self._shared[route]
+            if not isinstance(trail.error, NoDataError):
+                return trail
+            absences += [trail.error] if str(trail.error) else []
+        if not absences:
+            names = ", ".join(stage.use for stage in surveys)
+            return Trail(error=NoDataError(f"none of {names} serves this source"))
+        reason = "; ".join(dict.fromkeys(map(str, absences)))
+        return Trail(error=NoDataError(reason, cause=absences[0].cause))
+
+    def _ask(self, key: str) -> Resource | SourceError:
+        survey = self.pipeline.surveys[key]
+        if (found := self._replies.get(key)) is None:
+            found = (
+                survey.fetch(self.source) if survey.serves(self.source) else NOT_SERVED
+            )
+        if isinstance(found, SourceError):
+            return found
+        found = found._sorted(
+            lambda name: (
+                name in found.reported or bool(declared_as(name, survey.reports))
+            )
+        )
+        return found.with_given(**self._given) if self._given else found
+
+    def _run_steps(
+        self,
+        view: str,
+        trail: Trail,
+        copy: int | None,
+        varied: dict[tuple[str, ...], Trail],
+    ) -> Trail:
+        """Apply a view's steps. ``varied`` holds the work that one copy's views share."""
+        route: tuple[str, ...] = (trail.stages[0].key,)
+        for stage in self.pipeline.views[view].steps:
+            step = self.pipeline.steps[stage.key]
+            augments = isinstance(step, Augmentation)
+            if trail.error or (augments and copy is None):
+                continue
+            if not isinstance(trail.resources[-1], step.takes):
+                trail = self._pass_by(view, trail, stage.use, step)
+                continue
+            route = (*route, stage.key)
+            done = varied if augments or trail.relabel is not None else self._shared
+            if route not in done:
+                rng = self._rng(copy, route) if augments else None
+                with self.computing:
+                    done[route] = self._advance(trail, stage, rng)
+            trail = done[route]
+        return trail
+
+    def _advance(
+        self, trail: Trail, stage: Stage, rng: np.random.Generator | None
+    ) -> Trail:
+        step, name = self.pipeline.steps[stage.key], f"the step '{stage.use}'"
+        resource, relabel = trail.resources[-1], trail.relabel
+        if rng is None:
+            result = attempt(name, step, resource)
+        else:
+            relabel = relabel or {}
+            label = relabel.get(self.pipeline.recipe.label_column, self.source.label)
+            result = attempt(name, step, resource.with_given(label=label), rng)
+            relabel = {**relabel, **result.measured.get("relabel", {})}
+        stages = *trail.stages, stage
+        if isinstance(result, SourceError):
+            return Trail(trail.resources, stages, result, trail.survey, relabel)
+        return Trail((*trail.resources, result), stages, None, trail.survey, relabel)
 
     def _pass_by(self, view: str, trail: Trail, name: str, step: Step) -> Trail:
         """Skip a step for another kind of data, unless it merely stands too late."""
@@ -175,93 +327,50 @@ class SourceRun:
             f"the step '{name}' can never run: it takes {step.takes.__name__}, which "
             f"an earlier step turns into {type(trail.resources[-1]).__name__}"
         )
-        return replace(trail, error=SourceError(reason, cause="bad_recipe"))
+        return trail._replace(error=SourceError(reason, cause="bad_recipe"))
 
-    def _measure(self, view: str, trail: Trail) -> Trail:
-        """Apply each measurement to the latest resource of the kind that it takes."""
-        for name, step in self.pipeline.named(self.pipeline.measurements[view]):
-            made = *trail.resources, *trail.measurements
-            suited = [one for one in made if isinstance(one, step.takes)]
-            if suited and step.takes is not Findings:
-                resource = with_measured(suited[-1], trail.measured)
-                result = try_measurement(name, step, resource)
-                trail = replace(trail, measurements=(*trail.measurements, result))
-        return trail
+    def _measured(self, trails: dict[str, Trail]) -> dict[str, Trail]:
+        """Apply each measurement to its view's latest resource of the right kind."""
+        for view, trail in trails.items():
+            for stage in self.pipeline.measurements[view] if trail.resources else ():
+                step = self.pipeline.steps[stage.key]
+                made = *trail.resources, *trail.measurements
+                suited = [one for one in made if isinstance(one, step.takes)]
+                if not suited or step.takes is Findings:
+                    continue
+                resource = _with_measured(suited[-1], trail.measured)
+                with self.computing:
+                    result = try_measurement(stage.use, step, resource)
+                has_added = result.measured.keys() != resource.measured.keys()
+                trails[view] = trail = trail._replace(
+                    stages=(*trail.stages, stage) if has_added else trail.stages,
+                    measurements=(*trail.measurements, result),
+                )
+        return trails
 
-    def _start(self, view: str) -> tuple[Route, Trail]:
-        """Fetch from the first of a view's surveys that has the source."""
-        if isinstance(self.source, UnreadableRow):
-            return (), Trail(error=SourceError(self.source.reason, cause="bad_row"))
-        if missing := [path for path in self.source.files if not path.exists()]:
-            reason = f"there is no file {missing[0]}"
-            return (), Trail(error=SourceError(reason, cause="missing_file"))
-        stages, absences = self.pipeline.views[view].surveys, []
-        for stage in stages:
-            route = (stage.key,)
-            if route not in self._shared:
-                self._shared[route] = self._fetch(stage.use, stage.key)
-            trail = self._shared[route]
-            if not isinstance(trail.error, NoDataError):
-                return route, trail
-            absences += [trail.error] if str(trail.error) else []
-        if not absences:
-            names = ", ".join(stage.use for stage in stages)
-            absences = [NoDataError(f"none of {names} serves this source")]
-        reason = "; ".join(dict.fromkeys(map(str, absences)))
-        return (), Trail(error=NoDataError(reason, cause=absences[0].cause))
+    def _take_position(self, trails: Mapping[str, Trail]) -> bool:
+        """Give a source that has no position the one that its own data showed."""
+        if self._has_position or not self.source.has_data:
+            return False
+        found = (trail.measured for trail in trails.values())
+        place = next((one for one in found if one.keys() >= POSITION.keys()), None)
+        if place is None or not any(map(_needs_position, trails.values())):
+            return False
+        from astropy.coordinates import SkyCoord
 
-    def _fetch(self, name: str, key: str) -> Trail:
-        survey: Survey = self.pipeline.surveys[key]
-
-        def fetch() -> Resource | SourceError:
-            if not survey.serves(self.source):
-                return NoDataError("")
-            given = self._given
-            found = self._fetched.get(key) or survey.fetch(self.source)
-            return (
-                found if isinstance(found, SourceError) else found.with_given(**given)
-            )
-
-        result = attempt(f"the survey '{name}'", fetch)
-        if isinstance(result, SourceError):
-            return Trail(error=result)
-        return Trail((result,), survey=result.survey or name)
-
-    @functools.cached_property
-    def _given(self) -> dict[str, Any]:
-        """The catalogue values that the steps use."""
-        values = {}
-        for name, unit in self.pipeline.uses.items():
-            try:
-                values[name] = as_declared(name, self.source.value(name), unit)
-            except SourceError as error:
-                if name in self.pipeline.strict_columns:
-                    raise
-                self._ignored[name] = f"{error}, so it was not used"
-        return {name: value for name, value in values.items() if value is not None}
-
-    def _advance(
-        self, trail: Trail, name: str, step: Step, rng: np.random.Generator | None
-    ) -> Trail:
-        resource, augmented = trail.resources[-1], trail.augmented or bool(rng)
-        if isinstance(step, Augmentation):
-            column = self.pipeline.recipe.label_column
-            labelled = resource.with_meta(
-                label=trail.relabel.get(column, self.source.label)
-            )
-            result = attempt(f"the step '{name}'", lambda: step(labelled, rng))
-        else:
-            result = attempt(f"the step '{name}'", lambda: step(resource))
-        if isinstance(result, SourceError):
-            return replace(trail, error=result, augmented=augmented)
-        return replace(
-            trail,
-            resources=(*trail.resources, result),
-            relabel={**trail.relabel, **result.meta.get("relabel", {})},
-            augmented=augmented,
+        self.source = dataclasses.replace(
+            self.source,
+            coord=SkyCoord(place["ra"], place["dec"], unit="deg"),
+            meta={
+                **self.source.meta,
+                "position_err": u.Quantity(place["position_err"], u.arcsec),
+            },
         )
+        self._replies = {}
+        self._shared = {k: one for k, one in self._shared.items() if one.resources}
+        return True
 
-    def _rng(self, copy: int | None, route: Route) -> np.random.Generator:
+    def _rng(self, copy: int | None, route: tuple[str, ...]) -> np.random.Generator:
         # Seeded by what is done rather than where, so that the same augmentation
         # moves every view of a source alike, on any worker.
         seed = self.pipeline.recipe.training.seed
@@ -269,3 +378,11 @@ class SourceRun:
         return np.random.default_rng(
             list(hashlib.sha256(repr(identity).encode()).digest())
         )
+
+
+def _needs_position(trail: Trail) -> bool:
+    """Return whether a view might get further if the source had a position."""
+    error = trail.error
+    return isinstance(error, UnsuitableDataError) or (
+        isinstance(error, NoDataError) and error.cause == "no_position"
+    )

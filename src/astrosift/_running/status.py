@@ -1,9 +1,12 @@
 """Deciding what became of a source."""
 
+import math
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from .._base.exceptions import OFFLINE, STATUSES, SourceError
+
+Limits = Mapping[str, tuple[float, float]]
 
 
 class Stop(NamedTuple):
@@ -43,6 +46,8 @@ def verdict(voters: Mapping[str, Stop | None]) -> Stop | None:
 def gravest(stops: Iterable[Stop]) -> Stop:
     """Return the gravest of some stops, with the reasons of all that are as grave."""
     ordered = sorted(stops, key=lambda stop: STATUSES.index(stop.status))
+    if len(ordered) == 1:
+        return ordered[0]
     alike = (stop.reason for stop in ordered if stop.status == ordered[0].status)
     return ordered[0]._replace(reason="; ".join(dict.fromkeys(alike)))
 
@@ -58,3 +63,12 @@ def left_out(stops: Mapping[str, Stop], told: str = "") -> list[str]:
     if unmentioned := [name for name in offline if stops[name].reason not in told]:
         notes.append(f"offline, so without {', '.join(unmentioned)}")
     return notes
+
+
+def beyond_limits(limits: Limits, measured: Mapping[str, Any]) -> Stop | None:
+    """Return why measurements lie outside a model's range, or `None` if they do not."""
+    for name, (low, high) in limits.items():
+        if (value := measured.get(name, math.nan)) < low or value > high:
+            reason = f"{name} {value:.4g} is outside the model's range, {low:.4g} to {high:.4g}"
+            return Stop("out_of_range", "beyond_limits", reason)
+    return None

@@ -1,4 +1,4 @@
-"""The processes that a job runs on: this one, one for each core, or a cluster's."""
+"""A job, and the processes that it runs on: this one, several, or a cluster's."""
 
 import functools
 import os
@@ -7,9 +7,10 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import cloudpickle
 
@@ -17,9 +18,10 @@ from .._base.config import conf
 from .._base.exceptions import AstrosiftError
 from .._base.startup import collect_garbage_seldom
 from .._stages import archive
-from .job import Done, Finished, Job, Task
-from .source_run import Order
+from .pipeline import Pipeline
+from .source_run import Order, SourceRun
 
+DOWNLOAD_THREADS = 4
 # Starting processes costs more than this many sources do.
 FEW_SOURCES = 4
 _ONE_THREAD = dict.fromkeys(
@@ -34,15 +36,155 @@ _KEEP_MEMORY = {
     "MALLOC_TRIM_THRESHOLD_": str(2**26),
 }
 
-Waiter = Callable[[], Sequence[Finished]]
+
+class Done(NamedTuple):
+    """One source's result, as the journal stores it. What failed is tried again.
+
+    So is what ``is_partial``, once the data that it lacks could be had.
+    """
+
+    content: bytes
+    failed: bool
+    is_partial: bool = False
+
+
+Finished = Done | Callable[[], Done]
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a command does: ``prepare`` for each source, then ``finish`` for each batch.
+
+    Only ``finish`` may need the classifiers. In place of a source's `Done` it may return
+    a function that makes it, which a worker then runs. ``key`` changes with anything,
+    apart from the source, that could change a result.
+    """
+
+    name: str
+    key: str
+    pipeline: Pipeline
+    prepare: Callable[[SourceRun], Any]
+    finish: Callable[[list[Any]], Sequence[Finished]] = list
+
+
+@dataclass
+class Batch:
+    """Consecutive sources on their way through a job.
+
+    Attributes
+    ----------
+    todo : list
+        Those of its ``orders`` that the journal does not have.
+    is_light : bool
+        Whether all that these have is catalogue rows, which are at hand.
+    prepared : callable
+        Waits for the steps, and returns what they made of each.
+    finished : list
+        The result of each, or a function that waits for it.
+    """
+
+    orders: list[Order] = field(default_factory=list)
+    todo: list[Order] = field(default_factory=list)
+    is_light: bool = True
+    prepared: Callable[[], list[Any]] = list
+    finished: Sequence[Finished] = ()
+
+
+def _prepare(
+    pipeline: Pipeline,
+    prepare: Callable[[SourceRun], Any],
+    orders: Sequence[Order],
+    is_light: bool,
+) -> list[Any]:
+    """Prepare some sources, downloading for several while computing on one."""
+    if is_light or len(orders) == 1 or all(one.source.has_data for one in orders):
+        return [prepare(SourceRun(pipeline, order)) for order in orders]
+    threads, computing = ThreadPoolExecutor(DOWNLOAD_THREADS), threading.Lock()
+    try:
+        runs = (SourceRun(pipeline, order, computing) for order in orders)
+        return list(threads.map(prepare, runs))
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
 
 
 @dataclass
 class Workers:
-    """How many there are, and a function that starts a chunk and returns its waiter."""
+    """The calling process, working alone."""
 
-    count: Callable[[], int]
-    submit: Callable[[Sequence[Order]], Waiter]
+    job: Job
+
+    def count(self) -> int:
+        """Return how many batches can be worked on at once."""
+        return 1
+
+    def run_steps(self, batch: Batch) -> Batch:
+        """Start on a batch's steps."""
+        if batch.todo:
+            batch.prepared = self._submit(batch)
+        return batch
+
+    def classify(self, batch: Batch) -> Batch:
+        """Wait for a batch's steps, and finish it."""
+        if batch.todo:
+            batch.finished = self._finish(batch.prepared())
+        return batch
+
+    def _submit(self, batch: Batch) -> Callable[[], list[Any]]:
+        return functools.partial(
+            _prepare, self.job.pipeline, self.job.prepare, batch.todo, batch.is_light
+        )
+
+    def _finish(self, prepared: list[Any]) -> Sequence[Finished]:
+        return self.job.finish(prepared)
+
+
+@dataclass
+class _Processes(Workers):
+    """Other processes that run the steps, while this one alone holds the networks."""
+
+    pool: Any
+    size: int
+    was_asked_for: bool
+
+    def count(self) -> int:
+        return self.size
+
+    def _submit(self, batch: Batch) -> Callable[[], list[Any]]:
+        work = super()._submit(batch)
+        # Rows cost more to send than to work on, and an open FITS file cannot be sent.
+        in_memory = any(order.source.data is not None for order in batch.todo)
+        if batch.is_light or (in_memory and not self.was_asked_for):
+            return work
+        return self.pool.submit(_work, work, _settings(), os.getcwd()).result  # noqa: PTH109
+
+    def _finish(self, prepared: list[Any]) -> Sequence[Finished]:
+        return [
+            self.pool.submit(one).result if callable(one) else one
+            for one in super()._finish(prepared)
+        ]
+
+
+@dataclass
+class _Cluster(Workers):
+    """A Dask cluster, which classifies too, and reruns a lost worker's batches."""
+
+    client: Any
+
+    def __post_init__(self) -> None:
+        # A task, not scattered data, so that it can be made again when a worker dies.
+        self._job = self.client.submit(cloudpickle.loads, cloudpickle.dumps(self.job))
+
+    def count(self) -> int:
+        return max(sum(self.client.nthreads().values()), 1)
+
+    def _submit(self, batch: Batch) -> Callable[[], list[Any]]:
+        packed = cloudpickle.dumps(batch)
+        return self.client.submit(
+            _work_on_cluster, self._job, packed, _settings(), pure=False
+        ).result
+
+    def _finish(self, prepared: list[Any]) -> Sequence[Finished]:
+        return prepared
 
 
 @contextmanager
@@ -56,19 +198,14 @@ def start_workers(
         with _cluster(job, scheduler) as started:
             yield started
     elif workers == 1 or sources <= (1 if workers else FEW_SOURCES):
-        yield Workers(lambda: 1, functools.partial(_here, job))
+        yield Workers(job)
     else:
         with _processes(job, workers) as started:
             yield started
 
 
-def _here(job: Job, chunk: Sequence[Order]) -> Waiter:
-    return lambda: job.finish(job.task(chunk))
-
-
 @contextmanager
 def _processes(job: Job, asked: int | None) -> Iterator[Workers]:
-    """Prepare in other processes, while this one alone holds the networks."""
     import loky
     from threadpoolctl import threadpool_limits
 
@@ -76,22 +213,10 @@ def _processes(job: Job, asked: int | None) -> Iterator[Workers]:
     pool = loky.get_reusable_executor(
         count, timeout=30, env=_ONE_THREAD | _KEEP_MEMORY, initializer=_follow_parent
     )
-    settings = _settings()
-
-    def submit(chunk: Sequence[Order]) -> Waiter:
-        # Some data in memory, such as an open FITS file, cannot be sent.
-        if not asked and any(order.source.data is not None for order in chunk):
-            return _here(job, chunk)
-        future = pool.submit(_work, job.task, chunk, settings, os.getcwd())  # noqa: PTH109
-        return lambda: [
-            pool.submit(one).result if callable(one) else one
-            for one in job.finish(future.result())
-        ]
-
     try:
         # Between batches, idle BLAS threads would spin on the workers' cores.
         with threadpool_limits(1, "blas"):
-            yield Workers(lambda: count, submit)
+            yield _Processes(job, pool, count, bool(asked))
     except BaseException as error:
         pool.shutdown(kill_workers=True)
         if isinstance(error, loky.BrokenProcessPool):
@@ -120,12 +245,10 @@ def _follow_parent() -> None:
     threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()
 
 
-def _work(
-    task: Task, chunk: Sequence[Order], settings: dict[str, Any], folder: str
-) -> list[Any]:
+def _work(work: Callable[[], Any], settings: dict[str, Any], folder: str) -> Any:
     os.chdir(folder)
     _apply(settings)
-    return task(chunk)
+    return work()
 
 
 def _settings() -> dict[str, Any]:
@@ -139,7 +262,6 @@ def _apply(settings: dict[str, Any]) -> None:
 
 @contextmanager
 def _cluster(job: Job, scheduler: Any) -> Iterator[Workers]:
-    """Prepare and predict on a Dask cluster, which reruns a lost worker's chunks."""
     try:
         import distributed
     except ImportError:
@@ -156,30 +278,21 @@ def _cluster(job: Job, scheduler: Any) -> Iterator[Workers]:
                 raise AstrosiftError(
                     f"No Dask scheduler answers at {scheduler}."
                 ) from error
-        # A task, not scattered data, so that it can be made again when a worker dies.
-        remote_job = client.submit(cloudpickle.loads, cloudpickle.dumps(job))
-        settings = _settings()
-
-        def submit(chunk: Sequence[Order]) -> Waiter:
-            packed = cloudpickle.dumps(chunk)
-            return client.submit(
-                _work_on_cluster, remote_job, packed, settings, pure=False
-            ).result
-
         try:
-            yield Workers(lambda: max(sum(client.nthreads().values()), 1), submit)
+            yield _Cluster(job, client)
         except distributed.KilledWorker as error:
             raise AstrosiftError(
                 "Workers keep dying, perhaps for lack of memory. The same command carries on."
             ) from error
 
 
-def _work_on_cluster(job: Job, chunk: bytes, settings: dict[str, Any]) -> list[Done]:
+def _work_on_cluster(job: Job, packed: bytes, settings: dict[str, Any]) -> list[Done]:
     import distributed
 
     _apply(settings)
     archive.shared_limit = functools.partial(_semaphore, distributed.get_worker())
-    finished = job.finish(job.task(cloudpickle.loads(chunk)))
+    here = Workers(job)
+    finished = here.classify(here.run_steps(cloudpickle.loads(packed))).finished
     return [one() if callable(one) else one for one in finished]
 
 

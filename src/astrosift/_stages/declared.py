@@ -1,24 +1,45 @@
 """The values that steps declare, and their units."""
 
+import functools
+import re
 from collections.abc import Mapping
-from fnmatch import fnmatchcase
 from typing import Any
 
 import astropy.units as u
 import numpy as np
+from astropy.table import Table
 
 from .._base.exceptions import SourceError
 
-# The unit of each number, or `str` for text.
+# The unit of each number, `str` for text, or `Table`.
 Declared = Mapping[str, Any]
+
+
+def declared_as(name: str, declared: Declared) -> tuple[str, tuple[str, ...]] | None:
+    """Return the declaration that covers a name, and what each ``*`` in it matches."""
+    return (name, ()) if name in declared else _family(name, tuple(declared))
+
+
+@functools.lru_cache(maxsize=4096)
+def _family(name: str, families: tuple[str, ...]) -> tuple[str, tuple[str, ...]] | None:
+    for family in families:
+        if found := re.fullmatch(re.escape(family).replace(r"\*", "(.*)"), name):
+            return family, found.groups()
+    return None
 
 
 def declaration_of(name: str, declared: Declared) -> str | type | None:
     """Return the unit with which a name is declared, or `None` if it is not."""
-    if name in declared:
-        return declared[name]
-    families = (one for one in declared if "*" in one and fnmatchcase(name, one))
-    return next((declared[family] for family in families), None)
+    found = declared_as(name, declared)
+    return declared[found[0]] if found else None
+
+
+_unit = functools.cache(u.Unit)
+
+
+def as_value(cell: float | str, unit: str | type) -> u.Quantity | str:
+    """Return a number with its unit, or text as it is."""
+    return str(cell) if unit is str else u.Quantity(cell, _unit(unit))
 
 
 def as_declared(name: str, value: Any, unit: str | type) -> u.Quantity | str | None:
@@ -28,8 +49,8 @@ def as_declared(name: str, value: Any, unit: str | type) -> u.Quantity | str | N
     if unit is str:
         return str(value)
     try:
-        number = _without_logarithm(value, u.Unit(unit))
-        quantity = float(u.Quantity(number, unit, dtype=float).value) * u.Unit(unit)
+        number = _without_logarithm(value, _unit(unit))
+        quantity = float(u.Quantity(number, unit, dtype=float).value) * _unit(unit)
     except (TypeError, ValueError):
         wanted = f"a number in {unit}" if unit else "a number"
         raise SourceError(
@@ -47,6 +68,23 @@ def _without_logarithm(value: Any, wanted: u.UnitBase) -> Any:
     )
 
 
-def as_cell(value: Any, unit: str | type) -> float | str:
-    """Return a reported value as the results table holds it."""
-    return str(value) if unit is str else float(u.Quantity(value, unit).value)
+def as_cell(value: Any, unit: str | type) -> Any:
+    """Return a reported value as a row of results holds it, which JSON can spell."""
+    if unit is str:
+        return str(value)
+    if isinstance(unit, type):
+        return {
+            column.name: [column.tolist(), str(column.unit or ""), column.description]
+            for column in Table(value).itercols()
+        }
+    is_ready = getattr(value, "unit", None) is _unit(unit)
+    return float((value if is_ready else u.Quantity(value, unit)).value)
+
+
+def cells_of(values: Mapping[str, Any], reports: Declared) -> dict[str, Any]:
+    """Return the values that are declared in ``reports``, as cells of the results."""
+    return {
+        name: as_cell(value, unit)
+        for name, value in values.items()
+        if value is not None and (unit := declaration_of(name, reports)) is not None
+    }

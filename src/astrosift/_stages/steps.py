@@ -1,13 +1,13 @@
 """The interface of preprocessing and measuring steps."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
-from .._base.column_names import GIVEN
 from .._data.resource import Resource
-from .declared import Declared, as_declared, declaration_of
+from .declared import Declared, as_declared
 
 
 class Step(ABC):
@@ -36,8 +36,13 @@ class Step(ABC):
     """The catalogue columns that it reads from ``given``, with their units (`str` for text)."""
 
     reports: ClassVar[Declared] = {}
-    """The values that it leaves in ``meta`` for the results, with their units (`str` for
-    text). A ``*`` in a name stands for any text, as in ``"flux_*"``."""
+    """The values that it sets with `~Resource.with_meta`, with their units. `str` stands
+    for text, and `~astropy.table.Table` for a table of many rows. A ``*`` in a name
+    stands for any text, as in ``"flux_*"``."""
+
+    descriptions: ClassVar[Mapping[str, str]] = {}
+    """What each of its `reports` is, for the results. ``{}`` stands for the text that
+    ``*`` matched. A name that ends in ``_err`` needs none."""
 
     version: ClassVar[int] = 1
     """Raise it when a default or the meaning of the output changes; see `upgrade`."""
@@ -71,43 +76,41 @@ class Step(ABC):
         Raises `TypeError` for anything else.
         """
         resource = self._admit(data)
-        result = self._account(resource, self.apply(resource))
-        return result.replace(
-            given=resource.given, provenance=(*result.provenance, repr(self))
+        result = _accounted(resource, self.apply(resource))
+        return result._with(
+            given=resource.given,
+            reported=result.reported.union(self.reports),
+            provenance=(*result.provenance, repr(self)),
         )
 
     def _admit(self, data: Any) -> Resource:
         """Convert the input, and take the values that no step measured as given."""
         resource = self.takes.from_object(data)
-        given = resource.given | {
-            name: resource.meta[name]
-            for name in self.uses.keys() & resource.meta.keys() - resource.reported
-        }
+        resource = resource._sorted(resource.reported.__contains__)
+        if not self.uses:
+            return resource
+        given, unusable = dict(resource.given), {}
         for name in self.uses.keys() & given.keys():
-            given[name] = as_declared(name, given[name], self.uses[name])
-        known = {name: value for name, value in given.items() if value is not None}
-        return resource.replace(given=known)
-
-    def _account(self, before: Resource, after: Resource) -> Resource:
-        """Record which values were measured, so that no given one passes for them."""
-        meta, reported = dict(after.meta), set(before.reported & after.meta.keys())
-        for name in after.meta.keys() - reported:
-            if declaration_of(name, self.reports) is None:
-                continue
-            if name in before.given and meta[name] is before.meta.get(name):
-                del meta[name]
+            if (value := as_declared(name, given[name], self.uses[name])) is None:
+                unusable[name] = given.pop(name)
             else:
-                reported.add(name)
-        for name in before.given.keys() & self.reports.keys():
-            meta[name + GIVEN] = before.given[name]
-        return after.replace(meta=meta, reported=frozenset(reported))
+                given[name] = value
+        return resource._with(given=given, meta=unusable)
+
+
+def _accounted(before: Resource, after: Resource) -> Resource:
+    """Return a step's result, with the values that it set as measured."""
+    # A step may hand the whole of meta on to a new resource, given values included.
+    old, new = before.meta, vars(after)["meta"]
+    return after._sorted(lambda k: k in before.measured or new[k] is not old.get(k))
 
 
 class Augmentation(Step):
     """A random step that makes extra training examples, and is otherwise skipped.
 
-    If it changes what an example shows, some of the catalogue's columns no longer hold.
-    It then gives their new values in ``meta["relabel"]``, as in ``{"label": "mimic"}``.
+    Every augmentation is given ``label``, the source's class, and may report ``relabel``.
+    If it changes what an example shows, some of the catalogue's columns no longer hold;
+    it gives their new values as in ``with_meta(relabel={"label": "mimic"})``.
 
     Examples
     --------
@@ -131,7 +134,7 @@ class Augmentation(Step):
         Parameters
         ----------
         resource : Resource
-            The data to vary. ``resource.meta["label"]`` holds the source's class.
+            The data to vary.
         rng : `numpy.random.Generator`
             Seeded, so that training can be repeated.
         """
@@ -141,4 +144,4 @@ class Augmentation(Step):
         if rng is None:
             return self.takes.from_object(data)
         resource = self._admit(data)
-        return self._account(resource, self.augment(resource, rng))
+        return _accounted(resource, self.augment(resource, rng))

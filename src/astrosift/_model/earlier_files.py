@@ -1,14 +1,17 @@
-"""What a model file's manifest says, in this format and in earlier ones."""
+"""All that the core does only for model files of format 1, and of other old releases."""
 
 from typing import Any
-
-FORMAT_VERSION = 2
 
 Manifest = dict[str, Any]
 
 
 def migrated(manifest: Manifest) -> Manifest:
-    """Return the manifest of any earlier format as the current one would have it."""
+    """Return the manifest of any earlier release as this one would write it."""
+    # Up to version 0.2.0 every view spelled out the vote's settings, even empty ones.
+    for view in manifest["recipe"]["views"].values():
+        for setting in "knows", "may_be_outvoted", "only_in_favour_above":
+            if not view.get(setting, True):
+                del view[setting]
     return _from_format_1(manifest) if manifest["format"] == 1 else manifest
 
 
