@@ -7,8 +7,17 @@ from typing import Any, ClassVar
 
 import astropy.units as u
 import numpy as np
+from astropy.table import Table
 
-from astrosift import ArrayResource, Column, NoDataError, Source, SourceError, Survey
+from astrosift import (
+    ArrayResource,
+    Catalog,
+    Column,
+    NoDataError,
+    Source,
+    SourceError,
+    Survey,
+)
 
 from ._fields import ALLWISE, GAIA, MSX_BANDS, TWO_MASS
 from ._vizier import Match
@@ -68,25 +77,19 @@ class CatalogSurvey(Survey):
                 found[index] = place
             else:
                 places[index] = place
-        match = Match(
-            self.tables, self.radius_arcsec, (*self._headings.values(), *self.flags)
-        )
-        for index, row in zip(places, match.nearest([*places.values()]), strict=True):
-            found[index] = (
-                row if isinstance(row, SourceError) else self._from_vizier(row)
-            )
+        found.update(zip(places, self._from_vizier([*places.values()]), strict=True))
         return [
             self._or_at_hand(found[index], source, lacking[index])
             for index, source in enumerate(sources)
         ]
 
     def describe_columns(self, source: Source) -> str:
-        advice = "so nothing is fetched"
-        if lacking := self._lacking(source):
-            advice = "so each row is looked up"
-            if lacking != self._main:
-                advice += f", unless you give --column {lacking[0]}=HEADING"
-        return f"{self.name}: {self._found(lacking)}, {advice}"
+        if not (lacking := self._lacking(source)):
+            return f"{self.name}: {self._found(lacking)}, so nothing is fetched"
+        return (
+            f"{self.name}: {self._found(lacking)}, so rows are looked up (map a heading "
+            f"with --column {lacking[0]}=HEADING)"
+        )
 
     @functools.cached_property
     def _main(self) -> tuple[str, ...]:
@@ -94,12 +97,6 @@ class CatalogSurvey(Survey):
         return tuple(
             name for name, one in self.fields.items() if one.unit in ("mag", "Jy")
         )
-
-    @functools.cached_property
-    def _headings(self) -> dict[str, str]:
-        """VizieR's name for each column."""
-        fields = self.fields.items()
-        return {name: (one.vague_spellings or one.spellings)[0] for name, one in fields}
 
     def _lacking(self, source: Source) -> tuple[str, ...]:
         return tuple([name for name in self._main if not source.has_column(name)])
@@ -152,13 +149,33 @@ class CatalogSurvey(Survey):
         except SourceError as error:
             return error.with_traceback(None)
 
-    def _from_vizier(self, row: Mapping[str, Any]) -> Found:
-        if not row:
-            reason = f"no {self.name} source within {self.radius_arcsec:g}″"
-            return NoDataError(reason, cause="no_counterpart")
-        cells = {name: row[heading] for name, heading in self._headings.items()}
-        cells |= {heading: row[heading] for heading in self.flags}
-        return self._resource(Source(self.name, meta=cells), f"VizieR {self.tables[0]}")
+    def _from_vizier(self, places: Sequence[Any]) -> list[Found]:
+        """Fetch the nearest rows, and read them as if they were the user's table."""
+        headings = {
+            name: (one.vague_spellings or one.spellings)[0]
+            for name, one in self.fields.items()
+        } | {one: one for one in self.flags}
+        replies = Match(self.tables, self.radius_arcsec, (*headings.values(),)).nearest(
+            places
+        )
+        rows = [one for one in replies if one and not isinstance(one, SourceError)]
+        table = {name: [row[one] for row in rows] for name, one in headings.items()}
+        sources = iter(
+            Catalog(Table({"name": [self.name] * len(rows), **table})) if rows else ()
+        )
+        reason = f"no {self.name} source within {self.radius_arcsec:g}″"
+        absent, origin = (
+            NoDataError(reason, cause="no_counterpart"),
+            f"VizieR {self.tables[0]}",
+        )
+        return [
+            one
+            if isinstance(one, SourceError)
+            else self._resource(next(sources), origin)
+            if one
+            else absent
+            for one in replies
+        ]
 
     def _resource(self, source: Source, origin: str) -> Found:
         values = {name: source.number(name) for name in self.fields}

@@ -3,8 +3,17 @@
 import functools
 import re
 import unicodedata
+from typing import Any
 
 import astropy.units as u
+
+from .column_names import split_heading, without_suffix
+
+# These say what the form, frame or system of a value is, and not its unit.
+_NO_UNIT = re.compile(
+    r"(?i)\b([bj]?(1[89]|20)\d\d(\.\d)?|icrs|fk[45]|decimal|sexagesimal|vega)\b"
+    r'|"?\b[hd]+[: ]?m+([: ]?s+)?(\.[sm]+)?\b"?|^-+$|^" *"$|°\W+'
+)
 
 # Each is rewritten in turn as astropy spells it. MHz, H, D and S keep their meanings.
 _SPELLINGS = {
@@ -64,3 +73,18 @@ def parse_unit(text: str) -> u.UnitBase | None:
 
         return cds.ppm ** int(ppm[1] or 1) * unit
     return unit
+
+
+def unit_of(column: Any, heading: str) -> Any:
+    """Return a column's unit: its own, or that written in or under its heading.
+
+    One that is written but not understood is an `~astropy.units.UnrecognizedUnit`.
+    """
+    own = getattr(column, "unit", None)
+    if own and not isinstance(own, u.UnrecognizedUnit):
+        return own
+    below = (getattr(column, "meta", None) or {}).get("unit", "")
+    written = str(own or ""), split_heading(without_suffix(heading))[1], below
+    texts = [text for one in written if (text := _NO_UNIT.sub("", one).strip(" ,;/"))]
+    known = (unit for unit in map(parse_unit, texts) if unit is not None)
+    return next(known, u.UnrecognizedUnit(texts[0]) if texts else None)

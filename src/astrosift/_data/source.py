@@ -13,7 +13,7 @@ import numpy as np
 
 from .._registry.column import Column
 from .._registry.registry import registry
-from .source_cells import Reading, Row, find_column
+from .source_cells import Reading, Row
 
 if TYPE_CHECKING:
     from astropy.coordinates import SkyCoord
@@ -110,50 +110,38 @@ class Source:
         """
         if column == "label":
             return self.label
-        declared = registry().columns.get(column)
-        if declared and self._is_read:
+        if self._is_final(column):
             return self.meta.get(column)
-        if not declared or not declared.is_number:
+        if not (reading := self._read(column)):
             return self.meta.get(self._heading(column) or column)
-        reading = self._read(column)
-        if reading is None or not isinstance(cell := reading.cells(range(1))[0], float):
-            return reading and cell
-        unit = reading.unit_of_values(declared)
-        return cell if unit is None else cell * unit
+        (cell,) = reading.cells(range(1))
+        return cell * reading.unit if reading.unit and isinstance(cell, float) else cell
 
     def number(self, column: str) -> float:
         """Return its value in a declared `Column`, in that column's unit, or NaN."""
         if isinstance(self.meta, Row) and self.meta.is_read:
             cell = self.meta.data.get(column)
             return cell if isinstance(cell, float) else np.nan
-        reading = self._read(column)
-        return np.nan if reading is None else float(reading.values[0])
+        return float(reading.values[0]) if (reading := self._read(column)) else np.nan
 
     def has_column(self, column: str) -> bool:
         """Return whether its catalogue has a column, even if its own cell is empty."""
-        declared = registry().columns.get(column)
-        if declared and self._is_read:
+        if self._is_final(column):
             return column in self.meta or column in self.blank_columns
-        is_number = declared and declared.is_number
-        return bool(self._read(column) if is_number else self._heading(column))
+        return bool(self._heading(column) or self._read(column))
 
     def notes_on(self, columns: Collection[str]) -> list[str]:
         """Return what to tell the user of its name, its size and these columns."""
-        notes = dict(self.cell_notes)
-        for name in () if self._is_read else sorted(columns):
-            if reading := self._read(name):
-                notes[name] = (
-                    reading.notes.get(0) or reading.choice(name) or notes.get(name, "")
-                )
-        return [
-            note
-            for name, note in notes.items()
-            if note and (name in columns or name in ("name", "size"))
-        ]
+        wanted = [x for x in self.cell_notes if x in columns or x in ("name", "size")]
+        notes = [self.cell_notes[name] for name in wanted]
+        if self.meta and not getattr(self.meta, "is_read", False):
+            readings = filter(None, map(self._read, sorted({*columns} - {*wanted})))
+            notes += [one.notes.get(0) or one.choice for one in readings]
+        return list(filter(None, notes))
 
-    @property
-    def _is_read(self) -> bool:
-        return isinstance(self.meta, Row) and self.meta.is_read
+    def _is_final(self, column: str) -> bool:
+        """Return whether a catalogue has already read a column for this source."""
+        return getattr(self.meta, "is_read", False) and column in registry().columns
 
     def _heading(self, column: str) -> str | None:
         # An empty cell must not hand its row over to a column of another spelling.
@@ -161,11 +149,12 @@ class Source:
         return spelled.find(column, self.meta, self.blank_columns)
 
     def _read(self, column: str) -> Reading | None:
-        """Read a column of numbers as if the source were a table of one row."""
         declared = registry().columns.get(column, _UNDECLARED)
-        if not declared.is_number or not (self.meta or self.blank_columns):
-            return None
-        return find_column(column, declared, _OneRow(self))
+        return (
+            Reading.find(column, declared, _OneRow(self))
+            if declared.is_number
+            else None
+        )
 
     def __repr__(self) -> str:
         shown = {

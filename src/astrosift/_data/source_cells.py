@@ -6,13 +6,13 @@ import shlex
 from collections import UserDict
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import astropy.units as u
 import numpy as np
 
 from .._base.column_names import matching_headings, split_heading, stem, without_suffix
-from .._base.units import parse_unit
+from .._base.units import parse_unit, unit_of
 from .._registry.column import Column
 
 MISSING = {"", "--", "-", "~", "...", "n/a", "na", "nan", "null", "none", "#n/a"}
@@ -21,12 +21,7 @@ AGREEMENT = 1e-3  # of two columns: enough for a magnitude rounded to two decima
 
 _WITH_ERROR = re.compile(r"([+-]?[\d.]+) *(?:(?:±|\+/?-) *[\d.]+|\(\d+\))")
 _LIMIT = "[<>≤≥]=?"
-_QUALIFIED = re.compile(rf"({_LIMIT})? *([+-]?\d*\.?\d+(?:[eE][+-]?\d+)?) *(.*)")
-# These say what the form, frame or system of a value is, and not its unit.
-_NO_UNIT = re.compile(
-    r"(?i)\b([bj]?(1[89]|20)\d\d(\.\d)?|icrs|fk[45]|decimal|sexagesimal|vega"
-    r"|[hd]+[: ]?m+([: ]?s+)?(\.[sm]+)?)\b|^-+$|°\W+"
-)
+_LIMIT_OR_QUANTITY = re.compile(rf"({_LIMIT})? *([+-]?\d+(?:\.\d*)?) *(.{{0,20}})")
 
 
 class Row(UserDict[str, Any]):
@@ -38,10 +33,10 @@ class Row(UserDict[str, Any]):
     def __init__(
         self,
         cells: dict[str, Any],
-        units: Mapping[str, u.UnitBase] | None = None,
+        units: Mapping[str, Any] = {},
         is_read: bool = False,
     ) -> None:
-        self.data, self._units, self.is_read = cells, units or {}, is_read
+        self.data, self._units, self.is_read = cells, units, is_read
 
     def __getitem__(self, name: str) -> Any:
         cell = self.data[name]
@@ -54,195 +49,160 @@ class Row(UserDict[str, Any]):
         self.data[name], self.is_read = value, False
 
     def __or__(self, other: Any) -> Any:
-        merged = Row(dict(self.data), self._units, self.is_read)
-        merged.update(other)
-        return merged
+        return Row({**self, **other})
 
     def __ror__(self, other: Any) -> Any:
         return {**other, **self}
 
     def __repr__(self) -> str:
-        units = _spelled(*self._units.items())
-        return f"{self.data!r} with {units}" if units else repr(self.data)
+        return f"{self.data!r}{_spelled(*self._units.items())}"
 
 
 @functools.lru_cache(maxsize=16)
 def _spelled(*units: tuple[str, u.UnitBase]) -> str:
-    return ", ".join(f"{name} in {unit}" for name, unit in units)
+    return "".join(f" ({name} in {unit})" for name, unit in units)
 
 
-class Reading(NamedTuple):
-    """A declared column of numbers, as a table gives it.
+class Reading:
+    """One of a table's columns, read as the declared column of numbers ``name``.
 
     Attributes
     ----------
     values : `numpy.ndarray`
         In the declared unit, and NaN where there is none to use.
-    unit : `~astropy.units.Unit` or None
-        The unit in which they were written, if the table says.
-    notes, texts : dict
-        By row: why a cell was left out, and each text that must fail its row.
+    written_unit, unit : `~astropy.units.Unit` or None
+        The unit of the table and that of ``values``, unless it gives bare numbers.
+    notes : dict
+        Why a cell was left out, by row.
     fault : str
-        Why the whole column was left out.
-    rivals : tuple of str
-        Other headings that claim the column, and disagree with this one.
+        Why the whole column was left out, if it was.
+    choice, is_open : str, bool
+        Which other headings disagree with this one, and whether the user must choose.
     """
 
-    heading: str
-    values: np.ndarray
-    unit: u.UnitBase | None
-    notes: dict[int, str]
-    texts: dict[int, str]
-    fault: str = ""
-    rivals: tuple[str, ...] = ()
+    def __init__(
+        self, name: str, declared: Column, table: Mapping[str, Any], key: str
+    ) -> None:
+        self.heading: str = getattr(table[key], "name", key)
+        self.written_unit = unit = unit_of(table[key], key)
+        self.fault, self.choice, self.is_open = "", "", False
+        written, is_limit, texts = _numbers(table[key], unit or declared.unit)
+        self.unit = (
+            unit if unit is None or declared.unit is None else u.Unit(declared.unit)
+        )
+        try:
+            values = _converted(written, unit, declared.unit)
+        except ValueError:
+            values = written * np.nan
+            self.fault = (
+                f"'{unit}', in the column '{key}', is not a known unit for {name}"
+            )
+
+        heading = split_heading(without_suffix(key))[0]
+        for flags, marks in {f"l_{heading}": _LIMIT, **declared.limit_flags}.items():
+            for one in matching_headings((flags,), tuple(table), declared.match_case):
+                cells = cells_of(table[one], str)
+                limits = {cell for cell in {*cells} if re.fullmatch(marks, cell or "")}
+                is_limit |= np.array([cell in limits for cell in cells], bool)
+
+        (low, high), in_unit = (
+            declared.possible,
+            f" in {declared.unit}" * bool(declared.unit),
+        )
+        faults = {
+            "stands for a missing value": declared.is_placeholder(written),
+            f"has the unit '{unit}', which does not fit": np.isnan(values),
+            f"is not possible{in_unit}": np.isinf(values)
+            | (values < low)
+            | (values > high),
+            "is only a limit": is_limit & (not declared.negative_limits),
+        }
+        self.values = np.where(is_limit, -abs(values), values)
+        # Text in place of a value that has an option of its own must fail its row.
+        self._texts = texts
+        self.notes = {
+            row: f"{name} '{text}' is not a number{in_unit}, so it was not used"
+            for row, text in ({} if declared.option else texts).items()
+        }
+        for why, is_so in faults.items():
+            self.values[is_so] = np.nan
+            for row in np.flatnonzero(is_so & ~np.isnan(written)).tolist():
+                note = f"{heading} of {written[row]:g} {why}, so it was not used"
+                self.notes.setdefault(row, note)
+
+    @classmethod
+    def find(
+        cls, name: str, declared: Column, table: Mapping[str, Any]
+    ) -> "Reading | None":
+        """Read a column under whichever of a table's headings claims it."""
+        keys = *declared.claims(name, table), *_borne_out(declared, table)
+        found = {key: cls(name, declared, table, key) for key in keys}
+        found = {key: one for key, one in found.items() if not one.fault} or found
+        if len(found) < 2:
+            return next(iter(found.values()), None)
+        first, best = next(iter(found.items()))
+        apart = {key: abs(one.values - best.values) for key, one in found.items()}
+        rivals = [
+            key for key in found if any(apart[key] > AGREEMENT * abs(best.values))
+        ]
+        if not rivals:
+            return (
+                best
+                if stem(first) == stem(name)
+                else max(found.values(), key=cls._detail)
+            )
+        # A column's own name outranks its other spellings, and nothing else does.
+        best.is_open = stem(first) != stem(name) or stem(name) in {
+            stem(without_suffix(one)) for one in rivals
+        }
+        best.choice = (
+            f"the columns {' and '.join([first, *rivals])} disagree about {name}; choose "
+            f"one, as in --column {shlex.quote(f'{name}={best.heading}')}"
+        )
+        return best
 
     def cells(self, rows: range) -> list[Any]:
         """Return the values of some rows, with `None` where there is none."""
-        values = self.values[rows.start : rows.stop].tolist()
-        pairs = zip(rows, values, strict=True)
-        return [one if one == one else self.texts.get(row) for row, one in pairs]
+        pairs = zip(rows, self.values[rows.start : rows.stop].tolist(), strict=True)
+        return [one if one == one else self._texts.get(row) for row, one in pairs]
 
-    def unit_of_values(self, declared: Column) -> u.UnitBase | None:
-        """Return the unit of `values`, or `None` if the table gives bare numbers."""
-        if declared.unit is None or self.unit is None:
-            return None if isinstance(self.unit, u.UnrecognizedUnit) else self.unit
-        return u.Unit(declared.unit)
-
-    def choice(self, name: str) -> str:
-        """Return the choice that the user has between headings; empty if none."""
-        if not self.rivals:
-            return ""
-        return (
-            f"the columns {' and '.join((self.heading, *self.rivals))} disagree about "
-            f"{name}; choose one, as in --column {shlex.quote(f'{name}={self.heading}')}"
-        )
-
-
-def find_column(
-    name: str, declared: Column, table: Mapping[str, Any], decimal_comma: bool = False
-) -> Reading | None:
-    """Read a column of numbers under whichever of a table's headings claims it."""
-    headings = [*declared.claims(name, table), *_borne_out(declared, table)]
-    found = [read_column(name, declared, table, one, decimal_comma) for one in headings]
-    found = [one for one in found if not one.fault] or found[:1]
-    if len(found) < 2:
-        return next(iter(found), None)
-    best, rivals = found[0], []
-    for other in found[1:]:
-        if np.any(abs(other.values - best.values) > AGREEMENT * abs(best.values)):
-            rivals.append(other.heading)
-    if rivals or stem(best.heading) == stem(name):
-        return best._replace(rivals=tuple(rivals))
-    # Of columns that agree, the fullest, and then the one that was rounded least.
-    return max(
-        found,
-        key=lambda one: (
-            np.isfinite(one.values).sum(),
-            len(str(one.values[:9].tolist())),
-        ),
-    )
+    def _detail(self) -> tuple[int, int]:
+        """Return how many values it has, and how little they were rounded."""
+        return np.isfinite(self.values).sum(), len(str(self.values[:9].tolist()))
 
 
 def _borne_out(declared: Column, table: Mapping[str, Any]) -> list[str]:
     """Return the headings that could mean anything, but that the table shows to fit."""
-    if not declared.vague_spellings:
-        return []
-    has_companion = bool(_headings(declared.companions, declared, table))
-    units = {
-        one: unit_of(table[one], one)
-        for one in _headings(declared.vague_spellings, declared, table)
-    }
+    vague, companions = (
+        matching_headings(spellings, tuple(table), declared.match_case)
+        for spellings in (declared.vague_spellings, declared.companions)
+    )
     return [
-        heading
-        for heading, unit in units.items()
-        if (has_companion if unit is None else unit.is_equivalent(declared.unit or ""))
+        key
+        for key in vague
+        if (
+            companions
+            if (unit := unit_of(table[key], key)) is None
+            else unit.is_equivalent(declared.unit or "")
+        )
     ]
 
 
-def _headings(
-    spellings: tuple[str, ...], declared: Column, table: Mapping[str, Any]
-) -> tuple[str, ...]:
-    return matching_headings(spellings, tuple(table), declared.match_case)
-
-
-def read_column(
-    name: str,
-    declared: Column,
-    table: Mapping[str, Any],
-    heading: str,
-    decimal_comma: bool = False,
-) -> Reading:
-    """Read one of a table's columns as it is declared."""
-    unit = unit_of(table[heading], heading)
-    written, is_limit, texts = _numbers(
-        table[heading], unit or declared.unit, decimal_comma
-    )
-    try:
-        values = _converted(written, unit, declared.unit)
-    except ValueError:
-        fault = f"'{unit}', the unit of the column '{heading}', is not a known unit for {name}"
-        rows = np.flatnonzero(~np.isnan(written)).tolist()
-        notes = dict.fromkeys(rows, f"{fault}, so it was not used")
-        return Reading(heading, written * np.nan, None, notes, {}, fault)
-
-    bare = split_heading(without_suffix(heading))[0]
-    for flags, marks in {f"l_{bare}": _LIMIT, **declared.limit_flags}.items():
-        for one in _headings((flags,), declared, table):
-            cells = cells_of(table[one], str)
-            limits = {cell for cell in {*cells} if re.fullmatch(marks, cell or "")}
-            is_limit |= np.array([cell in limits for cell in cells], bool)
-
-    (lowest, highest), in_unit = declared.possible, f" {declared.unit or ''}".rstrip()
-    faults = {
-        "stands for a missing value": declared.is_placeholder(written)
-        | np.isinf(written),
-        f"is not between {lowest:g} and {highest:g}{in_unit}": (values < lowest)
-        | (values > highest),
-        "is only a limit": is_limit
-        & ~np.isnan(values)
-        & (not declared.negative_limits),
-    }
-    values = np.where(is_limit, -abs(values), values)
-    wanted = f"a number in{in_unit}" if in_unit else "a number"
-    notes = {
-        row: f"{name} '{text}' is not {wanted}, so it was not used"
-        for row, text in ({} if declared.option else texts).items()
-    }
-    for why, is_so in faults.items():
-        values[is_so] = np.nan
-        for row in np.flatnonzero(is_so).tolist():
-            notes.setdefault(
-                row, f"{bare} of {written[row]:g} {why}, so it was not used"
-            )
-    return Reading(heading, values, unit, notes, texts)
-
-
-def _numbers(
-    column: Any, unit: Any, decimal_comma: bool
-) -> tuple[np.ndarray, np.ndarray, dict[int, str]]:
+def _numbers(column: Any, unit: Any) -> tuple[np.ndarray, np.ndarray, dict[int, str]]:
     """Return a column's numbers, which are limits, and the texts that are no numbers."""
-    numbers, is_limit = np.full(len(column), np.nan), np.zeros(len(column), bool)
-    if (
-        isinstance(column, np.ndarray)
-        and column.ndim == 1
-        and column.dtype.kind in "iuf"
-    ):
-        values, is_empty = _unmasked(column)
-        return np.where(is_empty, numbers, values), is_limit, {}
-    texts = {}
-    for row, cell in enumerate(cells_of(column, float, decimal_comma)):
-        with suppress(TypeError, ValueError):
-            if not isinstance(cell, str):
-                numbers[row] = np.nan if cell is None else cell
-                continue
-            if found := _QUALIFIED.fullmatch(
-                cell.replace(",", ".") if decimal_comma else cell
-            ):
-                scale = u.Unit(parse_unit(found[3])).to(unit) if found[3] else 1
-                numbers[row], is_limit[row] = float(found[2]) * scale, bool(found[1])
-                continue
-        texts[row] = str(cell)
-    return numbers, is_limit, texts
+    cells, is_limit, texts = cells_of(column, float), np.zeros(len(column), bool), {}
+    for row in [
+        row for row, x in enumerate(cells) if x is not None and type(x) is not float
+    ]:
+        cell, cells[row] = cells[row], None
+        found = isinstance(cell, str) and _LIMIT_OR_QUANTITY.fullmatch(cell)
+        try:
+            scale = u.Unit(parse_unit(found[3])).to(unit) if found and found[3] else 1
+            cells[row] = float(found[2] if found else cell) * scale
+            is_limit[row] = bool(found and found[1])
+        except (TypeError, ValueError):
+            texts[row] = str(cell)
+    return np.array(cells, float), is_limit, texts
 
 
 def _converted(numbers: np.ndarray, unit: Any, wanted: str | None) -> np.ndarray:
@@ -257,54 +217,25 @@ def _converted(numbers: np.ndarray, unit: Any, wanted: str | None) -> np.ndarray
     return np.asarray(unit.to(wanted, numbers))
 
 
-def unit_of(column: Any, heading: str) -> Any:
-    """Return a column's unit: its own, or that written in or under its heading.
-
-    One that is written but not understood is an `~astropy.units.UnrecognizedUnit`.
-    """
-    own = getattr(column, "unit", None)
-    if own and not isinstance(own, u.UnrecognizedUnit):
-        return own
-    below = (getattr(column, "meta", None) or {}).get("unit", "")
-    return _written_unit(str(own or ""), heading, below)
-
-
-@functools.lru_cache(maxsize=1024)
-def _written_unit(own: str, heading: str, below: str) -> Any:
-    in_heading = split_heading(without_suffix(heading))[1]
-    written = (_NO_UNIT.sub("", one) for one in (own, in_heading, below))
-    texts = [
-        text for one in written if (text := re.sub(r'^"\W*"$', "", one).strip(" ,;/"))
-    ]
-    known = (unit for unit in map(parse_unit, texts) if unit is not None)
-    return next(known, u.UnrecognizedUnit(texts[0]) if texts else None)
-
-
-def cells_of(
-    column: Any, kind: type | None = None, decimal_comma: bool = False
-) -> list[Any]:
+def cells_of(column: Any, kind: type | None = None) -> list[Any]:
     """Return a column's cells as numbers or text, and `None` where they are empty.
 
     ``kind`` is `str` for text, `float` for a column that should hold numbers, or `None`.
     """
     if not isinstance(column, np.ndarray) or column.ndim != 1:
         return [None] * len(column)
-    values, is_empty = _unmasked(column)
+    values = np.asarray(getattr(column, "unmasked", column))
     cells = values.tolist()
     if kind is str or values.dtype.kind in "SUO":
-        cells = [_from_text(cell, kind, decimal_comma) for cell in cells]
-    for row in np.flatnonzero(is_empty).tolist():
+        has_comma = (getattr(column, "meta", None) or {}).get("decimal_comma", False)
+        cells = [_from_text(cell, kind, has_comma) for cell in cells]
+    is_nan = values.dtype.kind == "f" and np.isnan(values)
+    for row in np.flatnonzero(getattr(column, "mask", False) | is_nan).tolist():
         cells[row] = None
     return cells
 
 
-def _unmasked(column: Any) -> tuple[np.ndarray, np.ndarray]:
-    values = np.asarray(getattr(column, "unmasked", column))
-    is_nan = np.isnan(values) if values.dtype.kind == "f" else False
-    return values, np.asarray(getattr(column, "mask", False)) | is_nan
-
-
-def _from_text(cell: Any, kind: type | None, decimal_comma: bool) -> Any:
+def _from_text(cell: Any, kind: type | None, has_comma: bool) -> Any:
     if isinstance(cell, np.ndarray | list):
         return None
     if kind is not str and not isinstance(cell, str | bytes):
@@ -314,12 +245,11 @@ def _from_text(cell: Any, kind: type | None, decimal_comma: bool) -> Any:
         return None
     if kind is str:  # Whole numbers gain a ".0" in pandas, once a value is missing.
         return re.sub(r"^(-?\d+)\.0$", r"\1", text) if text.endswith(".0") else text
-    text = with_decimal_point(text) if decimal_comma else text
     if kind is float:
-        measured = _WITH_ERROR.fullmatch(text := text.replace("−", "-"))
+        text = (text.replace(",", ".") if has_comma else text).replace("−", "-")
         with suppress(ValueError):
-            return float(measured[1] if measured else text)
-    return None if text == "?" else text
+            return float(found[1] if (found := _WITH_ERROR.fullmatch(text)) else text)
+    return None if text == "?" else with_decimal_point(text) if has_comma else text
 
 
 def with_decimal_point(text: str) -> str:

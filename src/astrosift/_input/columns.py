@@ -3,11 +3,13 @@
 import dataclasses
 import difflib
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
 
 from .._base.column_names import column_key, matching_headings, stem
 from .._base.exceptions import AstrosiftError
 from .._registry.column import Column
 from .._registry.registry import registry
+from .position_columns import ucd_of
 
 # The spellings of each standard column, best first. Plugins' own go in place of "*".
 _SPELLINGS = {
@@ -64,7 +66,7 @@ def mapped_columns(
         found = (
             heading
             if heading in headings
-            else best_heading(name, (stem(heading),), alike)
+            else _best_heading(name, (stem(heading),), alike)
         )
         if not found and heading.lower() != "none":
             raise AstrosiftError(
@@ -76,10 +78,20 @@ def mapped_columns(
     return chosen
 
 
-def best_heading(
+def text_heading(name: str, declared: Column, table: Mapping[str, Any]) -> str | None:
+    """Return the heading of a column of text, if the table has it."""
+    if name not in STANDARD:
+        return declared.find(name, table)
+    found = _best_heading(name, declared.spellings, table)
+    if found or name != "name":
+        return found
+    marked = [one for one in table if ucd_of(table[one]) == "meta.id;meta.main"]
+    return next(iter([*marked, *matching_headings(("source_id",), (*table,))]), None)
+
+
+def _best_heading(
     name: str, spellings: tuple[str, ...], headings: Iterable[str]
 ) -> str | None:
-    """Return the heading that best spells a column of text, if any does."""
     found = matching_headings(spellings, tuple(headings))
     alike = [one for one in found if stem(one) == stem(found[0])]
     if len(alike) > 1 and alike[0] not in spellings:

@@ -57,7 +57,7 @@ def read_delimited(
             cells = _typed(cells, name, as_text, decimal_comma=comma)
         if not name and (cells.mask if hasattr(cells, "mask") else cells == "").all():
             continue
-        cells.meta.update({"unit": unit} if unit else {})
+        cells.meta.update({"unit": unit} if unit else {}, decimal_comma=comma)
         name = name or f"col{index + 1}"
         table.add_column(cells, name=name, copy=False, rename_duplicate=True)
     return table

@@ -13,10 +13,9 @@ from astropy.io import fits, votable
 from astropy.table import Column, MaskedColumn, Table
 
 from .delimited import AsText, read_delimited
+from .frames import LOOSE_CARDS, STANDARD_CARDS
 
 CHECKSUM_CARD = "SHA256"  # FITS keeps CHECKSUM for the file's own
-STANDARD_CARDS = "RADESYS", "RADECSYS", "EQUINOX"
-FRAME_CARDS = *STANDARD_CARDS, "COORDSYS", "FRAME", "EPOCH"
 _NO_NUMBER = "\ue000"  # before each cell, stops astropy from turning 007 into 7
 _VIZIER_COLUMN = re.compile(
     r"#Column\s+(?P<name>\S+)\s+\S+\s+(?P<description>.*?)\s*\[ucd=(?P<ucd>[^\]]*)\]"
@@ -38,10 +37,14 @@ def read_fits(file: File, is_known: Callable[[str], bool], _: AsText) -> Table:
         refuse_several([one.name or f"HDU {hdus.index(one)}" for one in (hdu, *others)])
         table, primary = Table.read(hdu, format="fits"), hdus[0].header
         for number, name in enumerate(hdu.columns.names, 1):
-            if (ucd := hdu.header.get(f"TUCD{number}")) and name in table.colnames:
-                table[name].info.meta["ucd"] = ucd
+            if isinstance(column := table.columns.get(name), Column):
+                column.description = column.description or hdu.header.get(
+                    f"TCOMM{number}"
+                )
+                if ucd := hdu.header.get(f"TUCD{number}"):
+                    column.meta["ucd"] = ucd
     if not any(key in table.meta for key in STANDARD_CARDS):
-        for key in set(FRAME_CARDS).intersection(primary):
+        for key in {*STANDARD_CARDS, *LOOSE_CARDS}.intersection(primary):
             table.meta.setdefault(key, primary[key])
     if CHECKSUM_CARD in table.meta:
         table.meta["checksum"] = table.meta.pop(CHECKSUM_CARD)

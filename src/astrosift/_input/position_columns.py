@@ -11,10 +11,11 @@ from astropy.table import Table
 
 from .._base.column_names import column_key, split_heading, stem
 from .._base.exceptions import AstrosiftError
-from .._data.source_cells import cells_of, unit_of
+from .._base.units import unit_of
+from .._data.source_cells import cells_of
 from .._registry.column import Column
 from .._registry.registry import registry
-from .frames import HOW_TO_MAP, declared_frame, frame_of
+from .frames import HOW_TO_MAP, ICRS, frame_of
 
 # The words for each angle. Those after the bar also have other meanings.
 _WORDS = {
@@ -122,7 +123,7 @@ def find_positions(
             (one.lon, one.lat) != (("ra",), ("dec",)),
             one.is_galactic,
             not one.is_usual,
-            not one.is_galactic and frame_of(table, one.lon[0])["frame"] != "icrs",
+            not one.is_galactic and frame_of(table, one.lon[0]) not in (ICRS, None),
             bool(_first_texts(table[one.lon[0]])) or len(one.lon) > 1,
             stem(one.lon[0]) != "ra",
             "stack" in stem(one.lon[0]),  # often missing where a mean position is not
@@ -177,9 +178,7 @@ def _is_whole_position(table: Table, heading: str) -> bool:
         return False
     cells = _first_texts(table[heading])
     is_equatorial = "radec" in stem(heading) or any(map(_IN_HOURS.match, cells))
-    return _holds_angles(cells) and bool(
-        is_equatorial or declared_frame(table, heading)
-    )
+    return _holds_angles(cells) and bool(is_equatorial or frame_of(table, heading))
 
 
 def _mixed_pair(table: Table, headings: Sequence[str]) -> list[PositionColumns]:
@@ -189,9 +188,8 @@ def _mixed_pair(table: Table, headings: Sequence[str]) -> list[PositionColumns]:
     if len(lon) != 1 or len(lat) != 1 or not is_position(lon[0]):
         return []
     is_numbered = any(re.search(r"_\d$", one) for one in lon + lat)  # of two tables
-    if is_numbered or frame_of(table, lon[0]) != frame_of(table, lat[0]):
-        return []
-    return [PositionColumns(lon, lat)]
+    first, second = (frame_of(table, one) or ICRS for one in lon + lat)
+    return [] if is_numbered or first != second else [PositionColumns(lon, lat)]
 
 
 def _look_alikes(table: Table, headings: Sequence[str]) -> Iterator[tuple[str, str]]:

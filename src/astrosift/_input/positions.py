@@ -13,7 +13,8 @@ import numpy as np
 from astropy.table import Table
 
 from .._base.exceptions import AstrosiftError
-from .._data.source_cells import cells_of, unit_of
+from .._base.units import unit_of
+from .._data.source_cells import cells_of
 from .frames import GALACTIC, HOW_TO_MAP, ICRS, frame_of
 from .position_columns import PositionColumns, find_positions
 
@@ -85,7 +86,7 @@ class Positions:
         self._table, self._columns = table, columns
         self.headings = columns.lon + columns.lat
         self._frame = (
-            GALACTIC if columns.is_galactic else frame_of(table, columns.lon[0])
+            GALACTIC if columns.is_galactic else frame_of(table, columns.lon[0]) or ICRS
         )
         is_pair = len(columns.lon) == len(columns.lat) == 1
         self._scales = {one: _scale(table, one) for one in self.headings if is_pair}
@@ -160,9 +161,8 @@ class Positions:
 
     def _angles(self, parts: Sequence[str], rows: range) -> list[float | str]:
         """Return one angle of each row in degrees, or as text if it is sexagesimal."""
-        comma = self._table.meta.get("decimal_comma", False)
         columns = [self._table[one][rows.start : rows.stop] for one in parts]
-        cells = [cells_of(one, float, comma) for one in columns]
+        cells = [cells_of(one, float) for one in columns]
         if scale := self._scales.get(parts[0]):
             return [
                 "" if x is None else x if isinstance(x, str) else x * scale

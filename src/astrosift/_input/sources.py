@@ -172,9 +172,7 @@ def _what_was_read(
 ) -> list[str]:
     """Return sentences on the headings that were taken, and on what the recipe lacks."""
     lines, source = catalog.what_was_read(known), catalog[0]
-    lines += dict.fromkeys(
-        getattr(survey, "describe_columns", lambda _: "")(source) for survey in surveys
-    )
+    lines += dict.fromkeys(survey.describe_columns(source) for survey in surveys)
     of_surveys = {name for survey in surveys for name in survey.columns}
     if lacking := [
         name
