@@ -18,6 +18,8 @@ class Reply:
 class Request:
     path: str
     query: dict
+    agent: str = ""
+    target: str = ""
 
 
 class LoopbackArchive(ThreadingHTTPServer):
@@ -60,7 +62,9 @@ class Handler(BaseHTTPRequestHandler):
         query = dict(parse_qsl(address.query) + parse_qsl(form))
         if form:
             query["body"] = form
-        reply = self.server.answer(Request(address.path, query))
+        reply = self.server.answer(
+            Request(address.path, query, self.headers.get("User-Agent"), self.path)
+        )
         body = reply.body.encode() if isinstance(reply.body, str) else reply.body
         self.send_response(reply.status)
         for name, value in {"Content-Length": len(body), **reply.headers}.items():

@@ -9,6 +9,7 @@ from loopback import Reply
 from toy import ARCHIVE
 
 from astrosift import NoDataError, SourceError, conf
+from astrosift._stages import archive as archives
 
 
 def get(name="a"):
@@ -113,6 +114,42 @@ def test_a_mirror_answers_at_once_and_shares_the_cache(archive):
     assert mirrored.get("/", parse=float) == 7 and len(archive.requests) == 2
     with conf.set_temp("offline", True):
         assert ARCHIVE.get("/", parse=float) == 7
+    assert mirrored.get("/next", parse=float) == 7 and len(archive.requests) == 3
+
+
+def failures(names):
+    causes = []
+    for name in names:
+        with pytest.raises(SourceError) as fault:
+            get(name)
+        causes.append(fault.value.cause)
+    return causes
+
+
+def test_a_host_that_is_down_is_left_alone_for_a_while(archive, monkeypatch):
+    archive.route("toy.example/", Reply(status=503))
+    assert failures(range(20)) == ["archive_down"] * 20 and len(archive.requests) == 6
+    archive.route("toy.example/", "1")
+    monkeypatch.setattr(archives, "REST_SECONDS", 0)
+    assert get() == 1
+
+
+def test_a_few_bad_sources_do_not_close_a_host_that_works(archive):
+    archive.route(
+        "toy.example/", "1", *[Reply(status=500)] * 20, *[Reply(status=400)] * 9, "2"
+    )
+    get("first")
+    failures(range(14))
+    assert get() == 2
+
+
+def test_requests_keep_to_the_stated_rate(archive, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(time, "monotonic", lambda: 0)
+    monkeypatch.setattr(time, "sleep", pauses.append)
+    archive.route("toy.example/", "1")
+    replace(ARCHIVE, max_per_second=5).get("/", parse=float)
+    assert pauses == [ARCHIVE.max_connections / 5]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import gzip
+from contextlib import suppress
 from pathlib import Path
 
 import astropy.units as u
@@ -376,25 +377,55 @@ def test_sample_cuts_read_an_export_and_its_units():
         select_sample(table)
 
 
-@pytest.mark.remote_data
+def test_one_odd_row_of_hash_stops_nothing(archive, caplog):
+    rows = [
+        "HASH|Name|PNstat|RAJ2000|DEJ2000|MajDiam|subClass|morphMainClass",
+        " | | |deg|deg|arcsec| | ",
+        "--|--|--|--|--|--|--|--",
+        "1|A\x96|T|283.396|+33.029|<5|a;r|E",
+        "2|B|T|999.99999|999.99999|9||R",
+        "3|C|NoS|10.0|+20.0|9|s|?",
+        "4|D|T|11.0|+21.0|9||B",
+        "5|cut short",
+        "6|a|tab|too|many|in|this|one|row",
+    ]
+    archive.route(VIZIER, "\n".join(rows).replace("|", "\t").encode("latin1"))
+    table = hash_catalog()
+    assert table["label"].tolist() == ["T", "", "T"]
+    assert table["mainClass"].tolist() == ["E", "", "B"]
+    assert "2 objects without a position" in caplog.text and "'NoS'" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("survey", "source"),
-    [
-        (DSS2(), Source("NGC 6720")),
-        (DSS2(colour=True), M57),
-        (WISE(), M57),
-        (PanSTARRS(), M57),
-        (IPHAS(), NORTH),
-        (VPHAS(), SOUTH),
-        (SHS(), SOUTH),
-    ],
+    [(DSS2(), M57), (PanSTARRS(field=30), M57), (SHS(), SOUTH), (IPHAS(), SOUTH)],
     ids=repr,
 )
-def test_live_survey_shows_a_bright_nebula(survey, source):
-    image = survey.fetch(source).filled()
-    assert image.cutout(image.shape[0] // 2).data.mean() > np.median(image.data)
+def test_the_stated_cost_is_what_is_left_to_download(archive, survey, source):
+    serve_shs(archive)
+    for address, reply in (HIPS, hips_reply), (LISTING, listing()), (FITSCUT, fitscut):
+        archive.route(address, reply)
+    requests, size = survey.cost(source)
+    assert not archive.requests
+    with suppress(NoDataError):
+        survey.fetch(source)
+    assert len(archive.requests) == requests and survey.cost(source) == (0, 0)
+    assert size == pytest.approx(sum(one.stat().st_size for one in cached()), rel=0.3)
+    assert all(one.agent.startswith("astrosift/") for one in archive.requests)
 
 
-@pytest.mark.remote_data
-def test_live_hash_catalogue():
-    assert (hash_catalog()["label"] == "T").sum() > 2000
+def test_an_archive_fetches_beside_an_image_that_has_a_wcs(archive):
+    archive.route(HIPS, hips_reply)
+    survey = DSS2(with_files=True, pixels=30)
+    assert survey.fetch(Source("a", data=sky("r"))).coord.separation(RING).mas < 1
+    with pytest.raises(NoDataError, match="no position"):
+        survey.fetch(Source("M 57", data=sky("r")["r"]))
+
+
+def test_an_offline_run_learns_in_bulk_which_pictures_it_lacks(archive):
+    archive.route(HIPS, hips_reply)
+    survey = DSS2(colour=True, field=540, pixels=30)
+    survey.fetch(M57)
+    with conf.set_temp("offline", True):
+        named, cached, absent = survey.fetch_many([Source("M 1"), M57, NORTH])
+    assert (named, cached, absent.cause) == (None, None, "offline")

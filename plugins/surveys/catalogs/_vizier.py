@@ -5,20 +5,29 @@ import json
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import astropy.units as u
 import numpy as np
 
-from astrosift import Archive, SourceError, conf
+from astrosift import NoDataError, SourceError, conf
 
-if TYPE_CHECKING:
-    from astropy.coordinates import SkyCoord
+from ..images._cds import VIZIER
 
-VIZIER = Archive("VizieR", "https://vizier.cds.unistra.fr", max_connections=1)
 POSITIONS_PER_REQUEST = 500
+# VizieR has sent empty tables by mistake, so a position that must match goes with each
+# request: the central star of NGC 6720, or NGC 6803.
+WITNESSES = {
+    "I/355/gaiadr3": (283.3962, 33.0291),
+    **dict.fromkeys(
+        ["II/246/out", "II/328/allwise", "V/114/msx6_gp"], (292.81837, 10.05611)
+    ),
+}
+WITNESS_ARCSEC = 3.0
 
 Row = dict[str, Any]
+Place = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -29,51 +38,61 @@ class Match:
     radius_arcsec: float
     columns: tuple[str, ...]
 
-    def nearest(self, coords: Sequence["SkyCoord"]) -> list[Row | SourceError]:
-        """Return each position's nearest row, which is empty if there is none.
+    def nearest(self, places: Sequence[Place]) -> list[Row | SourceError]:
+        """Return the nearest row to each (ra, dec), which is empty if there is none.
 
         Each position has its own entry in the cache, so that another list, or one
         source alone, can use it. The first that is missing brings those after it.
         """
-        places = list(map(_degrees, coords))
+        places = [_degrees(one) if hasattr(one, "icrs") else one for one in places]
+        what = self.tables, self.radius_arcsec, self.columns
+        keys = [(*what, f"{ra:.6f} {dec:.6f}") for ra, dec in places]
         replies: dict[int, Row] = {}
-        outage: list[SourceError] = []
+        outage = VIZIER.offline_error() if conf.offline else None
 
-        def row_at(index: int) -> Row | SourceError:
-            def request() -> bytes:
-                if outage:  # do not wait for it again with every source
-                    raise outage[0]
-                if index not in replies:
-                    batch = places[index : index + POSITIONS_PER_REQUEST]
-                    replies.update(enumerate(self._ask(batch), index))
-                return json.dumps(replies[index]).encode()
+        def request(index: int) -> bytes:
+            if outage:
+                raise outage
+            if index not in replies:
+                batch = places[index : index + POSITIONS_PER_REQUEST]
+                replies.update(enumerate(self._ask(batch), index))
+            return json.dumps(replies[index]).encode()
 
-            ra, dec = places[index]
-            key = self.tables, self.radius_arcsec, self.columns, f"{ra:.6f} {dec:.6f}"
+        rows: list[Row | SourceError] = []
+        for index, is_cached in enumerate(VIZIER.holds(keys)):
+            if outage and not is_cached:  # do not wait for it again with every source
+                rows.append(outage)
+                continue
             try:
-                return VIZIER.call(key, request, parse=json.loads)
+                rows.append(
+                    VIZIER.call(keys[index], partial(request, index), parse=_row)
+                )
+            except NoDataError:
+                rows.append({})
             except SourceError as error:
-                outage.append(error)
-                return error.with_traceback(None)
+                rows.append(outage := error.with_traceback(None))
+        return rows
 
-        return list(map(row_at, range(len(places))))
-
-    def _ask(self, places: Sequence[tuple[float, float]]) -> list[Row]:
-        import requests
+    def _ask(self, places: Sequence[Place]) -> list[Row]:
         from astropy.coordinates import SkyCoord
         from astroquery.vizier import VizierClass
 
+        witnesses = [WITNESSES[table] for table in self.tables if table in WITNESSES]
         client = VizierClass(columns=["_r", *self.columns], row_limit=-1)
         script = client.query_region_async(
-            SkyCoord(*np.transpose(places), unit="deg"),
-            radius=self.radius_arcsec * u.arcsec,
+            SkyCoord(*np.transpose([*places, *witnesses]), unit="deg"),
+            radius=max(self.radius_arcsec, WITNESS_ARCSEC) * u.arcsec,
             catalog=list(self.tables),
             get_query_payload=True,
         )
-        url = VIZIER.url("/viz-bin/votable")
-        response = requests.post(url, data=script, timeout=conf.timeout)
-        response.raise_for_status()
-        return self._read(response.content, len(places))
+        reply = VIZIER.request("/viz-bin/votable", form=script)
+        rows = self._read(reply, len(places) + len(witnesses))
+        if witnesses and not any(rows):
+            raise ValueError(
+                f"it lacks a source that {self.tables[0]} is known to have"
+            )
+        near = rows[: len(places)]
+        return [row if row and row["_r"] <= self.radius_arcsec else {} for row in near]
 
     def _read(self, reply: bytes, count: int) -> list[Row]:
         from astropy.io import votable
@@ -101,10 +120,14 @@ class Match:
         return rows
 
 
-def _degrees(coord: "SkyCoord") -> tuple[float, float]:
-    # Several times as fast as asking a SkyCoord for its ra and dec.
-    place = coord.icrs.frame.represent_as("unitspherical")
-    return place.lon.deg, place.lat.deg
+def _row(body: bytes) -> Row:
+    if not (row := json.loads(body)):  # so that the cache asks again in time
+        raise NoDataError("no counterpart")
+    return row
+
+
+def _degrees(coord: Any) -> Place:
+    return coord.icrs.ra.deg, coord.icrs.dec.deg
 
 
 def _plain(cell: Any) -> Any:

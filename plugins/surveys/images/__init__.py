@@ -35,6 +35,15 @@ def astrosift_catalogs() -> dict[str, str]:
 
 
 @hookimpl
+def astrosift_checks() -> dict[str, str]:
+    """Offer the known answers of the name resolver and of HASH."""
+    return {
+        "hash": f"{__name__}._hash_catalog:known_answers",
+        "sesame": f"{__name__}._cds:known_answers",
+    }
+
+
+@hookimpl
 def astrosift_headers() -> dict[str, str]:
     """Offer what the headers of particular surveys imply."""
     return {

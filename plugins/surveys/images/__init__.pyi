@@ -1,3 +1,4 @@
+from ._cds import resolve_name as resolve_name
 from ._cutouts import CutoutSurvey as CutoutSurvey
 from ._hash_catalog import hash_catalog as hash_catalog
 from ._hash_catalog import resolved_hash_catalog as resolved_hash_catalog
@@ -12,5 +13,4 @@ from ._hips import HipsSurvey as HipsSurvey
 from ._local import ImageFile as ImageFile
 from ._local import read_image as read_image
 from ._panstarrs import PanSTARRS as PanSTARRS
-from ._sesame import resolve_name as resolve_name
 from ._shs import SHS as SHS

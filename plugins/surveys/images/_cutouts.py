@@ -1,23 +1,35 @@
 """What the surveys that serve cutouts share."""
 
 import io
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import astropy.units as u
 import numpy as np
 from astropy.coordinates import SkyCoord
+from scipy import ndimage
 
-from astrosift import ImageResource, NoDataError, Source, SourceError, Survey
+from astrosift import (
+    ImageResource,
+    KnownAnswer,
+    NoDataError,
+    Source,
+    SourceError,
+    Survey,
+)
 
+from ._cds import resolve_name
 from ._coverage import about_target, mark_padding
 from ._decoding import decode
-from ._sesame import resolve_name
+from ._local import ImageFile
 
 FIELD_IN_DIAMETERS = 3
+RING = "NGC 6720", 283.3962, 33.0291
+BUG = "NGC 6302", 258.4354, -37.1031
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +45,8 @@ class CutoutSurvey(Survey):
         A fixed width, in arcseconds if a number. By default it is three times the
         source's diameter, between `min_field` and `max_field`.
     with_files : bool, optional
-        Whether to serve sources that have files of their own too.
+        Whether to serve sources that have files of their own too. One without a
+        position is taken to lie in the middle of its image, if that has a WCS.
 
     Examples
     --------
@@ -63,6 +76,8 @@ class CutoutSurvey(Survey):
     """The widest field."""
     min_coverage: ClassVar[float] = 0.5
     """The share of the field that must have data."""
+    known_object: ClassVar[tuple[str, float, float] | None] = None
+    """The name, ra and dec of a bright, extended object, for `~astrosift.check`."""
 
     def __post_init__(self) -> None:
         field = self.min_field if self.field is None else self.field
@@ -78,10 +93,10 @@ class CutoutSurvey(Survey):
         """Return a square image of this width about an ICRS position."""
 
     def serves(self, source: Source) -> bool:
-        return not source.has_data or (self.with_files and source.coord is not None)
+        return not source.has_data or self.with_files
 
     def fetch(self, source: Source) -> ImageResource:
-        coord = resolve_name(source.name) if source.coord is None else source.coord.icrs
+        coord = _position(source).icrs
         if not self.covers(coord):
             raise NoDataError(f"outside the area of {self.name}", cause="not_covered")
         image = self.download(coord, self._field(source.size))
@@ -94,6 +109,43 @@ class CutoutSurvey(Survey):
             )
         return image
 
+    def cost(self, source: Source) -> tuple[float, float]:
+        if source.coord is None:  # it may lie anywhere
+            return self.download_cost(None, self._field(source.size))
+        if not self.covers(coord := source.coord.icrs):
+            return 0, 0
+        return self.download_cost(coord, self._field(source.size))
+
+    def download_cost(
+        self, coord: SkyCoord | None, field: u.Quantity
+    ) -> tuple[float, float]:
+        """Return the requests and bytes that `download` would take."""
+        return 1, 0
+
+    def known_answers(self) -> Iterable[KnownAnswer]:
+        if self.known_object is None:
+            return []
+        name, *place = self.known_object
+        source = Source(name, coord=SkyCoord(*place, unit="deg"), size=80 * u.arcsec)
+        expected: dict[str, Any] = {"S/N": (3, np.inf), "arcsec off": (0, 30)}
+        if self._bands:
+            expected["bands"] = " ".join(self._bands)
+        if "Ha" in self._bands:
+            expected["Ha over continuum"] = 1, np.inf
+        about = f"{name} in {', '.join(self._bands)}" if self._bands else name
+        return [KnownAnswer(about, lambda: _nebula_in(self.fetch(source)), expected)]
+
+    def _uncovered(self, ra: float, dec: float) -> KnownAnswer:
+        """Expect the archive itself to say that it lacks a position."""
+        source = Source(f"{ra} {dec:+}", coord=SkyCoord(ra, dec, unit="deg"))
+        ask = lambda: _nebula_in(self.fetch(source))  # noqa: E731
+        return KnownAnswer(f"nothing at {source.name}", ask, {"cause": "not_covered"})
+
+    @property
+    def _bands(self) -> tuple[str, ...]:
+        """The bands that it gives, if they are known beforehand."""
+        return ()
+
     def _field(self, size: u.Quantity | None) -> u.Quantity:
         if self.field is not None:
             return u.Quantity(self.field, u.arcsec)
@@ -101,6 +153,38 @@ class CutoutSurvey(Survey):
             return self.min_field.to(u.arcsec)
         field = FIELD_IN_DIAMETERS * size.to(u.arcsec)
         return np.clip(field, self.min_field, self.max_field)
+
+
+def _position(source: Source) -> SkyCoord:
+    if source.coord is not None:
+        return source.coord
+    if not source.has_data:
+        return resolve_name(source.name)
+    own = ImageFile().fetch(source)
+    if own.wcs is None or source.simulated:
+        raise NoDataError("no position by which to fetch an image", cause="no_position")
+    return own.wcs.pixel_to_world(*own.centre)
+
+
+def _nebula_in(image: ImageResource) -> dict[str, Any]:
+    """Return where the extended light of an image lies, and how it stands out."""
+    small, signal = image.filled().resize(100), {}
+    for name, band in small.bands.items():
+        noise = np.median(abs(band[3:] - band[:-3])) / 0.954 or np.nan
+        signal[name] = (ndimage.median_filter(band, 9) - np.median(band)) / noise
+    light = signal.get("Ha", np.mean(list(signal.values()), axis=0))
+    # The widest patch, since a star may be brighter.
+    patches, _ = ndimage.label(light > max(3, np.percentile(light, 99) / 4))
+    widest = patches == np.bincount(patches[patches > 0], minlength=1).argmax()
+    off = math.dist(ndimage.center_of_mass(widest)[::-1], small.centre)
+    values = {
+        "bands": " ".join(image.bands),
+        "S/N": np.median(light[widest]),
+        "arcsec off": off * u.Quantity(small.pixel_scale).to_value(u.arcsec),
+    }
+    if "Ha" in signal and (continuum := signal.get("r", signal.get("SR"))) is not None:
+        values["Ha over continuum"] = light.clip(0).sum() / continuum.clip(0).sum()
+    return values
 
 
 def parse_cutout(body: bytes) -> ImageResource:

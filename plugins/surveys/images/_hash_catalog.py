@@ -1,40 +1,46 @@
 """The catalogue of the HASH planetary nebula database."""
 
 import io
+import logging
 from pathlib import Path
+from typing import Any
 
 import astropy.units as u
 import numpy as np
 from astropy.coordinates import SkyCoord
-from astropy.table import Table
+from astropy.table import MaskedColumn, Table
 
-from astrosift import Archive, AstrosiftError, Catalog
+from astrosift import AstrosiftError, Catalog, KnownAnswer
 
-VIZIER = Archive(
-    "VizieR",
-    "https://vizier.cds.unistra.fr",
-    max_connections=1,
-    mirrors=("https://vizier.cfa.harvard.edu",),
-)
+from ._cds import VIZIER
+
+log = logging.getLogger(__name__)
+
 NO_SIZE = 99999
-
-SPELLINGS = {
-    "idPNMain": ("hash",),
-    "name": ("name",),
-    "ra": ("raj2000",),
-    "dec": ("dej2000",),
-    "size": ("majdiam",),
-    "label": ("pnstat",),
-    "mainClass": ("mainclass", "morph", "mclass"),
-    "domain": ("domain",),
+MORPHOLOGIES = list("ERBIAS")
+STATUSES = """T L P c s X N q test o ooun a b k e r star cir Cl* CGb CV* WD* EmO HII iISM
+RNe agb agb? Be* Be? Em* ?Em* G G? HH HH? SNR SR? Sy* Sy? Y*O Y*? ev ev?""".split()  # noqa: SIM905
+HEADINGS = {
+    "hash": "idPNMain",
+    "name": "name",
+    "raj2000": "ra",
+    "dej2000": "dec",
+    "majdiam": "size",
+    "pnstat": "label",
+    "domain": "domain",
 }
 
 
-def hash_catalog() -> Table:
+def hash_catalog(*, magellanic: bool = False) -> Table:
     """Return VizieR's open copy of HASH (V/163), through the cache.
 
-    As in Awang Iskandar et al. (2020), planetary nebulae of the Magellanic Clouds are
-    left out.
+    Rows without a position are dropped, and an unknown status is blank, with a warning.
+
+    Parameters
+    ----------
+    magellanic : bool, optional
+        Keep the planetary nebulae of the Magellanic Clouds, which Awang Iskandar et al.
+        (2020) left out.
 
     Returns
     -------
@@ -47,7 +53,37 @@ def hash_catalog() -> Table:
     >>> hash_catalog()["name", "label"].pprint()  # doctest: +SKIP
     """
     query = {"-source": "V/163/pnmain", "-out.all": "", "-out.max": "unlimited"}
-    return VIZIER.get("/viz-bin/asu-tsv", query, parse=_parse)
+    table = VIZIER.get("/viz-bin/asu-tsv", query, parse=_parse)
+    if lost := (left_out := table["ra"].mask | table["dec"].mask).sum():
+        log.warning("HASH has %d objects without a position; they are left out.", lost)
+    if odd := table.meta["unknown statuses"]:
+        log.warning("HASH's status %s is unknown; those objects have no label.", odd)
+    if "domain" in table.colnames and not magellanic:
+        is_nebula = np.isin(table["label"], ["T", "L", "P"])
+        left_out |= is_nebula & np.isin(table["domain"], ["LMC", "SMC"])
+    return table[~left_out]
+
+
+def known_answers() -> list[KnownAnswer]:
+    """Return what V/163 must hold."""
+
+    def ask() -> dict[str, Any]:
+        table = hash_catalog()
+        dumbbell = table["name", "label", "size"][table["idPNMain"] == "501"]
+        return dict(dumbbell[0] if dumbbell else {}) | {
+            "true nebulae": (table["label"] == "T").sum(),
+            "unknown statuses": table.meta["unknown statuses"] or "none",
+            "morphology": "mainClass" in table.colnames,
+        }
+
+    expected = {
+        "name": "NGC 6853",
+        "label": "T",
+        "size": (450, 500),
+        "morphology": True,
+    }
+    expected |= {"true nebulae": (2500, np.inf), "unknown statuses": "none"}
+    return [KnownAnswer("V/163, and its object 501", ask, expected)]
 
 
 def resolved_hash_catalog() -> Table:
@@ -111,7 +147,7 @@ def select_sample(
 def _parse(body: bytes) -> Table:
     import pandas as pd
 
-    lines = body.decode().splitlines()
+    lines = body.decode(errors="replace").split("\n")
     for line in lines:
         if line.startswith("#INFO\tError="):
             raise ValueError(line.partition("=")[2].strip())
@@ -120,21 +156,30 @@ def _parse(body: bytes) -> Table:
     if len(lines) < 4 or not lines[2].startswith("-"):
         raise ValueError("it is not a table")
     text = io.StringIO("\n".join([lines[0], *lines[3:]]))
-    rows = pd.read_csv(text, sep="\t", dtype=str, keep_default_na=False, quoting=3)
-    usual = {spelt: name for name, forms in SPELLINGS.items() for spelt in forms}
-    rows = rows.map(str.strip).rename(
-        columns=lambda name: usual.get(name.lower(), name)
+    rows = pd.read_csv(
+        text, sep="\t", dtype=str, keep_default_na=False, quoting=3, on_bad_lines="skip"
     )
-    if "domain" in rows:
-        magellanic = rows["domain"].isin(["LMC", "SMC"])
-        rows = rows[~(magellanic & rows["label"].isin(["T", "L", "P"]))]
+    rows = rows.fillna("").map(str.strip)
+    rows = rows.rename(columns=lambda name: HEADINGS.get(name.lower(), name))
+    # CDS's heading for the morphology is not documented, so its values decide.
+    for heading in rows.filter(regex="(?i)morph|class"):
+        is_shape = rows[heading].isin(MORPHOLOGIES)
+        if is_shape.sum() > (rows[heading] != "").sum() / 2:
+            rows["mainClass"] = rows.pop(heading).where(is_shape, "")
+            break
+    odd = sorted(set(rows["label"]) - {"", *STATUSES})
+    rows["label"] = rows["label"].mask(rows["label"].isin(odd), "")
     # Rows are told apart by name, which some objects lack and a few share.
     unclear = (rows["name"] == "") | rows["name"].duplicated(keep=False)
     names = rows["name"].mask(unclear, rows["name"] + " HASH " + rows["idPNMain"])
     table = Table({name: rows[name].to_numpy(str) for name in rows})
     table["name"] = names.str.strip().to_numpy(str)
-    for name, unit in ("ra", u.deg), ("dec", u.deg), ("size", u.arcsec):
-        values = pd.to_numeric(rows[name].replace("", None)).to_numpy(float)
-        table[name] = np.ma.masked_where(~(values < NO_SIZE), values)
-        table[name].unit = unit
+    table.meta["unknown statuses"] = ", ".join(map(repr, odd))
+    for name, unit, most in (
+        ("ra", "deg", 360),
+        ("dec", "deg", 90),
+        ("size", "arcsec", NO_SIZE - 1),
+    ):
+        values = pd.to_numeric(rows[name], errors="coerce").to_numpy(float)
+        table[name] = MaskedColumn(values, mask=~(abs(values) <= most), unit=unit)
     return table

@@ -1,15 +1,16 @@
 """Surveys served by the CDS hips2fits service."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, ClassVar
 
 import astropy.units as u
 from astropy.coordinates import SkyCoord
 
-from astrosift import Archive, ImageResource, conf
+from astrosift import Archive, ImageResource, KnownAnswer, Source, SourceError, conf
 
-from ._cutouts import CutoutSurvey, as_plates, download_bands, parse_cutout
+from ._cutouts import BUG, RING, CutoutSurvey, as_plates, download_bands, parse_cutout
 from ._seams import check_seams
 
 HIPS2FITS = Archive(
@@ -59,33 +60,50 @@ class HipsSurvey(CutoutSurvey):
         if self.pixels is not None and not 8 <= self.pixels <= MAX_PIXELS:
             raise ValueError(f"pixels must be between 8 and {MAX_PIXELS}.")
 
+    @property
+    def _bands(self) -> tuple[str, ...]:
+        return tuple(self.hips)
+
     def download(self, coord: SkyCoord, field: u.Quantity) -> ImageResource:
-        return download_bands(
-            lambda band: self._cutout(self.hips[band], coord, field), self.hips
-        )
+        pixels = self._pixels(field)
+        query = {"ra": coord.ra.deg, "dec": coord.dec.deg, "fov": field.to_value(u.deg)}
+        query |= {
+            "width": pixels,
+            "height": pixels,
+            "projection": "TAN",
+            "format": "fits",
+        }
+        keys = self._keys([(coord.ra.deg, coord.dec.deg)], field)
+        keys_by_band = dict(zip(self._maps, keys, strict=True))
 
-    def _cutout(self, hips: str, coord: SkyCoord, field: u.Quantity) -> ImageResource:
+        def cutout(band: str) -> ImageResource:
+            hips = self._maps[band]
+            request = partial(HIPS2FITS.request, PATH, query | {"hips": hips})
+            image = HIPS2FITS.call(keys_by_band[band], request, parse=parse_cutout)
+            return image.north_up().replace(provenance=(f"{hips} from CDS hips2fits",))
+
+        return download_bands(cutout, self._maps)
+
+    def download_cost(
+        self, coord: SkyCoord | None, field: u.Quantity
+    ) -> tuple[float, float]:
+        places = [] if coord is None else [(coord.ra.deg, coord.dec.deg)]
+        requests = len(self._maps) - sum(HIPS2FITS.holds(self._keys(places, field)))
+        return requests, requests * 4 * self._pixels(field) ** 2
+
+    @property
+    def _maps(self) -> Mapping[str, str]:
+        return self.hips
+
+    def _pixels(self, field: u.Quantity) -> int:
         native = round(float(field / self.pixel_scale))
-        pixels = self.pixels or min(max(native, 8), DEFAULT_MAX_PIXELS)
+        return self.pixels or min(max(native, 8), DEFAULT_MAX_PIXELS)
 
-        def request() -> bytes:
-            from astroquery.hips2fits import hips2fitsClass
-
-            client = hips2fitsClass()
-            client.server, client.timeout = HIPS2FITS.url(PATH), conf.timeout
-            response = client.query_async(
-                **{"hips": hips, "width": pixels, "height": pixels, "format": "fits"},
-                **{"ra": coord.ra, "dec": coord.dec, "fov": field, "coordsys": "icrs"},
-                **{"projection": "TAN", "rotation_angle": 0 * u.deg},
-                # The client insists on these, which FITS replies ignore.
-                **{"min_cut": 0, "max_cut": 100, "stretch": "linear", "cmap": "Greys"},
-            )
-            response.raise_for_status()
-            return response.content
-
-        key = hips, f"{coord.ra.deg:.7f} {coord.dec.deg:.7f} {field:.3f}", pixels
-        image = HIPS2FITS.call(key, request, parse=parse_cutout)
-        return image.north_up().replace(provenance=(f"{hips} from CDS hips2fits",))
+    def _keys(self, places: Sequence[Any], field: u.Quantity) -> list[tuple]:
+        """Return how the cache knows each band's cutout at each (ra, dec)."""
+        width, pixels = f"{field:.3f}", self._pixels(field)
+        texts = (f"{ra:.7f} {dec:.7f} {width}" for ra, dec in places)
+        return [(hips, text, pixels) for text in texts for hips in self._maps.values()]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,16 +126,40 @@ class DSS2(HipsSurvey):
     colour: bool = False
 
     name = "DSS2"
+    known_object = RING
+    asks_in_bulk = True
     hips: ClassVar = {
         "B": "CDS/P/DSS2/blue",
         "R": "CDS/P/DSS2/red",
         "I": "CDS/P/DSS2/NIR",
     }
 
+    @property
+    def _bands(self) -> tuple[str, ...]:
+        return ("red", "green", "blue") if self.colour else super()._bands
+
     def download(self, coord: SkyCoord, field: u.Quantity) -> ImageResource:
-        if self.colour:
-            return self._cutout("CDS/P/DSS2/color", coord, field)
         return as_plates(super().download(coord, field))
+
+    def fetch_many(self, sources: Sequence[Source]) -> list[SourceError | None]:
+        """Tell at once which pictures an offline run lacks, and leave the others."""
+        if not (conf.offline and self.colour and self.field):
+            return [None] * len(sources)
+        places, error = (
+            [source.degrees for source in sources],
+            HIPS2FITS.offline_error(),
+        )
+        keys = self._keys(list(filter(None, places)), self._field(None))
+        held = iter(HIPS2FITS.holds(keys))
+        return [error if place and not next(held) else None for place in places]
+
+    def known_answers(self) -> list[KnownAnswer]:
+        both = self, replace(self, colour=not self.colour)
+        return [known for one in both for known in HipsSurvey.known_answers(one)]
+
+    @property
+    def _maps(self) -> Mapping[str, str]:
+        return {"colour": "CDS/P/DSS2/color"} if self.colour else self.hips
 
 
 class WISE(HipsSurvey):
@@ -135,6 +177,7 @@ class WISE(HipsSurvey):
     """
 
     name = "WISE"
+    known_object = RING
     hips: ClassVar = {band: f"CDS/P/allWISE/{band}" for band in ("W2", "W3", "W4")}
     pixel_scale = 1.375 * u.arcsec
     min_field = 5 * u.arcmin
@@ -165,6 +208,7 @@ class IPHAS(_Mosaic):
     """
 
     name = "IPHAS"
+    known_object = "NGC 6781", 289.6170, 6.5387
     hips: ClassVar = {
         "i": "CDS/P/IPHAS/DR2/i",
         "r": "CDS/P/IPHAS/DR2/r",
@@ -193,6 +237,7 @@ class VPHAS(_Mosaic):
     """
 
     name = "VPHAS+"
+    known_object = BUG
     hips: ClassVar = {
         "i": "CDS/P/VPHAS/DR4/i",
         "r": "CDS/P/VPHAS/DR4/r",

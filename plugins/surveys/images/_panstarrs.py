@@ -6,12 +6,13 @@ import astropy.units as u
 import numpy as np
 from astropy.coordinates import SkyCoord
 
-from astrosift import Archive, ImageResource, NoDataError
+from astrosift import Archive, ImageResource, KnownAnswer, NoDataError
 
-from ._cutouts import CutoutSurvey, download_bands, parse_cutout
+from ._cutouts import RING, CutoutSurvey, download_bands, parse_cutout
 
 # STScI blocks users who hold more than ten connections.
 STSCI = Archive("Pan-STARRS", "https://ps1images.stsci.edu", max_connections=8)
+LISTING = "/cgi-bin/ps1filenames.py"
 BANDS = "grizy"
 PIXEL_SCALE = 0.25 * u.arcsec
 
@@ -39,8 +40,22 @@ class PanSTARRS(CutoutSurvey):
     field: float | u.Quantity | None = 150
 
     name = "Pan-STARRS"
+    known_object = RING
     max_field = 10 * u.arcmin
     min_coverage = 0.25
+    _bands = tuple(BANDS)
+
+    def download_cost(
+        self, coord: SkyCoord | None, field: u.Quantity
+    ) -> tuple[float, float]:
+        if coord is not None:
+            (is_done,) = STSCI.holds([[LISTING, _stacks_query(coord), None]])
+            if is_done or coord.dec.deg < -30:
+                return int(not is_done), 0
+        return 1 + len(BANDS), 4 * len(BANDS) * float(field / PIXEL_SCALE) ** 2
+
+    def known_answers(self) -> list[KnownAnswer]:
+        return [*super().known_answers(), self._uncovered(100, -60)]
 
     def download(self, coord: SkyCoord, field: u.Quantity) -> ImageResource:
         pixels = round(float(field / PIXEL_SCALE))
@@ -64,10 +79,13 @@ def _position(coord: SkyCoord) -> dict[str, str]:
     return {"ra": f"{coord.ra.deg:.7f}", "dec": f"{coord.dec.deg:.7f}"}
 
 
+def _stacks_query(coord: SkyCoord) -> dict[str, str]:
+    return _position(coord) | {"filters": BANDS, "type": "stack"}
+
+
 def _list_stacks(coord: SkyCoord) -> dict[str, str]:
     """Return, by band, the files of the skycell that holds a position."""
-    query = _position(coord) | {"filters": BANDS, "type": "stack"}
-    return STSCI.get("/cgi-bin/ps1filenames.py", query, parse=_parse_listing)
+    return STSCI.get(LISTING, _stacks_query(coord), parse=_parse_listing)
 
 
 def _parse_listing(body: bytes) -> dict[str, str]:

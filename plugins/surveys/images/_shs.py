@@ -8,13 +8,15 @@ from urllib.parse import urlsplit
 import astropy.units as u
 from astropy.coordinates import SkyCoord
 
-from astrosift import Archive, ImageResource, NoDataError, conf
+from astrosift import Archive, ImageResource, KnownAnswer, NoDataError
 
-from ._cutouts import CutoutSurvey, as_plates, parse_cutout
+from ._cutouts import BUG, CutoutSurvey, as_plates, parse_cutout
 
-WFAU = Archive("SuperCOSMOS", "http://www-wfau.roe.ac.uk", max_connections=2)
+# The service cuts its plates before it answers.
+WFAU = Archive(
+    "SuperCOSMOS", "http://www-wfau.roe.ac.uk", max_connections=2, patience=5
+)
 LINK = re.compile(r"""https?://[^\s"'<>]+\.fits\.gz""")
-TIMEOUTS = 5  # times the usual wait: the service cuts its plates before it answers
 # How the service words "not covered" is not documented, so any page without links counts,
 # provided that it speaks of the sky, as a proxy's does not, and reports no passing fault.
 ABOUT_THE_SKY = re.compile(
@@ -44,48 +46,53 @@ class SHS(CutoutSurvey):
     """
 
     name = "SHS"
+    known_object = BUG
     max_field = 15 * u.arcmin
+    _bands = "SR", "Ha"
 
     def covers(self, coord: SkyCoord) -> bool:
         return bool(coord.dec.deg <= 3 and abs(coord.galactic.b.deg) <= 15)
 
     def download(self, coord: SkyCoord, field: u.Quantity) -> ImageResource:
-        width = f"{field.to_value(u.arcmin):.2f}"
-        form = {
-            "coords": coord.to_string("hmsdms", sep=" ", precision=2),
-            "equinox": "2",  # J2000
-            "size": width,
-            "sizey": width,
-            "waveband": "3",  # both
-            "output": "4",
-            "gif": "0",
-        }
+        form = _form(coord, field)
         image = WFAU.call(form, lambda: _request_plates(form), parse=_parse_plates)
-        return (
-            as_plates(image)
-            .north_up()
-            .replace(provenance=("SHS from WFAU, Edinburgh",))
-        )
+        upright = as_plates(image).north_up()
+        return upright.replace(provenance=("SHS from WFAU, Edinburgh",))
+
+    def download_cost(
+        self, coord: SkyCoord | None, field: u.Quantity
+    ) -> tuple[float, float]:
+        if coord is not None and all(WFAU.holds([_form(coord, field)])):
+            return 0, 0
+        return 3, 4 * (field.to_value(u.arcsec) / 0.67) ** 2  # two plates of 16 bits
+
+    def known_answers(self) -> list[KnownAnswer]:
+        # Galactic (340, -14), which only the service knows to be beyond its plates.
+        return [*super().known_answers(), self._uncovered(269.61, -53.07)]
+
+
+def _form(coord: SkyCoord, field: u.Quantity) -> dict[str, str]:
+    width = f"{field.to_value(u.arcmin):.2f}"
+    return {
+        "coords": coord.to_string("hmsdms", sep=" ", precision=2),
+        "equinox": "2",  # J2000
+        "size": width,
+        "sizey": width,
+        "waveband": "3",  # both
+        "output": "4",
+        "gif": "0",
+    }
 
 
 def _request_plates(form: dict[str, str]) -> bytes:
     """Return the plates as one zip file: the links to them are too brief to cache."""
-    import requests
-
-    page = requests.post(
-        WFAU.url("/sss/cgi-bin/hapixel.cgi"),
-        data=form,
-        headers={"Referer": f"{WFAU.root}/sss/halpha/hapixel.html"},
-        timeout=TIMEOUTS * conf.timeout,
-    )
-    page.raise_for_status()
+    referer = f"{WFAU.root}/sss/halpha/hapixel.html"
+    page = WFAU.request("/sss/cgi-bin/hapixel.cgi", form=form, Referer=referer)
     bundle = io.BytesIO()
     with zipfile.ZipFile(bundle, "w") as plates:
-        for band, link in _links(page.text).items():
+        for band, link in _links(page.decode(errors="replace")).items():
             # The path alone: a page cannot send us to another host.
-            plate = requests.get(WFAU.url(urlsplit(link).path), timeout=conf.timeout)
-            plate.raise_for_status()
-            plates.writestr(band, plate.content)
+            plates.writestr(band, WFAU.request(urlsplit(link).path))
     return bundle.getvalue()
 
 

@@ -23,6 +23,9 @@ class Conf(ConfigNamespace):
     timeout = ConfigItem(60.0, "Seconds to wait for an archive to answer.")
     attempts = ConfigItem(4, "Times to try a download.")
     retry_wait = ConfigItem(1.0, "Seconds before the first retry; then it doubles.")
+    run_dir = ConfigItem(
+        "", "Where workers note the hosts that are down. A run sets it."
+    )
 
 
 conf = Conf()

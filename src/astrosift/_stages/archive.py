@@ -1,26 +1,42 @@
 """Polite, cached and checked downloads."""
 
+import atexit
 import hashlib
 import json
+import logging
 import math
+import os
+import shutil
+import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 from urllib.parse import urlsplit
 
 from .._base.config import conf
 from .._base.exceptions import OFFLINE, NoDataError, SourceError
 from .._base.files import atomic_path, safe_filename
+from .._base.version import __version__
+
+log = logging.getLogger(__name__)
 
 Parsed = TypeVar("Parsed")
 
 ABSENT_DAYS = 30  # an archive may gain data, or have denied them by mistake
+REST_SECONDS = 300  # for which a host that is down is left alone
+# A host that has answered may fail on one source alone: five bands, four times each.
+CREDIT = 18
+# For the requests that this process makes outside a run.
+_OWN_FOLDER = Path(tempfile.gettempdir(), f"astrosift-{uuid.uuid4().hex}")
+atexit.register(shutil.rmtree, _OWN_FOLDER, ignore_errors=True)
 _ABSENT = b"astrosift: absent"  # cached in place of a reply, so it is known offline
 _DIGEST_BYTES = hashlib.sha256().digest_size
+_as_json = json.JSONEncoder(sort_keys=True, default=str).encode
 _MIRROR_IN_USE: ContextVar[tuple["Archive", str] | None] = ContextVar(
     "mirror", default=None
 )
@@ -33,7 +49,8 @@ class Archive:
     A reply is kept only if ``parse`` accepts it. Anything else is tried again, after
     the pause that the service asks for. If that fails too, an outdated reply from the
     cache is used, or else `SourceError` is raised. To say that a valid reply means
-    "not covered", ``parse`` raises `NoDataError`.
+    "not covered", ``parse`` raises `NoDataError`. A host that fails several times in a
+    row is left alone for some minutes.
 
     Parameters
     ----------
@@ -45,7 +62,12 @@ class Archive:
         Simultaneous requests allowed, across all the processes that share the cache,
         or across a whole Dask cluster.
     mirrors : tuple of str, optional
-        Other roots with the same service, which are asked whenever ``root`` fails.
+        Other roots with the same service, asked when ``root`` fails. The one that
+        answered is then asked first.
+    max_per_second : float, optional
+        The most requests in a second, for a service that states a rate.
+    patience : float, optional
+        How long to wait for a reply, as a multiple of ``conf.timeout``.
 
     Examples
     --------
@@ -58,6 +80,11 @@ class Archive:
     root: str
     max_connections: int = 4
     mirrors: tuple[str, ...] = ()
+    max_per_second: float = math.inf
+    patience: float = 1
+
+    user_agent: ClassVar[str] = f"astrosift/{__version__}"
+    """The ``User-Agent`` of its requests, which another client should send too."""
 
     def url(self, path: str = "") -> str:
         """Return the address of ``path``, at ``conf.mirror`` if that is set.
@@ -65,10 +92,22 @@ class Archive:
         While a request is being tried at one of the `mirrors`, it is the address there.
         """
         in_use = _MIRROR_IN_USE.get()
-        root = in_use[1] if in_use and in_use[0] is self else self.root
-        if conf.mirror:
-            root = f"{conf.mirror.rstrip('/')}/{root.partition('://')[2]}"
-        return root + path
+        return _address(in_use[1] if in_use and in_use[0] is self else self.root) + path
+
+    def request(
+        self, path: str, params: Any = None, *, form: Any = None, **headers: str
+    ) -> bytes:
+        """Return the body of one uncached reply, for the ``request`` of a `call`."""
+        from .asking import read_reply
+
+        # Connecting takes less time than any answer. 10 s is astropy's own wait.
+        connect, answer = (
+            max(share * conf.timeout, min(conf.timeout, 10))
+            for share in (1 / 6, self.patience)
+        )
+        headers["User-Agent"] = self.user_agent
+        options = {"params": params, "headers": headers, "timeout": (connect, answer)}
+        return _noted(read_reply(self.name, self.url(path), form, **options))
 
     def get(
         self,
@@ -100,10 +139,14 @@ class Archive:
         """
 
         def request() -> bytes:
-            from .asking import read_reply
+            from requests import HTTPError
 
-            body = read_reply(self.name, self.url(path), params, form, absent)
-            return _ABSENT if body is None else body
+            try:
+                return self.request(path, params, form=form)
+            except HTTPError as error:
+                if error.response.status_code not in absent:
+                    raise
+                return _ABSENT
 
         def parse_reply(body: bytes) -> Parsed:
             if body == _ABSENT:
@@ -135,8 +178,7 @@ class Archive:
         parse, max_days
             As for `get`.
         """
-        identity = json.dumps([self.url(), key], sort_keys=True, default=str)
-        entry = self._folder / hashlib.sha256(identity.encode()).hexdigest()
+        (entry,) = map(Path, self._entries([key]))
         cached, age = _read_entry(entry)
         if cached is not None and (conf.offline or age <= max_days):
             try:
@@ -145,42 +187,86 @@ class Archive:
                 if conf.offline or age <= ABSENT_DAYS:
                     raise
         if conf.offline:
-            reason = f"offline, and the {self.name} data are not in the cache"
-            raise SourceError(reason, cause=OFFLINE)
+            raise self.offline_error()
 
         from .asking import persistently
 
         try:
             body, result = persistently(self.name, lambda: self._ask(request, parse))
-        except SourceError:
-            if cached is None:
-                raise
-            return parse(cached)
+        except SourceError as error:
+            if cached is not None:
+                return parse(cached)
+            if error.cause == "archive_down":
+                names = (urlsplit(root).netloc for root in (self.root, *self.mirrors))
+                with _host_record(self.url()) as record:
+                    record["lost"] = f"{self.name} ({', '.join(names)})"
+            raise
         with atomic_path(entry) as temporary:
             temporary.write_bytes(hashlib.sha256(body).digest() + body)
         if isinstance(result, NoDataError):
             raise result
         return result
 
+    def holds(self, keys: Iterable[Any]) -> list[bool]:
+        """Return, quickly, whether the cache has a reply for each key of `call`."""
+        return list(map(os.path.exists, self._entries(keys)))
+
+    def offline_error(self) -> SourceError:
+        """Return the error for a reply that is not cached, when offline."""
+        reason = f"offline, and the {self.name} data are not in the cache"
+        return SourceError(reason, cause=OFFLINE)
+
+    def _entries(self, keys: Iterable[Any]) -> Iterator[str]:
+        url, folder = self.url(), str(self._folder)
+        for key in keys:
+            yield f"{folder}/{hashlib.sha256(_as_json([url, key]).encode()).hexdigest()}"
+
     def _ask(
         self, request: Callable[[], bytes], parse: Callable[[bytes], Parsed]
     ) -> tuple[bytes, Parsed | NoDataError]:
-        """Return the first valid reply from the root or a mirror, or the root's fault."""
-        faults = []
-        for root in self.root, *self.mirrors:
+        """Return the first valid reply from the root or a mirror, or else their fault."""
+        from .asking import describe, is_silence, may_pass
+
+        def standing(root: str) -> int:
+            with _host_record(_address(root)) as record:
+                return min(record["failures"], 0)
+
+        roots, faults = [self.root, *self.mirrors], {}
+        if trial is not None:
+            trial.hosts = max(trial.hosts, len(roots))
+            roots = roots[: trial.mirror + 1][-1:]
+        for root in sorted(roots, key=standing):
             token = _MIRROR_IN_USE.set((self, root))
             try:
                 with self._connection():
-                    body = request()
+                    body = self._paced(request)
                 try:
-                    return body, parse(body)
+                    result: Parsed | NoDataError = parse(body)
                 except NoDataError as absence:
-                    return body, absence
+                    result = absence
+                with _host_record(self.url()) as record:
+                    record["failures"] = -CREDIT
+                return body, result
             except Exception as fault:
-                faults.append(fault)
+                faults[root] = fault
+                if may_pass(fault):
+                    weight = 3 if is_silence(fault) else 1  # it costs far more time
+                    _note_failure(self.url(), describe(fault)[0], weight)
             finally:
                 _MIRROR_IN_USE.reset(token)
-        raise faults[0]
+        raise max(map(faults.__getitem__, roots), key=may_pass)
+
+    def _paced(self, request: Callable[[], bytes]) -> bytes:
+        """Ask the host in use, unless it is down, and keep to the service's rate."""
+        if fault := _reason_to_rest(self.url(), REST_SECONDS * max(self.patience, 1)):
+            raise SourceError(f"{self.name} {fault}", cause="archive_down")
+        _noted(b"")
+        done = time.monotonic() + self.max_connections / self.max_per_second
+        try:
+            return _noted(request())
+        finally:
+            if (early := done - time.monotonic()) > 0:
+                time.sleep(early)
 
     @property
     def _folder(self) -> Path:
@@ -207,6 +293,93 @@ class Archive:
 
 # A cluster's workers share no disk to lock, so they put a semaphore here.
 shared_limit: Callable[[str, int], Any] | None = None
+
+
+@contextmanager
+def watching_hosts() -> Iterator[None]:
+    """Give every host a fresh chance, and at the end name those that were down."""
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+        conf.set_temp("run_dir", folder),
+    ):
+        try:
+            yield
+        finally:
+            records = (
+                json.loads(one.read_text()) for one in Path(folder).glob("*.json")
+            )
+            if down := sorted({record["lost"] for record in records} - {""}):
+                log.warning(
+                    "No answer came from %s. Check the network and run the same command "
+                    "again, or add --offline to use what is at hand.",
+                    " or ".join(down),
+                )
+
+
+@contextmanager
+def _host_record(url: str) -> Iterator[dict[str, Any]]:
+    """Yield, to read or change, what is known of a host.
+
+    That is its ``failures`` in a row, which are below 0 once it has answered; the
+    ``time`` and ``fault`` of the last; and the archive that a source ``lost`` by them.
+    """
+    import filelock
+
+    name = hashlib.sha256(f"{conf.cache_dir} {url}".encode()).hexdigest()
+    path = Path(conf.run_dir or _OWN_FOLDER, f"{name}.json")
+    with filelock.FileLock(path.with_suffix(".lock")):
+        before = {"failures": 0, "time": 0, "fault": "", "lost": ""}
+        before = json.loads(path.read_text()) if path.exists() else before
+        yield (record := dict(before))
+        if record != before:
+            path.with_suffix(".new").write_text(json.dumps(record))
+            path.with_suffix(".new").replace(path)
+
+
+def _note_failure(url: str, fault: str, weight: int) -> None:
+    """Count a failed request against a host."""
+    with _host_record(url) as record:
+        record.update(
+            failures=record["failures"] + weight, time=time.time(), fault=fault
+        )
+
+
+def _reason_to_rest(url: str, seconds: float) -> str:
+    """Return a host's last fault if it is being left alone, or else nothing."""
+    with _host_record(url) as record:
+        # More than one request's attempts, so that a single request never decides.
+        is_down = record["failures"] >= conf.attempts + 2
+        return (
+            record["fault"]
+            if is_down and time.time() < record["time"] + seconds
+            else ""
+        )
+
+
+@dataclass
+class Trial:
+    """While this is the module's ``trial``, archives ask one host and keep its replies.
+
+    ``mirror`` counts from the root, and ``hosts`` becomes the most that any of them has.
+    """
+
+    mirror: int
+    hosts: int = 1
+    replies: dict[str, list[bytes]] = field(default_factory=dict)
+
+
+trial: Trial | None = None
+
+
+def _noted(body: bytes) -> bytes:
+    if trial is not None and (in_use := _MIRROR_IN_USE.get()):
+        trial.replies.setdefault(urlsplit(in_use[1]).netloc, []).append(body)
+    return body
+
+
+def _address(root: str) -> str:
+    mirror = conf.mirror.rstrip("/")
+    return f"{mirror}/{root.partition('://')[2]}" if mirror else root
 
 
 def _read_entry(path: Path) -> tuple[bytes | None, float]:

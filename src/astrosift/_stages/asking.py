@@ -20,16 +20,10 @@ MAX_REPLY_BYTES = 256 * 2**20
 MAX_RETRY_AFTER = 300
 
 
-def read_reply(
-    name: str, url: str, params: Any, form: Any, absent: tuple[int, ...]
-) -> bytes | None:
-    """Return the body of a reply, or `None` if its status says that there are no data."""
+def read_reply(name: str, url: str, form: Any, **options: Any) -> bytes:
+    """Return the body of a reply, or raise `requests.HTTPError`."""
     method = "POST" if form else "GET"
-    with requests.request(
-        method, url, params=params, data=form, timeout=conf.timeout, stream=True
-    ) as response:
-        if response.status_code in absent:
-            return None
+    with requests.request(method, url, data=form, stream=True, **options) as response:
         if not response.ok:
             explanation = response.raw.read(4096, decode_content=True)
             raise requests.HTTPError(explanation, response=response)
@@ -43,7 +37,7 @@ def persistently(name: str, attempt: Callable[[], Result]) -> Result:
     """Repeat an attempt while its fault may pass; then raise `SourceError`."""
     retrying = tenacity.Retrying(
         stop=tenacity.stop_after_attempt(conf.attempts),
-        retry=tenacity.retry_if_exception(_may_pass),
+        retry=tenacity.retry_if_exception(may_pass),
         wait=_pause,
         reraise=True,
     )
@@ -52,8 +46,13 @@ def persistently(name: str, attempt: Callable[[], Result]) -> Result:
     except SourceError:
         raise
     except Exception as error:
-        reason, cause = _describe(error)
+        reason, cause = describe(error)
         raise SourceError(f"{name} {reason}", cause=cause) from error
+
+
+def is_silence(error: BaseException) -> bool:
+    """Return whether a request ran out of time."""
+    return isinstance(error, requests.Timeout | TimeoutError | ReadTimeoutError)
 
 
 def _response(error: BaseException | None) -> requests.Response | None:
@@ -71,7 +70,8 @@ def _retry_after(error: BaseException | None) -> float:
     return 0
 
 
-def _may_pass(error: BaseException) -> bool:
+def may_pass(error: BaseException) -> bool:
+    """Return whether a fault is the host's, so that a later try may succeed."""
     if (response := _response(error)) is not None:
         return _is_busy(response) and _retry_after(error) <= MAX_RETRY_AFTER
     return isinstance(error, Exception) and not isinstance(error, SourceError)
@@ -82,7 +82,7 @@ def _pause(state: tenacity.RetryCallState) -> float:
     return max(asked, conf.retry_wait * 2 ** (state.attempt_number - 1))
 
 
-def _describe(error: Exception) -> tuple[str, str]:
+def describe(error: Exception) -> tuple[str, str]:
     """Return what the service did, and the cause."""
     if (response := _response(error)) is not None:
         body = next((one for one in error.args if isinstance(one, bytes)), None)
@@ -91,7 +91,7 @@ def _describe(error: Exception) -> tuple[str, str]:
         if _is_busy(response):
             return f"answered {status}; try again later", "archive_down"
         return f"refused the request with {status}", "archive_refused"
-    if isinstance(error, requests.Timeout | TimeoutError | ReadTimeoutError):
+    if is_silence(error):
         return "did not answer in time; try again later", "archive_down"
     if isinstance(error, requests.ConnectionError | ProtocolError):
         return (

@@ -120,11 +120,16 @@ class Survey(ABC):
     def once(key: Hashable, work: Callable[[], Result]) -> Result:
         """Do ``work``, unless one of this source's surveys did it under ``key``.
 
-        A run keeps the result only while it fetches that source's views.
+        A run keeps the result, or the error, only while it fetches that source's views.
         """
         done = _SHARED.get({})
         if key not in done:
-            done[key] = work()
+            try:
+                done[key] = work()
+            except SourceError as error:
+                done[key] = error
+        if isinstance(done[key], SourceError):
+            raise done[key].with_traceback(None)
         return done[key]
 
     def group_files(self, paths: Sequence[Path]) -> list[Source] | None:

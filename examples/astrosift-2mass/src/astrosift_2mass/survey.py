@@ -13,3 +13,4 @@ class TwoMASS(HipsSurvey):
     name = "2MASS"
     hips: ClassVar = {band: f"CDS/P/2MASS/{band}" for band in ("J", "H", "K")}
     pixel_scale = 1 * u.arcsec
+    known_object = "M 32", 10.6743, 40.8652
