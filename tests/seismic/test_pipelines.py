@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 from astropy.io import fits
 from astropy.table import Table
+from astropy.time import Time
 from astropy.units import cds
 
-from astrosift import LightCurveResource, SourceError
+from astrosift import LightCurveResource, SourceError, classify
 from astrosift.plugins.steps.seismic import CleanLightCurve
+from astrosift.plugins.surveys.timeseries import read_series
 from astrosift.plugins.surveys.timeseries._pipelines import read_product, with_mission
 from astrosift.plugins.surveys.timeseries._stitch import stitch
 
@@ -196,3 +198,27 @@ def test_a_users_table_keeps_its_unit_under_a_pipelines_names():
     table = Table({"time": TIME, "pdcsap_flux": (11 - PPM / 0.921e6) * u.mag})
     hdus = fits.HDUList([fits.PrimaryHDU(), fits.table_to_hdu(table)])
     assert np.std(CleanLightCurve()(hdus).flux.value - PPM) < 40
+
+
+def test_results_say_whose_light_curve_it_is_and_how_to_join_sectors(tmp_path):
+    header = fits.Header({"TELESCOP": "TESS", "TICID": 55} | HERE)
+    for sector in 1, 2:
+        table = fits.table_to_hdu(Table({"TIME": TIME + 27 * sector} | LAYOUTS["PDC"]))
+        fits.HDUList([fits.PrimaryHDU(header=header), table]).writeto(
+            tmp_path / f"{sector}.fits"
+        )
+    for row in classify("red-giant", tmp_path, workers=1):
+        assert (row["identifier"], row["mission"], row["ra"], row["dec"]) == (
+            "TIC 55",
+            "TESS",
+            290,
+            44,
+        )
+        assert "2 rows are of TIC 55" in row["notes"]
+
+
+def test_a_tables_times_keep_their_scale():
+    table = Table(
+        {"time": Time(TIME + 2457000, format="jd", scale="utc"), "flux": FLUX}
+    )
+    assert read_series(table).time_scale == "utc"

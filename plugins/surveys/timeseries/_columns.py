@@ -54,12 +54,13 @@ class SeriesColumn:
     name: str
     unit: str | u.UnitBase
     cells: Any
+    scale: str = "tdb"  # of times; the missions' own unless a Time says otherwise
 
     @classmethod
     def of(cls, name: str, cells: Any) -> Self:
         """Return a column of any array, quantity or `~astropy.time.Time`."""
         if hasattr(cells, "jd1"):
-            return cls(name, u.day, cells.jd)
+            return cls(name, u.day, cells.jd, cells.scale)
         if getattr(getattr(cells, "dtype", None), "kind", "") in ("m", "M"):
             return cls(name, u.day, cells)
         meta = getattr(cells, "meta", None) or {}

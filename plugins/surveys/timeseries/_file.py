@@ -20,7 +20,6 @@ from astrosift import (
     Source,
     SourceError,
     SpectrumResource,
-    Survey,
     read_table,
 )
 
@@ -29,6 +28,7 @@ from ._designations import check_later_comments, star_named, star_of_part
 from ._fits import read_fits
 from ._pipelines import ORIGINS
 from ._stitch import Series, stitch
+from ._survey import SeriesSurvey
 from ._tables import from_object
 from ._two_stars import check_one_star_throughout
 
@@ -38,7 +38,7 @@ _OPTIONS = tuple(field.name for field in dataclasses.fields(Options))
 
 
 @dataclass(frozen=True, kw_only=True)
-class SeriesFile(Options, Survey):
+class SeriesFile(Options, SeriesSurvey):
     """A spectrum or light curve in local files or in memory; see `read_series`.
 
     A source's own catalogue columns of the same names outrank these parameters.
@@ -73,7 +73,8 @@ class SeriesFile(Options, Survey):
             )
         except ValueError as error:
             raise SourceError(str(error), cause="bad_value") from None
-        return _read(source.files if source.data is None else [source.data], options)
+        data = source.files if source.data is None else [source.data]
+        return self.identified(_read(data, options))
 
     def group_files(self, paths: Sequence[Path]) -> list[Source]:
         """Join the files that a mission names for one star."""

@@ -22,6 +22,7 @@ from ._mast import read_download
 from ._products import mission_parts, rival_parts
 from ._star import K2_MISSION, KEPLER_MISSION, TESS_MISSION, Mission, Star, absence
 from ._stitch import SAME_STAR, agreement, stitch
+from ._survey import SeriesSurvey
 
 KEPSEISMIC = Archive("KEPSEISMIC", "https://archive.stsci.edu")
 RADIUS_ARCSEC = 4.0  # one of Kepler's pixels
@@ -43,6 +44,7 @@ def joined(
         survey="+".join(surveys),
         provenance=tuple(line for curve in curves for line in curve.provenance),
     )
+    curve = SeriesSurvey.identified(curve)
     assert isinstance(curve, LightCurveResource)
     if names.keys() <= star.given.keys():
         return curve
@@ -50,7 +52,7 @@ def joined(
 
 
 @dataclass(frozen=True, kw_only=True)
-class _MissionSurvey(Survey):
+class _MissionSurvey(SeriesSurvey):
     """One mission's light curves of a star, from all its visits."""
 
     mission: ClassVar[Mission]
@@ -130,7 +132,7 @@ class TESS(_MissionSurvey):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Kepseismic(Survey):
+class Kepseismic(SeriesSurvey):
     """KEPSEISMIC light curves (doi:10.17909/t9-mrpw-gc07), for any name or a position.
 
     One file of about 1.3 MB holds all quarters, stitched and with short gaps filled.
@@ -179,7 +181,7 @@ def kepseismic_parts(star: Star, filter_days: int = 20) -> list[LightCurveResour
 
 
 @dataclass(frozen=True, kw_only=True)
-class Mast(Survey):
+class Mast(SeriesSurvey):
     """A star's best light curve from Kepler, K2 and TESS, for any name or a position.
 
     Kepler's data come from `Kepseismic`, or else from `Kepler`. Unless they cover 300

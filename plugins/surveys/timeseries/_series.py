@@ -45,6 +45,7 @@ def to_series(
             full_dates(days, header, f"{axis.name} {axis.unit}".lower()) << u.day,
             y << (unit(value, "flux") or u.one),
             notes=tuple(notes),
+            time_scale=axis.scale,
             **_further_columns(columns, value),
         )
         curve = with_mission(curve, {one.name: one.cells for one in columns}, header)

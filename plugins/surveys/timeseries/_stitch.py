@@ -68,12 +68,13 @@ def stitch(parts: Sequence[Series]) -> Series:
         pipeline=_listed([curve.pipeline for curve in curves]),
         meta={key: one for curve in curves[::-1] for key, one in curve.meta.items()},
         cards=curves[0].cards,
+        time_scale=curves[0].time_scale,
         notes=tuple(dict.fromkeys(notes)),
     )
 
 
 def _check_one_star(curves: Sequence[LightCurveResource]) -> None:
-    stars = {(_name(curve), _place(curve)) for curve in curves}
+    stars = {(_name(curve), place_of(curve)) for curve in curves}
     for (name, place), (other, elsewhere) in combinations(stars, 2):
         near = None
         if place and elsewhere:
@@ -128,7 +129,8 @@ def _name(curve: LightCurveResource) -> str:
     return re.sub(r"^([A-Z]+)[\s_-]*0*(?=\d)", r"\1 ", name)
 
 
-def _place(curve: LightCurveResource) -> tuple[float, ...]:
+def place_of(curve: LightCurveResource) -> tuple[float, ...]:
+    """Return the star's position in degrees, if the header gives it."""
     place: list[Any] = [(curve.cards or {}).get(key) for key in ("RA_OBJ", "DEC_OBJ")]
     return tuple(place) if all(isinstance(one, Real) for one in place) else ()
 
