@@ -28,31 +28,36 @@ def astrosift_steps() -> dict[str, str]:
 def astrosift_columns() -> dict[str, Column]:
     """Declare the values that a user may give."""
     return {
-        "numax": Column(
-            "frequency of maximum power, in µHz", spellings=("νmax",), option=True
-        ),
-        "dnu": Column(
-            "large separation, in µHz",
-            spellings=("delnu", "deltanu", "Δν"),
-            option=True,
-        ),
-        "teff": _column("effective temperature, in K", *_TEFF),
-        "teff_err": _error_column("teff", *_TEFF),
-        "feh": _column("metallicity [Fe/H], in dex", *_FEH),
-        "feh_err": _error_column("feh", *_FEH),
-        "radius": _column("stellar radius, in solar radii", *_RADIUS),
-        "radius_err": _error_column("radius", *_RADIUS),
+        "numax": _frequency("frequency of maximum power, in µHz", "νmax"),
+        "dnu": _frequency("large separation, in µHz", "delnu", "deltanu", "Δν"),
+        "teff": _stellar("effective temperature", "K", 1000, 300_000, _TEFF),
+        "feh": _stellar("metallicity [Fe/H]", "", -8, 2, _FEH),
+        "radius": _stellar("stellar radius", "solRad", 0.001, 3000, _RADIUS),
     }
 
 
-def _column(description: str, *spellings: str) -> Column:
-    return Column(description, spellings=spellings)
+def _frequency(description: str, *spellings: str) -> Column:
+    return Column(
+        description,
+        unit="uHz",
+        possible=(0, 9000),
+        missing=(0,),
+        spellings=spellings,
+        option=True,
+    )
 
 
-def _error_column(name: str, *spellings: str) -> Column:
-    forms = "{}_err", "e_{}", "{}_error", "err_{}", "{}_e", "{}_unc", "sigma_{}"
-    headings = (form.format(one) for one in (name, *spellings) for form in forms)
-    return _column(f"standard error of {name}", *headings)
+def _stellar(
+    description: str, unit: str, low: float, high: float, spellings: tuple[str, ...]
+) -> Column:
+    return Column(
+        description,
+        unit=unit,
+        possible=(low, high),
+        missing=Column.NINES,
+        has_error=True,
+        spellings=spellings,
+    )
 
 
 @hookimpl
