@@ -23,10 +23,9 @@ def measured(giant_spectrum):
 
 def test_a_unit_is_known_from_a_quantity_or_from_the_user():
     plain = SpectrumResource([1, 2], [3, 4])
-    named = SpectrumResource([1, 2], [3, 4], meta={"unit_named": True})
+    named = SpectrumResource([1, 2], [3, 4], unit_known=True)
     assert SpectrumResource([1, 2] * u.mHz, [3, 4]).unit_known
-    assert (named.unit_known, named.meta) == (True, {})
-    assert plain.with_meta(unit_named=True).unit_known
+    assert named.replace(power=[5, 6]).unit_known
     assert not plain.replace(power=[5, 6]).unit_known
 
 

@@ -1,5 +1,3 @@
-from ._results import DAY as DAY
-from ._results import SHORT_SERIES as SHORT_SERIES
 from ._results import CentralModes as CentralModes
 from ._results import Envelope as Envelope
 from ._results import Oscillations as Oscillations

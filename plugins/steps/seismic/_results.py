@@ -8,5 +8,3 @@ from astrosift.seismology import typical_dnu as typical_dnu
 from astrosift.seismology import typical_epsilon as typical_epsilon
 from astrosift.seismology import typical_height as typical_height
 from astrosift.seismology import typical_width as typical_width
-from astrosift.seismology.relations import DAY as DAY
-from astrosift.seismology.relations import SHORT_SERIES as SHORT_SERIES

@@ -180,10 +180,9 @@ class MeasureOscillations(Step):
         if self.require_dnu and "dnu" not in values:
             found.require_dnu()
         # What an earlier call measured must not stand beside this one's values.
-        stale = resource.reported.intersection(self.reports)
-        meta = {name: one for name, one in resource.meta.items() if name not in stale}
+        kept = {k: one for k, one in resource.measured.items() if k not in self.reports}
         notes = tuple(dict.fromkeys(resource.notes + found.notes))
-        return resource.replace(meta=meta, notes=notes).with_meta(**values)
+        return resource.replace(measured=kept, notes=notes).with_meta(**values)
 
 
 def _with_given(found: seismology.Oscillations) -> dict[str, u.Quantity]:

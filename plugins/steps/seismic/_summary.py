@@ -63,7 +63,7 @@ def _panels(
     spectra = [one for one in resources if isinstance(one, SpectrumResource)]
     results = {type(one): one for made in resources for one in made.results}
     found = results.pop(Oscillations, None)
-    measured = {name for one in spectra for name in one.reported}
+    measured = {name: value for one in spectra for name, value in one.measured.items()}
 
     panels: dict[str, Callable[[Axes], object]] = {}
     if curves:
@@ -76,7 +76,9 @@ def _panels(
         panels["Power spectrum"] = partial(draw_spectrum, spectrum=spectra[0])
     if found and "epsilon" in measured:
         label = str(row.get("label") or "this star")
-        panels["Échelle diagram"] = found.plot_echelle
+        panels["Échelle diagram"] = partial(
+            found.plot_echelle, modes=measured.get("modes")
+        )
         panels["ε against Δν"] = partial(found.plot_epsilon, label=label)
     for kind, result in results.items():
         if hasattr(result, "draw"):
