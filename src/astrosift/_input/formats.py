@@ -60,6 +60,7 @@ def read_votable(file: File, *_: Any) -> Table:
     if not elements:
         raise ValueError("the VOTable holds no table")
     table = elements[0].to_table(use_names_over_ids=True)
+    table.meta |= {one.name: one.value for one in elements[0].params}
     systems = {one.ID: one for one in document.iter_coosys()}
     only = next(iter(systems.values())) if len(systems) == 1 else None
     for field, column in zip(elements[0].fields, table.itercols(), strict=True):
