@@ -1,7 +1,9 @@
 """Gaia, 2MASS, AllWISE and MSX rows, from the user's table or a stand-in for VizieR."""
 
 import io
+import os
 import re
+from pathlib import Path
 
 import astropy.units as u
 import numpy as np
@@ -46,6 +48,18 @@ SKY = {
     ],
     "V/114/msx6_main": [(10, 20.001, {"A": 1.0, "C": -0.75, "D": 3.0, "E": 8.0})],
 }
+RING_STAR = {"Gmag": 15.65, "BPmag": 15.59, "RPmag": 16.13, "Plx": 1.27, "PM": 2.97}
+RING_STAR |= {"RUWE": 1.07, "RFG": 1142.0, "o_Gmag": 387, "epsi": 0.36}
+SKY["I/355/gaiadr3"].append((283.3962, 33.0291, RING_STAR))
+SKY["V/114/msx6_gp"] = [
+    (316.75648, 42.23591, {"A": 144.4, "C": 344.8, "D": 466.2, "E": 968.6})
+]
+for table, cells in {
+    "II/246/out": {"Jmag": 11.9, "Hmag": 12.0, "Kmag": 11.1, "Qflg": "AAA"},
+    "II/328/allwise": {"W1mag": 10.0, "W4mag": 0.5, "qph": "AAAA"},
+    "V/114/msx6_gp": {"A": 0.503, "C": -0.673, "D": 3.57, "E": 6.57},
+}.items():
+    SKY[table].append((292.81837, 10.05611, cells))
 
 
 def vizier(request):
@@ -178,10 +192,35 @@ def test_published_colour_rules(magnitudes, verdict):
     assert AkrasRules()(findings).measured.get("akras_rules") == verdict
 
 
-@pytest.mark.remote_data
-@pytest.mark.parametrize("survey", [Gaia(), TwoMass(), AllWISE(), MSX()], ids=repr)
-def test_the_real_service(survey):
-    check_survey(survey, at(293.68847, 30.51637))  # BD+30 3639
+def test_an_empty_reply_is_no_absence(archive, monkeypatch):
+    archive.route(ADDRESS, vizier)
+    with monkeypatch.context() as vanished:
+        vanished.setitem(SKY, "I/355/gaiadr3", [])
+        with pytest.raises(SourceError, match="is known to have") as fault:
+            Gaia().fetch(at(10, 20))
+    assert fault.value.status == "failed" and Gaia().fetch(at(10, 20))
+
+
+def test_an_absence_is_asked_about_again_after_a_month(archive, monkeypatch):
+    archive.route("vizier.cfa.harvard.edu/viz-bin/votable", vizier)  # the mirror
+    with pytest.raises(NoDataError):
+        Gaia().fetch(at(1, 2))
+    monkeypatch.setitem(SKY, "I/355/gaiadr3", [(1, 2, {"Gmag": 9.0})])
+    for entry in Path(conf.cache_dir).glob("downloads/*/[!.]*"):
+        os.utime(entry, (0, 0))
+    assert Gaia().fetch(at(1, 2)).data["phot_g_mean_mag"] == 9
+
+
+def test_known_answers(archive):
+    archive.route(ADDRESS, vizier)
+    answers = [
+        one for kind in (Gaia, TwoMass, AllWISE, MSX) for one in kind().known_answers()
+    ]
+    for known in answers:
+        values = known.ask()
+        for name, right in known.expected.items():
+            assert np.min(right) <= values[name] <= np.max(right)
+    assert len(answers) == 6
 
 
 def test_the_catalogue_views_train_on_fetched_rows(archive, monkeypatch):

@@ -13,6 +13,7 @@ from astrosift import (
     ArrayResource,
     Catalog,
     Column,
+    KnownAnswer,
     NoDataError,
     Source,
     SourceError,
@@ -57,6 +58,11 @@ class CatalogSurvey(Survey):
     @property
     def columns(self) -> list[str]:
         return list(self.fields)
+
+    def known_answers(self) -> list[KnownAnswer]:
+        from ._known import known_rows
+
+        return known_rows(self, self.tables[0])
 
     def serves(self, source: Source) -> bool:
         return True
