@@ -26,4 +26,5 @@ def astrosift_surveys() -> dict[str, str]:
 @hookimpl
 def astrosift_columns() -> dict[str, Column]:
     """Declare the catalogues' columns, under the archives' names and VizieR's."""
-    return GAIA | TWO_MASS | ALLWISE | MSX_BANDS
+    error = Column("error of the position", unit="arcsec", missing=Column.NINES)
+    return GAIA | TWO_MASS | ALLWISE | MSX_BANDS | {"position_err": error}

@@ -3,9 +3,8 @@
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
-import astropy.units as u
 import numpy as np
 from astropy.table import Table
 
@@ -21,7 +20,7 @@ from astrosift import (
 )
 
 from ._fields import ALLWISE, GAIA, MSX_BANDS, TWO_MASS
-from ._vizier import Match
+from ._vizier import Match, Place
 
 Found = ArrayResource | SourceError
 
@@ -109,10 +108,9 @@ class CatalogSurvey(Survey):
 
     def _found(self, lacking: Sequence[str]) -> str:
         """Say which of the main columns a table has, and which it lacks."""
-        has = _listed(
-            [self.fields[x].description for x in self._main if x not in lacking], "and"
-        )
-        lacks = _listed([self.fields[name].description for name in lacking], "or")
+        bands = {name: self.fields[name].description for name in self._main}
+        has = _listed([bands[name] for name in bands if name not in lacking], "and")
+        lacks = _listed([bands[name] for name in lacking], "or")
         if not has:
             return f"no {lacks} found"
         return f"{has} found, but no {lacks}" if lacks else f"{has} found"
@@ -134,54 +132,50 @@ class CatalogSurvey(Survey):
             return _with_lack(self, lacking, type(found), str(found), found.cause)
         return found
 
-    def _position(self, source: Source) -> Any:
+    def _position(self, source: Source) -> Place | SourceError:
         if source.simulated or (source.has_data and source.degrees is None):
             reason = f"no position by which to look it up in {self.name}"
             return NoDataError(reason, cause="no_position")
-        if "position_err" in source.meta:
-            error = u.Quantity(source.meta["position_err"], u.arcsec).value
-            if not error <= self.radius_arcsec:  # the nearest row may be a stranger's
-                reason = (
-                    f"its position is good to {error:.1f}″, but a match in {self.name} "
-                    f"needs {self.radius_arcsec:g}″"
-                )
-                return NoDataError(reason, cause="no_position")
+        if (error := source.number("position_err")) > self.radius_arcsec:
+            reason = (  # the nearest row may be a stranger's
+                f"its position is good to {error:.1f}″, but a match in {self.name} "
+                f"needs {self.radius_arcsec:g}″"
+            )
+            return NoDataError(reason, cause="no_position")
         if source.degrees:
-            return source.coord
+            return source.degrees
         from ..images import resolve_name
 
         try:
-            return resolve_name(source.name)
+            coord = resolve_name(source.name)
         except SourceError as error:
             return error.with_traceback(None)
+        return coord.ra.deg, coord.dec.deg
 
-    def _from_vizier(self, places: Sequence[Any]) -> list[Found]:
+    def _from_vizier(self, places: Sequence[Place]) -> list[Found]:
         """Fetch the nearest rows, and read them as if they were the user's table."""
         headings = {
             name: (one.vague_spellings or one.spellings)[0]
             for name, one in self.fields.items()
         } | {one: one for one in self.flags}
-        replies = Match(self.tables, self.radius_arcsec, (*headings.values(),)).nearest(
-            places
-        )
-        rows = [one for one in replies if one and not isinstance(one, SourceError)]
-        table = {name: [row[one] for row in rows] for name, one in headings.items()}
-        sources = iter(
-            Catalog(Table({"name": [self.name] * len(rows), **table})) if rows else ()
-        )
+        match = Match(self.tables, self.radius_arcsec, tuple(headings.values()))
+        replies = match.nearest(places)
         reason = f"no {self.name} source within {self.radius_arcsec:g}″"
-        absent, origin = (
-            NoDataError(reason, cause="no_counterpart"),
-            f"VizieR {self.tables[0]}",
-        )
-        return [
-            one
-            if isinstance(one, SourceError)
-            else self._resource(next(sources), origin)
-            if one
-            else absent
-            for one in replies
+        absent = NoDataError(reason, cause="no_counterpart")
+        found: list[Found] = [
+            x if isinstance(x, SourceError) else absent for x in replies
         ]
+        if rows := {
+            i: one for i, one in enumerate(replies) if one and isinstance(one, dict)
+        }:
+            table = {
+                name: [row[x] for row in rows.values()] for name, x in headings.items()
+            }
+            for source in Catalog(Table({"name": list(rows), **table})):
+                found[int(source.name)] = self._resource(
+                    source, f"VizieR {self.tables[0]}"
+                )
+        return found
 
     def _resource(self, source: Source, origin: str) -> Found:
         values = {name: source.number(name) for name in self.fields}

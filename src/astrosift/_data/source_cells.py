@@ -19,6 +19,7 @@ MISSING = {"", "--", "-", "~", "...", "n/a", "na", "nan", "null", "none", "#n/a"
 DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
 AGREEMENT = 1e-3  # of two columns: enough for a magnitude rounded to two decimals
 
+_TEXT, _SEVERAL = (str, bytes), (np.ndarray, list)
 _WITH_ERROR = re.compile(r"([+-]?[\d.]+) *(?:(?:±|\+/?-) *[\d.]+|\(\d+\))")
 _LIMIT = "[<>≤≥]=?"
 _LIMIT_OR_QUANTITY = re.compile(rf"({_LIMIT})? *([+-]?\d+(?:\.\d*)?) *(.{{0,20}})")
@@ -236,9 +237,9 @@ def cells_of(column: Any, kind: type | None = None) -> list[Any]:
 
 
 def _from_text(cell: Any, kind: type | None, has_comma: bool) -> Any:
-    if isinstance(cell, np.ndarray | list):
+    if isinstance(cell, _SEVERAL):
         return None
-    if kind is not str and not isinstance(cell, str | bytes):
+    if kind is not str and not isinstance(cell, _TEXT):
         return cell if cell == cell else None
     text = (cell.decode() if isinstance(cell, bytes) else str(cell)).strip()
     if text.lower() in MISSING:

@@ -241,15 +241,13 @@ class Catalog(Sequence[Source]):
     def _note_rounded_identifiers(self) -> None:
         """Note the identifiers that were saved as real numbers, which lack digits."""
         for heading in self._given.values():
-            if heading == self._chosen.get("name") or IDENTIFIER.search(
-                without_suffix(heading)
-            ):
+            is_name = heading == self._chosen.get("name")
+            if is_name or IDENTIFIER.search(without_suffix(heading)):
+                cells = getattr(self.table[heading], "tolist", list)()
+                found = map(_ROUNDED.fullmatch, map(str, cells))
                 note = f"{heading} was already rounded in the file; save it as text"
-                cells = enumerate(cells_of(self.table[heading], str))
-                if rows := [
-                    row for row, cell in cells if _ROUNDED.fullmatch(cell or "")
-                ]:
-                    self._notes.setdefault("name", {}).update(dict.fromkeys(rows, note))
+                if rounded := {row: note for row, one in enumerate(found) if one}:
+                    self._notes["name"] = self._notes.get("name", {}) | rounded
                     self._remarks.append(note)
 
     def _block(self, number: int) -> list[tuple[Any, ...]]:

@@ -7,7 +7,8 @@ from astropy.table import Table
 from .._base.column_names import GIVEN
 from .._base.exceptions import STATUSES
 
-_KEPT = "name", "true_label", "path", "ra", "dec", "size", "group", "split"
+_POSITION = "ra", "dec", "position_err"
+_KEPT = "name", "true_label", "path", *_POSITION, "size", "group", "split"
 
 
 def is_verdict(heading: str) -> bool:

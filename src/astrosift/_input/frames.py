@@ -83,7 +83,9 @@ def _statements(table: Table, heading: str) -> Iterator[str]:
         cards |= {key.upper(): one.get("value") for key, one in keywords.items()}
     yield " ".join(str(cards[key]) for key in STANDARD_CARDS if key in cards)
     yield _equinoxes_in(" ".join(str(cards.get(key)) for key in LOOSE_CARDS))
-    yield "1950" * ("1950" in str(cards.get("EPOCH")))  # it once meant the equinox
+    yield "1950" * bool(
+        re.fullmatch(r"B?1950\.?0*", str(cards.get("EPOCH")))
+    )  # it once meant the equinox
 
     # A comment may be about the table's other, older position.
     if not re.search(r"(?i)1950|1900|fk4", " ".join(table.colnames)):
