@@ -1,5 +1,7 @@
 """What a file declares decides how it is read."""
 
+from pathlib import Path
+
 import astropy.units as u
 import imagecodecs
 import numpy as np
@@ -10,8 +12,9 @@ from astropy.wcs import Sip
 from images.skies import RING, hdu, sky
 from PIL import Image
 
+import astrosift
 from astrosift import Source, SourceError
-from astrosift.plugins.surveys.images import ImageFile, read_image
+from astrosift.plugins.surveys.images import ImageFile, _decoding, read_image
 
 SKY = sky("r", 60)
 PIXELS, GRID = SKY["r"], SKY.wcs
@@ -232,6 +235,27 @@ def test_a_field_keeps_the_grid_of_its_first_band(tmp_path):
     hdu(PIXELS, turned).writeto(tmp_path / "a_r.fits")
     hdu(PIXELS, GRID).writeto(tmp_path / "a_Ha.fits")
     np.testing.assert_array_equal(read_image(tmp_path, north_up=False)["r"], PIXELS)
+
+
+def test_the_views_of_a_source_share_one_reading(tmp_path, monkeypatch):
+    image, opened, decode = sky(), [], _decoding.decode
+    for band, plane in image.bands.items():
+        hdu(plane, image.wcs).writeto(tmp_path / f"a_{band}.fits")
+
+    def counted(stream, *options):
+        opened.append(Path(stream.name))
+        return decode(stream, *options)
+
+    monkeypatch.setattr(_decoding, "decode", counted)
+    files = sorted(tmp_path.iterdir())
+    astrosift.prepare("awang2020", files, output=tmp_path / "out", workers=1)
+    assert opened == files
+
+
+def test_a_column_gives_the_scale():
+    for value in 0.5, 500 * u.mas, 0.5 * u.arcsec / u.pix:
+        source = Source("a", data=PIXELS, meta={"pixscale": value})
+        assert ImageFile().fetch(source).pixel_scale.value == pytest.approx(0.5)
 
 
 def test_real_pictures_lie_where_their_solutions_say(real_data):

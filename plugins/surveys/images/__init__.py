@@ -38,7 +38,7 @@ def astrosift_catalogs() -> dict[str, str]:
 def astrosift_checks() -> dict[str, str]:
     """Offer the known answers of the name resolver and of HASH."""
     return {
-        "hash": f"{__name__}._hash_catalog:known_answers",
+        "hash": f"{__name__}._hash:known_answers",
         "sesame": f"{__name__}._cds:known_answers",
     }
 
@@ -76,6 +76,9 @@ def astrosift_columns() -> dict[str, Column]:
         "label": Column(spellings=("PNstat",)),
         "pixel_scale": Column(
             "the width of a pixel in arcsec, for an image without a WCS",
+            unit="arcsec",
+            possible=(0, 3600),
+            missing=(0, *Column.NINES),
             spellings=("pixscale", "arcsec_per_px", "arcsec_per_pixel"),
         ),
     }

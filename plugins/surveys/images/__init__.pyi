@@ -1,10 +1,10 @@
 from ._cds import resolve_name as resolve_name
 from ._cutouts import CutoutSurvey as CutoutSurvey
-from ._hash_catalog import hash_catalog as hash_catalog
-from ._hash_catalog import resolved_hash_catalog as resolved_hash_catalog
-from ._hash_catalog import select_sample as select_sample
-from ._hash_pictures import HashPictures as HashPictures
-from ._hash_pictures import with_hash_pictures as with_hash_pictures
+from ._hash import HashPictures as HashPictures
+from ._hash import hash_catalog as hash_catalog
+from ._hash import resolved_hash_catalog as resolved_hash_catalog
+from ._hash import select_sample as select_sample
+from ._hash import with_hash_pictures as with_hash_pictures
 from ._hips import DSS2 as DSS2
 from ._hips import IPHAS as IPHAS
 from ._hips import VPHAS as VPHAS

@@ -10,8 +10,8 @@ from astropy.coordinates import SkyCoord
 
 from astrosift import Archive, ImageResource, KnownAnswer, Source, SourceError, conf
 
+from ._coverage import check_seams
 from ._cutouts import BUG, RING, CutoutSurvey, as_plates, download_bands, parse_cutout
-from ._seams import check_seams
 
 HIPS2FITS = Archive(
     "CDS hips2fits",

@@ -2,14 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import astropy.units as u
-import numpy as np
 
 from astrosift import (
     Calibration,
@@ -21,8 +19,7 @@ from astrosift import (
 )
 
 from . import _decoding, _names
-from ._coverage import about_target, check_not_blank, mark_padding
-from ._frames import without_margins
+from ._coverage import about_target, check_not_blank, mark_padding, without_margins
 from ._memory import Images, from_memory, with_usual_names
 
 
@@ -82,7 +79,9 @@ class ImageFile(Survey):
         if image.pixel_scale is not None:
             return image
         note = "the image has no WCS, so the target is taken to be at its centre"
-        if (scale := _given_scale(source)) is None and self._assumes_field(image):
+        given = source.number("pixel_scale")
+        scale = given * u.arcsec if given > 0 else None
+        if scale is None and self._assumes_field(image):
             field = u.Quantity(self.assumed_field, u.arcsec)
             note += f" and the field to be {field.to_value(u.arcmin):.3g} arcmin wide"
             scale = field / min(image.shape)
@@ -91,7 +90,7 @@ class ImageFile(Survey):
     def _parts(self, source: Source) -> Images:
         """Return the bands to use, each on its own grid."""
         if source.data is not None:
-            return self._choose([_from_memory(source.data)])
+            return self._choose([_from_memory(source.data)], source)
         if not (files := _names.files_of(source)):
             raise NoDataError("there are no image files", cause="no_image")
         if self.bands:  # their names say what they show, for HashPictures to read
@@ -99,24 +98,24 @@ class ImageFile(Survey):
         if not files:
             raise NoDataError("only HASH pictures were given", cause="missing_band")
         families = self.once((__name__, *files), lambda: _read_families(files))
-        return self._choose([_on_target(family, source) for family in families])
+        return self._choose(families, source)
 
     def _assumes_field(self, image: ImageResource) -> bool:
         side = self.assumed_pixels
         suits = side is None or (image.is_picture and image.shape == (side, side))
         return suits and self.assumed_field is not None
 
-    def _choose(self, families: list[Images]) -> Images:
+    def _choose(self, families: list[Images], source: Source) -> Images:
         """Return the bands to use, one an image, from like-named files if possible."""
         everything = [image for family in families for image in family]
         pictures = [image for image in everything if image.is_picture]
         planes = _planes(everything)
         for wanted in self.bands:
             for candidates in *map(_planes, families), planes:
-                if chosen := _take(candidates, wanted):
+                if chosen := _take(candidates, wanted, source):
                     return chosen
         if planes and not self.bands:
-            return _take(planes, _by_wavelength(planes))
+            return _take(planes, _by_wavelength(planes), source)
         if pictures and (self.pictures or not self.bands):
             if len(pictures) > 1:
                 raise SourceError(
@@ -184,23 +183,6 @@ def read_file(path: Path, max_pixels: int = _decoding.MAX_PIXELS) -> Images:
     ]
 
 
-def _given_scale(source: Source) -> u.Quantity | None:
-    value = source.value("pixel_scale")
-    if value is None or np.ma.is_masked(value):
-        return None
-    try:
-        scale = u.Quantity(value, dtype=float)
-        scale = scale * u.arcsec if scale.unit == u.one else scale
-        scale = scale * u.pix if scale.unit.is_equivalent("deg / pix") else scale
-        if not (scale <= 0 * u.arcsec or scale > 1 * u.deg):
-            return None if np.isnan(scale) else scale.to(u.arcsec)
-    except (TypeError, ValueError):
-        pass
-    raise SourceError(
-        f"pixel_scale '{value}' is not a pixel's width in arcsec", cause="bad_value"
-    )
-
-
 def _tidied(image: ImageResource) -> ImageResource:
     """Mark as missing the zeros that pad a file."""
     if image.is_picture:
@@ -233,16 +215,6 @@ def _as_band(image: ImageResource, band: str | None) -> ImageResource:
     )
 
 
-def _on_target(images: Images, source: Source) -> Images:
-    """Leave out the chips of a band that miss the target, if another holds it."""
-    hits = []
-    for image in images if source.coord is not None and len(images) > 1 else ():
-        with suppress(NoDataError):
-            hits += [image] if image.replace(coord=source.coord).centre else []
-    covered = {band for image in hits for band in image.bands}
-    return [one for one in images if one in hits or not covered.issuperset(one.bands)]
-
-
 def _from_memory(data: Any) -> Images:
     if not (images := from_memory(data)):
         raise SourceError(
@@ -270,12 +242,14 @@ def _by_wavelength(planes: Images) -> list[str]:
     return sorted(names, key=lambda name: order.get(name, len(order)))
 
 
-def _take(planes: Images, wanted: Sequence[str]) -> Images:
+def _take(planes: Images, wanted: Sequence[str], source: Source) -> Images:
     """Return the plane of each band, or nothing if one is absent."""
     matches = {band: [plane for plane in planes if band in plane] for band in wanted}
     if not all(matches.values()):
         return []
     for band, found in matches.items():
+        if len(found) > 1 and source.coord is not None:  # such as a camera's chips
+            found[:] = [one for one in found if _shows(one, source.coord)] or found
         if len(found) > 1:
             origins = ", ".join(name for plane in found for name in plane.provenance)
             raise SourceError(
@@ -283,3 +257,10 @@ def _take(planes: Images, wanted: Sequence[str]) -> Images:
                 cause="several_images",
             )
     return [found[0].select(band) for band, found in matches.items()]
+
+
+def _shows(image: ImageResource, coord: Any) -> bool:
+    try:
+        return bool(image.replace(coord=coord).centre)
+    except NoDataError:
+        return False

@@ -198,8 +198,8 @@ class Archive:
                 return parse(cached)
             if error.cause == "archive_down":
                 names = (urlsplit(root).netloc for root in (self.root, *self.mirrors))
-                with _host_record(self.url()) as record:
-                    record["lost"] = f"{self.name} ({', '.join(names)})"
+                lost = _Host(self.url()).path.with_suffix(".lost")
+                lost.write_text(f"{self.name} ({', '.join(names)})", "utf-8")
             raise
         with atomic_path(entry) as temporary:
             temporary.write_bytes(hashlib.sha256(body).digest() + body)
@@ -227,38 +227,34 @@ class Archive:
         """Return the first valid reply from the root or a mirror, or else their fault."""
         from .asking import describe, is_silence, may_pass
 
-        def standing(root: str) -> int:
-            with _host_record(_address(root)) as record:
-                return min(record["failures"], 0)
-
         roots, faults = [self.root, *self.mirrors], {}
         if trial is not None:
             trial.hosts = max(trial.hosts, len(roots))
             roots = roots[: trial.mirror + 1][-1:]
-        for root in sorted(roots, key=standing):
+        hosts = {root: _Host(_address(root)) for root in roots}
+        for root in sorted(roots, key=lambda root: min(hosts[root].failures, 0)):
             token = _MIRROR_IN_USE.set((self, root))
             try:
                 with self._connection():
-                    body = self._paced(request)
+                    body = self._paced(hosts[root], request)
                 try:
                     result: Parsed | NoDataError = parse(body)
                 except NoDataError as absence:
                     result = absence
-                with _host_record(self.url()) as record:
-                    record["failures"] = -CREDIT
+                hosts[root].note_answer()
                 return body, result
             except Exception as fault:
                 faults[root] = fault
                 if may_pass(fault):
                     weight = 3 if is_silence(fault) else 1  # it costs far more time
-                    _note_failure(self.url(), describe(fault)[0], weight)
+                    hosts[root].note_failures([describe(fault)[0]] * weight)
             finally:
                 _MIRROR_IN_USE.reset(token)
         raise max(map(faults.__getitem__, roots), key=may_pass)
 
-    def _paced(self, request: Callable[[], bytes]) -> bytes:
-        """Ask the host in use, unless it is down, and keep to the service's rate."""
-        if fault := _reason_to_rest(self.url(), REST_SECONDS * max(self.patience, 1)):
+    def _paced(self, host: "_Host", request: Callable[[], bytes]) -> bytes:
+        """Ask a host, unless it is down, and keep to the service's rate."""
+        if fault := host.reason_to_rest(REST_SECONDS * max(self.patience, 1)):
             raise SourceError(f"{self.name} {fault}", cause="archive_down")
         _noted(b"")
         done = time.monotonic() + self.max_connections / self.max_per_second
@@ -305,10 +301,9 @@ def watching_hosts() -> Iterator[None]:
         try:
             yield
         finally:
-            records = (
-                json.loads(one.read_text()) for one in Path(folder).glob("*.json")
-            )
-            if down := sorted({record["lost"] for record in records} - {""}):
+            if down := sorted(
+                one.read_text("utf-8") for one in Path(folder).glob("*.lost")
+            ):
                 log.warning(
                     "No answer came from %s. Check the network and run the same command "
                     "again, or add --offline to use what is at hand.",
@@ -316,44 +311,40 @@ def watching_hosts() -> Iterator[None]:
                 )
 
 
-@contextmanager
-def _host_record(url: str) -> Iterator[dict[str, Any]]:
-    """Yield, to read or change, what is known of a host.
+class _Host:
+    """A host's latest failures, as lines in a file that the processes of a run share."""
 
-    That is its ``failures`` in a row, which are below 0 once it has answered; the
-    ``time`` and ``fault`` of the last; and the archive that a source ``lost`` by them.
-    """
-    import filelock
+    ANSWERED = "answered"  # the first line, once it has
 
-    name = hashlib.sha256(f"{conf.cache_dir} {url}".encode()).hexdigest()
-    path = Path(conf.run_dir or _OWN_FOLDER, f"{name}.json")
-    with filelock.FileLock(path.with_suffix(".lock")):
-        before = {"failures": 0, "time": 0, "fault": "", "lost": ""}
-        before = json.loads(path.read_text()) if path.exists() else before
-        yield (record := dict(before))
-        if record != before:
-            path.with_suffix(".new").write_text(json.dumps(record))
-            path.with_suffix(".new").replace(path)
+    def __init__(self, url: str) -> None:
+        name = hashlib.sha256(f"{conf.cache_dir} {url}".encode()).hexdigest()
+        self.path = Path(conf.run_dir or _OWN_FOLDER, name)
+        self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
 
+    @property
+    def failures(self) -> int:
+        """How many came in a row, less `CREDIT` if it answered before them."""
+        lines = self._lines()
+        return len(lines) - (CREDIT + 1) * (lines[:1] == [self.ANSWERED])
 
-def _note_failure(url: str, fault: str, weight: int) -> None:
-    """Count a failed request against a host."""
-    with _host_record(url) as record:
-        record.update(
-            failures=record["failures"] + weight, time=time.time(), fault=fault
-        )
+    def note_answer(self) -> None:
+        if self.failures != -CREDIT:
+            self.path.write_text(f"{self.ANSWERED}\n")
 
+    def note_failures(self, faults: list[str]) -> None:
+        with self.path.open("a", encoding="utf-8") as file:
+            file.writelines(" ".join(fault.split()) + "\n" for fault in faults)
 
-def _reason_to_rest(url: str, seconds: float) -> str:
-    """Return a host's last fault if it is being left alone, or else nothing."""
-    with _host_record(url) as record:
+    def reason_to_rest(self, seconds: float) -> str:
+        """Return its last fault if it is being left alone, or else nothing."""
         # More than one request's attempts, so that a single request never decides.
-        is_down = record["failures"] >= conf.attempts + 2
-        return (
-            record["fault"]
-            if is_down and time.time() < record["time"] + seconds
-            else ""
-        )
+        if self.failures < conf.attempts + 2:
+            return ""
+        is_recent = time.time() < self.path.stat().st_mtime + seconds
+        return "".join(self._lines()[-1:]) if is_recent else ""
+
+    def _lines(self) -> list[str]:
+        return self.path.read_text("utf-8").splitlines() if self.path.exists() else []
 
 
 @dataclass

@@ -15,7 +15,6 @@ import numpy as np
 from ..._base.exceptions import NoDataError, SourceError
 from ..resource import Resource
 from . import cards as _cards
-from . import display as _display
 from . import grid as _grid
 from . import pixels as _pixels
 from . import reading as _reading
@@ -329,7 +328,7 @@ class ImageResource(Resource):
 
     def colours(self) -> np.ndarray:
         """Return (height, width, 3) colours: a picture's own, or the bands stretched."""
-        return _display.colours(list(self.bands.values()), self.is_picture)
+        return _pixels.colours(list(self.bands.values()), self.is_picture)
 
     def draw(self, ax: Axes) -> None:
         """Draw the image, with missing pixels in magenta."""
@@ -349,7 +348,7 @@ class ImageResource(Resource):
 
     def write_png(self, path: Path) -> None:
         """Write the image pixel for pixel, with missing pixels transparent."""
-        _display.write_png(path, self.filled().colours(), self.coverage)
+        _pixels.write_png(path, self.filled().colours(), self.coverage)
 
     def header(self) -> fits.Header:
         """Return `cards`, with the bands, the target, the notes and the provenance."""
