@@ -140,7 +140,7 @@ def analyse_sources(
             row["notes"].append(TRAINED_ON)
         results.add(source, row)
     table = results.table()
-    table.meta = about(analysis) | getattr(sources, "about", {}) | table.meta
+    table.meta = about(analysis) | sources.about | table.meta
     if sources and all(source.simulated for source in sources):
         table.meta["simulated"] = True
     return table

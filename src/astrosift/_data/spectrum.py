@@ -38,6 +38,8 @@ class SpectrumResource(Resource):
         ``frequency`` is a Quantity.
     flattened : bool, optional
         Whether the power was divided by its own running median or mean.
+    parseval : bool, optional
+        Whether the power density is known to integrate to the variance of the flux.
     **context
         ``meta``, ``notes`` and ``provenance``, as for `Resource`.
 
@@ -57,6 +59,7 @@ class SpectrumResource(Resource):
     nyquist: u.Quantity | None = None
     unit_known: bool | None = None
     flattened: bool = False
+    parseval: bool = False
 
     def __post_init__(self) -> None:
         has_unit = getattr(self.frequency, "unit", None) is not None

@@ -125,7 +125,8 @@ class Head:
         answers: list[np.ndarray | Stop] = []
         for start in range(0, len(examples), size):
             batch = list(examples[start : start + size])
-            X = stack_arrays(batch + batch[:1] * (size - len(batch)), self.shapes)
+            X = stack_arrays(batch, self.shapes)
+            X = np.concatenate([X, X[:1].repeat(size - len(batch))])
             try:
                 encoded = self.classifier.encode(X)
                 raw, stops = answer(self.classifier, encoded, self.classes)

@@ -13,8 +13,8 @@ from astropy.table import Column, MaskedColumn, Table
 
 from .._base.column_names import GIVEN, stem
 from .._data.source import Source
+from .._data.source_cells import Row
 from .._input.catalog import Catalog
-from .._input.rows import Row
 from .._input.sources import Sources
 from .._registry.registry import registry
 

@@ -200,13 +200,7 @@ class Results:
             copy=False,
             meta=meta | ({"notes": "; ".join(shared)} if shared else {}),
         )
-        for name, column in table.columns.items():
-            kind, description = self._layout[declared[name][0]]
-            for matched in declared[name][1]:
-                description = description.replace("{}", matched, 1)
-            column.description = description
-            if isinstance(kind, str):
-                column.unit, column.format = kind or None, _format(name)
+        describe(table, self._layout)
         return table
 
     def long_table(self, name: str, meta: Mapping[str, Any]) -> Table:
@@ -255,6 +249,18 @@ class Results:
                 cells["notes"][row] = "; ".join(
                     filter(None, [cells["notes"][row], note])
                 )
+
+
+def describe(table: Table, layout: Layout) -> None:
+    """Give each of our columns its description and, if it holds numbers, its unit."""
+    layout = layout | _WHERE
+    for name, column in table.columns.items():
+        if found := declared_as(name, layout):
+            kind, column.description = layout[found[0]]
+            for matched in found[1]:
+                column.description = column.description.replace("{}", matched, 1)
+            if isinstance(kind, str) and column.dtype.kind == "f":
+                column.unit, column.format = kind or None, _format(name)
 
 
 def _is_table(kind: str | type) -> bool:

@@ -94,9 +94,13 @@ def astrosift_checks() -> Mapping[str, Any]:
 
 @hookspec
 def astrosift_references() -> Mapping[str, Path]:
-    """Offer TOML files of the references that ``astrosift export`` gives.
+    """Offer TOML files that tell ``astrosift export`` what a paper shows and cites.
 
-    A file has a table for each registered name that calls for some.
+    The table ``columns`` gives a heading in LaTeX for each column that is shown by
+    default, in a paper and in the terminal. Each ``[[credit]]`` has a ``text`` for the
+    acknowledgements, and a list of ``references``. It applies if the run used a model,
+    survey, step or classifier in its list ``for``, and if each column in its table
+    ``cells`` has a cell that matches the regular expression there.
     """
 
 

@@ -169,11 +169,15 @@ class Registry:
         ]
 
     def __repr__(self) -> str:
+        return self.listing(lambda kind, name: "")
+
+    def listing(self, describe: Callable[[str, str], str]) -> str:
+        """List what is offered, each with what ``describe(kind, name)`` says of it."""
         lines = []
         for kind in (kind for kind in KINDS if kind not in UNLISTED):
             lines.append(KINDS[kind].capitalize())
             lines += [
-                f"  {name:<28} {offer.package}"
+                f"  {name:<22} {offer.package}  {describe(kind, name)}".rstrip()
                 for name in self.names(kind)
                 for offer in self._offers[kind, name]
             ]

@@ -136,6 +136,7 @@ def source_key(job: str, source: Source) -> str | None:
         source.label,
         source.meta,
         sorted(source.blank_columns),
+        source.cell_notes,
     )
     return digest(job, source.name, row, [_stamp(path) for path in source.files])
 

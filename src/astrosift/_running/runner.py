@@ -13,6 +13,7 @@ from .._base.progress import progress
 from .._data.resource import ArrayResource
 from .._data.source import Source
 from .._input.catalog import UnreadableRow
+from .._stages.archive import watching_hosts
 from .._stages.survey import sharing_work
 from .journal import Journal, cache_key, source_key
 from .pipeline import Pipeline
@@ -55,6 +56,7 @@ class Runner:
         """
         with (
             conf.set_temp("offline", self.offline or conf.offline),
+            watching_hosts(),
             start_workers(job, len(sources), self.workers, self.scheduler) as workers,
             progress(total=len(sources), desc=job.name, unit=" sources") as bar,
         ):

@@ -200,6 +200,7 @@ class SourceRun:
         source, given = self.source, {}
         if isinstance(source, UnreadableRow):
             raise SourceError(source.reason, cause="bad_row")
+        self._notes += source.notes_on(self.pipeline.columns)
         for name, unit in self.pipeline.uses.items():
             try:
                 given[name] = as_declared(name, source.value(name), unit)
@@ -356,11 +357,9 @@ class SourceRun:
         place = next((one for one in found if one.keys() >= POSITION.keys()), None)
         if place is None or not any(map(_needs_position, trails.values())):
             return False
-        from astropy.coordinates import SkyCoord
-
         self.source = dataclasses.replace(
             self.source,
-            coord=SkyCoord(place["ra"], place["dec"], unit="deg"),
+            coord=(as_cell(place["ra"], "deg"), as_cell(place["dec"], "deg")),
             meta={
                 **self.source.meta,
                 "position_err": u.Quantity(place["position_err"], u.arcsec),

@@ -10,6 +10,7 @@ import numpy as np
 from astropy.table import Table
 
 from .._base.exceptions import SourceError
+from .._registry.registry import registry
 
 # The unit of each number, `str` for text, or `Table`.
 Declared = Mapping[str, Any]
@@ -57,6 +58,17 @@ def as_declared(name: str, value: Any, unit: str | type) -> u.Quantity | str | N
             f"{name} '{value}' is not {wanted}", cause="bad_value"
         ) from None
     return None if np.isnan(quantity) else quantity
+
+
+def is_possible(name: str, value: u.Quantity) -> bool:
+    """Return whether a value is no placeholder, and in its declared column's range."""
+    column = registry().columns.get(name)
+    if column is None or not column.is_number:
+        return True
+    unit = column.unit or value.unit
+    return not value.unit.is_equivalent(unit) or bool(
+        column.holds(value.to_value(unit))
+    )
 
 
 def _without_logarithm(value: Any, wanted: u.UnitBase) -> Any:

@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+import astropy.units as u
 import numpy as np
 
 from .._data.resource import Resource
-from .declared import Declared, as_declared
+from .declared import Declared, as_declared, is_possible
 
 
 class Step(ABC):
@@ -91,7 +92,11 @@ class Step(ABC):
             return resource
         given, unusable = dict(resource.given), {}
         for name in self.uses.keys() & given.keys():
-            if (value := as_declared(name, given[name], self.uses[name])) is None:
+            value = as_declared(name, given[name], self.uses[name])
+            if isinstance(value, u.Quantity) and not is_possible(name, value):
+                note = f"the given {name} of {value.value:g} was taken to mean unknown"
+                resource, value = resource.with_note(note), None
+            if value is None:
                 unusable[name] = given.pop(name)
             else:
                 given[name] = value
