@@ -31,7 +31,7 @@ def test_train_classify_and_evaluate(command):
 
     Path("bright.txt").write_text("4")
     status, text = command("classify", "m", "--numax", 5, "bright.txt")
-    assert status == 0 and text.splitlines()[-1].split()[:3] == [
+    assert status == 0 and text.splitlines()[2].split()[:3] == [
         "bright.txt",
         "ok",
         "sought",

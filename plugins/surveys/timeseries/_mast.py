@@ -91,6 +91,7 @@ def _client() -> Any:
     from astroquery import mast
 
     client = mast.ObservationsClass()
+    client._session.headers["User-Agent"] = MAST.user_agent
     send = client._session.request
 
     def request(method: str, url: str, **options: Any) -> Any:

@@ -13,23 +13,32 @@ from ._star import Mission, Star, absence
 
 LIGHT_CURVE = re.compile(r"_([ls]?|cbv-|ens-)lc\.fits$")  # not TESS's 20 s "fast-lc"
 VERSION = re.compile(r"_v(\d+(?:\.\d+)?)(?=_)")
-MOST_OUTAGES = 3  # in a row; after that the remaining files are not asked for
 
 
 def mission_parts(star: Star, mission: Mission) -> list[LightCurveResource]:
     """Return a light curve for each of a mission's visits that has a usable file."""
     observations = star.observations(mission)
     products = _mast.list_products(observations) if observations else []
-    downloads = _Downloads()
+    faults: dict[str, SourceError] = {}
+
+    def usable(files: Sequence[Row]) -> list[LightCurveResource]:
+        curves = []
+        for product in files:
+            try:
+                curves.append(_mast.download(product))
+            except SourceError as fault:
+                faults[product["productFilename"]] = fault
+        return [curve for curve in curves if curve.usable.any()]
+
     parts = [
         part
         for visit in _visits(observations, products, mission)
-        for part in next(filter(None, (downloads.of(files) for _, files in visit)), [])
+        for part in next(filter(None, (usable(files) for _, files in visit)), [])
     ]
     if not parts:
-        raise next(iter(downloads.faults.values()), absence(mission.name))
-    if downloads.faults:
-        (name, fault), *others = downloads.faults.items()
+        raise next(iter(faults.values()), absence(mission.name))
+    if faults:
+        (name, fault), *others = faults.items()
         more = f" and {len(others)} more" if others else ""
         parts[0] = parts[0].with_note(f"left out {name}{more}: {fault}")
     return parts
@@ -50,27 +59,6 @@ def rival_parts(
                 pipeline,
                 (_mast.download(files[pipeline]), _mast.download(files[own])),
             )
-
-
-class _Downloads:
-    """Fetches files, and keeps the faults of those that it could not."""
-
-    def __init__(self) -> None:
-        self.faults: dict[str, SourceError] = {}
-        self._outages: list[SourceError] = []
-
-    def of(self, products: Sequence[Row]) -> list[LightCurveResource]:
-        curves = []
-        for product in products:
-            try:
-                if len(self._outages) >= MOST_OUTAGES:
-                    raise self._outages[-1]
-                curves.append(_mast.download(product))
-                self._outages.clear()
-            except SourceError as fault:
-                self.faults[product["productFilename"]] = fault
-                self._outages += [fault] * (fault.cause == "archive_down")
-        return [curve for curve in curves if curve.usable.any()]
 
 
 def _visits(

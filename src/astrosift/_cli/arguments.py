@@ -127,10 +127,31 @@ RUNNING = [
     ),
 ]
 ANALYSING = [INPUTS, CATALOG, TABLE, REPORT, PRIOR, VALUES, *RUNNING]
-REVIEWING = [
+LONG_TABLES = _pairs(
+    "--table",
+    "NAME=FILE",
+    "write a table of many rows a source, as in modes=modes.ecsv",
+)
+RESULTS = _Argument(
+    "results", metavar="RESULTS", help="a table that classify, measure or find wrote"
+)
+EXPORTING = [
+    RESULTS,
+    _output(
+        "FILE", "a .tex file for LaTeX, or .mrt for a machine-readable table"
+    ).required(),
     _Argument(
-        "results", metavar="RESULTS", help="a table that classify or measure wrote"
+        "--columns",
+        dest="chosen",
+        metavar="NAME",
+        nargs="+",
+        help="the columns to write, each with its errors (default: the usual few)",
     ),
+    _switch("--all-rows", "keep the rows that have no answer"),
+    OVERWRITE,
+]
+REVIEWING = [
+    RESULTS,
     _output("FILE.csv", "the catalogue of decisions (default: beside the results)"),
     _Argument(
         "--model", help="the model that made the results, if it is not a registered one"
@@ -152,7 +173,7 @@ _COMMANDS = {
     "classify": ("say what each source is", [MODEL, *ANALYSING]),
     "measure": (
         "give every quantity that a model or a recipe can, with the class if there is one",
-        [MODEL_OR_RECIPE, *ANALYSING],
+        [MODEL_OR_RECIPE, *ANALYSING, LONG_TABLES],
     ),
     "prepare": (
         "write what the networks see, as FITS and PNG",
@@ -172,7 +193,18 @@ _COMMANDS = {
         [MODEL, CATALOG.required(), TABLE, REPORT, PRIOR, *RUNNING],
     ),
     "review": ("correct results by keyboard, in a browser", REVIEWING),
+    "export": ("write a table for a journal, and its references", EXPORTING),
     "card": ("show a model's data, valid range and figures", [MODEL]),
+    "check": (
+        "ask every archive and mirror about a known object, and compare the answers",
+        [
+            _Argument(
+                "names", metavar="NAME", nargs="*", help="a survey (default: all)"
+            ),
+            _output("FILE.zip", "save the replies here, even if all are right"),
+            OVERWRITE,
+        ],
+    ),
     "plugins": ("list the surveys, steps, classifiers, recipes and models", []),
     "demo": ("classify a few simulated sources and write reports", [FOLDER, OVERWRITE]),
 }

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import io
 import logging
 import os
+import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("astrosift")
 
 SOME_FAILED, WRONG_COMMAND, INTERRUPTED = 1, 2, 130
-MEASURES_ACROSS = 6
+MOST_COLUMNS = 6
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -49,7 +51,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     log.addHandler(handler)
     log.setLevel(logging.DEBUG if debug else logging.INFO)
     try:
-        for pairs in options.keys() & {"columns", "values"}:
+        for pairs in options.keys() & {"columns", "values", "tables"}:
             options[pairs] = dict(options[pairs])
         if settings := options.pop("settings", None):
             _apply_settings(options, dict(settings))
@@ -88,7 +90,7 @@ def _apply_settings(options: dict[str, Any], settings: dict[str, Any]) -> None:
 def _analyse(command: str, **options: Any) -> int:
     results = getattr(astrosift, command)(**options)
     if "output" not in options:
-        _print_table(results)
+        _print_answers(results)
     return _summarise(results, options)
 
 
@@ -120,51 +122,77 @@ def _review(**options: Any) -> int:
     return 0
 
 
+def _export(chosen: list[str] | None = None, **options: Any) -> int:
+    names = chosen and [name for text in chosen for name in text.split(",") if name]
+    print(astrosift.export(columns=names, **options))
+    log.info("Wrote %s, and the references beside it.", options["output"])
+    return 0
+
+
 def _card(model: str) -> int:
     print(astrosift.Model.load(model).card)
     return 0
 
 
+def _check(**options: Any) -> int:
+    statuses = list(astrosift.check(**options)["status"])
+    print(f"{statuses.count('ok')} of {len(statuses)} answers are right.")
+    return 0 if set(statuses) <= {"ok"} else SOME_FAILED
+
+
 def _plugins() -> int:
-    print(astrosift.registry())
+    print(astrosift.registry().listing(_summary))
     return SOME_FAILED if astrosift.registry().clashes else 0
+
+
+def _summary(kind: str, name: str) -> str:
+    """Return a line on something that a plugin offers."""
+    try:
+        if kind == "recipe":
+            return astrosift.Recipe.read(name).description
+        if kind == "model":
+            return astrosift.Model.load(name).recipe.description
+        offered = astrosift.registry().get(kind, name)
+    except AstrosiftError as error:
+        return str(error)
+    text = inspect.getdoc(offered) or ""
+    return re.sub(r"`+(~[\w.]+\.)?", "", text.partition("\n")[0])
 
 
 def _demo(**options: Any) -> int:
     failed = False
     for model, results in astrosift.demo(**options).items():
         print(f"\nThe model '{model}' on simulated sources")
-        names = results.colnames
-        answers = names[: names.index("reason")] + [
-            n for n in ("views", "cause") if n in names
-        ]
-        _print_table(results[answers])
-        measured = [name for name in names if f"{name}_err" in names]
-        for start in range(0, len(measured), MEASURES_ACROSS):
-            print()
-            _print_table(results[["name", *measured[start : start + MEASURES_ACROSS]]])
+        _print_answers(results)
         failed |= "failed" in results["status"]
     return SOME_FAILED if failed else 0
 
 
+def _print_answers(results: Table) -> None:
+    """Print the few columns that matter most, and say where the others are."""
+    from .._export.references import headline_columns
+    from .._export.tables import has_content
+
+    name, *headline = headline_columns(results)
+    if headline[-1] == "label":  # no plugin names any, so show the recipe's first
+        headline += results.colnames[results.colnames.index("notes") + 1 :][
+            :MOST_COLUMNS
+        ]
+    shown = [name, "status", *headline, "reason", "notes"]
+    _print_table(results[shown])
+    if notes := results.meta.get("notes"):
+        print(f"\nFor every answer: {notes}.")
+    others = len(results.colnames) - len(shown)
+    log.info(
+        "The table that -o FILE writes has %d more columns, errors included.", others
+    )
+
+
 def _print_table(table: Table) -> None:
     """Print whole rows: without empty columns, and with the long text last."""
-    import numpy as np
-    from astropy.table import Column
+    from .._export.tables import has_content
 
-    def has_content(name: str) -> bool:
-        if not isinstance(table[name], Column):
-            return True
-        values = np.ma.asarray(table[name].data).compressed()
-        return name == "label" or bool(
-            np.any(values != "") if values.dtype.kind == "U" else values.size
-        )
-
-    names = [
-        name
-        for name in table.colnames
-        if name != "path" and not name.startswith("reason_") and has_content(name)
-    ]
+    names = [name for name in table.colnames if has_content(table[name])]
     prose = [name for name in names if name in ("reason", "notes")]
     shown = table[[name for name in names if name not in prose]]
     align = [
@@ -198,7 +226,9 @@ _COMMANDS: dict[str, Callable[..., int]] = {
     "train": _train,
     "evaluate": _evaluate,
     "review": _review,
+    "export": _export,
     "card": _card,
+    "check": _check,
     "plugins": _plugins,
     "demo": _demo,
 }
