@@ -89,7 +89,8 @@ class ScalingRelations(Step):
     }
 
     def apply(self, resource: Findings) -> Findings:
-        measured, given = resource.measured, _usable(resource.given, self.uses)
+        measured = resource.measured
+        given = {name: one for name, one in resource.given.items() if name in self.uses}
         if "numax" not in measured:
             raise NoDataError("", cause="no_numax")
         if "teff" not in given:
@@ -148,14 +149,3 @@ def _radii_disagree(found: StellarParameters, given: dict[str, Any]) -> str | No
         f"the oscillations give a radius of {found.radius.value:.3g} R☉, not the given "
         f"{given['radius'].value:.3g} R☉: they may be another star's"
     )
-
-
-def _usable(given: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
-    """Leave out what catalogues write for a missing value, such as 0 or -9999."""
-    least, most = {"feh": -9, "alpha": -9, "teff": 0, "radius": 0}, {"feh": 9}
-    return {
-        name: value
-        for name, value in given.items()
-        if name in names
-        and least.get(name, -1e-9) < value.value < most.get(name, np.inf)
-    }

@@ -112,7 +112,7 @@ def with_mission(
         mission=mission,
         pipeline=pipeline.name if pipeline else str(header.get("AUTHOR") or ""),
         target=curve.target or _target_of(header, mission),
-        meta=(_tic_values(header) if mission == "TESS" else {}) | curve.meta,
+        given=(_tic_values(header) if mission == "TESS" else {}) | curve.given,
     )
 
 

@@ -66,7 +66,7 @@ def stitch(parts: Sequence[Series]) -> Series:
         target=next((curve.target for curve in curves if curve.target), ""),
         mission=_listed([curve.mission for curve in curves]),
         pipeline=_listed([curve.pipeline for curve in curves]),
-        meta={key: one for curve in curves[::-1] for key, one in curve.meta.items()},
+        given={key: one for curve in curves[::-1] for key, one in curve.meta.items()},
         cards=curves[0].cards,
         time_scale=curves[0].time_scale,
         notes=tuple(dict.fromkeys(notes)),
