@@ -171,7 +171,6 @@ def _demo(**options: Any) -> int:
 def _print_answers(results: Table) -> None:
     """Print the few columns that matter most, and say where the others are."""
     from .._export.references import headline_columns
-    from .._export.tables import has_content
 
     name, *headline = headline_columns(results)
     if headline[-1] == "label":  # no plugin names any, so show the recipe's first
