@@ -185,6 +185,12 @@ _COMMANDS = {
             RECIPE,
             CATALOG.required(),
             _output("MODEL", "the model file to write").required(),
+            _Argument(
+                "--sample",
+                metavar="N",
+                type=int,
+                help="train on N objects drawn at random, for a first try",
+            ),
             *RUNNING,
         ],
     ),
