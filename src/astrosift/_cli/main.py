@@ -108,7 +108,7 @@ def _train(**options: Any) -> int:
         log.error(
             "%d rows failed and were left out; the same command retries them.", failed
         )
-    return SOME_FAILED if failed else 0
+    return SOME_FAILED if failed or model.training.get("failed_views") else 0
 
 
 def _evaluate(**options: Any) -> int:
