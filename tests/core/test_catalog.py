@@ -127,6 +127,7 @@ def test_compressed_file_and_single_column(tmp_path):
         ("name,size\n,smoots\n--,--\na,1", "'smoots'.* not a known unit"),
         ('name,note\na,"\nb,x\nc,"\nd,y', "quotation mark near line 2"),
         ('name\tnote\na\tx\nb\t"\nc\ty\n', "quotation mark near line 3"),
+        ("name;size;V\na;1.200;9,5", "'1.200' may mark thousands"),
         (bytes(range(256)), "not text"),
     ],
 )

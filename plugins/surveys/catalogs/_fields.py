@@ -23,11 +23,6 @@ def _magnitude(band: str, *spellings: str, **more: Any) -> Column:
     )
 
 
-def _gaia(band: str) -> Column:
-    # Pan-STARRS's gmag is not Gaia's Gmag.
-    return _magnitude(band, f"{band}mag", f"PHOT_{band}_MEAN_MAG", match_case=True)
-
-
 def _infrared(
     bands: list[str], place: int, flags: str, error: str, *spellings: str
 ) -> Column:
@@ -68,7 +63,10 @@ def _flux(microns: int, band: str) -> Column:
 
 
 GAIA = {
-    **{f"phot_{band.lower()}_mean_mag": _gaia(band) for band in ("G", "BP", "RP")},
+    # Pan-STARRS's gmag is not Gaia's Gmag.
+    "phot_g_mean_mag": _magnitude("G", "Gmag", "PHOT_G_MEAN_MAG", match_case=True),
+    "phot_bp_mean_mag": _magnitude("BP", "BPmag"),
+    "phot_rp_mean_mag": _magnitude("RP", "RPmag"),
     "parallax": _number("parallax", "Plx", "mas", -90, 800),
     "pm": _number("total proper motion", "PM", "mas/yr", 0, FASTEST),
     "pmra": _number(

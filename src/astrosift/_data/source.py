@@ -106,7 +106,7 @@ class Source:
         """Return its value in a catalogue column, however that is spelled, or `None`.
 
         A number is a quantity if the catalogue gives its unit. In a declared `Column`,
-        a placeholder, an impossible value or a limit is `None` as well.
+        a placeholder, a limit or an unreadable or impossible value is `None` as well.
         """
         if column == "label":
             return self.label

@@ -120,10 +120,11 @@ class Reading:
         }
         self.values = np.where(is_limit, -abs(values), values)
         # Text in place of a value that has an option of its own must fail its row.
-        self._texts = texts
+        self._texts = texts if declared.option else {}
         self.notes = {
             row: f"{name} '{text}' is not a number{in_unit}, so it was not used"
-            for row, text in ({} if declared.option else texts).items()
+            for row, text in texts.items()
+            if not declared.option
         }
         for why, is_so in faults.items():
             self.values[is_so] = np.nan
@@ -247,9 +248,9 @@ def _from_text(cell: Any, kind: type | None, has_comma: bool) -> Any:
     if kind is str:  # Whole numbers gain a ".0" in pandas, once a value is missing.
         return re.sub(r"^(-?\d+)\.0$", r"\1", text) if text.endswith(".0") else text
     if kind is float:
-        text = (text.replace(",", ".") if has_comma else text).replace("−", "-")
+        plain = (text.replace(",", ".") if has_comma else text).replace("−", "-")
         with suppress(ValueError):
-            return float(found[1] if (found := _WITH_ERROR.fullmatch(text)) else text)
+            return float(found[1] if (found := _WITH_ERROR.fullmatch(plain)) else plain)
     return None if text == "?" else with_decimal_point(text) if has_comma else text
 
 

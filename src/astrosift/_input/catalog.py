@@ -198,7 +198,10 @@ class Catalog(Sequence[Source]):
 
     def _choose_columns(self) -> None:
         """Find each declared column that was not mapped, and read those of numbers."""
-        given = {name: self.table[heading] for name, heading in self._given.items()}
+        taken = self._positions.headings if self._positions else ()
+        given = {
+            name: self.table[x] for name, x in self._given.items() if x not in taken
+        }
         for name, declared in self._declared.items():
             heading = self._chosen.get(name)
             if name in self._left_out or (heading and not declared.is_number):

@@ -72,8 +72,8 @@ def _list_of_targets(table: Table, path: Path) -> Table:
         first = above or [" ".join(map(str, row)) for row in table[:1]]
         raise AstrosiftError(
             f"{path} cannot be read as a catalogue: no line is a header with a known "
-            f"heading, not even '{''.join(first)[:200]}'. It needs a column called name, "
-            "path, or ra and dec; map one with --column name=HEADING."
+            f"heading (the nearest is '{''.join(first)[:200]}'). It needs a column called "
+            "name, path, or ra and dec; map one with --column name=HEADING."
         )
     return table
 

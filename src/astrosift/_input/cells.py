@@ -1,7 +1,6 @@
 """The cells of a text table, as numbers or as text."""
 
 import re
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,8 @@ WHOLE_NUMBER = r"0|-?(?:[1-9][0-9]{0,17}|[1-8][0-9]{18})"
 _REAL_NUMBER = r"-?(?:(?:[0-9]{1,15}(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf)"
 
 _FORMULA = re.compile(r"'*\s*[=+\-@#`]|'*[\t\r]")
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
+_DECIMAL_POINT = re.compile(r"[+-]?\d+\.\d+")
 IDENTIFIER = re.compile(
     r"(?i)^id[\W_]|(?-i:[a-z]Id$)|(?-i:ID$)|(obj|obs|source|star)id$|(^|[\W_])"
     r"(id|ident\w*|name|no|nr|num|number|code|key|ref|serial|tag|version|run|night"
@@ -33,10 +33,20 @@ def unguard(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def has_decimal_comma(rows: Iterable[list[str]]) -> bool:
-    """Return whether any cell is a number whose comma cannot mark thousands."""
-    cells = (cell for row in rows for cell in row if DECIMAL_COMMA.fullmatch(cell))
-    return not all(map(_THOUSANDS.fullmatch, cells))
+def has_decimal_comma(rows: list[list[str]]) -> bool:
+    """Return whether any cell is a number whose comma cannot mark thousands.
+
+    Raises `ValueError` if it does, and every number with a point may have thousands.
+    """
+    commas = [cell for row in rows for cell in row if DECIMAL_COMMA.fullmatch(cell)]
+    points = [cell for row in rows for cell in row if _DECIMAL_POINT.fullmatch(cell)]
+    has_comma = not all(map(_THOUSANDS.fullmatch, commas))
+    if has_comma and points and all(map(_THOUSANDS.fullmatch, points)):
+        raise ValueError(
+            f"it has decimal commas, so the point in '{points[0]}' may mark thousands; "
+            "save it with one kind of decimal mark and no separator for thousands"
+        )
+    return has_comma
 
 
 def as_texts(cells: Any) -> Column:

@@ -43,7 +43,7 @@ def read_delimited(
     start = sum(len(line) + 1 for line in lines[: layout.start])
     body = b"\n" * layout.start + text[start:].encode()  # to keep the lines' numbers
     rows = [split(line, layout.delimiter) for line in lines[layout.start :][:30]]
-    comma = layout.delimiter == ";" or has_decimal_comma(rows)
+    comma = has_decimal_comma(rows) or layout.delimiter == ";"
     width = len(layout.names or next(iter(rows), []))
     columns = [] if as_text or comma else _numbers(body, layout.delimiter)
     if len(columns) < width or not all(one.mask.all() for one in columns[width:]):
