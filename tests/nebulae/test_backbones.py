@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
@@ -65,25 +67,36 @@ def test_names_ignore_case_and_punctuation():
 
 def test_weights_come_from_a_named_folder(tmp_path, monkeypatch):
     backbone = BACKBONES["mobilenetv2"]
-    folder = tmp_path / backbone.repository
-    folder.mkdir(parents=True)
-    save_file({"marker": np.ones(1)}, folder / "model.safetensors")
-    assert list(backbone.read(str(tmp_path)).tensors) == ["marker"]
+    (folder := tmp_path / backbone.repository).mkdir(parents=True)
+    (folder / "model.safetensors").write_bytes(backbone._download().read_bytes())
+    monkeypatch.delattr("huggingface_hub.hf_hub_download")
+    assert "conv_stem" in backbone.read(str(tmp_path))
     monkeypatch.setenv("ASTROSIFT_BACKBONES", str(folder))
-    assert list(backbone.read().tensors) == ["marker"]
+    assert "conv_stem" in backbone.read()
+
+
+def test_other_weights_of_the_same_network_are_refused(tmp_path):
+    backbone = BACKBONES["mobilenetv2"]
+    tensors = backbone.read().tensors
+    changed = tensors | {"conv_stem.weight": 2 * tensors["conv_stem.weight"]}
+    save_file(changed, tmp_path / "model.safetensors")
+    with pytest.raises(AstrosiftError, match=f"not the weights.*{backbone.revision}"):
+        backbone.read(str(tmp_path))
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [(None, "does not hold"), (b"<html>", "damaged"), ("other", "not the weights")],
 )
-def test_bad_weights_are_refused(tmp_path, content, message):
+def test_bad_weights_are_refused_without_a_checksum(tmp_path, content, message):
     if content == "other":
         save_file({"fc.weight": np.ones(1)}, tmp_path / "model.safetensors")
     elif content:
         (tmp_path / "model.safetensors").write_bytes(content)
     with pytest.raises(AstrosiftError, match=message):
-        BACKBONES["mobilenetv2"].build(32, str(tmp_path))
+        dataclasses.replace(BACKBONES["mobilenetv2"], sha256="").build(
+            32, str(tmp_path)
+        )
 
 
 def test_failed_download_never_gives_random_weights(monkeypatch):

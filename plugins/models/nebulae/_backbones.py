@@ -1,6 +1,8 @@
 """Pretrained image networks by name, and where their weights come from."""
 
+import hashlib
 import os
+import shlex
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
@@ -28,6 +30,8 @@ class Backbone:
         Its name on Hugging Face.
     revision : str
         The commit to fetch. A trained head suits only the weights that it saw.
+    sha256 : str
+        The checksum of that file. A copy in a folder of backbones must have it.
     pixels : int
         The image size that it was trained on.
     mean, deviation : tuple of float
@@ -46,6 +50,7 @@ class Backbone:
     repository: str
     revision: str
     _: KW_ONLY
+    sha256: str = ""
     pixels: int = 224
     mean: tuple[float, ...] = (0.485, 0.456, 0.406)
     deviation: tuple[float, ...] = (0.229, 0.224, 0.225)
@@ -78,12 +83,23 @@ class Backbone:
         return (image - mean) / deviation
 
     def _find(self, folder: Path) -> Path:
+        fetch = (
+            f"Fetch it with: hf download {self.repository} model.safetensors "
+            f"--revision {self.revision} --local-dir {shlex.quote(str(folder / self.repository))}"
+        )
         for place in self.repository, Path(self.repository).name, "":
             if (path := folder / place / "model.safetensors").is_file():
+                if self.sha256 not in (
+                    "",
+                    hashlib.sha256(path.read_bytes()).hexdigest(),
+                ):
+                    raise AstrosiftError(
+                        f"{path} is damaged, or is not the weights of {self.repository} "
+                        f"that models are trained on. {fetch}"
+                    )
                 return path
         raise AstrosiftError(
-            f"{folder} does not hold {self.repository}/model.safetensors. Fetch it "
-            f"with: hf download {self.repository} --local-dir {folder / self.repository}"
+            f"{folder} does not hold {self.repository}/model.safetensors. {fetch}"
         )
 
     def _download(self) -> Path:
@@ -164,11 +180,13 @@ BACKBONES: dict[str, Backbone | KerasApplication] = {
         _architectures.densenet,
         "timm/densenet201.tv_in1k",
         "8d2e0f14ef7363343a1a15d6535db01e161ab3a9",
+        sha256="0f5db56213cd09ba5b4c53ddcdab0ae1c9a11bbd8fc07f0da71b0c099b2fd971",
     ),
     "inceptionresnetv2": Backbone(
         _architectures.inception_resnet_v2,
         "timm/inception_resnet_v2.tf_in1k",
         "836b07d7d599da247de92f148c7a07fda18afced",
+        sha256="dbea26b13a5fc8351919fed6a94222c0577ce324b2765fd081a798f837ca9d72",
         pixels=299,
         mean=(0.5, 0.5, 0.5),
         deviation=(0.5, 0.5, 0.5),
@@ -178,26 +196,31 @@ BACKBONES: dict[str, Backbone | KerasApplication] = {
         _architectures.mobilenet_v2,
         "timm/mobilenetv2_100.ra_in1k",
         "5afa12513b048c79b9147a5d210e9bdc50035481",
+        sha256="55ea4fb3a96010b933710ebf44fc965b070d5cd054d3f35e44f2d1320b4a714e",
     ),
     "resnet18": Backbone(
         _architectures.resnet,
         "timm/resnet18.a1_in1k",
         "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+        sha256="80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
     ),
     "resnet50": Backbone(
         _architectures.resnet,
         "timm/resnet50.a1_in1k",
         "767268603ca0cb0bfe326fa87277f19c419566ef",
+        sha256="773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
     ),
     "vgg16": Backbone(
         _architectures.vgg,
         "timm/vgg16.tv_in1k",
         "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+        sha256="57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
     ),
     "dinov2small": Backbone(
         _architectures.dinov2,
         "facebook/dinov2-small",
         "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+        sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
         epsilon=1e-6,
     ),
     "vgg19": KerasApplication(

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage, sparse
 from scipy.ndimage import gaussian_filter
 
-from astrosift import ArrayResource, AstrosiftError, ImageResource, Step
+from astrosift import ArrayResource, ImageResource, Step
 
 from ._architectures import early_mobilenet_v2
 from ._backbones import BACKBONES, Backbone
@@ -190,7 +190,4 @@ def _features(close_up: np.ndarray) -> np.ndarray:
 def _network() -> tuple[Backbone, NumpyLayers]:
     backbone = BACKBONES["mobilenetv2"]
     assert isinstance(backbone, Backbone)
-    layers = NumpyLayers(backbone.read().tensors, backbone.epsilon)
-    if "blocks.5.0.conv_pw" not in layers:
-        raise AstrosiftError(f"These are not the weights of {backbone.repository}.")
-    return backbone, layers
+    return backbone, NumpyLayers(backbone.read().tensors, backbone.epsilon)
