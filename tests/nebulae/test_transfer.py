@@ -44,6 +44,19 @@ def test_learns_under_scikit_learn(X):
         quick().predict(X)
 
 
+def test_a_small_set_gets_the_papers_updates_by_the_rule_of_keras(X):
+    keras, pooled = load_keras(), quick().encode(X)
+    layer = keras.layers.Dense(2, kernel_initializer="zeros")
+    model = keras.Sequential([keras.Input((1280,)), layer])
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    model.compile(keras.optimizers.RMSprop(1e-4), loss)
+    for _ in range(53):
+        model.train_on_batch(pooled["image"], np.arange(12) % 2)
+    fitted = quick(epochs=1, learning_rate=1e-4).fit(pooled, LABELS)
+    expected = softmax(model(pooled["image"]), axis=1)
+    np.testing.assert_allclose(fitted.predict_proba(pooled), expected, atol=0.005)
+
+
 def test_training_leaves_a_frozen_backbone_alone(X):
     before = quick().encode(X)
     fitted = quick().fit(X, LABELS)

@@ -22,6 +22,9 @@ from .._common import Familiar, Scaling, refusals, require_fitted
 from ._backbones import find_backbone
 from ._format_1 import transfer_state
 
+# The paper's 3,360 training images make this many batches of 64.
+BATCHES_PER_EPOCH = 53
+
 
 class TransferClassifier(Classifier):
     """A pretrained backbone, global average pooling and a softmax layer.
@@ -41,7 +44,8 @@ class TransferClassifier(Classifier):
     pixels : int, optional
         The size to which images are resampled. By default, the backbone's own.
     epochs, batch_size, learning_rate : optional
-        The settings of RMSprop for the head.
+        The settings of RMSprop for the head. An epoch has at least the 53 batches that
+        the paper's had, so it goes through a small set several times.
     fine_tune : int, optional
         How many of the backbone's last convolutions or dense layers then learn too,
         at a tenth of the rate. Batch normalisation keeps its statistics.
@@ -88,6 +92,11 @@ class TransferClassifier(Classifier):
     def encoding(self) -> str:
         return repr(("transfer", *self._source, bool(self.fine_tune)))
 
+    @property
+    def description(self) -> str:
+        state = f"with {self.fine_tune} layers tuned" if self.fine_tune else "frozen"
+        return f"the backbone {self.backbone}, {state}"
+
     def encode(self, X: np.ndarray) -> np.ndarray:
         self._check_settings()
         frozen = shared_network(*self._source)
@@ -101,7 +110,7 @@ class TransferClassifier(Classifier):
         groups: np.ndarray | None = None,
     ) -> Self:
         self._check_settings()
-        keras, frozen = load_keras(), shared_network(*self._source)
+        frozen = shared_network(*self._source)
         self.classes_, truth = np.unique(y, return_inverse=True)
         pooled = pool(X, frozen)
         widths = {name: pooled[name][0].size for name in columns(pooled)}
@@ -111,31 +120,14 @@ class TransferClassifier(Classifier):
         )
         self.scaling_ = Scaling.fit(join(pooled), scaled=is_scalar, flagged=True)
         features = self.scaling_(join(pooled))
-        head = keras.layers.Dense(len(self.classes_), kernel_initializer="zeros")
-        self._train(
-            keras.Sequential([keras.Input(features.shape[1:]), head]),
-            lambda rows: (features[rows], truth[rows]),
-            len(X),
-            self.learning_rate,
-            self.epochs,
-        )
+        self.kernel_, self.bias_ = self._fit_head(features, truth)
         self.tuned_: list[np.ndarray] = []
         self._tuned_network: Any = None
         if self.fine_tune:
-            network = self._tuned_network = self._own_network()
-            prepare = functools.partial(as_input, pixels=self._source[1])
-
-            def batch(rows: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-                views = [X[name][rows] for name in images]
-                return as_inputs(features[rows], views, prepare), truth[rows]
-
             flags = {"": len(self.scaling_.gaps)} if self.scaling_.gaps.size else {}
-            whole = end_to_end(network, head, widths | flags, images)
-            rate, epochs = self.learning_rate / 10, self.fine_tune_epochs
-            self._train(whole, batch, len(X), rate, epochs, checkpoint)
-            self.tuned_ = [one.numpy() for one in network.trainable_weights]
+            views = {name: X[name] for name in images}
+            self._fine_tune(features, widths | flags, views, truth, checkpoint)
             pooled = self._pool(X)
-        self.kernel_, self.bias_ = head.get_weights()
         self.familiar_ = {
             place: Familiar.fit(pooled[name], truth, groups)
             for place, name in enumerate(widths)
@@ -221,32 +213,74 @@ class TransferClassifier(Classifier):
         return self._tuned_network
 
     def _own_network(self) -> Any:
+        """Return a backbone that is frozen but for its last convolutions or dense layers."""
         backbone, pixels, folder = self._source
-        return free_last_layers(backbone.build(pixels, folder), self.fine_tune)
+        network = backbone.build(pixels, folder)
+        weighted = [layer for layer in network.layers if hasattr(layer, "kernel")]
+        for layer in network.layers:
+            layer.trainable = layer in weighted[-self.fine_tune :]
+        return network
 
-    def _train(
+    def _fit_head(self, features: np.ndarray, truth: np.ndarray) -> list[np.ndarray]:
+        """Return a softmax layer's kernel and bias, after Keras's RMSprop from zero.
+
+        Keras itself takes ten times as long over so many small updates.
+        """
+        rng, count = np.random.default_rng(self.random_state), len(truth)
+        size = min(self.batch_size, count)
+        updates = self.epochs * max(-(-count // size), BATCHES_PER_EPOCH)
+        order = [rng.permutation(count) for _ in range(updates * size // count + 1)]
+        features = np.pad(features, [(0, 0), (0, 1)], constant_values=1)
+        targets = np.eye(len(self.classes_), dtype=np.float32)[truth]
+        weights, squares = np.zeros(
+            (2, features.shape[1], targets.shape[1]), np.float32
+        )
+        for rows in np.resize(order, (updates, size)):
+            batch = features[rows]
+            errors = softmax(batch @ weights, axis=1) - targets[rows]
+            gradient = batch.T @ errors / size
+            squares += 0.1 * (gradient**2 - squares)
+            weights -= self.learning_rate * gradient / np.sqrt(squares + 1e-7)
+        return [weights[:-1], weights[-1]]
+
+    def _fine_tune(
         self,
-        model: Any,
-        batch: Any,
-        examples: int,
-        rate: float,
-        epochs: int,
-        checkpoint: Path | None = None,
+        features: np.ndarray,
+        widths: Mapping[str, int],
+        views: Mapping[str, np.ndarray],
+        truth: np.ndarray,
+        checkpoint: Path | None,
     ) -> None:
-        keras = load_keras()
+        """Train the head further, together with the backbone's last layers."""
+        keras, network = load_keras(), self._own_network()
+        head = keras.layers.Dense(len(self.classes_))
+        model = end_to_end(network, head, widths, list(views))
+        head.set_weights([self.kernel_, self.bias_])
         model.compile(
-            keras.optimizers.RMSprop(float(rate)),
+            keras.optimizers.RMSprop(float(self.learning_rate) / 10),
             keras.losses.SparseCategoricalCrossentropy(from_logits=True),
         )
+
+        def batch(rows: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+            inputs = [features[rows]]
+            for images in (view[rows] for view in views.values()):
+                absent = np.isnan(images).reshape(len(rows), -1).any(1, keepdims=True)
+                pixels = [as_input(image, self._source[1]) for image in images]
+                inputs += [np.stack(pixels), absent.astype(np.float32)]
+            return inputs, truth[rows]
+
         run_epochs(
             model,
             batch,
-            examples,
-            epochs=epochs,
+            len(truth),
+            epochs=self.fine_tune_epochs,
             batch_size=self.batch_size,
             seed=self.random_state,
             checkpoint=checkpoint,
         )
+        self.kernel_, self.bias_ = head.get_weights()
+        self.tuned_ = [one.numpy() for one in network.trainable_weights]
+        self._tuned_network = network
 
 
 def is_image(field: np.ndarray) -> bool:
@@ -313,19 +347,12 @@ def _run(network: Any, pixels: bytes) -> np.ndarray:
     return network.predict_on_batch(image)[0]
 
 
-def free_last_layers(network: Any, count: int) -> Any:
-    """Freeze all of a network but its last convolutions or dense layers."""
-    free = [layer for layer in network.layers if hasattr(layer, "kernel")][-count:]
-    for layer in network.layers:
-        layer.trainable = layer in free
-    return network
-
-
 def end_to_end(
     network: Any, head: Any, widths: Mapping[str, int], images: Sequence[str]
 ) -> Any:
-    """Return a model of `as_inputs` in which every image passes through ``network``.
+    """Return a model in which every image passes through ``network``.
 
+    Its inputs are the fixed features, then each view's images and which are absent.
     ``widths`` counts each field's features, in the order that ``head`` takes them. A
     field that is no image, or that an example lacks, keeps its fixed features.
     """
@@ -341,19 +368,6 @@ def end_to_end(
             inputs += [image, absent]
         parts.append(part)
     return keras.Model(inputs, head(keras.ops.concatenate(parts, axis=1)))
-
-
-def as_inputs(
-    features: np.ndarray,
-    views: Sequence[np.ndarray],
-    prepare: Callable[[np.ndarray], np.ndarray],
-) -> list[np.ndarray]:
-    """Return a batch's fixed features, then each view's images and which are absent."""
-    arrays = [features]
-    for images in views:
-        absent = np.isnan(images).reshape(len(images), -1).max(axis=1, keepdims=True)
-        arrays += [np.stack([*map(prepare, images)]), absent.astype(np.float32)]
-    return arrays
 
 
 def run_epochs(

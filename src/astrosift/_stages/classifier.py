@@ -97,6 +97,11 @@ class Classifier(Estimator):
         """Text that is equal for classifiers whose `encode` gives the same result."""
         return repr((type(self).__qualname__, self.get_params()))
 
+    @property
+    def description(self) -> str:
+        """A phrase for the model's card, on what it is built from. By default, none."""
+        return ""
+
     def screen(self, X: np.ndarray) -> Sequence[str | SourceError]:
         """Return, for each example, why it cannot be judged, or ``""`` if it can.
 
