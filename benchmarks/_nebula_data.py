@@ -1,16 +1,13 @@
 """The real DSS2 cutouts, and the picture view of the recipe ``nebula`` on its own."""
 
 import os
-import sys
 from pathlib import Path
 
 import pandas as pd
 from astropy.table import Table
 
 from astrosift import Recipe
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
-from make_nebula_catalog import nebula_catalog
+from scripts.make_nebula_catalog import nebula_catalog
 
 DATA = Path(os.environ["ASTROSIFT_TEST_DATA"], "nebulae")
 

@@ -35,18 +35,17 @@ def plain_keras():
     )
 
 
-if __name__ == "__main__":
-    print("Images a core-second")
+def tables():
+    rows = [["Backbone", "Images a second, on one core"]]
     for name in "mobilenetv2", "inceptionresnetv2", "densenet201":
         classifier, pixels = TransferClassifier(name), BACKBONES[name].pixels
         classifier.encode(pictures(1, pixels))
-        print(
-            f"  {name:<28}{16 / seconds(classifier.encode, pictures(16, pixels)):6.1f}"
-        )
+        rate = 16 / seconds(classifier.encode, pictures(16, pixels))
+        rows.append([name, f"{rate:.1f}"])
     network, images = plain_keras(), pictures(32)["image"]
     network.predict(images, verbose=0)
     rate = 32 / seconds(network.predict, images, verbose=0)
-    print(f"  {'densenet201 in plain Keras':<28}{rate:6.1f}")
+    rows.append(["densenet201, in plain Keras", f"{rate:.1f}"])
 
     X = pictures(IMAGES)
     cached = seconds(TransferClassifier(epochs=EPOCHS).fit, X, LABELS)
@@ -62,3 +61,4 @@ if __name__ == "__main__":
     print(f"  cached features {cached:8.1f} s")
     print(f"  end to end      {whole:8.1f} s, scaled from two epochs")
     print(f"  ratio           {whole / cached:8.1f}")
+    return {"backbones": rows}

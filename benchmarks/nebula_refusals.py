@@ -4,7 +4,6 @@ Needs ASTROSIFT_TEST_DATA. Nothing is fitted on these pictures.
 """
 
 import pandas as pd
-from _nebula_data import DATA
 
 from astrosift import Model, Source, SourceError, stack_arrays
 from astrosift.plugins.steps.pictures import (
@@ -16,6 +15,9 @@ from astrosift.plugins.steps.pictures import (
 )
 from astrosift.plugins.surveys.images import ImageFile
 
+from ._nebula_data import DATA
+
+FOLDERS = {"ps1-true-pne": "Pan-STARRS and WISE", "stellarium-dso": "Many telescopes"}
 CLASSIFIER = Model.load("nebula").heads["picture"].classifier
 
 
@@ -36,7 +38,9 @@ def refusals(path):
     return refused
 
 
-if __name__ == "__main__":
-    for folder in "stellarium-dso", "ps1-true-pne":
+def tables():
+    rows = [["Pictures from", "Number", "No class", "No class without require-dss2"]]
+    for folder, title in FOLDERS.items():
         table = pd.DataFrame(map(refusals, (DATA / folder).rglob("*.[jp][pn]g")))
-        print(f"{folder}, of {len(table)}: {table.sum().to_dict()}")
+        rows.append([title, len(table), *table.sum()])
+    return {"nebula-foreign": rows}

@@ -7,13 +7,13 @@ and about half an hour of one core.
 import astropy.units as u
 import numpy as np
 import pandas as pd
-from _nebula_data import as_catalog, cutouts, picture_recipe
 from astropy.coordinates import SkyCoord
 from PIL import Image, ImageDraw
-from scipy import ndimage
 
 import astrosift
 from astrosift import ImageResource, Source
+
+from ._nebula_data import as_catalog, cutouts, picture_recipe
 
 FOLDS = 5
 ONE_MIMIC_IN = 16
@@ -49,34 +49,32 @@ def altered(picture, rng):
     """Yield the name of each alteration, and the image that it gives."""
     shift = rng.permutation([9, -8]).tolist()
     for name, one in {
-        "unaltered": picture,
-        "gamma 0.5": relevelled(picture, np.sqrt),
-        "gamma 1.6": relevelled(picture, lambda v: v**1.6),
-        "colour balance": relevelled(picture, lambda v: v * [1.2, 1, 0.75]),
-        "rotated by 37 degrees": picture.rotate(37, Image.Resampling.BILINEAR),
-        "enlarged by 1.25": picture.crop((22, 22, 203, 203)),
-        "29 arcsec off centre": Image.fromarray(np.roll(picture, shift, (0, 1))),
-        "reticle": marked(picture, "reticle", rng),
-        "circle": marked(picture, "circle", rng),
+        "Unaltered": picture,
+        "Brighter (gamma 0.5)": relevelled(picture, np.sqrt),
+        "Darker (gamma 1.6)": relevelled(picture, lambda v: v**1.6),
+        "Another colour balance": relevelled(picture, lambda v: v * [1.2, 1, 0.75]),
+        "Rotated by 37°": picture.rotate(37, Image.Resampling.BILINEAR),
+        "Enlarged by 1.25": picture.crop((22, 22, 203, 203)),
+        "29″ off centre, without a position": Image.fromarray(
+            np.roll(picture, shift, (0, 1))
+        ),
+        "With a reticle": marked(picture, "reticle", rng),
+        "With a circle": marked(picture, "circle", rng),
     }.items():
         yield name, as_resource(one)
     whole = as_resource(picture, wcs=WCS, coord=MIDDLE)
-    yield "4 arcmin, with a position", whole.cutout(101)
+    yield "4′ wide, with a position", whole.cutout(101)
     plate = 3000 + 15000 * whole["red"]
-    yield "red plate alone", whole.replace(bands={"R": plate.copy()})
+    yield "The red plate alone", whole.replace(bands={"R": plate.copy()})
     plate[tuple(rng.integers(225, size=(2, 5)))] = 650_000
-    yield "red plate, hot pixels", whole.replace(bands={"R": plate})
+    yield "The red plate, with hot pixels", whole.replace(bands={"R": plate})
 
 
 def elsewhere(picture, rng):
-    """Yield the picture with positions that are not its object's."""
+    """Yield the picture with a position that is not its object's."""
     whole = as_resource(picture, wcs=WCS)
-    light = ndimage.gaussian_filter(whole["green"], 1.5)
-    distance = np.hypot(*np.indices(light.shape) - 112)
-    y, x = np.unravel_index(np.argmax(light * (abs(distance - 75) < 25)), light.shape)
-    yield "brightest other source", whole.replace(coord=WCS.pixel_to_world(x, y))
     aside = MIDDLE.directional_offset_by(rng.uniform(0, 360) * u.deg, 40 * u.arcsec)
-    yield "position 40 arcsec aside", whole.replace(coord=aside)
+    yield "With a position 40″ aside", whole.replace(coord=aside)
 
 
 def judged(model, rows):
@@ -94,19 +92,10 @@ def judged(model, rows):
 
 
 def summary(rows):
-    answered, is_pn = rows["p_PN"].notna(), rows["truth"] == "PN"
+    answered = rows["p_PN"].notna()
     is_wrong = answered & (rows["label"] != rows["truth"])
     is_opposite = (rows["p_PN"] - 0.5) * (rows["unaltered"] - 0.5) < 0
-    return pd.Series(
-        {
-            "n": len(rows),
-            "nebulae answered": sum(answered & is_pn),
-            "called mimic": sum(is_wrong & is_pn),
-            "mimics answered": sum(answered & ~is_pn),
-            "called PN": sum(is_wrong & ~is_pn),
-            "reversed": sum(is_opposite),
-        }
-    )
+    return [sum(answered), sum(is_wrong), sum(is_opposite)]
 
 
 def held_out_results():
@@ -119,9 +108,13 @@ def held_out_results():
         )
         parts.append(judged(model, sample[sample["group"] % FOLDS == fold]))
     results = pd.concat(parts, ignore_index=True)
-    plain = results.query("picture == 'unaltered'").set_index("name")["p_PN"]
+    plain = results.query("picture == 'Unaltered'").set_index("name")["p_PN"]
     return results.assign(unaltered=results["name"].map(plain))
 
 
-if __name__ == "__main__":
-    print(held_out_results().groupby("picture", sort=False).apply(summary).to_string())
+def tables():
+    groups = held_out_results().groupby("picture", sort=False)
+    rows = [[name, *summary(some)] for name, some in groups]
+    return {
+        "nebula-altered": [["Picture", "Answered", "Wrong class", "Reversed"], *rows]
+    }

@@ -1,6 +1,6 @@
 """Time ``astrosift classify nebula`` on 384 real pictures, start-up included.
 
-    python benchmarks/nebula_speed.py [PROGRAM ...] [--workers N]
+    python -m benchmarks nebula_speed [PROGRAM ...] [--workers N]
 
 Name several programs, such as another release's ``astrosift``, to compare them. Needs
 ASTROSIFT_TEST_DATA, and a quiet machine.
@@ -23,7 +23,7 @@ def seconds(command):
     return time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4])
 
 
-if __name__ == "__main__":
+def tables():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", nargs="*", default=["astrosift"])
     parser.add_argument("--workers")
@@ -39,3 +39,4 @@ if __name__ == "__main__":
                 [program, "classify", "nebula", *chosen, *output, *options]
             )
         print(f"{program}: {wall:.1f} s, {cpu:.1f} s of CPU")
+    return {}

@@ -5,7 +5,7 @@ import pytest
 from matplotlib.figure import Figure
 from sklearn.ensemble import GradientBoostingClassifier
 
-from astrosift import stack_arrays
+from astrosift import Source, classify, stack_arrays
 from astrosift.plugins.models.photometry import (
     GaiaClassifier,
     InfraredClassifier,
@@ -112,3 +112,35 @@ def test_the_infrared_speaks_only_for_sources_like_its_sample():
     causes = [one and one.cause for one in fitted.screen(X)]
     assert causes == ["", "not_red", "too_faint", "too_faint"]
     assert fitted.predict(X[:1]) == ["PN"]
+
+
+def test_a_wrong_unit_gets_a_question_and_no_class():
+    fluxes = {"msx8_jy": 1.3, "msx12_jy": 5.2, "msx14_jy": 6.0, "msx21_jy": 10.3}
+    colours = {"Gmag": 17.9, "BPmag": 17.0, "RPmag": 16.4}
+    astrometry = {"parallax": 0.4, "pm": 5.0}
+    rows = [
+        fixed | {name: factor * value for name, value in scaled.items()}
+        for fixed, scaled, factors in [
+            ({}, fluxes, [1, 1000]),
+            (colours, astrometry, [1, 1000, 0.001]),
+        ]
+        for factor in factors
+    ]
+    sources = [Source("candidate", meta=row) for row in rows]
+    results = classify("nebula", sources, offline=True, workers=1)
+    assert list(results["label"]) == ["PN", "", "PN", "", ""]
+    assert "in Jy?" in results["reason"][1]
+    assert all("mas/yr?" in reason for reason in results["reason"][3:])
+
+
+def test_a_source_too_red_for_j_is_judged_by_h_and_ks():
+    rng, is_pn = np.random.default_rng(0), LABELS == "PN"
+    h = np.where(is_pn, 12.5, 15) + rng.normal(0, 0.2, 120)
+    fluxes = {"msx8_jy": 2, "msx12_jy": 3, "msx14_jy": 5, "msx21_jy": 10}
+    X = stack_arrays([fluxes | {"j_m": 1.2 * one, "h_m": one, "k_m": 12} for one in h])
+    fitted = InfraredClassifier(random_state=0).fit(X, LABELS)
+    # The mimics' J of 18 is beyond 2MASS, so no model has learned from it.
+    with_j = [tier for tier in fitted.committees_ if "J − H" in fitted.tiers[tier]]
+    assert not with_j
+    X["j_m"] = np.nan
+    assert fitted.score(X, LABELS) == 1

@@ -174,3 +174,10 @@ def test_reorienting_keeps_the_target_in_the_middle():
         copy = Reorient(shift=0, trimmed=0.5)(star, rng)
         light = (copy.cutout(15)["green"] - 0.15).clip(0)
         assert ndimage.center_of_mass(light) == pytest.approx((7, 7), abs=0.4)
+
+
+def test_an_image_from_another_instrument_is_no_plate():
+    picture = make_nebula_picture(seed=0)
+    assert Plates()(picture.replace(instrument="DSS2")).shape == (225, 225)
+    with pytest.raises(OutOfRangeError, match="not images from Seestar S50"):
+        Plates()(picture.replace(instrument="Seestar S50"))

@@ -21,3 +21,9 @@ def astrosift_classifiers() -> dict[str, str]:
 def astrosift_demos() -> dict[str, str]:
     """Offer simulated pictures for the shipped model."""
     return {"nebula": f"{__name__}._demo:demo_sources"}
+
+
+@hookimpl
+def astrosift_checks() -> dict[str, str]:
+    """Offer a check of the shipped model on the real sky."""
+    return {"nebula": f"{__name__}._demo:known_answers"}

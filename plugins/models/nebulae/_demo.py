@@ -1,9 +1,9 @@
-"""Simulated candidates for ``astrosift demo``."""
+"""Simulated candidates for ``astrosift demo``, and a real one for ``astrosift check``."""
 
 import astropy.units as u
 import numpy as np
 
-from astrosift import Source
+from astrosift import KnownAnswer, Source, classify
 from astrosift.datasets import make_nebula_image, make_nebula_picture
 
 PICTURES = [
@@ -50,3 +50,14 @@ def demo_sources(rng: np.random.Generator) -> list[Source]:
     ]
     linear = make_nebula_image("ring", bands=["r", "Ha"], size=40 * u.arcsec, seed=rng)
     return [*pictures, Source("simulated Hα image", label="PN", data=linear)]
+
+
+def known_answers() -> list[KnownAnswer]:
+    """Return a nebula whose picture the model must fetch, accept and call a nebula."""
+
+    def ask() -> dict[str, str]:
+        (row,) = classify("nebula", ["NGC 6781"], workers=1)
+        has_picture = "picture" in row["views"].split()
+        return {"label": row["label"] or row["reason"], "picture": str(has_picture)}
+
+    return [KnownAnswer("NGC 6781", ask, {"label": "PN", "picture": "True"})]

@@ -7,7 +7,14 @@ import astropy.units as u
 import numpy as np
 from scipy import ndimage
 
-from astrosift import ImageResource, NoDataError, OutOfRangeError, SourceError, Step
+from astrosift import (
+    ImageResource,
+    NoDataError,
+    OutOfRangeError,
+    SourceError,
+    Step,
+    UnsuitableDataError,
+)
 
 from ._filters import median, opened
 
@@ -15,7 +22,7 @@ PIXELS = 225
 PIXEL_SCALE = 2.4 * u.arcsec
 COARSEST_SCALE = 5 * u.arcsec
 SMALLEST_FIELD = 2 * u.arcmin
-FETCH = "leave out the file, and a DSS2 picture is fetched by name or position"
+FETCH = "give a position or leave out the file, and a DSS2 picture is fetched"
 _OTHER_BANDS = "FUV NUV u g OIII V cont Ha z y J H K W1 W2 W3 W4".split()  # noqa: SIM905
 
 _THICKEST_LINE = 6 * u.arcsec
@@ -29,8 +36,9 @@ class Plates(Step):
     """Make a colour picture 9 arcmin wide, of 225 pixels, centred on the target.
 
     It takes a colour or grey picture, or the plate densities of DSS2's B, R or I. What
-    lies beyond a smaller cutout is marked as missing. Other bands, pixels above
-    5 arcsec and fields below 2 arcmin are out of range.
+    lies beyond a smaller cutout is marked as missing. Other instruments and bands,
+    pixels above 5 arcsec and fields below 2 arcmin are out of range, and the view then
+    tries its next survey.
 
     Examples
     --------
@@ -42,8 +50,13 @@ class Plates(Step):
     takes = ImageResource
 
     def apply(self, image: ImageResource) -> ImageResource:
+        if image.instrument not in ("", "DSS2"):
+            raise UnsuitableDataError(
+                f"the model knows only DSS2 plates, not images from {image.instrument}; {FETCH}",
+                cause="not_dss2",
+            )
         if others := [band for band in _OTHER_BANDS if band in image]:
-            raise OutOfRangeError(
+            raise UnsuitableDataError(
                 f"the model knows only DSS2 plates, not the band {others[0]}; {FETCH}",
                 cause="not_dss2",
             )
@@ -52,12 +65,12 @@ class Plates(Step):
                 "the image has no sky coordinates to give its scale", cause="no_scale"
             )
         if scale > COARSEST_SCALE:
-            raise OutOfRangeError(
+            raise UnsuitableDataError(
                 f"the pixels are {scale:.3g} wide; the model needs {COARSEST_SCALE:g} or less",
                 cause="coarse_pixels",
             )
         if (field := (min(image.shape) * scale).to(u.arcmin)) < SMALLEST_FIELD * 0.99:
-            raise OutOfRangeError(
+            raise UnsuitableDataError(
                 f"the field is {field:.2g} wide; the model needs {SMALLEST_FIELD:g} or more",
                 cause="small_field",
             )
@@ -70,7 +83,7 @@ class Plates(Step):
         if image.shape != (PIXELS, PIXELS):
             image = image.resize(pixels).cutout(PIXELS)
         if image.coverage.sum() < 0.9 * float(SMALLEST_FIELD / PIXEL_SCALE) ** 2:
-            raise OutOfRangeError(
+            raise UnsuitableDataError(
                 "too little of the picture shows any sky", cause="small_field"
             )
         return _in_colour(image)

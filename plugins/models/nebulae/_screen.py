@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
-from astrosift import ImageResource, OutOfRangeError, Step
+from astrosift import ImageResource, OutOfRangeError, Step, UnsuitableDataError
 
 from ._filters import extreme, median, percentiles
 from ._plates import FETCH, require_plates
@@ -70,8 +70,8 @@ def _checked_texture(picture: ImageResource) -> Texture:
     return texture
 
 
-def _refusal(fault: str) -> OutOfRangeError:
-    return OutOfRangeError(
+def _refusal(fault: str) -> UnsuitableDataError:
+    return UnsuitableDataError(
         f"not like a DSS2 cutout: {fault}; {FETCH}", cause="not_dss2"
     )
 

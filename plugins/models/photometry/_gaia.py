@@ -58,6 +58,11 @@ class GaiaClassifier(TieredClassifier):
     tiers = PHOTOMETRY, DISTANCE, ASTROMETRY, EVERYTHING
     diagram = "BP − RP", "log BP/RP excess factor"
     penalty = 0.1
+    amounts = ("log motion",)
+    unit_question = (
+        "is its parallax in mas, and its proper motion in mas/yr? A heading can state "
+        "another unit, as in 'pm (arcsec/yr)'"
+    )
     adjustable = ("stranger",)
 
     def __init__(
@@ -94,6 +99,7 @@ class GaiaClassifier(TieredClassifier):
             "extra light": np.arcsinh((excess - of_a_star) / CROWDED_EXCESS * 2),
             "parallax": np.arcsinh(column(X, "parallax") / 0.3),
             "motion": np.log(motion + 0.1),
+            "log motion": np.log10(motion.clip(1e-9)),
             "ruwe": np.log(column(X, "ruwe")),
             # Photon noise, which grows towards faint sources, is roughly taken out.
             "scatter": np.log(scatter) - 0.4 * (g - 14).clip(0),

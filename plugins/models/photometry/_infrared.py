@@ -8,11 +8,19 @@ from ._tiered import Features, TieredClassifier, column
 
 THREE_BANDS = "log F21/F8", "log F21/F14", "no F8", "no F14"
 FOUR_BANDS = (*THREE_BANDS, "log F14/F12", "log F12/F8", "no F12")
+WITH_KS = (*FOUR_BANDS, "Ks against F8", "Ks against F21")
+WITH_HK = (*WITH_KS, "H − Ks")
 WITH_JHK = (*FOUR_BANDS, "J − H", "H − Ks", "Ks against F8", "Ks against F21")
+
+# The magnitudes at which 2MASS reaches 3σ, by the description of VizieR II/246.
+J_LIMIT, H_LIMIT = 17.1, 16.4
 
 
 class InfraredClassifier(TieredClassifier):
-    """Judge MSX fluxes at 8 to 21 µm, with J, H and Ks if the source has them.
+    """Judge MSX fluxes at 8 to 21 µm, with J, H and Ks as far as the source has them.
+
+    It learns from no J or H that is too faint for 2MASS to detect. The reddest sources
+    arrive without them, and are judged by their other bands.
 
     Parameters
     ----------
@@ -31,9 +39,14 @@ class InfraredClassifier(TieredClassifier):
     2.7
     """
 
-    tiers = THREE_BANDS, FOUR_BANDS, WITH_JHK
+    tiers = THREE_BANDS, FOUR_BANDS, WITH_JHK, WITH_KS, WITH_HK  # saved by their place
     diagram = "log F21/F8", "log F14/F12"
     penalty = 0.5
+    amounts = "log F8", "log F21"
+    unit_question = (
+        "are its MSX fluxes in Jy? A heading can state another unit, as in "
+        "'msx21_jy (mJy)'"
+    )
 
     def __init__(
         self,
@@ -58,7 +71,19 @@ class InfraredClassifier(TieredClassifier):
             **{f"Ks against F{band}": log[band] + 0.4 * k for band in (8, 21)},
             "J − H": j - h,
             "H − Ks": h - k,
+            **{f"log F{band}": log[band] for band in (8, 21)},
             "F21": fluxes[21],
+            "J": j,
+            "H": h,
+        }
+
+    def training_features(self, features: Features, is_sought: np.ndarray) -> Features:
+        lacks_h = features["H"].round(3) >= H_LIMIT
+        lacks_j = lacks_h | (features["J"].round(3) >= J_LIMIT)
+        return {
+            **features,
+            "J − H": np.where(lacks_j, np.nan, features["J − H"]),
+            "H − Ks": np.where(lacks_h, np.nan, features["H − Ks"]),
         }
 
     def objections(self, features: Features) -> list[SourceError | None]:

@@ -14,7 +14,7 @@ from astrosift import (
     SourceError,
 )
 
-from .._common import Arrays, refusals
+from .._common import Arrays, beyond, refusals
 from ._committee import MEMBERS, beyond_range, fit_committee, log_odds
 
 if TYPE_CHECKING:
@@ -25,6 +25,8 @@ Features = Mapping[str, np.ndarray]
 
 FEWEST_OBJECTS = 3 * MEMBERS  # of each class
 FURTHEST = 1.0  # standard deviations beyond the training objects
+# A mistaken unit is a factor of 1,000, so a value nearer the median than this is none.
+HALF_A_PREFIX = 1.5  # dex
 DIAGRAM_BINS = 40
 
 COLOURS = "#d1495b", "#30638e"
@@ -35,9 +37,12 @@ FINER = 3  # pixels across each bin
 class TieredClassifier(Classifier):
     """Two classes from catalogue features, at even odds, with one model for each tier.
 
-    A tier is a list of features. A row is judged by the last tier whose features it all
-    has. Samples often differ in which columns they lack, and a single model would learn
+    A tier is a list of features. A row is judged by the longest tier whose features it
+    all has. Samples often differ in which columns they lack, and a single model would learn
     to tell the classes by their missing columns.
+
+    A row that lies far outside the training objects gets no answer, but a question about
+    its units.
 
     The class that is sought is the first by name, as ``PN`` is before ``mimic``.
 
@@ -54,6 +59,10 @@ class TieredClassifier(Classifier):
     """The two features of the colour diagram that `draw` shows."""
     penalty: ClassVar[float]
     """How strongly its networks' weights are held back."""
+    amounts: ClassVar[tuple[str, ...]] = ()
+    """Features that are the common logarithm of a column with a unit. Colours and ratios
+    hide a wrong unit, so these must stay within the training objects' range too."""
+    unit_question: ClassVar[str] = "are they in the right units?"
 
     random_state: int | None
 
@@ -105,6 +114,11 @@ class TieredClassifier(Classifier):
                     penalty=self.penalty,
                     seed=self.random_state,
                 )
+        self.ranges_ = {
+            name: _usual_range(known)
+            for name in self.amounts
+            if (known := features[name][suits & np.isfinite(features[name])]).size
+        }
         self.diagram_ = _densities(
             _table(features, self.diagram)[suits], is_sought[suits]
         )
@@ -123,13 +137,19 @@ class TieredClassifier(Classifier):
         distances = self._by_best_tier(features, beyond_range)
         reason = "too few training objects had the columns that it has"
         unlearned = NoDataError(reason, cause="not_learned")
-        reason = "its catalogue values are unlike those of any training object"
+        is_strange = distances > FURTHEST
+        for name, usual in self.ranges_.items():
+            is_strange |= beyond(features[name], usual) > 0
+        reason = (
+            "its catalogue values are unlike those of any training object; "
+            + self.unit_question
+        )
         return [
             objection or (unlearned if lacks_tier else refusal)
             for objection, lacks_tier, refusal in zip(
                 self.objections(features),
                 np.isnan(distances).tolist(),
-                refusals(distances > FURTHEST, reason),
+                refusals(is_strange, reason),
                 strict=True,
             )
         ]
@@ -147,7 +167,11 @@ class TieredClassifier(Classifier):
             )
 
     def get_state(self) -> dict[str, np.ndarray]:
-        parts = [*self.committees_.items(), ("diagram", self.diagram_)]
+        parts = [
+            *self.committees_.items(),
+            ("diagram", self.diagram_),
+            ("range", self.ranges_),
+        ]
         return {
             f"{part}.{key}": array for part, one in parts for key, array in one.items()
         }
@@ -157,14 +181,16 @@ class TieredClassifier(Classifier):
         for name, array in state.items():
             part, key = name.split(".")
             parts.setdefault(part, {})[key] = array
-        self.diagram_ = parts.pop("diagram")
+        self.diagram_, self.ranges_ = parts.pop("diagram"), parts.pop("range", {})
         self.committees_ = {int(tier): parts[tier] for tier in sorted(parts)}
 
     def _by_best_tier(
         self, features: Features, apply: Callable[[Arrays, np.ndarray], np.ndarray]
     ) -> np.ndarray:
         values = np.full(len(features[self.diagram[0]]), np.nan)
-        for tier, committee in reversed(self.committees_.items()):
+        for tier, committee in sorted(
+            self.committees_.items(), key=lambda item: -len(self.tiers[item[0]])
+        ):
             table = _table(features, self.tiers[tier])
             rows = np.isnan(values) & np.isfinite(table).all(axis=1)
             if rows.any():
@@ -180,6 +206,14 @@ def column(X: np.ndarray, name: str) -> np.ndarray:
 
 def _table(features: Features, names: tuple[str, ...]) -> np.ndarray:
     return np.column_stack([features[name] for name in names])
+
+
+def _usual_range(logarithms: np.ndarray) -> np.ndarray:
+    """Return the bounds of an amount. The least few are near zero only by chance."""
+    low, middle, high = np.quantile(logarithms, [0.001, 0.5, 1])
+    return np.array(
+        [min(low, middle - HALF_A_PREFIX), max(high, middle + HALF_A_PREFIX)]
+    )
 
 
 def _densities(points: np.ndarray, is_sought: np.ndarray) -> Arrays:
