@@ -1,4 +1,6 @@
 import dataclasses
+import logging
+import shutil
 
 import numpy as np
 import pytest
@@ -6,9 +8,16 @@ import toy
 from astropy.coordinates import SkyCoord
 
 import astrosift
-from astrosift import AstrosiftError, Source, classify
-from astrosift._model.calibration import Calibration
-from astrosift._model.vote import combine, decide
+from astrosift import (
+    ArrayResource,
+    AstrosiftError,
+    ImageResource,
+    Source,
+    SourceError,
+    classify,
+    conf,
+)
+from astrosift._model.calibration import PlattScaling
 
 fits = []
 
@@ -208,7 +217,7 @@ def test_calibration_undoes_overconfidence_and_a_wrong_prior():
     logit = rng.normal(0, 2, 20000)
     truth = (rng.random(20000) < 1 / (1 + np.exp(-logit))).astype(int)
     boast = 1 / (1 + np.exp(-(2 * logit + 1)))
-    fitted = Calibration.fit(np.column_stack([1 - boast, boast]), truth, "logistic")
+    fitted = PlattScaling.fit(np.column_stack([1 - boast, boast]), truth, "logistic")
     assert (fitted.scale, fitted.offsets[1]) == pytest.approx((0.5, -0.5), abs=0.04)
 
 
@@ -218,5 +227,102 @@ def test_a_majority_vote_marks_its_ties():
     answers = {
         view: np.column_stack([1 - np.array(p), p]) for view, p in sought.items()
     }
-    winner, tied = decide(recipe, answers, combine(recipe, answers))
+    vote = recipe.build_vote()
+    winner, tied = vote.decide(answers, vote.combine(answers))
     assert (winner.tolist(), tied.tolist()) == ([1, 0], [False, True])
+
+
+def test_balancing_comes_before_fetching_and_spares_a_small_set(tmp_path, fetched):
+    catalog = toy.write_catalog(tmp_path)
+    heading, *rows = catalog.read_text().splitlines()
+    for rare, kept in (20, 40), (10, 40):
+        catalog.write_text("\n".join([heading, *rows[::2], *rows[1::2][:rare]]))
+        model = train(catalog, {"training.balance": True})
+        assert sum(model.training["classes"].values()) == len(fetched()) == kept
+        assert model.training["classes"]["sought"] == rare
+
+
+def test_a_sample_is_the_start_of_a_larger_one():
+    small, large = (train(toy.sources(), sample=size) for size in (12, 30))
+    assert small.training["classes"] == {"other": 6, "sought": 6}
+    assert set(small.held_out["name"]) < set(large.held_out["name"])
+    with pytest.raises(AstrosiftError, match="2 sought in the sample"):
+        train(toy.sources(), sample=4)
+
+
+def test_the_card_says_when_its_figures_mean_little():
+    few = train(toy.sources(), {"training.holdout": [0.1, 0.1]}).card
+    assert "too few test objects to judge this model: 3 other, 3 sought" in few
+    same = train(toy.sources(), {"views.baseline": toy.VIEW | {"weight": 0}}).card
+    assert "does not beat its baseline" in same
+    noise = changed(toy.sources(), data=np.random.default_rng(0).random(60).item)
+    assert "does not clearly beat a guess" in train(noise).card
+    assert "brier" not in few + same and "brier" in train(toy.sources()).card
+
+
+@astrosift.register("toy-costly")
+@dataclasses.dataclass(frozen=True)
+class Remote(astrosift.Survey):
+    name: str
+    down, asked = set(), []
+
+    def cost(self, source):
+        return 2, 1e6
+
+    def fetch(self, source):
+        self.asked.append(self.name)
+        if self.name in self.down:
+            raise SourceError("it is down")
+        return ArrayResource({"x": [source.label == "sought", len(source.name)]})
+
+
+def train_remotely(*down, **options):
+    Remote.asked.clear()
+    Remote.down = set(down)
+    views = {
+        name: {
+            "surveys": [{"use": "toy-costly", "name": name}],
+            "classifier": "toy-spy",
+        }
+        for name in ("main", "second")
+    }
+    with conf.set_temp("offline", False):
+        sources = changed(toy.sources(), data=lambda row: None)
+        return train(sources, {"views": views}, **options)
+
+
+def test_the_cost_comes_first_and_a_broken_view_spares_the_others(tmp_path, caplog):
+    caplog.set_level(logging.INFO, "astrosift")
+    model = train_remotely("second", output=tmp_path / "toy.model")
+    assert "about 240 requests and 120 MB" in caplog.messages[0]
+    assert "it is down" in caplog.messages[1]
+    assert model.training["failed_views"] == {"second": 60}
+    assert sum(model.training["classes"].values()) == 60
+    assert "second" in train_remotely(output=tmp_path / "toy.model").heads
+
+
+def test_nothing_starts_without_a_survey_or_without_room(monkeypatch):
+    with pytest.raises(AstrosiftError, match="No survey answers"):
+        train_remotely("main", "second")
+    assert sorted(Remote.asked) == ["main", "second"]
+    full = shutil.disk_usage(".")._replace(free=10**8)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: full)
+    with pytest.raises(AstrosiftError, match=r"120 MB, but .* only 100 MB"):
+        train_remotely()
+    assert not Remote.asked
+
+
+def test_a_model_refuses_bands_that_it_never_saw(tmp_path):
+    def image(row, band):
+        path = tmp_path / f"{row}{band}.fits"
+        pixels = np.random.default_rng(row).normal(row % 2, 0.1, (8, 8))
+        ImageResource({band: pixels}).to_hdulist().writeto(path)
+        return Source(f"{row}", files=path, label=["other", "sought"][row % 2])
+
+    view = {"surveys": ["image-file"], "classifier": "sklearn"}
+    model = train([image(row, "r") for row in range(10)], {"views.main": view})
+    results = classify(model, [image(11, "r"), image(13, "W1")], workers=1)
+    assert [row["label"] or row["cause"] for row in results] == [
+        "sought",
+        "unseen_band",
+    ]

@@ -76,14 +76,14 @@ def sky(archive):
 
 
 def quick(name, **settings):
-    recipe = Recipe.read(name)
-    small = {"use": "transfer", "backbone": "mobilenetv2", "pixels": 64, "epochs": 20}
-    small["learning_rate"] = 1e-3
-    for learner, one in recipe.heads.items():
-        if one.classifier.use == "transfer":
-            table = "views" if learner in recipe.views else "outputs"
-            settings[f"{table}.{learner}.classifier"] = small
-    return recipe.with_settings(settings)
+    small = {
+        "backbone": "mobilenetv2",
+        "pixels": 64,
+        "epochs": 5,
+        "learning_rate": 1e-3,
+    }
+    settings |= {f"classifier.{key}": value for key, value in small.items()}
+    return Recipe.read(name).with_settings(settings)
 
 
 def test_planetary_nebulae_from_catalogue_to_report(sky, tmp_path):
@@ -95,6 +95,10 @@ def test_planetary_nebulae_from_catalogue_to_report(sky, tmp_path):
     }
     assert accuracy.keys() >= {"model", "without ties", "joint", "baseline", *VOTERS}
     assert min(accuracy["model"], accuracy["joint"]) >= 0.85 > accuracy["baseline"]
+    assert "mobilenetv2, frozen" in model.card
+    assert "wise432 takes only the bands W2, W3, W4" in model.card
+    paper, here = model.card.split("Beside the paper")[1].splitlines()[2].split()[2:4]
+    assert (paper, here) == ("0.84", f"{accuracy['optical']:.2f}")
 
     some = astrosift.registry().get("catalog", "hash")()[[0, 1, 15, 16, 30, 31]]
     evaluation = astrosift.evaluate(path, catalog=some, report=report, workers=1)

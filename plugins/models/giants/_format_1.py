@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import astropy.units as u
 import numpy as np
@@ -431,6 +431,7 @@ class PerturbMeasurements(Augmentation):
     """
 
     takes = SpectrumResource
+    reports: ClassVar = dict.fromkeys(["numax", "numax_err", "dnu", "dnu_err"], "uHz")
 
     share: float = 0.25
     numax: float = 0.03

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from .._base.config import conf
 from .._input.sources import collect_sources
 from .._model.model import Model
 from .._recipe.recipe import Recipe
@@ -11,6 +12,7 @@ from .._running.journal import journal_beside, open_journal
 from .._running.pipeline import Pipeline
 from .._running.runner import Runner
 from .._training.building import build_model
+from .._training.downloads import check_downloads
 from .._training.examples import prepare_examples
 from .._training.training_set import choose_training_set
 from .subjects import recipe_of
@@ -21,6 +23,7 @@ def train(
     *,
     catalog: Any,
     columns: Mapping[str, str] | None = None,
+    sample: int | None = None,
     output: str | Path | None = None,
     overwrite: bool = False,
     offline: bool = False,
@@ -36,6 +39,8 @@ def train(
         the recipe inside it.
     catalog : str, path-like, `~astropy.table.Table` or list of Source
         Labelled sources. If it has a ``split`` column, only ``train`` rows are used.
+    sample : int, optional
+        Train on only this many of them, drawn at random, for a first try.
     output : path-like, optional
         A file for the model. With it, an interrupted run carries on where it stopped.
     columns, overwrite, offline, workers, scheduler
@@ -65,12 +70,14 @@ def train(
     )
     sources.protect([path] if path else [])
     sources.refuse_predictions()
-    chosen = choose_training_set(recipe, sources)
+    chosen = choose_training_set(recipe, sources, sample)
     with open_journal(
         journal_beside(path), chosen.sources, sources.origin, recipe.model_dump()
     ) as journal:
         if path:
             journal.check_output(path, overwrite=overwrite)
+        if not (offline or conf.offline):
+            check_downloads(recipe, chosen.sources)
         runner = Runner(offline, workers, scheduler)
         prepared = prepare_examples(recipe, chosen.sources, runner, journal)
         model = build_model(recipe, chosen, prepared, journal)

@@ -4,8 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._recipe.recipe import Recipe
-from .._scoring.format import format_metrics
-from .limits import Limits
+from .._running.status import Limits
+from .._scoring.format import (
+    beside_published,
+    format_metrics,
+    no_better_than_baseline,
+    too_few_tested,
+)
 
 
 def model_card(
@@ -20,7 +25,7 @@ def model_card(
         f"{count} {name} ({count / total:.1%})"
         for name, count in training["classes"].items()
     )
-    assumed = "even odds" if recipe.vote == "evidence" else "these shares"
+    assumed = "even odds" if recipe.build_vote().at_even_odds else "these shares"
     facts = [
         f"Trained on {counts}.",
         f"Its probabilities assume {assumed}; --prior sets the share of {recipe.classes[-1]}.",
@@ -28,6 +33,18 @@ def model_card(
     if left_out := training["left_out"]:
         rows = ", ".join(f"{count} {why}" for why, count in left_out.items())
         facts.append(f"Rows left out: {rows}.")
+    if failed := training.get("failed_views"):
+        views = ", ".join(f"{view} for {count}" for view, count in failed.items())
+        facts.append(f"Views that failed, of objects that trained the others: {views}.")
+    built: dict[str, list[str]] = {}
+    for name in recipe.heads:
+        if description := recipe.build_classifier(name).description:
+            built.setdefault(description, []).append(name)
+    facts += [f"For {', '.join(names)}: {one}." for one, names in built.items()]
+    facts += [
+        f"The view {view} takes only the bands {', '.join(bands)}."
+        for view, bands in training.get("bands", {}).items()
+    ]
     facts += [
         f"Valid for {name} from {low:.4g} to {high:.4g}."
         for name, (low, high) in limits.items()
@@ -39,6 +56,26 @@ def model_card(
         f"{recipe.name}: {recipe.description}".rstrip(": "),
         recipe.card.strip(),
         "\n".join(facts),
-        f"Measured by {training['method']}:\n{format_metrics(figures)}",
+        f"Measured by {training['method']}:\n{_measured(recipe, training, figures)}",
     ]
+    if recipe.published:
+        comparison = beside_published(figures, recipe.published)
+        sections.append(f"Beside the paper:\n{comparison}")
     return "\n\n".join(filter(None, sections))
+
+
+def _measured(
+    recipe: Recipe, training: Mapping[str, Any], figures: Sequence[Mapping[str, Any]]
+) -> str:
+    """Return the figures or, where they would only mislead, a plain verdict."""
+    poor = no_better_than_baseline(figures)
+    if few := too_few_tested(figures, training.get("tested", {})):
+        remedy = "Label more objects."
+        if recipe.training.holdout:
+            remedy = (
+                "Use more objects, or test on them all: --set training.holdout=none"
+            )
+        return "\n".join(f"  {line}" for line in (few, poor, remedy) if line)
+    if poor:
+        return f"  {poor}\n\n{format_metrics(figures, in_full=False)}"
+    return format_metrics(figures)

@@ -6,13 +6,15 @@ from typing import Any
 from .metrics import MODEL
 
 COMPARED = ["answered", "accuracy", "precision", "recall", "f1", "mcc", "auc"]
+BASELINE = "baseline"
+FEWEST_TESTED = 10  # of a class; 9 right of 9 still allows a recall of 2 in 3
+
+Rows = Iterable[Mapping[str, Any]]
 
 
-def format_metrics(rows: Iterable[Mapping[str, Any]]) -> str:
+def format_metrics(rows: Rows, *, in_full: bool = True) -> str:
     """Lay out the model's metrics with their intervals, then those of its parts."""
-    scopes: dict[str, dict[str, Any]] = {}
-    for row in rows:
-        scopes.setdefault(row["scope"], {})[row["metric"]] = row
+    scopes = _by_scope(rows)
     if not scopes:
         return "  no object of known class was answered"
     # A model that was joined from parts has no figures of its own.
@@ -20,8 +22,66 @@ def format_metrics(rows: Iterable[Mapping[str, Any]]) -> str:
     blocks = [_with_intervals(scope, scopes[scope]) for scope in detailed]
     if len(scopes) > len(detailed):
         blocks.append(_side_by_side(scopes))
-    lines = "\n\n".join(blocks).splitlines()
-    return "\n".join(f"  {line}".rstrip() for line in lines)
+    return _indented("\n\n".join(blocks) if in_full else _side_by_side(scopes))
+
+
+def too_few_tested(rows: Rows, tested: Mapping[str, int]) -> str:
+    """Return why a model's figures mean little, given how many of each class it answered."""
+    accuracy = _by_scope(rows).get(MODEL, {}).get("accuracy")
+    if not accuracy or min(tested.values(), default=FEWEST_TESTED) >= FEWEST_TESTED:
+        return ""
+    counts = ", ".join(f"{count} {name}" for name, count in tested.items())
+    return (
+        f"There are too few test objects to judge this model: {counts}. It got "
+        f"{accuracy['value'] * accuracy['n']:.0f} of {accuracy['n']} right, which allows an "
+        f"accuracy from {accuracy['low']:.2f} to {accuracy['high']:.2f}."
+    )
+
+
+def no_better_than_baseline(rows: Rows) -> str:
+    """Return how a model fails to beat its view ``baseline``, or else a guess."""
+    scopes = _by_scope(rows)
+    model, baseline = scopes.get(MODEL, {}), scopes.get(BASELINE, {})
+    for metric, name in ("accuracy", "accuracy"), ("auc", "AUC"):
+        if metric in model.keys() & baseline:
+            own, other = model[metric]["value"], baseline[metric]["value"]
+            if own <= other:
+                return (
+                    f"This model does not beat its baseline: its {name} is {own:.2f}, "
+                    f"against {other:.2f}."
+                )
+    if "auc" in model and (auc := model["auc"])["low"] <= 0.5:
+        return (
+            f"This model does not clearly beat a guess, whose AUC is 0.5: its own is "
+            f"{auc['value']:.2f} ({auc['low']:.2f} to {auc['high']:.2f})."
+        )
+    return ""
+
+
+def beside_published(rows: Rows, published: Mapping[str, Mapping[str, float]]) -> str:
+    """Lay out a paper's figures, by scope and metric, each beside the model's own."""
+    scopes = _by_scope(rows)
+    width = max(map(len, published))
+    lines = [f"{'':<{width}}  {'':<9}  paper  here  95% interval  objects"]
+    for scope, metrics in published.items():
+        for metric, theirs in metrics.items():
+            ours = "not measured"
+            if row := scopes.get(scope, {}).get(metric):
+                ours = "{value:4.2f}  {low:4.2f} to {high:4.2f}  {n:>7}".format(**row)
+            name = "vote" if scope == MODEL else scope
+            lines.append(f"{name:<{width}}  {metric:<9}  {theirs:5.2f}  {ours}")
+    return _indented("\n".join(lines))
+
+
+def _by_scope(rows: Rows) -> dict[str, dict[str, Any]]:
+    scopes: dict[str, dict[str, Any]] = {}
+    for row in rows:
+        scopes.setdefault(row["scope"], {})[row["metric"]] = row
+    return scopes
+
+
+def _indented(text: str) -> str:
+    return "\n".join(f"  {line}".rstrip() for line in text.splitlines())
 
 
 def _with_intervals(scope: str, metrics: Mapping[str, Mapping[str, Any]]) -> str:

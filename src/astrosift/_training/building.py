@@ -1,7 +1,7 @@
 """Fitting, calibrating and measuring a recipe's classifiers, to make a model."""
 
 import logging
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,11 +13,10 @@ from .._base.exceptions import AstrosiftError
 from .._base.progress import progress
 from .._base.version import __version__
 from .._model.binding import step_versions
-from .._model.calibration import Calibration
+from .._model.calibration import PlattScaling
 from .._model.head import Head
 from .._model.model import Model
 from .._model.seen import Seen
-from .._model.vote import combine, decide
 from .._recipe.recipe import Recipe
 from .._running.journal import Journal, code_key
 from .._running.pipeline import Pipeline
@@ -84,10 +83,15 @@ def build_model(
         for row in np.flatnonzero(np.isin(chosen.groups, chosen.groups[learned]))
     ]
     counts = np.bincount(chosen.truth[learned], minlength=len(recipe.classes))
-    unbalanced = Counter({"for balance": int(np.sum(usable & (splits.parts[0] < 0)))})
+    answered = held_out[(held_out["repeat"] == 0) & (held_out["label"] != "")]
     summary = {
         "classes": dict(zip(recipe.classes, counts.tolist(), strict=True)),
-        "left_out": dict(chosen.left_out + prepared.left_out + unbalanced),
+        "left_out": dict(chosen.left_out + prepared.left_out),
+        "tested": {
+            name: int(np.sum(answered["true_label"] == name)) for name in recipe.classes
+        },
+        "failed_views": {view: len(one) for view, one in prepared.failed_views.items()},
+        "bands": {view: sorted(bands) for view, bands in prepared.bands.items()},
         "withheld": withheld,
         "method": _describe(recipe),
         "version": __version__,
@@ -136,7 +140,7 @@ def _measure(
     chosen: TrainingSet,
     answers: Mapping[str, np.ndarray],
     truths: Mapping[str, np.ndarray],
-) -> tuple[Calibration, list[dict[str, Any]], Table]:
+) -> tuple[PlattScaling, list[dict[str, Any]], Table]:
     """Calibrate the vote and score it. Figures are means over the repeats."""
     recipe, tested = fitter.recipe, fitter.splits.tested
     absent = np.full((*fitter.splits.parts.shape, len(recipe.classes)), np.nan)
@@ -144,16 +148,16 @@ def _measure(
         {name: answers.get(name, absent)[repeat] for name in recipe.voters}
         for repeat in range(len(absent))
     ]
-    calibration = Calibration()
-    combined = np.array([combine(recipe, one) for one in ballots])
-    if len(recipe.voters) > 1 and recipe.vote != "evidence":
+    calibration, vote = PlattScaling(), recipe.build_vote()
+    combined = np.array([vote.combine(one) for one in ballots])
+    if len(recipe.voters) > 1 and not vote.at_even_odds:
         calibration, combined = fitter.calibrate(combined, chosen.truth)
 
     is_one_view = len(answers.keys() & recipe.views) == 1
     scores: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
     tables = []
     for repeat, probabilities in enumerate(combined):
-        winner, tied = decide(recipe, ballots[repeat], probabilities)
+        winner, tied = vote.decide(ballots[repeat], probabilities)
         main = Predictions(
             recipe.classes, chosen.truth, probabilities, chosen.groups, winner
         )
@@ -167,11 +171,7 @@ def _measure(
             for name in answers
             if name in recipe.outputs or not is_one_view
         }
-        ties = (
-            tied[tested]
-            if recipe.vote == "majority" and len(recipe.voters) > 1
-            else None
-        )
+        ties = tied[tested] if vote.can_tie and len(recipe.voters) > 1 else None
         for row in score_scopes(main[tested], parts, ties):
             scores[row["scope"], row["metric"]].append(row)
         tables.append(_held_out_table(chosen, main, repeat)[tested])

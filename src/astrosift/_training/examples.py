@@ -11,19 +11,18 @@ from typing import Any
 
 import numpy as np
 
-from .._base.exceptions import AstrosiftError
+from .._base.exceptions import OFFLINE, AstrosiftError
 from .._data.source import Source
 from .._input.labels import known_class
 from .._model.head import Shapes
-from .._model.limits import beyond_limits
 from .._recipe.recipe import Recipe
-from .._running.job import Done, Job, Task
 from .._running.journal import Journal, code_key, digest
 from .._running.outcome import Outcome
 from .._running.pipeline import Pipeline
 from .._running.runner import Runner
 from .._running.source_run import SourceRun
-from .._running.status import Stop, verdict
+from .._running.status import Stop, beyond_limits, verdict
+from .._running.workers import Done, Job
 from .._stages.classifier import Classifier, stack_arrays
 from .training_set import label_for
 
@@ -43,12 +42,18 @@ class Examples:
 
 @dataclass
 class Prepared:
-    """Every classifier's examples, and what became of the sources."""
+    """Every classifier's examples, and what became of the sources.
 
-    examples: dict[str, Examples]
-    measured: dict[str, list[float]]
-    left_out: Counter[str]
-    reasons: Counter[str]
+    ``bands`` holds the named bands that each view saw, and ``failed_views`` why each
+    view failed for sources that the other views could still use.
+    """
+
+    examples: dict[str, Examples] = field(default_factory=dict)
+    measured: dict[str, list[float]] = field(default_factory=dict)
+    left_out: Counter[str] = field(default_factory=Counter)
+    reasons: Counter[str] = field(default_factory=Counter)
+    bands: dict[str, set[str]] = field(default_factory=dict)
+    failed_views: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass
@@ -91,15 +96,26 @@ class _Encoder:
             )
             for name, one in recipe.limits.items()
         }
-        record: dict[str, Any] = {"stop": None, "shared": {}, "measured": []}
+        record: dict[str, Any] = {"stop": None, "shared": {}}
         arrays: dict[str, Any] = {}
         made = {name: original.example(recipe, name) for name in recipe.heads}
         stops = {name: one for name, one in made.items() if isinstance(one, Stop)}
-        stop = next((one for one in stops.values() if one.is_fault), None)
-        stop = stop or verdict({name: stops.get(name) for name in recipe.voters})
-        if stop := stop or beyond_limits(limits, original.columns):
+        faults = {
+            view: one.reason for view, one in original.stops.items() if one.is_fault
+        }
+        stop = beyond_limits(limits, original.columns)
+        # Unlike an answer, an example loses nothing when another view fails.
+        if stops.keys() >= recipe.voters.keys():
+            stop = verdict({name: stops[name] for name in recipe.voters})
+        if stop:
             record["stop"] = stop.status, stop.reason
         else:
+            record["faults"] = faults
+            record["bands"] = {
+                view: one
+                for view, one in original.bands.items()
+                if view in original.arrays
+            }
             usable = [one for one in copies if not beyond_limits(limits, one.columns)]
             record["measured"] = [
                 {name: one.columns[name] for name in limits.keys() & one.columns}
@@ -130,7 +146,8 @@ class _Encoder:
         )
         return Done(
             content.getvalue(),
-            record["stop"] is not None and record["stop"][0] == "failed",
+            bool(faults) or (stop is not None and stop.status == "failed"),
+            any(one.cause == OFFLINE for one in original.stops.values()),
         )
 
 
@@ -159,10 +176,10 @@ def prepare_examples(
         (encodings, inputs, recipe.limits, list(recipe.voters)),
         (recipe.training.copies, recipe.training.seed),
     )
-    job = Job("Preparing", key, Task(pipeline, _with_copies), encoder)
+    job = Job("Preparing", key, pipeline, _with_copies, encoder)
     most_copies = max(map(recipe.training.copies_of, recipe.classes))
 
-    prepared = Prepared({}, defaultdict(list), Counter(), Counter())
+    prepared = Prepared()
     collected: dict[str, _Collected] = defaultdict(_Collected)
     finished = runner.run(
         job, sources, journal, max_chunk=max(16 // (most_copies + 1), 2)
@@ -172,16 +189,30 @@ def prepare_examples(
             record = json.loads(saved["_record"].item())
             for name, details in record["shared"].items():
                 collected[name].add(index, source, saved[name], **details)
-        for columns in record["measured"]:
-            for name in recipe.limits.keys() & columns:
-                prepared.measured[name].append(columns[name])
         if record["stop"]:
             status, reason = record["stop"]
             prepared.left_out[status] += 1
             prepared.reasons[reason] += 1
             level = logging.WARNING if status == "failed" else logging.DEBUG
             log.log(level, "%s is left out (%s): %s", source.name, status, reason)
+            continue
+        for columns in record["measured"]:
+            for name in recipe.limits.keys() & columns:
+                prepared.measured.setdefault(name, []).append(columns[name])
+        for view, bands in record["bands"].items():
+            prepared.bands.setdefault(view, set()).update(bands)
+        for view, reason in record["faults"].items():
+            prepared.failed_views.setdefault(view, []).append(
+                f"{source.name}: {reason}"
+            )
 
+    for view, faults in prepared.failed_views.items():
+        log.warning(
+            "The view %s failed for %d objects, which train the other views (%s).",
+            view,
+            len(faults),
+            faults[0],
+        )
     for name, first in encoder.sharing.items():
         if first in collected:
             prepared.examples[name] = collected[first].examples_for(

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .._model.calibration import Calibration
+from .._model.calibration import PlattScaling, with_prior
 from .._model.head import Head, answer, restore
-from .._model.vote import with_prior
 from .._recipe.recipe import Recipe
 from .._running.journal import Journal, digest
 from .._stages.classifier import Classifier
@@ -51,7 +50,7 @@ class Fitter:
         if not self.splits.is_holdout:
             classifier = self._fit(name, examples, self.splits.fitted, data)
         calibration, shares, truth = (
-            Calibration(),
+            PlattScaling(),
             [1] * len(classes),
             self.truth_of(examples),
         )
@@ -63,7 +62,7 @@ class Fitter:
                 np.bincount(truth[answered], minlength=len(classes)).clip(1).tolist()
             )
             calibration, raw = self.calibrate(raw, truth)
-        if self.recipe.vote == "evidence" and name in self.recipe.views:
+        if self.recipe.build_vote().at_even_odds and name in self.recipe.views:
             raw = with_prior(raw, shares, 0.5)
         return Head(classifier, classes, examples.shapes, calibration, shares), raw
 
@@ -75,14 +74,14 @@ class Fitter:
 
     def calibrate(
         self, raw: np.ndarray, truth: np.ndarray
-    ) -> tuple[Calibration, np.ndarray]:
+    ) -> tuple[PlattScaling, np.ndarray]:
         """Return the final calibration, and each answer calibrated without its fold."""
 
-        def fit(answers: np.ndarray, sources: np.ndarray) -> Calibration:
+        def fit(answers: np.ndarray, sources: np.ndarray) -> PlattScaling:
             rows = sources & (truth >= 0)
             pooled = answers[:, rows].reshape(-1, raw.shape[-1])
             labels = np.tile(truth[rows], len(answers))
-            return Calibration.fit(pooled, labels, self.recipe.training.calibration)
+            return PlattScaling.fit(pooled, labels, self.recipe.training.calibration)
 
         calibrated = raw.copy()
         for repeat in range(len(raw)):

@@ -62,12 +62,6 @@ def split(
     """Divide the usable sources, keeping the shares of the classes alike."""
     rng = np.random.default_rng(training.seed)
     rows = np.flatnonzero(usable)
-    if training.balance:
-        by_class = [rows[truth[rows] == index] for index in np.unique(truth[rows])]
-        count = min(map(len, by_class))
-        rows = np.sort(
-            [rng.choice(one, count, replace=False) for one in by_class], axis=None
-        )
 
     repeats = 1 if training.holdout else training.repeats
     parts = np.full((repeats, len(truth)), -1)

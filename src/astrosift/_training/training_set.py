@@ -20,6 +20,8 @@ from .._recipe.recipe import Recipe
 
 log = logging.getLogger(__name__)
 
+SMALL_CLASS = 200  # objects; with fewer, more examples are worth more than balance
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class _Labelled(Source):
@@ -38,7 +40,9 @@ class TrainingSet:
     left_out: Counter[str]
 
 
-def choose_training_set(recipe: Recipe, catalog: Sequence[Source]) -> TrainingSet:
+def choose_training_set(
+    recipe: Recipe, catalog: Sequence[Source], sample: int | None = None
+) -> TrainingSet:
     """Return the rows to learn from, or say what is wrong with the catalogue."""
     if not recipe.classes or not recipe.voters:
         raise AstrosiftError(
@@ -81,9 +85,38 @@ def choose_training_set(recipe: Recipe, catalog: Sequence[Source]) -> TrainingSe
         log.info("%d rows repeat an earlier one, and are used once.", repeats)
         left_out["repeated"] = repeats
     truth = np.array([recipe.classes.index(str(source.label)) for source in sources])
-    chosen = TrainingSet(sources, truth, find_groups(sources), +left_out)
-    check_enough(recipe, chosen.truth, chosen.groups)
-    return chosen
+    groups = find_groups(sources)
+    check_enough(recipe, truth, groups)
+
+    counts = np.bincount(truth)
+    balanced = _balanced(counts) if recipe.training.balance else counts
+    sampled = balanced if sample is None else _sampled(balanced, sample)
+    left_out["for balance"] = int(sum(counts - balanced))
+    left_out["beyond the sample"] = int(sum(balanced - sampled))
+    # A sample is the start of the whole draw, so none of its downloads is wasted.
+    order = np.random.default_rng(recipe.training.seed).permutation(len(truth))
+    drawn = [
+        order[truth[order] == index][:count] for index, count in enumerate(sampled)
+    ]
+    rows = np.sort(np.concatenate(drawn))
+    check_enough(recipe, truth[rows], groups[rows], " in the sample")
+    return TrainingSet(
+        [sources[row] for row in rows], truth[rows], groups[rows], +left_out
+    )
+
+
+def _balanced(counts: np.ndarray) -> np.ndarray:
+    """Return equal counts of the classes, unless a small set would lose over a third."""
+    is_wasteful = 3 * counts.min() * len(counts) < 2 * counts.sum()
+    return counts.clip(max=max(counts.min(), SMALL_CLASS * is_wasteful))
+
+
+def _sampled(counts: np.ndarray, total: int) -> np.ndarray:
+    """Return counts in the same proportions, which add up to no more than ``total``."""
+    if not (isinstance(total, int | np.integer) and total > 0):
+        raise AstrosiftError("The sample must be a whole number of objects, above 0.")
+    ends = np.rint(counts.cumsum() * min(total / counts.sum(), 1))
+    return np.diff(ends, prepend=0).astype(int)
 
 
 def label_for(recipe: Recipe, output: str, source: Source) -> str:
