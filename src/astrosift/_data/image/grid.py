@@ -69,9 +69,9 @@ def locate(coord: SkyCoord, wcs: WCS, shape: Shape) -> tuple[float, float]:
 
 def scale_of(wcs: WCS) -> u.Quantity:
     """Return the width of a square pixel of the same area."""
-    from astropy.wcs.utils import proj_plane_pixel_area
-
-    return (np.sqrt(proj_plane_pixel_area(wcs)) * u.deg).to(u.arcsec)
+    # Every copy of an image asks this, and proj_plane_pixel_area copies the WCS first.
+    matrix = (wcs if wcs.naxis == 2 else wcs.celestial).pixel_scale_matrix
+    return (np.sqrt(abs(np.linalg.det(matrix))) * u.deg).to(u.arcsec)
 
 
 def as_fits_wcs(wcs: Any, shape: tuple[int, ...]) -> WCS | None:
