@@ -209,6 +209,8 @@ class Archive:
 
     def holds(self, keys: Iterable[Any]) -> list[bool]:
         """Return, quickly, whether the cache has a reply for each key of `call`."""
+        if not self._folder.exists():
+            return [False for _ in keys]
         return list(map(os.path.exists, self._entries(keys)))
 
     def offline_error(self) -> SourceError:
