@@ -17,7 +17,7 @@ from ._series import to_series
 from ._stitch import Series, stitch
 
 _NOTHING_STATED = Options()
-_SAVED = "duration", "oversampling", "nyquist", "flattened", "quality_mask"
+_SAVED = "duration", "oversampling", "nyquist", "flattened", "parseval", "quality_mask"
 
 
 def read_fits(content: bytes, options: Options = _NOTHING_STATED) -> Series:
