@@ -16,3 +16,4 @@ from ._seeing import Seeing as Seeing
 from ._seeing import measure_seeing as measure_seeing
 from ._stars import FieldStars as FieldStars
 from ._stars import subtract_stars as subtract_stars
+from .find import find_nebulae as find_nebulae
