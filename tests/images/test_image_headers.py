@@ -45,6 +45,9 @@ def extension(name, data=PIXELS, wcs=GRID):
         ({"HISTORY": "From HiPS CDS/P/SDSS9/r"}, "CDS/P/SDSS9/r", True),
         ({"SURVEY": "POSSII-F", "TELESCOP": "Oschin Schmidt"}, "DSS2", False),
         ({"PLATEID": "A0JP", "TELESCOP": "UK Schmidt"}, "DSS2", False),
+        ({"TELESCOP": "A photographic lens"}, "A photographic lens", True),
+        ({"PLATEID": 7495, "INSTRUME": "MaNGA"}, "MaNGA", True),
+        ({"EMULSION": "103aE", "TELESCOP": "Tautenburg"}, "Tautenburg", False),
         ({"ORIGIN": "SuperCOSMOS"}, "SuperCOSMOS", False),
     ],
     ids=str,
@@ -62,7 +65,9 @@ def test_only_declarations_name_the_instrument(read, cards, instrument, linear):
     ("name", "text", "band", "is_noted"),
     [
         ("a_Ha.fit", "H", "Ha", True),
-        ("a_OIII.fit", "O", "OIII", False),
+        ("a_OIII.fit", "O", "OIII", True),
+        ("a_Ha.fit", "S II", "SII", True),
+        ("a.fit", "Ha+[NII]", "Ha", False),
         ("a_H.fit", "H", "H", False),
         ("a_g.fit", "r", "r", True),
         ("a.fit", "[O III] 5007", "OIII", False),
@@ -120,9 +125,11 @@ def test_other_extensions_are_not_bands(read, names, bands):
     assert list(image.bands) == bands
 
 
-def test_an_extension_that_is_not_on_the_sky_is_not_a_band(read):
-    image = read(hdu(PIXELS, GRID), extension("GAIN", wcs=None))
-    assert len(image.bands) == 1 and "GAIN" in image.notes[0]
+def test_an_extension_after_the_image_must_show_that_it_is_a_band(read):
+    others = extension("GAIN", wcs=None), extension("NCOMBINE"), extension("OIII")
+    image = read(hdu(PIXELS, GRID, FILTER="Ha"), *others)
+    assert image.named_bands == ("OIII", "Ha")
+    assert "GAIN" in image.notes[0] and "NCOMBINE" in image.notes[1]
 
 
 def test_errors_belong_to_the_band_that_they_name(read):

@@ -24,9 +24,9 @@ _PLATE_SOLUTION = re.compile(
     r"CNPIX\d|PPO\d+|AMD[XY]\d+|[XY]PIXELSZ|PLT(RA[HMS]|DEC(SN|[DMS]))"
 )
 _OTHER_AXES = re.compile(r"C(TYPE|UNIT|RVAL|RPIX|DELT)[3-9]")
-_PLATE_SURVEY = re.compile(
-    r"(?i)(?<![a-z])(DSS|POSS-?I*|SERC|SHS|Digiti[sz]ed Sky|SuperCOSMOS|photographic)(?![a-z])"
-)
+# How a card's value begins if it names a survey of plates.
+_DSS = re.compile(r"(?im)^(CDS/P/)?(DSS|POSS-?I*|SERC-\w+|Digiti[sz]ed Sky)(?![a-z])")
+_SUPERCOSMOS = re.compile(r"(?im)^(SuperCOSMOS|CDS/P/SHS)")
 _PLACEHOLDER = re.compile(r"-?9{2,}(\.9+)?|-3276[78]|.*e\+[23]\d")
 _UNIT_SPELLINGS = {
     r"adus?": "adu",
@@ -124,11 +124,17 @@ def instrument(header: Header, pixels: np.ndarray) -> np.ndarray:
     history = "\n".join(map(str, header.get("HISTORY", ())))
     names = re.findall(r"(?m)^From HiPS (\S+)", history)
     names += [str(header.get(card) or "").strip() for card in cards]
-    said = " ".join([*names, str(header.get("ORIGIN"))])
-    if _PLATE_SURVEY.search(said) or {"PLATEID", "EMULSION", "AMDX1"} & {*header}:
+    said = "\n".join([*names, str(header.get("ORIGIN"))])
+    camera = str(header.get("INSTRUME") or "").strip().lower()
+    is_plate = "EMULSION" in header or camera.startswith("photographic")
+    if _SUPERCOSMOS.search(said):
+        names, is_plate = ["SuperCOSMOS"], True
+    elif _DSS.search(said) or (
+        {"PLATEID", "AMDX1"} & {*header} and (is_plate or not camera)
+    ):
+        names, is_plate = ["DSS2"], True
+    if is_plate:
         header["LINEAR"] = False
-        is_cosmos = "FIELDNUM" in header or re.search(r"(?i)SuperCOSMOS|\bSHS\b", said)
-        names = ["SuperCOSMOS" if is_cosmos else "DSS2"]
     known = (
         name for name in names if name.lower() not in ("", "unknown", "none", "n/a")
     )

@@ -33,6 +33,12 @@ def from_hdus(hdus: Any) -> Images:
     if "FIELDNUM" in hdus[0].header and hdus[0].size:
         hdus = [hdus[0]]  # SuperCOSMOS adds a map of quality, which is not a band
     images = ImageResource.each_from_hdus(hdus)
+    if hdus[0].name == "PRIMARY" and hdus[0].size:
+        # After the file's own image, an extension must show that it is another band.
+        first, *others = images
+        images = [first, *(one for one in others if _is_another_band(one, first))]
+        if left := [band for one in others if one not in images for band in one.bands]:
+            images[0] = first.with_note(f"not taken for bands: {', '.join(left)}")
     if len(images) > 1:
         return images
     return [_as_picture(images[0], next(filter(_holds_image, hdus)).data.dtype)]
@@ -58,15 +64,19 @@ def with_usual_names(image: ImageResource, named: str | None = None) -> ImageRes
     if list(image.bands) == [f"plane{number}" for number in range(1, 6)]:
         image = image.with_note("five unnamed planes are taken to be g, r, i, z and y")
         return image.rename(*"grizy")
-    names = [_names.band_of_filter(name) or named or name for name in image.bands]
+    names = [_names.band_of_filter(name) or name for name in image.bands]
     if named and names != [named]:
         # Filter wheels write H for Hα, and SHS plates name the glass, which is R's.
-        is_short = (names[0], named) in (("H", "Ha"), ("r", "SR"))
-        image = image.with_note(
-            f"the header says {next(iter(image.bands))} and the file's name {named}; "
-            f"the band is taken to be {named if is_short else names[0]}"
+        is_vague = names[0] not in _names.BANDS or (*names, named) in (
+            ("H", "Ha"),
+            ("r", "SR"),
         )
-        names = [named] if is_short else names
+        names = [named] if is_vague else names
+        for said in image.named_bands:
+            image = image.with_note(
+                f"the header says {said} and the file's name {named}; the band is taken "
+                f"to be {names[0]}"
+            )
     return image if len(set(names)) < len(names) else image.rename(*names)
 
 
@@ -84,6 +94,13 @@ def _images_in(data: Any) -> Images:
     hdus = data if isinstance(data, list | tuple) else [data]
     are_hdus = all(hasattr(hdu, "is_image") for hdu in hdus)
     return from_hdus(hdus) if are_hdus and any(map(_holds_image, hdus)) else []
+
+
+def _is_another_band(image: ImageResource, first: ImageResource) -> bool:
+    own, firsts = ((one.cards or {}).get("FILTER") for one in (image, first))
+    return own not in (None, firsts) or all(
+        map(_names.band_of_filter, image.named_bands)
+    )
 
 
 def _holds_image(hdu: Any) -> bool:

@@ -16,12 +16,15 @@ BANDS = {
     "u": "u",
     "B": "b|bj|blue|gg385|gg395",
     "g": "g",
+    "Hb": "hb|h.?beta",
     "OIII": "o.?iii|o3",
     "V": "v",
     "r": "r|red|og590|rg610",
     "SR": "sr|short.?red",
     "cont": "cont|continuum",
     "Ha": "ha|h.?alpha|ha659",
+    "NII": "n.?ii",
+    "SII": "s.?ii",
     "i": "i|ir|nir|rg715|rg9",
     "z": "z",
     "y": "y",
@@ -58,6 +61,7 @@ def band_of_filter(text: str) -> str | None:
     found = {word.lastgroup for word in _BAND_WORD.finditer(text)}
     if "cont" in found:  # such as "Ha continuum"
         return "cont"
+    found -= {"NII"} if "Ha" in found else set()  # most Hα filters pass both
     is_one = len(found) == 1 and not re.search("(?i)cut|block|uv.?ir", text)
     return found.pop() if is_one else None
 

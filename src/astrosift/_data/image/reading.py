@@ -62,7 +62,9 @@ def _sky_images(hdus: Any) -> tuple[dict[Any, list[tuple[str, Any]]], list[str]]
         if not (hdu.is_image and len(hdu.shape) >= 2 and hdu.size):
             continue
         if about := _COMPANION.fullmatch(hdu.name.upper()):
-            owners = [one for one in groups if about[1] in (None, one.name.upper())]
+            owners = [one for one in groups if one.name.upper() == about[1]] or [
+                *groups
+            ]
             if owners and owners[-1].shape == hdu.shape:
                 groups[owners[-1]].append((about[2], hdu))
         elif not _NOT_SKY.search(hdu.name.upper()):
