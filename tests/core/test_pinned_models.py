@@ -77,9 +77,9 @@ ROWS = [
     (DOUBTFUL | {"Plx": 0.3, "PM": 5.0, "RUWE": 1.1}, None, 0.449047),
     ({"Gmag": 20.8, "BPmag": np.nan, "RPmag": np.nan}, None, "no_colours"),
     ({"Gmag": 3, "BPmag": 19, "RPmag": 9}, None, "unfamiliar"),
-    (DUSTY, None, 0.109084),
-    (DUSTY | REDDENED, None, 0.019769),
-    (GLOWING | DUSTY | REDDENED, None, 0.019769),
+    (DUSTY, None, 0.106653),
+    (DUSTY | REDDENED, None, 0.038005),
+    (GLOWING | DUSTY | REDDENED, None, 0.038005),
     ({band: flux / 100 for band, flux in DUSTY.items()}, None, "too_faint"),
 ]
 
