@@ -181,10 +181,8 @@ class Analysis:
             return row
         reports = self.pipeline.reports
         measured = {
-            name: as_value(cell, unit)
-            for name, cell in outcome.columns.items()
-            if (unit := declaration_of(name, reports)) is not None
-            and not isinstance(cell, dict)
+            name: as_value(value, declaration_of(name, reports) or "")
+            for name, value in outcome.measured.items()
         }
         classes = self.recipe.classes if "label" in row else ()
         findings: Resource = Findings(
@@ -198,11 +196,12 @@ class Analysis:
             before, findings = findings, try_measurement(name, step, findings)
             if findings.measured.keys() != before.measured.keys():
                 row["used"].append(f"steps {name}")
-        new = {
-            k: one for k, one in findings.measured.items() if one is not measured.get(k)
-        }
         row["notes"] = list(dict.fromkeys([*row["notes"], *findings.notes]))
-        return row | cells_of(new, reports)
+        return (
+            row
+            if findings.measured is measured
+            else row | cells_of(findings.measured, reports)
+        )
 
 
 def _stop_unseen_bands(learned: Mapping[str, Sequence[str]], outcome: Outcome) -> None:

@@ -58,6 +58,3 @@ def with_prior(
     shifted = np.array(probabilities, float)
     shifted[..., -1] *= prior * (1 - share) / (share * (1 - prior))
     return shifted / shifted.sum(axis=-1, keepdims=True)
-
-
-Calibration = PlattScaling  # until its last users have moved

@@ -1,9 +1,9 @@
 """The record by which a model knows the objects that it learned from."""
 
-import bisect
 import functools
 import hashlib
 import math
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,23 +49,18 @@ class Seen:
         )
 
     def __contains__(self, source: Source) -> bool:
-        if source.degrees is not None and len(self.directions):
-            towards, known = _unit_vector(*source.degrees), self._from_south
-            first, last = (
-                bisect.bisect(known, [towards[2] + reach])
-                for reach in (-SAME_NAME_WITHIN, SAME_NAME_WITHIN)
+        is_named = object_key(source.name) in self.names
+        if (degrees := source.degrees) and len(self.directions):
+            reach = SAME_NAME_WITHIN if is_named else SAME_PLACE
+            (x, y, z), known = _unit_vector(*degrees), self._from_south
+            first, last = bisect(known, [z - reach]), bisect(known, [z + reach])
+            is_near = any(
+                math.dist(one, (z, y, x)) < reach for one in known[first:last]
             )
-            distances = (math.dist(one, towards[::-1]) for one in known[first:last])
-            if (nearest := min(distances, default=math.inf)) < SAME_PLACE:
-                return True
             # Catalogues reuse serial numbers, and one image may hold many objects.
-            if len(self.directions) >= len(self.names):
-                return (
-                    nearest < SAME_NAME_WITHIN and object_key(source.name) in self.names
-                )
-        return object_key(source.name) in self.names or any(
-            map(self._has_file, source.files)
-        )
+            if is_near or len(self.directions) >= len(self.names):
+                return is_near
+        return is_named or any(map(self._has_file, source.files))
 
     @functools.cached_property
     def _from_south(self) -> list[list[float]]:

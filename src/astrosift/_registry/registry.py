@@ -70,17 +70,17 @@ class Registry:
     """
 
     failures: dict[str, str] = field(default_factory=dict)
-    _offers: dict[tuple[str, str], list[Offer]] = field(
-        default_factory=lambda: defaultdict(list)
+    _offers: dict[str, dict[str, list[Offer]]] = field(
+        default_factory=lambda: defaultdict(dict)
     )
 
     def names(self, kind: str) -> list[str]:
         """Return the names of one kind, such as ``"survey"`` or ``"model"``."""
-        return sorted(name for its_kind, name in self._offers if its_kind == kind)
+        return sorted(self._offers[kind])
 
     def get(self, kind: str, name: str) -> Any:
         """Return the class, function or path that is offered under a name."""
-        offers = self._offers.get((kind, name))
+        offers = self._offers[kind].get(name)
         if not offers:
             raise AstrosiftError(self._unknown(kind, name))
         if len(offers) > 1:
@@ -102,7 +102,8 @@ class Registry:
         """A message for each name that several plugins claim."""
         return [
             _clash(offers)
-            for (kind, _), offers in self._offers.items()
+            for kind, named in self._offers.items()
+            for offers in named.values()
             if len(offers) > 1 and kind != "column"
         ]
 
@@ -111,17 +112,15 @@ class Registry:
         """The catalogue columns that plugins declare. Several may declare one."""
         declared = {
             name: functools.reduce(Column.merged, (offer.loaded for offer in offers))
-            for (kind, name), offers in self._offers.items()
-            if kind == "column"
+            for name, offers in self._offers["column"].items()
         }
         return with_errors(declared)
 
     @property
     def packages(self) -> list[str]:
         """The name and version of each package that offers something."""
-        return sorted(
-            {offer.package for same in self._offers.values() for offer in same}
-        )
+        alike = (same for named in self._offers.values() for same in named.values())
+        return sorted({offer.package for same in alike for offer in same})
 
     def _load(self, entry: EntryPoint) -> None:
         package = (
@@ -143,11 +142,11 @@ class Registry:
             self.failures[f"{entry.name} ({package})"] = repr(error)
             return
         for offer in offers:
-            self._offers[offer.kind, offer.name].append(offer)
+            self._offers[offer.kind].setdefault(offer.name, []).append(offer)
 
     def _add_from_script(self, offer: Offer) -> None:
         # Running a notebook's cell again replaces what it registered.
-        same = self._offers[offer.kind, offer.name]
+        same = self._offers[offer.kind].setdefault(offer.name, [])
         packaged = [other for other in same if other.package != SCRIPT]
         if packaged and offer.kind != "column":
             raise AstrosiftError(_clash([*packaged, offer]))
@@ -179,7 +178,7 @@ class Registry:
             lines += [
                 f"  {name:<22} {offer.package}  {describe(kind, name)}".rstrip()
                 for name in self.names(kind)
-                for offer in self._offers[kind, name]
+                for offer in self._offers[kind][name]
             ]
         return "\n".join([*lines, *self._failure_messages(), *self.clashes])
 

@@ -88,7 +88,7 @@ def open_journal(
                 "PRAGMA journal_mode = WAL;"
                 "CREATE TABLE IF NOT EXISTS work (key TEXT PRIMARY KEY, value BLOB);"
             )
-            run = digest(purpose, *(one.name for one in sources))
+            run = digest(purpose, [one.name for one in sources])
             journal = Journal(folder, database, run)
             journal.is_temporary = is_temporary
             try:

@@ -24,8 +24,8 @@ class Outcome:
         Why each other view was not.
     given : dict
         The user's values in the columns that the steps use.
-    columns : dict
-        What surveys and steps report, as cells of the results table.
+    measured, columns : dict
+        What surveys and steps report: as they gave it, and as cells of the results.
     notes : list of str
         What they assumed or doubted.
     size : float
@@ -43,6 +43,7 @@ class Outcome:
     arrays: dict[str, Example] = field(default_factory=dict)
     stops: dict[str, Stop] = field(default_factory=dict)
     given: dict[str, Any] = field(default_factory=dict)
+    measured: dict[str, Any] = field(default_factory=dict)
     columns: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     size: float = np.nan

@@ -98,7 +98,8 @@ def try_measurement(name: str, step: Step, resource: Resource) -> Resource:
 
     def measure() -> Resource:
         result = step(resource)
-        cells_of(result.measured, step.reports)  # a value of the wrong kind fails here
+        if result.measured is not resource.measured:
+            cells_of(result.measured, step.reports)  # a value of the wrong kind fails
         return result
 
     result = attempt(f"the step '{name}'", measure)
@@ -143,8 +144,8 @@ class SourceRun:
         """Every view of the source, with its measurements."""
         if self._trails is None:
             self._trails = trails = self._measured(self._follow(self.pipeline.views))
-            if self._take_position(trails):
-                lacking = [view for view in trails if _needs_position(trails[view])]
+            lacking = [view for view in trails if _needs_position(trails[view])]
+            if lacking and self._take_position(trails):
                 trails |= self._measured(self._follow(lacking))
         return self._trails
 
@@ -159,8 +160,9 @@ class SourceRun:
             )
             if error := trail.error or fault:
                 outcome.stops[view] = Stop.of(error)
-        for name in POSITION if self._has_position else ():
+        for name in POSITION:
             outcome.columns.pop(name, None)
+        outcome.columns |= self._position(trails)
         for name in self._given.keys() & pipeline.reports.keys():
             outcome.columns[name + GIVEN] = as_cell(
                 self._given[name], pipeline.uses[name]
@@ -180,11 +182,8 @@ class SourceRun:
             *(f"steps {one.use}" for one in steps),
         ]
         outcome.columns[self.pipeline.survey_columns[view]] = trail.survey
-        cells = cells_of(trail.measured, self.pipeline.reports)
-        # A survey that was given only a name has looked up the position.
-        if not self.source.has_data and getattr(first, "coord", None) is not None:
-            place = first.coord.icrs  # type: ignore[attr-defined]
-            cells |= {"ra": place.ra.deg, "dec": place.dec.deg}
+        cells = cells_of(measured := trail.measured, self.pipeline.reports)
+        outcome.measured = {k: measured[k] for k in cells} | outcome.measured
         outcome.columns = cells | outcome.columns
         if first.named_bands:
             outcome.bands[view] = first.named_bands
@@ -245,7 +244,9 @@ class SourceRun:
         absences = []
         for stage in surveys:
             if (route := (stage.key,)) not in self._shared:
-                found = attempt(f"the survey '{stage.use}'", self._ask, stage.key)
+                found = self._replies.get(stage.key)
+                if not isinstance(found, SourceError):
+                    found = attempt(f"the survey '{stage.use}'", self._ask, stage.key)
                 self._shared[route] = (
                     Trail(error=found)
                     if isinstance(found, SourceError)
@@ -349,21 +350,35 @@ class SourceRun:
                 )
         return trails
 
+    def _position(self, trails: Mapping[str, Trail]) -> dict[str, float]:
+        """Return the best position that was found for a source that came without one."""
+        if self._has_position:
+            return {}
+        if self.source.has_data:
+            found = (trail.measured for trail in trails.values())
+            places = [
+                cells_of(one, POSITION) for one in found if {"ra", "dec"} <= one.keys()
+            ]
+            return min(
+                places, key=lambda one: one.get("position_err", np.inf), default={}
+            )
+        # A survey that was given only a name has looked it up.
+        for trail in trails.values():
+            if (
+                trail.resources
+                and (coord := getattr(trail.resources[0], "coord", None)) is not None
+            ):
+                return {"ra": coord.icrs.ra.deg, "dec": coord.icrs.dec.deg}
+        return {}
+
     def _take_position(self, trails: Mapping[str, Trail]) -> bool:
-        """Give a source that has no position the one that its own data showed."""
-        if self._has_position or not self.source.has_data:
-            return False
-        found = (trail.measured for trail in trails.values())
-        place = next((one for one in found if one.keys() >= POSITION.keys()), None)
-        if place is None or not any(map(_needs_position, trails.values())):
+        """Give the source the position that its own data show, if its error is known."""
+        if "position_err" not in (place := self._position(trails)):
             return False
         self.source = dataclasses.replace(
             self.source,
-            coord=(as_cell(place["ra"], "deg"), as_cell(place["dec"], "deg")),
-            meta={
-                **self.source.meta,
-                "position_err": u.Quantity(place["position_err"], u.arcsec),
-            },
+            coord=(place["ra"], place["dec"]),
+            meta={**self.source.meta, "position_err": place["position_err"] * u.arcsec},
         )
         self._replies = {}
         self._shared = {k: one for k, one in self._shared.items() if one.resources}

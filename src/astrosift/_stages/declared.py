@@ -38,9 +38,12 @@ def declaration_of(name: str, declared: Declared) -> str | type | None:
 _unit = functools.cache(u.Unit)
 
 
-def as_value(cell: float | str, unit: str | type) -> u.Quantity | str:
-    """Return a number with its unit, or text as it is."""
-    return str(cell) if unit is str else u.Quantity(cell, _unit(unit))
+def as_value(value: Any, unit: str | type) -> Any:
+    """Return a reported value as it was declared: in that unit, or of that type."""
+    if isinstance(unit, type):
+        return unit(value)
+    is_ready = getattr(value, "unit", None) is _unit(unit)
+    return value if is_ready else u.Quantity(value, unit)
 
 
 def as_declared(name: str, value: Any, unit: str | type) -> u.Quantity | str | None:
@@ -89,8 +92,7 @@ def as_cell(value: Any, unit: str | type) -> Any:
             column.name: [column.tolist(), str(column.unit or ""), column.description]
             for column in Table(value).itercols()
         }
-    is_ready = getattr(value, "unit", None) is _unit(unit)
-    return float((value if is_ready else u.Quantity(value, unit)).value)
+    return float(as_value(value, unit).value)
 
 
 def cells_of(values: Mapping[str, Any], reports: Declared) -> dict[str, Any]:

@@ -106,7 +106,8 @@ class Step(ABC):
 def _accounted(before: Resource, after: Resource) -> Resource:
     """Return a step's result, with the values that it set as measured."""
     # A step may hand the whole of meta on to a new resource, given values included.
-    old, new = before.meta, vars(after)["meta"]
+    new = vars(after)["meta"]
+    old = before.meta if new else {}
     return after._sorted(lambda k: k in before.measured or new[k] is not old.get(k))
 
 
