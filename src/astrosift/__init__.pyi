@@ -13,6 +13,7 @@ from ._commands.classify import classify as classify
 from ._commands.demo import demo as demo
 from ._commands.evaluate import evaluate as evaluate
 from ._commands.export import export as export
+from ._commands.find import find as find
 from ._commands.measure import measure as measure
 from ._commands.prepare import prepare as prepare
 from ._commands.review import review as review
@@ -39,6 +40,9 @@ from ._stages.archive import Archive as Archive
 from ._stages.classifier import Classifier as Classifier
 from ._stages.classifier import find_field as find_field
 from ._stages.classifier import stack_arrays as stack_arrays
+from ._stages.search import CrossMatch as CrossMatch
+from ._stages.search import Found as Found
+from ._stages.search import Search as Search
 from ._stages.steps import Augmentation as Augmentation
 from ._stages.steps import Step as Step
 from ._stages.survey import KnownAnswer as KnownAnswer

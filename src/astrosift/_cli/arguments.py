@@ -126,7 +126,18 @@ RUNNING = [
         help="run on the Dask cluster with this scheduler",
     ),
 ]
-ANALYSING = [INPUTS, CATALOG, TABLE, REPORT, PRIOR, VALUES, *RUNNING]
+KNOWN = _Argument(
+    "--known",
+    metavar="FILE",
+    help="your own catalogue of known objects, to match besides the model's archives",
+)
+ANALYSING = [INPUTS, CATALOG, TABLE, REPORT, KNOWN, PRIOR, VALUES, *RUNNING]
+FIELDS = _Argument(
+    "inputs",
+    metavar="IMAGE",
+    nargs="+",
+    help="an image or a folder of them; several files of one field are its bands",
+)
 LONG_TABLES = _pairs(
     "--table",
     "NAME=FILE",
@@ -174,6 +185,10 @@ _COMMANDS = {
     "measure": (
         "give every quantity that a model or a recipe can, with the class if there is one",
         [MODEL_OR_RECIPE, *ANALYSING, LONG_TABLES],
+    ),
+    "find": (
+        "search whole images for candidates, and measure, match and classify each",
+        [MODEL_OR_RECIPE, FIELDS, TABLE, REPORT, KNOWN, PRIOR, *RUNNING[1:]],
     ),
     "prepare": (
         "write what the networks see, as FITS and PNG",

@@ -82,14 +82,16 @@ def _apply_settings(options: dict[str, Any], settings: dict[str, Any]) -> None:
     elif "model" not in options:
         raise AstrosiftError("--set needs --model, to name what it changes.")
     else:
-        takes_recipes = options["command"] in ("measure", "review")
+        takes_recipes = options["command"] in ("measure", "find", "review")
         read = model_or_recipe if takes_recipes else astrosift.Model.load
         options["model"] = read(options["model"]).with_settings(settings)
 
 
 def _analyse(command: str, **options: Any) -> int:
     results = getattr(astrosift, command)(**options)
-    if "output" not in options:
+    if command == "find" and not len(results):
+        print("No candidates.")
+    elif "output" not in options:
         _print_answers(results)
     return _summarise(results, options)
 
@@ -177,7 +179,8 @@ def _print_answers(results: Table) -> None:
         headline += results.colnames[results.colnames.index("notes") + 1 :][
             :MOST_COLUMNS
         ]
-    shown = [name, "status", *headline, "reason", "notes"]
+    ranking = ["snr"] if results.meta.get("command") == "find" else []
+    shown = [name, *ranking, "status", *headline, "reason", "notes"]
     _print_table(results[shown])
     if notes := results.meta.get("notes"):
         print(f"\nFor every answer: {notes}.")
@@ -221,6 +224,7 @@ def _summarise(results: Table, options: dict[str, Any]) -> int:
 _COMMANDS: dict[str, Callable[..., int]] = {
     "classify": functools.partial(_analyse, "classify"),
     "measure": functools.partial(_analyse, "measure"),
+    "find": functools.partial(_analyse, "find"),
     "prepare": _prepare,
     "train": _train,
     "evaluate": _evaluate,

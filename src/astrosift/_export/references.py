@@ -10,7 +10,6 @@ from typing import Any
 from astropy.table import Table
 
 from .._base.version import __version__
-from .._input.earlier_results import answer_columns
 from .._registry.registry import registry
 
 OWN = (
@@ -35,7 +34,8 @@ def headline_columns(results: Table) -> dict[str, str]:
         takewhile(lambda name: name.startswith("p_"), islice(after_label, 1, None))
     )
     symbols |= dict.fromkeys(chances[-1:], "")
-    ours = answer_columns(results)  # a user's own column may have any name
+    # A user's own column may have any name, but seldom has a description.
+    ours = [name for name in results.colnames if results[name].info.description]
     for declared in _declarations():
         headings = declared.get("columns", {})
         symbols |= {name: headings[name] for name in headings if name in ours}
