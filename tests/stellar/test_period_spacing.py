@@ -28,6 +28,7 @@ def flag_of(spectrum, step=measure):
         ("RGB", {"numax": 130, "period_spacing": 62}),  # far below the usual sequence
         ("HeB", {"numax": 32, "period_spacing": 245}),
         ("HeB", {"numax": 40, "coupling": 0.45}),
+        ("HeB", {"numax": 36, "period_spacing": 460}),  # wider than any known
         ("HeB", {"numax": 95, "period_spacing": 165}),
     ],
 )
@@ -61,6 +62,53 @@ def test_rotation_does_not_pass_for_a_spacing(
         state, numax=numax, splitting=splitting, inclination=inclination
     )
     assert u.isclose(measure(spectrum).meta["period_spacing"], spacing, rtol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("numax", "splitting", "inclination"),
+    [(100, 0.3, 55), (120, 0.45, 88), (160, 0.35, 70), (140, 0.9, 45)],
+)
+def test_core_splitting(observe, numax, splitting, inclination):
+    _, spectrum = observe(
+        "RGB", numax=numax, splitting=splitting, inclination=inclination
+    )
+    found = measure(spectrum).measured
+    error = found["core_splitting_err"].value
+    assert abs(found["core_splitting"].value - splitting) < 3 * error < 0.08 * splitting
+
+
+@pytest.mark.parametrize(("state", "numax"), [("RGB", 90), ("RGB", 170), ("HeB", 40)])
+def test_a_star_seen_pole_on_gets_no_splitting(observe, state, numax):
+    _, spectrum = observe(state, numax=numax, splitting=0.4, inclination=3)
+    modes = measure(spectrum).result(MixedModes)
+    assert (modes.core_splitting, modes.notes) == (None, ())
+
+
+@pytest.mark.parametrize(
+    ("state", "numax", "splitting", "inclination"),
+    [
+        ("RGB", 110, 3.2, 70),
+        ("RGB", 150, 11, 88),
+        ("HeB", 40, 0.9, 85),
+        ("HeB", 60, 1.2, 60),
+    ],
+)
+def test_a_fast_core_does_not_move_the_spacing(
+    observe, state, numax, splitting, inclination
+):
+    """Each outer ridge is a comb of its own, with a spacing several per cent off."""
+    star, spectrum = observe(
+        state, numax=numax, splitting=splitting, inclination=inclination
+    )
+    found = measure(spectrum)
+    assert u.isclose(found.measured["period_spacing"], star.period_spacing, rtol=0.005)
+    assert "core_splitting" not in found.measured
+    assert f"may be {splitting} µHz, but the multiplets overlap" in found.notes[-1]
+
+
+@pytest.mark.parametrize("spacing", [620, 900])
+def test_a_spacing_beyond_the_range_is_not_taken_for_its_harmonic(observe, spacing):
+    assert flag_of(observe("HeB", numax=33, period_spacing=spacing)[1]) == "no_pattern"
 
 
 def test_errors_match_the_scatter(observe):

@@ -4,21 +4,57 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import astropy.units as u
+from astropy.table import Table
 
-from astrosift import SpectrumResource, Step
-from astrosift.seismology.modes import Orders, small_separation
-from astrosift.seismology.period_spacing import MixedModes as MixedModes
-from astrosift.seismology.period_spacing import measure_period_spacing
+from astrosift import OutOfRangeError, SpectrumResource, Step
+from astrosift.seismology import MixedModes as MixedModes
+from astrosift.seismology import measure_period_spacing
+from astrosift.seismology.modes import fit_modes
 
 from ._fitted import fitted
 
 
 @dataclass(frozen=True, kw_only=True)
-class MeasureSmallSeparation(Step):
-    """Measure δν02, the mean distance from a quadrupole mode up to its radial mode.
+class FitModes(Step):
+    """Report the table ``modes``, and the dipole modes' visibility.
 
-    Each order counts by how clearly it shows the pair. If the pairs are unresolved, or
-    the quadrupole modes are too weak, it raises `~astrosift.OutOfRangeError`.
+    It applies `~astrosift.seismology.fit_modes`.
+
+    Examples
+    --------
+    >>> from astrosift.datasets import SimulatedGiant
+    >>> spectrum = SimulatedGiant("RGB", numax=90).spectrum(seed=1)
+    >>> FitModes()(spectrum).measured["modes"].colnames[:4]
+    ['n', 'l', 'frequency', 'frequency_err']
+    """
+
+    takes = SpectrumResource
+    reports: ClassVar = {
+        "modes": Table,
+        "dipole_visibility": "",
+        "dipole_visibility_err": "",
+    }
+    descriptions: ClassVar = {
+        "modes": "Radial and quadrupole modes",
+        "dipole_visibility": "Power of the dipole modes over that of the radial modes",
+    }
+
+    def apply(self, resource: SpectrumResource) -> SpectrumResource:
+        resource, found = fitted(resource, "dnu")
+        modes = fit_modes(found)
+        return resource.with_meta(
+            modes=modes,
+            dipole_visibility=modes.dipole_visibility,
+            dipole_visibility_err=modes.dipole_visibility_err,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasureSmallSeparation(Step):
+    """Report δν02, the mean distance from a quadrupole mode up to its radial mode.
+
+    It comes from `~astrosift.seismology.fit_modes`. If the pairs are unresolved, or the
+    quadrupole modes are too weak, it raises `~astrosift.OutOfRangeError`.
 
     Examples
     --------
@@ -30,29 +66,32 @@ class MeasureSmallSeparation(Step):
 
     takes = SpectrumResource
     reports: ClassVar = {"dnu02": "uHz", "dnu02_err": "uHz"}
+    descriptions: ClassVar = {
+        "dnu02": "Small separation between quadrupole and radial modes"
+    }
 
     def apply(self, resource: SpectrumResource) -> SpectrumResource:
         resource, found = fitted(resource, "dnu")
-        value, error = small_separation(Orders.of(found))
-        return resource.with_meta(dnu02=value * u.uHz, dnu02_err=error * u.uHz)
+        modes = fit_modes(found)
+        if modes.dnu02 is None:
+            raise OutOfRangeError(
+                "the quadrupole modes do not stand out", cause="no_quadrupoles"
+            )
+        return resource.with_meta(dnu02=modes.dnu02, dnu02_err=modes.dnu02_err)
 
 
 @dataclass(frozen=True, kw_only=True)
 class MeasurePeriodSpacing(Step):
-    """Measure the period spacing and the coupling of the dipole mixed modes.
+    """Report the period spacing, coupling and splitting of the dipole mixed modes.
 
-    It tries every spacing from 45 to 420 s, with and without rotational splitting, and
-    is not told the star's class. The whole fit is in ``result(MixedModes)``.
-
-    Where the data do not settle the spacing it raises `~astrosift.OutOfRangeError`.
-    In a table of results, ``spacing_flag`` then says why: ``too_short``,
-    ``suppressed``, ``no_pattern`` or ``aliases``.
+    It applies `~astrosift.seismology.measure_period_spacing`, and leaves the whole fit in
+    ``result(MixedModes)``. In a table of results, ``spacing_flag`` is ``ok`` or the cause
+    of that function's refusal.
 
     Parameters
     ----------
     least_probability : float, optional
-        How probable the best spacing must be among its aliases. A higher value gives
-        fewer and safer answers.
+        How probable the best spacing must be among its aliases.
 
     Examples
     --------
@@ -68,7 +107,15 @@ class MeasurePeriodSpacing(Step):
         "period_spacing_err": "s",
         "coupling": "",
         "coupling_err": "",
+        "core_splitting": "uHz",
+        "core_splitting_err": "uHz",
         "spacing_flag": str,
+    }
+    descriptions: ClassVar = {
+        "period_spacing": "Asymptotic period spacing of the dipole modes",
+        "coupling": "Coupling factor between the core and the envelope",
+        "core_splitting": "Rotational splitting of a pure dipole gravity mode",
+        "spacing_flag": "Why there is no period spacing, or ok",
     }
 
     least_probability: float = 0.7
@@ -80,10 +127,11 @@ class MeasurePeriodSpacing(Step):
     def apply(self, resource: SpectrumResource) -> SpectrumResource:
         resource, found = fitted(resource, "dnu")
         modes = measure_period_spacing(found, least_probability=self.least_probability)
+        values = {name: getattr(modes, name, None) for name in self.reports}
+        resource = resource.replace(notes=resource.notes + modes.notes)
         return resource.with_result(modes).with_meta(
-            period_spacing=modes.period_spacing,
-            period_spacing_err=modes.period_spacing_err,
-            coupling=modes.coupling * u.one,
-            coupling_err=modes.coupling_err * u.one,
+            **{
+                name: u.Quantity(one) for name, one in values.items() if one is not None
+            },
             spacing_flag="ok",
         )

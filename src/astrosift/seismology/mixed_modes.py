@@ -9,12 +9,19 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import fft
+from scipy.special import expit
 
-from .modes import QUADRUPOLE_SHARE, RADIAL_SHARE, Orders, lorentzian
+from .modes import Orders
 
-DIPOLE_PHASES = 0.065, 0.775
-DIPOLE_SHARE = 0.41  # of the power in one order, if the dipole modes are not suppressed
+SEARCHED_PHASES = 0.065, 0.775
+COMPONENTS = np.array([[-1], [0], [1]], np.float32)
 TALL = 12  # peaks above this ratio count only by their logarithm
+
+# Chosen on Kepler giants of the training split. Noise makes half of the peaks that are
+# LIKELY_PEAK times the background, and other degrees make some of the taller ones.
+LOWEST_PEAK, LIKELY_PEAK, MOST_PEAKS = 6, 9, 250
+DIPOLE_PEAKS = 0.85
+CYCLE_SCATTER, PHASE_SCATTER = 0.012, 0.006  # of gravity and of pressure modes
 
 # Real modes stray from any comb, so a match is worth less than noise alone would make
 # it. These log-odds per unit of signal-to-noise ratio suit the training stars.
@@ -70,7 +77,7 @@ def families(numax: float, dnu: float) -> tuple[Family, Family]:
     )
     clump = Family(
         "HeB",
-        spacings=(110, 420),
+        spacings=(110, 1000),
         typical_spacing=280,
         coupling=float(np.interp(dnu, [5, 9], [0.23, 0.2])),
         dipole_phase=float(np.interp(dnu, [4, 7], [0.535, 0.524])),
@@ -98,6 +105,30 @@ class Comb(NamedTuple):
     splitting: float
     weight: float
 
+    @property
+    def components(self) -> np.ndarray:
+        """A column of the azimuthal orders."""
+        return COMPONENTS[1:2] if self.weight == 1 else COMPONENTS
+
+
+class Peaks(NamedTuple):
+    """The single peaks among the dipole modes, placed in a comb.
+
+    ``scatter`` is how far a peak may lie from its mode, in cycles. The peaks of one broad
+    mode share a ``weight`` of 1, and ``genuine`` is the probability that a peak is a
+    dipole mode. The last three are the derivatives of ``cycles``.
+    """
+
+    period: np.ndarray
+    height: np.ndarray
+    cycles: np.ndarray
+    scatter: np.ndarray
+    weight: np.ndarray
+    genuine: np.ndarray
+    by_coupling: np.ndarray
+    by_phase: np.ndarray
+    by_splitting: np.ndarray
+
 
 def stretch(distance: np.ndarray, coupling: np.ndarray | float) -> np.ndarray:
     """Return the cycles that coupling adds, at a distance from the pressure mode."""
@@ -110,7 +141,6 @@ class Dipoles:
     """The bins in which dipole modes may lie.
 
     ``signal`` is the power less its local mean, with tall peaks cut down.
-    ``visibility`` is the dipole modes' power, relative to that of a normal giant.
     """
 
     orders: Orders
@@ -119,15 +149,13 @@ class Dipoles:
     ratio: np.ndarray
     hump: np.ndarray
     signal: np.ndarray
-    visibility: float
 
     @classmethod
     def of(cls, orders: Orders) -> Self:
         """Pick the bins from a spectrum."""
-        phase, ratio, hump = orders.phase, orders.ratio, orders.hump
-        strong = hump > 0.04 * hump.max()
-        kept = strong & (phase > DIPOLE_PHASES[0]) & (phase < DIPOLE_PHASES[1])
-        ratio = ratio / (1 + hump * _even_modes(orders))
+        phase, hump = orders.phase, orders.hump
+        kept = (hump > 0.04 * hump.max()) & orders.between(SEARCHED_PHASES)
+        ratio = orders.ratio / (1 + orders.even_modes)
         signal = np.log1p(ratio / TALL)
         reach = max(round(0.075 * orders.dnu / orders.step), 2)
         mean = _smooth(signal * kept, reach)[kept] / _smooth(kept, reach)[kept]
@@ -139,7 +167,6 @@ class Dipoles:
             ratio=ratio[kept].astype(np.float32),
             hump=hump[kept].astype(np.float32),
             signal=(signal[kept] - mean).astype(np.float32),
-            visibility=_visibility(orders, kept, strong & ~kept),
         )
 
     def weights(self, family: Family) -> tuple[np.ndarray, np.ndarray]:
@@ -158,8 +185,36 @@ class Dipoles:
         return self.period.astype(float) / comb.spacing - stretched - comb.offset
 
     def split(self, comb: Comb) -> np.ndarray:
-        """Return the cycles by which rotation moves the outer peaks of a triplet."""
-        return 1e-6 * comb.splitting * self.period**2 / comb.spacing
+        """Return the cycles by which rotation moves each component of the comb."""
+        share = 1e-6 * comb.splitting * comb.components * self.period
+        return self.period / comb.spacing * share / (1 - share)
+
+    def stretch_slopes(self, comb: Comb) -> tuple[np.ndarray, np.ndarray]:
+        """Return the derivatives of `cycles` by the log coupling and the dipole phase."""
+        angle = np.pi * (self.phase - comb.dipole_phase)
+        sine, cosine = np.sin(angle), np.cos(angle)
+        steepness = comb.coupling / (sine**2 + (comb.coupling * cosine) ** 2)
+        return steepness * sine * cosine / np.pi, steepness
+
+    def peaks(self, comb: Comb) -> Peaks:
+        """Return the tallest peaks."""
+        ratio, orders = self.ratio, self.orders
+        is_top = (ratio > np.roll(ratio, 1)) & (ratio > np.roll(ratio, -1))
+        tops = np.flatnonzero(is_top & (ratio > LOWEST_PEAK))
+        tops = tops[np.argsort(-ratio[tops])[:MOST_PEAKS]]
+        period, cycles = self.period[tops].astype(float), self.cycles(comb)[tops]
+        by_coupling, by_phase = (one[tops] for one in self.stretch_slopes(comb))
+        by_splitting = 1e-6 * period**2 / comb.spacing
+        one_bin = orders.resolution * (by_splitting + by_phase / orders.dnu)
+        scatter = np.sqrt(
+            CYCLE_SCATTER**2 + (PHASE_SCATTER * by_phase) ** 2 + (0.4 * one_bin) ** 2
+        )
+        near = np.exp(-0.5 * ((cycles - cycles[:, None]) / scatter) ** 2).sum(axis=1)
+        # The wings of other modes raise the noise.
+        height = ratio[tops] / np.sqrt(1 + 0.15 * self.hump[tops])
+        genuine = DIPOLE_PEAKS * expit(height - LIKELY_PEAK)
+        slopes = by_coupling, by_phase, by_splitting
+        return Peaks(period, ratio[tops], cycles, scatter, 1 / near, genuine, *slopes)
 
 
 def _smooth(values: np.ndarray, reach: int) -> np.ndarray:
@@ -168,21 +223,6 @@ def _smooth(values: np.ndarray, reach: int) -> np.ndarray:
         total = np.cumsum(np.pad(values, (reach + 1, reach)), dtype=float)
         values = total[2 * reach + 1 :] - total[: values.size]
     return values
-
-
-def _even_modes(orders: Orders) -> np.ndarray:
-    """Return the power of the radial and quadrupole modes, in units of the hump."""
-    phase, width = orders.phase, orders.linewidth
-    radial = lorentzian(phase, width) + lorentzian(phase - 1, width)
-    return RADIAL_SHARE * radial + QUADRUPOLE_SHARE * lorentzian(phase - 0.865, width)
-
-
-def _visibility(orders: Orders, dipole: np.ndarray, even: np.ndarray) -> float:
-    """Compare the dipole modes' power with the radial and quadrupole modes'."""
-    excess, expected = orders.ratio - 1, orders.hump * _even_modes(orders)
-    scale = max(excess[even].sum() / expected[even].sum(), 0.1)
-    power = excess[dipole].sum() / scale - expected[dipole].sum()
-    return float(power / (DIPOLE_SHARE * orders.hump[dipole | even].sum()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -262,7 +302,7 @@ def search(dipoles: Dipoles, family: Family) -> Search | None:
     comb = Comb(
         family,
         spacing=float(spacing[trial]),
-        offset=_offset(*(one[shape, trial] for one in matches(central, splitting)))
+        offset=best_offset(np.array(matches(central, splitting))[:, shape, trial])
         + pivot / spacing[trial],
         coupling=float(couplings[shape, 0]),
         dipole_phase=float(phases[shape, 0]),
@@ -300,11 +340,11 @@ def _rarity(spacing: np.ndarray, dnu: float) -> np.ndarray:
     return np.interp(spacing, knots, [3, 0, 0, 4, 4, 0.8, 0, 4])
 
 
-def _offset(first: complex, second: complex) -> float:
-    """Return the offset, in cycles, at which both harmonics match best."""
+def best_offset(matches: np.ndarray) -> float:
+    """Return the offset, in cycles, at which the harmonics' matches add up best."""
     offsets = np.arange(32) / 32
-    turn = np.exp(-2j * np.pi * offsets)
-    return float(offsets[np.argmax((first * turn + second * turn**2).real)])
+    turns = np.exp(-2j * np.pi * np.outer(offsets, 1 + np.arange(matches.size)))
+    return float(offsets[np.argmax((turns @ matches).real)])
 
 
 class Refined(NamedTuple):
@@ -367,9 +407,9 @@ def refine(dipoles: Dipoles, comb: Comb) -> Refined:
 def _match(dipoles: Dipoles, comb: Comb, signals: np.ndarray) -> tuple[np.ndarray, ...]:
     """Return each bin's match, and its derivatives by the cycles of each component."""
     cycles = (dipoles.cycles(comb) % 1).astype(np.float32)
-    cycles = cycles + _components(comb) * dipoles.split(comb).astype(np.float32)
+    cycles = cycles + dipoles.split(comb)
     outer = (1 - comb.weight) / 2
-    shares = np.where(_components(comb) == 0, comb.weight, outer).astype(np.float32)
+    shares = np.where(comb.components == 0, comb.weight, outer).astype(np.float32)
     rate = 2 * np.pi * np.array([1, 2], np.float32)[:, None, None]
     angle, signal = rate * cycles, signals[:, None] * shares
     match = signal * np.cos(angle)
@@ -377,21 +417,14 @@ def _match(dipoles: Dipoles, comb: Comb, signals: np.ndarray) -> tuple[np.ndarra
     return match.sum(axis=(0, 1)), pull, np.sum(rate**2 * match, axis=0)
 
 
-def _components(comb: Comb) -> np.ndarray:
-    return np.array([[0]] if comb.weight == 1 else [[-1], [0], [1]], np.float32)
-
-
 def _slopes(dipoles: Dipoles, comb: Comb, pivot: float, spread: float) -> np.ndarray:
     """Return the derivatives of each component's cycles by the fitted values."""
-    angle = np.pi * (dipoles.phase - comb.dipole_phase)
-    sine, cosine = np.sin(angle), np.cos(angle)
-    steepness = comb.coupling / (sine**2 + (comb.coupling * cosine) ** 2)
-    components = _components(comb)
-    slopes = np.empty((components.size, PRIOR_WIDTHS.size, angle.size), np.float32)
+    components = comb.components
+    shape = components.size, PRIOR_WIDTHS.size, dipoles.period.size
+    slopes = np.empty(shape, np.float32)
     slopes[:, 0] = (dipoles.period - pivot) / spread
     slopes[:, 1] = -1
-    slopes[:, 2] = steepness * sine * cosine / np.pi
-    slopes[:, 3] = steepness
+    slopes[:, 2], slopes[:, 3] = dipoles.stretch_slopes(comb)
     slopes[:, 4] = components * (dipoles.period / pivot) ** 2
     return slopes
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
 import astropy.units as u
@@ -11,20 +11,26 @@ import numpy as np
 from astrosift import OutOfRangeError
 
 from .mixed_modes import Dipoles, Refined, Search, families, refine, search
-from .modes import Orders
+from .modes import Orders, orders_of
 from .oscillations import Oscillations
+from .rotation import Ridges, fit_ridges
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-LEAST_VISIBILITY = 0.5
+USUAL_VISIBILITY = 1.5  # of the dipole modes; under half of it, they are suppressed
+WIDEST_SPACING = 500  # s; the search goes further, or it would settle on a harmonic
 LEAST_SNR = 4.5
 LEAST_MODES = 6  # one unresolved peak in each order fits some spacing by chance
 LEAST_BINS = 2.5  # from one mixed mode to the next, at νmax
 SAME_SPACING = 0.025
 SHORT_RESOLUTION = 0.06  # µHz; in so short a series, weak modes prove nothing
-DATA, MODEL = "0.15", "#d55e00"
-LOWEST_PEAK, MOST_PEAKS = 5, 250  # that the échelle shows
+
+# Chosen on Kepler giants of the training split. In the clump, the core's structure bends
+# a single ridge, which then passes for loose split ones.
+LEAST_GAIN, LEAST_MARGIN, LOOSEST = 12, 3, 2
+# Beyond these, our splittings and those of Gehan et al. (2018) often disagree.
+MOST_CROWDED, WIDEST_SPLITTING_ERR, CLEAR_MARGIN = 0.65, 0.025, 9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,6 +47,11 @@ class MixedModes:
         The period spacings that were tried.
     log_odds : `numpy.ndarray`
         The natural logarithm of each one's odds against the best.
+    core_splitting, core_splitting_err : `~astropy.units.Quantity` or None
+        How far the core's rotation moves the outer peaks of a pure gravity mode, if the
+        data decide it. It is about half of the core's rotation frequency.
+    notes : tuple of str
+        Why a splitting that the data suggest is not given.
 
     Examples
     --------
@@ -60,6 +71,9 @@ class MixedModes:
     probability: float
     trials: u.Quantity
     log_odds: np.ndarray
+    core_splitting: u.Quantity | None = None
+    core_splitting_err: u.Quantity | None = None
+    notes: tuple[str, ...] = ()
 
     @property
     def period_spacing(self) -> u.Quantity:
@@ -89,7 +103,7 @@ class MixedModes:
     @property
     def visibility(self) -> float:
         """The power of the dipole modes, relative to that of a normal giant."""
-        return self._dipoles.visibility
+        return float(self._dipoles.orders.visibility[0] / USUAL_VISIBILITY)
 
     def draw(self, ax: Axes) -> None:
         """Draw the stretched-period échelle diagram on plain matplotlib axes.
@@ -97,22 +111,20 @@ class MixedModes:
         Peaks lie on a vertical ridge if the spacing is right. Rotation splits that
         into two or three curved ridges.
         """
-        dipoles, comb = self._dipoles, self._fit.comb
-        ratio, frequency = dipoles.ratio, 1e6 / dipoles.period
-        is_peak = (ratio > np.roll(ratio, 1)) & (ratio > np.roll(ratio, -1))
-        peaks = np.flatnonzero(is_peak & (ratio > LOWEST_PEAK))
-        peaks = peaks[np.argsort(-ratio[peaks])[:MOST_PEAKS]]
-        sizes = 45 * np.minimum(ratio[peaks] / np.percentile(ratio, 99.8), 1)
-        place = _centred(dipoles.cycles(comb)[peaks]) * comb.spacing
-        ax.scatter(place, frequency[peaks], sizes, DATA, alpha=0.7, lw=0)
+        from .plots import MARK, MEAN
 
-        shown = np.linspace(frequency[0], frequency[-1], 300)
-        split = np.interp(shown, frequency, dipoles.split(comb))
-        for order in (-1, 0, 1) if comb.weight < 1 else (0,):
-            if order or comb.weight > 0.2:
-                ridge = _centred(order * split)
+        dipoles, comb = self._dipoles, self._fit.comb
+        peaks = dipoles.peaks(comb)
+        sizes = 45 * np.minimum(peaks.height / np.percentile(dipoles.ratio, 99.8), 1)
+        place = _centred(peaks.cycles) * comb.spacing
+        ax.scatter(place, 1e6 / peaks.period, sizes, MEAN, alpha=0.7, lw=0)
+
+        shown = slice(None, None, dipoles.period.size // 300 + 1)
+        for ridge in _centred(-dipoles.split(comb)[:, shown]):
+            if ridge.any() or comb.weight > 0.2:
                 ridge[np.abs(np.diff(ridge, prepend=ridge[0])) > 0.5] = np.nan
-                ax.plot(ridge * comb.spacing, shown, c=MODEL, lw=0.8, zorder=0)
+                frequency = 1e6 / dipoles.period[shown]
+                ax.plot(ridge * comb.spacing, frequency, c=MARK, lw=0.8, zorder=0)
         ax.set(
             xlim=(-comb.spacing / 2, comb.spacing / 2),
             xlabel=f"Stretched period mod {comb.spacing:.1f} s",
@@ -132,13 +144,13 @@ class MixedModes:
 
         The peaks on either side of the highest are its aliases.
         """
-        from .plots import axes_or_new
+        from .plots import MARK, MEAN, axes_or_new
 
         ax = axes_or_new(ax)
-        ax.plot(self.trials.value, self.log_odds, c=DATA, lw=0.7)
-        ax.axvline(self.period_spacing.value, c=MODEL, lw=0.8, zorder=0)
+        ax.plot(self.trials.value, self.log_odds, c=MEAN, lw=0.7)
+        ax.axvline(self.period_spacing.value, c=MARK, lw=0.8, zorder=0)
         ax.set(xscale="log", xlabel="Period spacing (s)", ylabel="Log-odds")
-        ticks = [50, 70, 100, 150, 200, 300, 400]
+        ticks = [50, 70, 100, 200, 300, 500]
         ax.set_xticks(ticks, map(str, ticks))
         ax.minorticks_off()
         return ax
@@ -158,10 +170,9 @@ def _centred(cycles: np.ndarray) -> np.ndarray:
 def measure_period_spacing(
     found: Oscillations, *, least_probability: float = 0.7
 ) -> MixedModes:
-    """Measure the period spacing and the coupling of the dipole mixed modes.
+    """Measure the period spacing and coupling of the mixed modes, and their splitting.
 
-    It tries every spacing from 45 to 420 s, with and without rotational splitting, and
-    is not told the star's class.
+    It tries every spacing from 45 to 500 s, and is not told the star's class.
 
     Parameters
     ----------
@@ -187,10 +198,10 @@ def measure_period_spacing(
     """
     if not 0 <= least_probability <= 1:
         raise ValueError("least_probability must lie between 0 and 1.")
-    modes = _find_mixed_modes(Orders.of(found))
+    modes = _find_mixed_modes(orders_of(found))
     if modes.probability < least_probability:
-        raise _refusal("aliases", "several spacings fit the mixed modes about as well")
-    return modes
+        raise _aliases()
+    return _with_rotation(modes)
 
 
 def _find_mixed_modes(orders: Orders) -> MixedModes:
@@ -200,18 +211,16 @@ def _find_mixed_modes(orders: Orders) -> MixedModes:
         raise _too_short()
     if orders.radial_modes.size < 3:
         raise _refusal("no_pattern", "the spectrum covers fewer than three orders")
-    dipoles = Dipoles.of(orders)
-    is_short = orders.resolution > SHORT_RESOLUTION
-    if dipoles.visibility < LEAST_VISIBILITY:
-        if is_short:
-            raise _too_short()
-        share = f"{max(dipoles.visibility, 0):.0%} of the usual power"
+    visibility, error = orders.visibility
+    if visibility + error < USUAL_VISIBILITY / 2:
+        share = f"{max(visibility, 0) / USUAL_VISIBILITY:.0%} of the usual power"
         raise _refusal("suppressed", f"the dipole modes are suppressed, to {share}")
 
+    dipoles = Dipoles.of(orders)
     searches = [one for family in (branch, clump) if (one := search(dipoles, family))]
     searches.sort(key=lambda one: -one.log_odds.max())
     for rank, best in enumerate(searches):
-        if best.snr < LEAST_SNR:
+        if best.snr < LEAST_SNR or best.best.spacing > WIDEST_SPACING:
             break
         fit = refine(dipoles, best.best)
         if _bins_between_modes(orders, fit.comb.spacing) < LEAST_BINS:
@@ -220,6 +229,7 @@ def _find_mixed_modes(orders: Orders) -> MixedModes:
             return _weigh(dipoles, fit, searches[rank:])
         if best.best.family is branch:
             break  # a weaker match at a wide spacing would be one of its harmonics
+    is_short = orders.resolution > SHORT_RESOLUTION
     if is_short or _bins_between_modes(orders, branch.typical_spacing) < 2 * LEAST_BINS:
         raise _too_short()
     raise _refusal("no_pattern", "the dipole modes show no regular period spacing")
@@ -238,6 +248,36 @@ def _weigh(dipoles: Dipoles, fit: Refined, searches: list[Search]) -> MixedModes
     return MixedModes(
         dipoles, fit, best.snr, probability, trials[order] * u.s, log_odds[order]
     )
+
+
+def _with_rotation(modes: MixedModes) -> MixedModes:
+    """Fit the comb again if rotation splits it, because that moves the spacing."""
+    ridges = fit_ridges(modes._dipoles, modes._fit.comb)
+    if ridges is None or ridges.gain < LEAST_GAIN:
+        return modes
+    if ridges.margin < LEAST_MARGIN or ridges.looseness > LOOSEST:
+        change = abs(ridges.comb.spacing / modes._fit.comb.spacing - 1)
+        if ridges.gain > 2 * LEAST_GAIN and change > SAME_SPACING:
+            raise _aliases()
+        return modes
+    modes = replace(modes, _fit=refine(modes._dipoles, ridges.comb))
+    splitting, error = ridges.comb.splitting * u.uHz, ridges.splitting_err * u.uHz
+    if doubt := _doubt(ridges):
+        note = f"the core's splitting may be {splitting.value:.2g} µHz, but {doubt}"
+        return replace(modes, notes=(note,))
+    return replace(modes, core_splitting=splitting, core_splitting_err=error)
+
+
+def _doubt(ridges: Ridges) -> str:
+    if ridges.crowding > MOST_CROWDED:
+        return "the multiplets overlap"
+    if ridges.splitting_err > WIDEST_SPLITTING_ERR * ridges.comb.splitting:
+        return "its peaks are barely apart"
+    return "another fits nearly as well" if ridges.margin < CLEAR_MARGIN else ""
+
+
+def _aliases() -> OutOfRangeError:
+    return _refusal("aliases", "several spacings fit the mixed modes about as well")
 
 
 def _bins_between_modes(orders: Orders, spacing: float) -> float:
