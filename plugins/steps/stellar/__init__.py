@@ -13,6 +13,7 @@ def astrosift_steps() -> dict[str, str]:
     """Offer the measurements that follow ``measure-oscillations``."""
     return {
         "measure-hump": f"{__name__}:MeasureHump",
+        "fit-modes": f"{__name__}:FitModes",
         "small-separation": f"{__name__}:MeasureSmallSeparation",
         "period-spacing": f"{__name__}:MeasurePeriodSpacing",
         "check-class": f"{__name__}:CheckClass",

@@ -3,6 +3,7 @@ from ._diagrams import plot_epsilon_dnu as plot_epsilon_dnu
 from ._diagrams import plot_radius_teff as plot_radius_teff
 from ._diagrams import plot_spacing_dnu as plot_spacing_dnu
 from ._hump import MeasureHump as MeasureHump
+from ._modes import FitModes as FitModes
 from ._modes import MeasurePeriodSpacing as MeasurePeriodSpacing
 from ._modes import MeasureSmallSeparation as MeasureSmallSeparation
 from ._modes import MixedModes as MixedModes

@@ -5,6 +5,8 @@ from .diagrams import plot_spacing_dnu as plot_spacing_dnu
 from .hump import Hump as Hump
 from .hump import measure_hump as measure_hump
 from .light_curves import clean_light_curve as clean_light_curve
+from .modes import Modes as Modes
+from .modes import fit_modes as fit_modes
 from .oscillations import Oscillations as Oscillations
 from .pattern import CentralModes as CentralModes
 from .pattern import Pattern as Pattern
