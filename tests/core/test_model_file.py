@@ -136,3 +136,37 @@ def test_any_missing_array_is_named(tmp_path):
                 new.writestr(name, old.read(name))
         with pytest.raises(AstrosiftError, match=r"damaged.*lacks.*bias"):
             classify(tmp_path / "a", spectrum)
+
+
+def test_a_model_cannot_be_edited(model_file):
+    model = Model.load(model_file)
+    with pytest.raises(AttributeError):
+        model.limits = {}
+    for mapping in model.limits, model.heads, model.training["classes"]:
+        with pytest.raises(TypeError, match="with_settings"):
+            mapping["brightness"] = (0, 1)
+    assert copy.deepcopy(model).checksum == model.checksum
+
+
+def test_changed_limits_take_effect_and_are_saved(model, tmp_path):
+    model.with_settings({"limits.brightness.max": 2}).save(tmp_path / "a.model")
+    narrow = Model.load(tmp_path / "a.model")
+    assert classify(narrow, [-9, 3])["cause"].tolist() == ["", "beyond_limits"]
+    assert narrow.with_settings({"limits.brightness": None}).limits == {}
+    for setting in {"limits.brightness.max": None}, {"training.folds": 3}:
+        with pytest.raises(AstrosiftError, match="trained again"):
+            narrow.with_settings(setting)
+
+
+def test_the_shipped_model_takes_settings_that_need_no_training():
+    star = SimulatedGiant("RGB", numax=90).spectrum(duration=365, seed=1)
+    model = Model.load("red-giant")
+    for setting, cause in [
+        ({"limits.numax.max": 50}, "beyond_limits"),
+        ({"views.pattern.classifier.least_probability": 0.9999}, "undecided"),
+    ]:
+        assert classify(model.with_settings(setting), star)["cause"][0] == cause
+    assert (
+        model.with_settings({"limits.numax.max": 50}).limits["dnu"]
+        == model.limits["dnu"]
+    )

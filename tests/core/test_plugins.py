@@ -110,6 +110,7 @@ def test_sound_plugins_pass_the_checks():
         (lambda self, one: one.data["x"], "must return a Resource"),
         (lambda self, one: one.data["x"].fill(0) or one, "must not change its input"),
         (lambda self, one: ArrayResource(one.data), "must keep meta"),
+        (lambda self, one: one.with_meta(secret=1), "must declare 'secret'"),
         (
             lambda self, one: one.replace(
                 data={"x": np.random.default_rng().random(9)}

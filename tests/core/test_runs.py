@@ -300,3 +300,45 @@ def test_a_cluster_survives_a_lost_worker_and_shares_the_archive_limit(
     assert not list(
         toy.ARCHIVE._folder.glob(".connection*")
     )  # no lock on a shared disk
+
+
+def test_offline_rows_are_kept_until_their_data_could_be_had(
+    archive, catalog, tmp_path, fetched
+):
+    @astrosift.register("toy-remote")
+    class Remote(toy.ToyArchive):
+        def serves(self, source):
+            return True
+
+    archive.route("toy.example/", "1")
+    remote = {"surveys": ["toy-remote"], "steps": ["toy-measure"]}
+    recipe = toy.recipe({"views.remote": remote})
+    catalog.write_text("\n".join(catalog.read_text().splitlines()[:6]))
+    (catalog.parent / "0.txt").write_text("broken")  # so that the record is kept
+
+    def done_again(offline):
+        options = {"output": tmp_path / "out.ecsv", "offline": offline, "workers": 1}
+        astrosift.measure(recipe, catalog=catalog, **options)
+        return len(fetched())
+
+    assert [done_again(offline=True), done_again(offline=True)] == [5, 1]
+    Remote().fetch(Source("new 3"))
+    assert [done_again(offline=True), done_again(offline=True)] == [5, 1]
+    assert [done_again(offline=False), done_again(offline=False)] == [4, 1]
+
+
+def test_catalogue_rows_and_files_keep_their_order_in_one_run():
+    @astrosift.register("toy-rows")
+    class Rows(astrosift.Survey):
+        asks_in_bulk = True
+
+        def serves(self, source):
+            return not source.has_data
+
+        def fetch(self, source):
+            return ArrayResource({"x": [float(source.name), 1]})
+
+    recipe = toy.recipe({"views.main.surveys": ["toy-file", "toy-rows"]})
+    sources = [Source(str(x), data=None if x % 90 else x) for x in range(1000)]
+    results = astrosift.measure(recipe, sources)
+    assert results["brightness"].tolist() == list(range(1000))

@@ -6,6 +6,7 @@ import astropy.units as u
 import numpy as np
 import pytest
 import toy
+from astropy.time import Time
 
 import astrosift
 from astrosift import (
@@ -114,3 +115,40 @@ def test_a_quantity_survives_in_a_recipe(tmp_path):
     (tmp_path / "a.toml").write_text(written)
     (stage,) = Recipe.read(tmp_path / "a.toml").views["main"].steps
     assert stage.build("step").gain == 2 * u.day
+
+
+def test_meta_is_a_view_of_the_given_and_measured_values():
+    result = Peak()(SPECTRUM.with_given(teff=4800))
+    assert result.meta == {"teff": 4800, "peak": 2 * u.uHz}
+    assert result.replace(measured={}).meta == {"teff": 4800}
+    with pytest.raises(TypeError):
+        result.meta["peak"] = 3
+
+
+def test_handing_all_of_meta_on_measures_nothing():
+    class HandOn(Peak):
+        def apply(self, spectrum):
+            return ArrayResource({"x": 1}, meta=spectrum.meta)
+
+    assert HandOn()(SPECTRUM.with_given(peak=3)).measured == {}
+
+
+def test_a_given_placeholder_is_set_aside():
+    class Warm(Step):
+        uses = {"teff": "K"}  # noqa: RUF012
+
+        def apply(self, resource):
+            return resource
+
+    result = Warm()(SPECTRUM.with_given(teff=-9999))
+    assert not result.given and "taken to mean unknown" in result.notes[0]
+
+
+@pytest.mark.filterwarnings("ignore:.*oktopus")
+@pytest.mark.parametrize("scale", ["utc", "tdb"])
+def test_a_light_curve_keeps_its_time_scale(scale):
+    time = Time([59000, 59001, 59002], format="mjd", scale=scale)
+    curve = astrosift.LightCurveResource(time, [5, 6, 5])[1:].to_lightkurve()
+    assert curve.time.scale == scale and curve.time.jd == pytest.approx(
+        time.jd[1:], abs=1e-8
+    )

@@ -1,5 +1,7 @@
 """How views abstain and combine, and what becomes of a source."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import toy
@@ -169,3 +171,23 @@ def test_a_bulk_survey_is_asked_once():
     )
     results = astrosift.measure(recipe, [Source(str(x)) for x in range(50)], workers=1)
     assert asked == [50] and results["brightness"].tolist() == list(range(50))
+
+
+def test_a_vote_is_a_plugin_with_settings_of_its_own():
+    @astrosift.register("toy-chair")
+    class Chair(astrosift.Vote):
+        view_settings = {"chairs": bool}  # noqa: RUF012
+
+        def combine(self, answers):
+            return next(answers[k] for k in answers if self.settings[k].get("chairs"))
+
+    views = {"a": column_view("a"), "b": column_view("b", chairs=True)}
+    sources = [
+        replace(one, meta=one.meta | {"b": -one.meta["a"]}) for one in labelled("a")
+    ]
+    model = trained(views, sources, vote="toy-chair")
+    assert classify(model, Source("x", meta={"a": 3, "b": 3}))["label"][0] == "other"
+    with pytest.raises(AstrosiftError, match=r"no setting views\.b\.chairs"):
+        toy.recipe({"views": views})
+    with pytest.raises(AstrosiftError, match=r"views\.b\.chairs: .*boolean"):
+        model.recipe.with_settings({"views.b.chairs": "perhaps"})

@@ -23,6 +23,7 @@ from .._running.pipeline import Pipeline
 from .._running.runner import MAX_CHUNK, Runner
 from .._running.source_run import SourceRun
 from .._running.workers import Done, Finished, Job
+from .known import matcher
 
 if TYPE_CHECKING:
     from .._report.pictures import Sketch, Sketcher
@@ -64,9 +65,10 @@ def sources_for(
 
 
 def analyse(
-    analysis: Analysis, sources: Sources, runner: Runner, files: OutputFiles
+    analysis: Analysis, sources: Sources, runner: Runner, files: OutputFiles, known: Any
 ) -> Table:
     """Return the results, and write them and their report if asked."""
+    add_match = matcher(analysis.recipe, known, offline=runner.offline)
     gallery = Gallery(analysis.recipe.classes if analysis.model else [])
     collected = Results(layout_of(analysis), files.long_tables, files.keeps_metadata)
     with files.journal(sources, "analyse", identity(analysis)) as journal:
@@ -78,6 +80,7 @@ def analyse(
             gallery if files.report else None,
             into=collected,
         )
+        add_match(results)
         add_own_columns(results, sources)
         files.write_table(journal, results)
         for name, path in files.long_tables.items():

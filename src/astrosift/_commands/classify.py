@@ -20,6 +20,7 @@ def classify(
     catalog: Any = None,
     columns: Mapping[str, str] | None = None,
     values: Mapping[str, Any] | None = None,
+    known: Any = None,
     prior: float | None = None,
     output: str | Path | None = None,
     report: str | Path | None = None,
@@ -43,6 +44,8 @@ def classify(
         The catalogue's own heading for any column, such as ``{"size": "width"}``.
     values : dict, optional
         For a single source, its value in any catalogue column.
+    known : str, path-like or `~astropy.table.Table`, optional
+        Your own catalogue of known objects, to match besides the model's archives.
     prior : float, optional
         The share of the model's last class in your sample. By default, the one that
         the model's card states.
@@ -79,4 +82,4 @@ def classify(
     sources = sources_for(
         analysis.pipeline, inputs, catalog, columns, values, declared, offline=offline
     )
-    return analyse(analysis, sources, Runner(offline, workers, scheduler), files)
+    return analyse(analysis, sources, Runner(offline, workers, scheduler), files, known)

@@ -22,6 +22,7 @@ def measure(
     catalog: Any = None,
     columns: Mapping[str, str] | None = None,
     values: Mapping[str, Any] | None = None,
+    known: Any = None,
     prior: float | None = None,
     output: str | Path | None = None,
     report: str | Path | None = None,
@@ -41,7 +42,7 @@ def measure(
     model : str, path-like, Model or Recipe
         A registered name or a file, of a model or of a recipe. A recipe needs no
         classifier, and gives no class.
-    inputs, catalog, columns, values, prior, output, report, overwrite
+    inputs, catalog, columns, values, known, prior, output, report, overwrite
         As for `classify`.
     tables : dict, optional
         A file for any table of many rows a source that the steps report, by its name.
@@ -66,4 +67,4 @@ def measure(
     sources = sources_for(
         analysis.pipeline, inputs, catalog, columns, values, declared, offline=offline
     )
-    return analyse(analysis, sources, Runner(offline, workers, scheduler), files)
+    return analyse(analysis, sources, Runner(offline, workers, scheduler), files, known)

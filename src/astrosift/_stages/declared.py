@@ -23,7 +23,9 @@ def declared_as(name: str, declared: Declared) -> tuple[str, tuple[str, ...]] | 
 
 @functools.lru_cache(maxsize=4096)
 def _family(name: str, families: tuple[str, ...]) -> tuple[str, tuple[str, ...]] | None:
-    for family in families:
+    for family in sorted(
+        families, key=len, reverse=True
+    ):  # "flux_*_err", then "flux_*"
         if found := re.fullmatch(re.escape(family).replace(r"\*", "(.*)"), name):
             return family, found.groups()
     return None
