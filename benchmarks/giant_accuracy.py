@@ -1,7 +1,7 @@
-"""red-giant and hon2017 on the test split of the Kepler giants, given νmax and Δν.
+"""red-giant on the test split of the Kepler giants, given νmax and Δν.
 
-Needs ASTROSIFT_TEST_DATA. It trains hon2017, which takes a few minutes, unless a model
-file of that recipe is the argument.
+Needs ASTROSIFT_TEST_DATA. With --hon2017 it also trains and scores that recipe, which
+takes a few minutes.
 """
 
 import sys
@@ -43,15 +43,17 @@ def train_hon2017():
 
 
 def tables():
+    measures = [*METRICS.values(), "RGB above 9 µHz called HeB"]
     with giant_catalog("--split", "test") as catalog:
-        ours = astrosift.evaluate("red-giant", catalog=catalog)
-        hon2017 = sys.argv[1] if sys.argv[1:] else train_hon2017()
-        theirs = astrosift.evaluate(hon2017, catalog=catalog)
-    print(ours)
-    columns = [
-        ["Measure", *METRICS.values(), "RGB above 9 µHz called HeB"],
-        ["red-giant", *column(ours)],
-        ["hon2017, the paper's dropout", *column(theirs, "paper")],
-        ["hon2017, light dropout", *column(theirs, "light")],
-    ]
-    return {"giant-accuracy": list(zip(*columns, strict=True))}
+        print(ours := astrosift.evaluate("red-giant", catalog=catalog))
+        columns = {"giant-accuracy": [["Measure", *measures], ["Value", *column(ours)]]}
+        if "--hon2017" in sys.argv:
+            theirs = astrosift.evaluate(train_hon2017(), catalog=catalog)
+            columns["hon2017-accuracy"] = [
+                ["Measure", *measures],
+                *(
+                    [f"View {view}", *column(theirs, view)]
+                    for view in ("paper", "light")
+                ),
+            ]
+    return {key: list(zip(*one, strict=True)) for key, one in columns.items()}
