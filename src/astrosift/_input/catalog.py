@@ -246,7 +246,7 @@ class Catalog(Sequence[Source]):
         for heading in self._given.values():
             is_name = heading == self._chosen.get("name")
             if is_name or IDENTIFIER.search(without_suffix(heading)):
-                cells = getattr(self.table[heading], "tolist", list)()
+                cells: list[Any] = getattr(self.table[heading], "tolist", list)()
                 found = map(_ROUNDED.fullmatch, map(str, cells))
                 note = f"{heading} was already rounded in the file; save it as text"
                 if rounded := {row: note for row, one in enumerate(found) if one}:

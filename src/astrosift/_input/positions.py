@@ -139,7 +139,7 @@ class Positions:
             pairs = zip(
                 *(self._angles(parts, rows) for parts in self._columns[:2]), strict=True
             )
-            places = [_place(*pair, self._frame) for pair in pairs]
+            places = [_place(lon, lat, self._frame) for lon, lat in pairs]
         else:
             places = [self._from_text(text) for text in cells_of(first, str)]
         if self._frame == ICRS:

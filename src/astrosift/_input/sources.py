@@ -200,19 +200,17 @@ def _with_values(source: Source, values: Mapping[str, Any]) -> Source:
         raise AstrosiftError(f"The values cannot be used: {row.reason}.")
     # A value outranks the source's own in that column, however either is spelled.
     replaced = set(map(usual_name, values))
-    meta, blank, notes = (
+    meta, notes = (
         {key: one for key, one in cells.items() if usual_name(key) not in replaced}
-        for cells in (
-            source.meta,
-            dict.fromkeys(source.blank_columns),
-            source.cell_notes,
-        )
+        for cells in (source.meta, source.cell_notes)
     )
     meta |= {name: one for name, one in values.items() if name.lower() not in fields}
     return dataclasses.replace(
         source,
         meta=Row(meta) if isinstance(source.meta, Row) else meta,
-        blank_columns=tuple(blank),
+        blank_columns=[
+            x for x in source.blank_columns if usual_name(x) not in replaced
+        ],
         cell_notes={**notes, **row.cell_notes},
         **{fields[name]: getattr(row, fields[name]) for name in standard},
     )
