@@ -129,7 +129,7 @@ class CatalogSurvey(Survey):
                     f"only the table's own {self.name} values are used: {found}"
                 )
         if source.meta and found.cause != "no_counterpart":
-            return _with_lack(self, lacking, type(found), str(found), found.cause)
+            return _with_lack(self, lacking, found)
         return found
 
     def _position(self, source: Source) -> Place | SourceError:
@@ -186,15 +186,11 @@ class CatalogSurvey(Survey):
 
 @functools.lru_cache(maxsize=64)
 def _with_lack(
-    survey: CatalogSurvey,
-    lacking: tuple[str, ...],
-    kind: type[SourceError],
-    reason: str,
-    cause: str,
+    survey: CatalogSurvey, lacking: tuple[str, ...], error: SourceError
 ) -> SourceError:
     """Return an error that does not blame the archive alone for the table's gaps."""
     lack = f"among the table's columns, {survey._found(lacking)}"
-    return kind(f"{lack}; {reason}", cause=cause)
+    return type(error)(f"{lack}; {error}", cause=error.cause)
 
 
 def _listed(words: Sequence[str], last: str) -> str:

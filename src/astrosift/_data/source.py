@@ -110,8 +110,8 @@ class Source:
         """
         if column == "label":
             return self.label
-        if self._is_final(column):
-            return self.meta.get(column)
+        if (row := self._read_row()) is not None and column in registry().columns:
+            return row.get(column)
         if not (reading := self._read(column)):
             return self.meta.get(self._heading(column) or column)
         (cell,) = reading.cells(range(1))
@@ -119,29 +119,29 @@ class Source:
 
     def number(self, column: str) -> float:
         """Return its value in a declared `Column`, in that column's unit, or NaN."""
-        if isinstance(self.meta, Row) and self.meta.is_read:
-            cell = self.meta.data.get(column)
+        if (row := self._read_row()) is not None:
+            cell = row.data.get(column)
             return cell if isinstance(cell, float) else np.nan
         return float(reading.values[0]) if (reading := self._read(column)) else np.nan
 
     def has_column(self, column: str) -> bool:
         """Return whether its catalogue has a column, even if its own cell is empty."""
-        if self._is_final(column):
-            return column in self.meta or column in self.blank_columns
+        if (row := self._read_row()) is not None and column in registry().columns:
+            return column in row.data or column in self.blank_columns
         return bool(self._heading(column) or self._read(column))
 
     def notes_on(self, columns: Collection[str]) -> list[str]:
         """Return what to tell the user of its name, its size and these columns."""
         wanted = [x for x in self.cell_notes if x in columns or x in ("name", "size")]
         notes = [self.cell_notes[name] for name in wanted]
-        if self.meta and not getattr(self.meta, "is_read", False):
+        if self._read_row() is None and self.meta:
             readings = filter(None, map(self._read, sorted({*columns} - {*wanted})))
             notes += [one.notes.get(0) or one.choice for one in readings]
         return list(filter(None, notes))
 
-    def _is_final(self, column: str) -> bool:
-        """Return whether a catalogue has already read a column for this source."""
-        return getattr(self.meta, "is_read", False) and column in registry().columns
+    def _read_row(self) -> Row | None:
+        """Return its row, if a catalogue has already read the declared columns in it."""
+        return self.meta if type(self.meta) is Row and self.meta.is_read else None
 
     def _heading(self, column: str) -> str | None:
         # An empty cell must not hand its row over to a column of another spelling.

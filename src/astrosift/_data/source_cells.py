@@ -19,7 +19,6 @@ MISSING = {"", "--", "-", "~", "...", "n/a", "na", "nan", "null", "none", "#n/a"
 DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
 AGREEMENT = 1e-3  # of two columns: enough for a magnitude rounded to two decimals
 
-_TEXT, _SEVERAL = (str, bytes), (np.ndarray, list)
 _WITH_ERROR = re.compile(r"([+-]?[\d.]+) *(?:(?:±|\+/?-) *[\d.]+|\(\d+\))")
 _LIMIT = "[<>≤≥]=?"
 _LIMIT_OR_QUANTITY = re.compile(rf"({_LIMIT})? *([+-]?\d+(?:\.\d*)?) *(.{{0,20}})")
@@ -238,11 +237,13 @@ def cells_of(column: Any, kind: type | None = None) -> list[Any]:
 
 
 def _from_text(cell: Any, kind: type | None, has_comma: bool) -> Any:
-    if isinstance(cell, _SEVERAL):
-        return None
-    if kind is not str and not isinstance(cell, _TEXT):
-        return cell if cell == cell else None
-    text = (cell.decode() if isinstance(cell, bytes) else str(cell)).strip()
+    if not isinstance(cell, str):
+        if isinstance(cell, np.ndarray | list):
+            return None
+        if kind is not str and not isinstance(cell, bytes):
+            return cell if cell == cell else None
+        cell = cell.decode() if isinstance(cell, bytes) else str(cell)
+    text = cell.strip()
     if text.lower() in MISSING:
         return None
     if kind is str:  # Whole numbers gain a ".0" in pandas, once a value is missing.

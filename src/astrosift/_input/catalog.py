@@ -136,6 +136,11 @@ class Catalog(Sequence[Source]):
             found.append(f"position={' '.join(self._positions.headings)}")
         return f"<Catalog of {len(self)} sources: {', '.join(found)}>"
 
+    def names(self) -> list[str]:
+        """Return the cells of its column of names as they are written, if it has one."""
+        heading = self._chosen.get("name")
+        return list(map(str, self.table[heading].tolist())) if heading else []
+
     def files(self) -> list[tuple[Path, ...]]:
         """Return the files of each row, more quickly than its source would."""
         if "path" not in self._chosen:

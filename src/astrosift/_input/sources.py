@@ -65,6 +65,12 @@ class Sources(Sequence[Source]):
         )
 
     @property
+    def names(self) -> list[str]:
+        """Text that tells the sources apart, more quickly than making each would."""
+        listed = self.catalog.names() if isinstance(self.catalog, Catalog) else None
+        return [one.name for one in (self.inputs if listed else self)] + (listed or [])
+
+    @property
     def origin(self) -> list[object]:
         """The files that were asked for. A row's path may be corrected in its catalogue."""
         if self._listing:
