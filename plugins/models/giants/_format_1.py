@@ -17,6 +17,7 @@ from scipy import fft
 from scipy.special import softmax
 
 from astrosift import ArrayResource, Augmentation, SpectrumResource, Step, find_field
+from astrosift.seismology import Oscillations
 from astrosift.seismology.relations import DAY, SHORT_SERIES
 
 from .._common import Arrays, beyond, dense, require_fitted
@@ -100,7 +101,10 @@ class ModePattern(Step):
         errors = measured(resource, "dnu_err") / dnu, 0.15 * resolution / dnu
         spread = min(float(np.linalg.norm([*errors, LEAST_SPREAD])), 0.08)
         spacings = dnu * np.exp(spread * TRIALS)
-        numax_spread = np.hypot(measured(resource, "numax_err") / numax, 0.005)
+        # These models learned with the fit's own error, without the modes' scatter.
+        found = resource.result(Oscillations)
+        error = found.envelope.numax_err if found else measured(resource, "numax_err")
+        numax_spread = np.hypot(error / numax, 0.005)
         trials = np.broadcast_arrays(
             2 * np.log(spacings / 5),
             12 * np.log(numax**0.75 / spacings / 3.6),
