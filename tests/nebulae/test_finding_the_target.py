@@ -167,3 +167,11 @@ def test_hot_pixels_do_not_set_the_white_level(disc, hot):
     np.testing.assert_allclose(
         found.cutout(99).data, expected.cutout(99).data, atol=0.01
     )
+
+
+def test_the_position_is_the_objects_and_not_the_middle_of_the_picture(disc):
+    picture = placed(moved(disc, 8, -3)).replace(coord=None)
+    found = FindTarget()(picture).measured
+    true = picture.wcs.pixel_to_world(112 - 3, 112 + 8)
+    miss = SkyCoord(found["ra"], found["dec"]).separation(true)
+    assert miss < found["position_err"] < 6 * u.arcsec

@@ -24,6 +24,8 @@ _GRAINIEST = 0.28
 _SPIKE_HEIGHT, _SPIKE_CLARITY = 0.04, 0.9
 # Saturation swells a bright nebula to about four times its size.
 _SWELLING = 5
+# Of the radius. With one pixel, it reaches OpenNGC's position for 3 objects in 4.
+_CENTRING = 0.2
 
 _RADII = np.concatenate([np.arange(0, 8, 0.75), np.geomspace(8.3, 150, 34)])
 _ANGLES = np.linspace(0, 2 * np.pi, 72, endpoint=False)
@@ -42,7 +44,8 @@ class FindTarget(Step):
     it may lie up to 30 arcsec from the middle.
 
     It reports ``picture_diameter``, the major axis at a tenth of the peak. That is the
-    size on the plate, where a bright object looks larger than it is.
+    size on the plate, where a bright object looks larger than it is. With sky
+    coordinates it also reports the object's centre, as ``ra`` and ``dec``.
 
     Raises
     ------
@@ -60,7 +63,12 @@ class FindTarget(Step):
     """
 
     takes = ImageResource
-    reports: ClassVar = {"picture_diameter": "arcsec"}
+    reports: ClassVar = {
+        "picture_diameter": "arcsec",
+        "ra": "deg",
+        "dec": "deg",
+        "position_err": "arcsec",
+    }
     descriptions: ClassVar = {
         "picture_diameter": "Major axis on the DSS2 plate, at a tenth of the peak"
     }
@@ -86,6 +94,12 @@ class FindTarget(Step):
             centred = centred.with_note(
                 f"judged the object {found.offset * PIXEL_SCALE:.0f} from the middle "
                 "of the picture"
+            )
+        if picture.wcs is not None:
+            place = picture.wcs.pixel_to_world(*found.centre[::-1]).icrs
+            error = np.hypot(1, _CENTRING * found.radius) * PIXEL_SCALE
+            centred = centred.with_meta(
+                ra=place.ra.deg * u.deg, dec=place.dec.deg * u.deg, position_err=error
             )
         return centred.with_meta(picture_diameter=diameter)
 
