@@ -58,7 +58,7 @@ def check_downloads(recipe: Recipe, sources: Sequence[Source]) -> None:
         )
 
     asked = {key: sources[row] for key, row in costs}
-    with conf.set_temp("attempts", 1), ThreadPoolExecutor(len(asked)) as pool:
+    with conf.set_temp("attempts", 2), ThreadPoolExecutor(len(asked)) as pool:
         replies = pool.map(_fault, [surveys[key] for key in asked], asked.values())
         faults = [
             f"{stages[key].use}: {why}"
