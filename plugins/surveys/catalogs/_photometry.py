@@ -92,8 +92,8 @@ class CatalogSurvey(Survey):
         if not (lacking := self._lacking(source)):
             return f"{self.name}: {self._found(lacking)}, so nothing is fetched"
         return (
-            f"{self.name}: {self._found(lacking)}, so rows are looked up (map a heading "
-            f"with --column {lacking[0]}=HEADING)"
+            f"{self.name}: {self._found(lacking)}, so rows are looked up (if you have "
+            f"them, give --column {lacking[0]}=HEADING and so on)"
         )
 
     @functools.cached_property
@@ -112,7 +112,7 @@ class CatalogSurvey(Survey):
         has = _listed([bands[name] for name in bands if name not in lacking], "and")
         lacks = _listed([bands[name] for name in lacking], "or")
         if not has:
-            return f"no {lacks} found"
+            return f"no {lacks} under a known heading"
         return f"{has} found, but no {lacks}" if lacks else f"{has} found"
 
     def _or_at_hand(
@@ -189,7 +189,7 @@ def _with_lack(
     survey: CatalogSurvey, lacking: tuple[str, ...], error: SourceError
 ) -> SourceError:
     """Return an error that does not blame the archive alone for the table's gaps."""
-    lack = f"among the table's columns, {survey._found(lacking)}"
+    lack = f"in the table, {survey._found(lacking)}"
     return type(error)(f"{lack}; {error}", cause=error.cause)
 
 
