@@ -147,6 +147,7 @@ def test_a_given_placeholder_is_set_aside():
 @pytest.mark.filterwarnings("ignore:.*oktopus")
 @pytest.mark.parametrize("scale", ["utc", "tdb"])
 def test_a_light_curve_keeps_its_time_scale(scale):
+    pytest.importorskip("lightkurve")
     time = Time([59000, 59001, 59002], format="mjd", scale=scale)
     curve = astrosift.LightCurveResource(time, [5, 6, 5])[1:].to_lightkurve()
     assert curve.time.scale == scale and curve.time.jd == pytest.approx(
