@@ -54,7 +54,7 @@ class Gallery:
     ) -> bool:
         """Keep a source if it deserves it, and return whether it does."""
         place, kept = self._with(result, row, panels)
-        self._kept[result["status"] == "ok"] = kept
+        self._kept[self._is_answered(result)] = kept
         self._causes[result.get("cause", "")] += 1
         if sky := [panel for panel in panels if panel.get("sky")]:
             chart = next((one for one in sky if "finder" in one), sky[0])
@@ -66,7 +66,7 @@ class Gallery:
         self, result: Mapping[str, Any], row: int = 0, panels: Sequence["Panel"] = ()
     ) -> bool:
         """Keep a source's finder chart if it deserves it, and return whether it does."""
-        if result["status"] != "ok":
+        if not self._is_answered(result):
             return False
         place = _Place(self._orders(result), row, panels)
         self._charted = _ordered([*self._charted, place], 0)[:MAX_CHARTED]
@@ -78,11 +78,15 @@ class Gallery:
         places = itertools.chain(self._charted, *self._kept.values())
         return {one.row: one.panels for one in places}
 
+    def _is_answered(self, result: Mapping[str, Any]) -> bool:
+        """Return whether a source has a class or, where none can have, is ok."""
+        return result["status"] == "ok" and not result.get("cause")
+
     def _with(
         self, result: Mapping[str, Any], row: int, panels: Sequence["Panel"]
     ) -> tuple[_Place, list[_Place]]:
         place = _Place(self._orders(result), row, panels)
-        rivals = [*self._kept[result["status"] == "ok"], place]
+        rivals = [*self._kept[self._is_answered(result)], place]
         turns = itertools.chain(
             *itertools.zip_longest(_ordered(rivals, 0), _ordered(rivals, 1))
         )
@@ -90,7 +94,7 @@ class Gallery:
         return place, [one for one in rivals if one in chosen]
 
     def _orders(self, result: Mapping[str, Any]) -> tuple[float | None, float | None]:
-        if result["status"] != "ok":
+        if not self._is_answered(result):
             return self._causes[result.get("cause", "")], None
         if not self._classes:
             return 0, None

@@ -12,7 +12,7 @@ from astropy.table import Table
 
 from .._base.column_names import GIVEN
 from .._base.exceptions import AstrosiftError
-from .._input.cells import with_decimal_point
+from .._data.source_cells import with_decimal_point
 from .._model.own_columns import OWN_COLUMNS
 from .._running.status import STATUSES
 
@@ -101,11 +101,10 @@ class Listing:
 
     def tally(self) -> dict[str, int]:
         """Count the rows of each class, then those of each status that has none."""
-        labels, statuses = Counter(self.texts("label")), Counter(self.texts("status"))
+        labels = Counter(texts := self.texts("label"))
+        statuses = Counter(self.statuses[np.array(texts) == ""].tolist())
         return {name: labels[name] for name in reversed(self.classes)} | {
-            status: statuses[status]
-            for status in STATUSES[::-1]
-            if statuses[status] and not (status == "ok" and self.classes)
+            status: statuses[status] for status in STATUSES[::-1] if statuses[status]
         }
 
     def _given_columns(self) -> dict[str, str]:

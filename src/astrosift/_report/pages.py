@@ -45,11 +45,14 @@ _templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
 def write_results_report(
-    results: Table, analysis: Analysis, gallery: Gallery, path: Path
+    results: Table, analysis: Analysis, gallery: Gallery, path: Path, fields: Any = ()
 ) -> None:
     """Write the page of ranked candidates."""
     names = analysis.recipe.sample_plots if len(results) > 1 else []
-    content = {"pictures": gallery.pictures, "plots": _diagrams(names, results)}
+    content = {
+        "pictures": gallery.pictures,
+        "plots": [*fields, *_diagrams(names, results)],
+    }
     page = render("results", Listing(results), analysis, content)
     path.write_text(page, encoding="utf-8")
 

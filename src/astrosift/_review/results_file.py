@@ -6,14 +6,15 @@ import threading
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from astropy.io import votable
 
 from .._base.column_names import GIVEN, column_key
 from .._base.config import conf
 from .._base.exceptions import OFFLINE, AstrosiftError
 from .._data.source import Source
+from .._data.source_cells import with_decimal_point
 from .._input.catalog import Catalog
-from .._input.cells import with_decimal_point
 from .._model.analysis import Analysis
 from .._model.model import Model
 from .._recipe.recipe import Recipe
@@ -99,15 +100,17 @@ class ResultsFile:
         if self.about["simulated"] and not source.files:
             return _no_pictures("the simulated data were not kept")
         # What an offline run went without would change the answer, if fetched now.
-        was_offline = OFFLINE in self._notes[row]
+        was_offline = OFFLINE in self._notes[row] + self.about.get("notes", "")
         with self.drawing, conf.set_temp("offline", conf.offline or was_offline):
             run = SourceRun(analysis.pipeline, Order(source))
             outcome = run.outcome()
             (again,) = analysis.rows([outcome])
-            if again["status"] != listing.statuses[row] and "reason" in again:
+            if again["status"] not in (listing.statuses[row], "ok"):
                 return _no_pictures(again["reason"])
             stored = zip(listing.classes, listing.probabilities[row], strict=True)
-            if (listing.statuses[row] == "ok") != (again["status"] == "ok") or any(
+            if np.isfinite(listing.probabilities[row]).any() != (
+                "label" in again
+            ) or any(
                 abs(again.get(f"p_{name}", p) - p) > SAME_ANSWER for name, p in stored
             ):
                 return _no_pictures(

@@ -11,7 +11,8 @@ from typing import Self
 from .._base.column_names import column_key
 from .._base.exceptions import AstrosiftError
 from .._base.files import atomic_path
-from .._input.cells import guard_formula, with_decimal_point
+from .._data.source_cells import with_decimal_point
+from .._input.cells import guard_formula
 from .._input.delimited import decode
 from .._input.tables import read_table
 from .._registry.registry import registry

@@ -37,7 +37,7 @@ const FILTERS = [
   ["All", () => true],
   ...[...classes].reverse().map((name) => [name, (row) => columns.label[row] === name]),
   ...(classes.length ? [["Uncertain, P < 0.9", isUncertain]] : []),
-  ...eachOf(columns.status, spaced).filter(([title]) => title !== "ok" || !classes.length),
+  ...eachOf(columns.status.map((status, row) => (columns.label[row] ? "" : status)), spaced),
   ...eachOf(columns.cause ?? [], (cause) => `cause: ${cause}`),
 ];
 
