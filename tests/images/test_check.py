@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 from astropy.coordinates import SkyCoord
-from images.skies import as_bytes, hdu, nebula_light, sky, star_light
+from images.skies import RING, as_bytes, hdu, nebula_light, sky, star_light
 from images.test_image_archives import (
     COLUMNS,
     FITSCUT,
@@ -20,8 +20,9 @@ from images.test_image_archives import (
 from loopback import Reply
 
 import astrosift
-from astrosift import AstrosiftError, KnownAnswer, Survey
-from astrosift._commands.check import check
+from astrosift import AstrosiftError, KnownAnswer, Source, Survey, check
+from astrosift._cli.main import main
+from astrosift.datasets import make_nebula_picture
 
 HIPS_MIRROR = HIPS.replace("alasky", "alaskybis")
 SESAME_MIRROR = "vizier.cfa.harvard.edu/viz-bin/nph-sesame"
@@ -126,6 +127,43 @@ def test_a_stranger_s_survey_is_checked(archive, monkeypatch):
     for name in "absent", "image-file":
         with pytest.raises(AstrosiftError, match=name):
             check([name])
+
+
+def test_the_command_fails_on_a_mismatch(archive, tmp_path):
+    for address in SESAME, SESAME_MIRROR:
+        archive.route(address, sesame)
+    assert main(["check", "sesame"]) == 0
+    archive.route(SESAME, "%J 1 2")
+    assert main(["check", "sesame", "-o", str(tmp_path / "replies.zip")]) == 1
+    assert zipfile.is_zipfile(tmp_path / "replies.zip")
+
+
+def test_a_run_without_a_network_gives_up_early_and_says_so_once(archive, caplog):
+    archive.route("", Reply(status=503))
+    names = [f"NGC {7000 + number}" for number in range(100)]
+    for run in 1, 2:  # the next run asks afresh
+        results = astrosift.classify("nebula", names, workers=1)
+        assert set(results["cause"]) == {"archive_down"}
+        assert len(archive.requests) == 12 * run
+    told = [line for line in caplog.messages if "--offline" in line]
+    assert len(told) == 2 and "cds.unistra.fr, vizier.cfa.harvard.edu" in told[0]
+
+
+def test_dss2_gives_the_class_of_another_telescope_s_image(archive):
+    plate = make_nebula_picture(seed=0)
+    grid = plate.sky_grid(RING, plate.pixel_scale, plate.shape)
+    archive.route(HIPS, as_bytes(hdu(np.uint8(255 * plate.data), grid)))
+    own = hdu(sky("x")["x"], sky().wcs, INSTRUME="Seestar S50")
+    rows = "Gmag BPmag RPmag j_m h_m k_m w1mpro w2mpro w3mpro w4mpro"
+    rows += " msx8_jy msx12_jy msx14_jy msx21_jy"
+    source = Source("a", data=own, blank_columns=rows.split())  # so none is looked up
+    [row] = astrosift.measure("nebula", [source], workers=1)
+    assert (row["status"], row["survey_dss2"], row["survey_images"]) == (
+        "ok",
+        "DSS2",
+        "local",
+    )
+    assert 9 < row["diameter"] < 12 and "Seestar" in row["notes"]
 
 
 @pytest.mark.remote_data

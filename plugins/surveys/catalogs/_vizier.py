@@ -44,7 +44,6 @@ class Match:
         Each position has its own entry in the cache, so that another list, or one
         source alone, can use it. The first that is missing brings those after it.
         """
-        places = [_degrees(one) if hasattr(one, "icrs") else one for one in places]
         what = self.tables, self.radius_arcsec, self.columns
         keys = [(*what, f"{ra:.6f} {dec:.6f}") for ra, dec in places]
         replies: dict[int, Row] = {}
@@ -124,10 +123,6 @@ def _row(body: bytes) -> Row:
     if not (row := json.loads(body)):  # so that the cache asks again in time
         raise NoDataError("no counterpart")
     return row
-
-
-def _degrees(coord: Any) -> Place:
-    return coord.icrs.ra.deg, coord.icrs.dec.deg
 
 
 def _plain(cell: Any) -> Any:

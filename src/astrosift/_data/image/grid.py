@@ -97,6 +97,9 @@ def same_grid(first: Grid, second: Grid) -> bool:
     if wcs is None or other_wcs is None or wcs is other_wcs:
         return wcs is other_wcs
     x, y = np.array([[0, 0, 1], [0, 1, 0]]) * np.array(shape[::-1])[:, None]
+    # The bands of one cutout agree exactly, which shows without the cost of a SkyCoord.
+    if np.array_equal(*(one.all_pix2world(x, y, 0) for one in (wcs, other_wcs))):
+        return True
     corners = [one.pixel_to_world(x, y).icrs for one in (wcs, other_wcs)]
     return bool(np.all(corners[0].separation(corners[1]) / scale_of(wcs) < 0.02))
 
