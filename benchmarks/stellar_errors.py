@@ -2,31 +2,33 @@
 
 A pull is a difference divided by its stated error; honest errors give 68% of pulls
 below 1 and 95% below 2. Simulated stars are compared with the truth. Real light curves
-are cut in two, and the halves compared; that part needs ASTROSIFT_TEST_DATA.
+are cut in two, and the halves compared; that needs ASTROSIFT_TEST_DATA.
 """
 
 import argparse
 import os
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 import astropy.units as u
 import numpy as np
 import pandas as pd
 
-from astrosift import LightCurveResource, SourceError
+from astrosift import LightCurveResource, SourceError, seismology
 from astrosift.datasets import SimulatedGiant
-from astrosift.plugins.steps import seismic, stellar
 from astrosift.plugins.surveys.timeseries import read_series
 
-STEPS = [
-    seismic.MeasureOscillations(),
-    stellar.MeasureHump(),
-    stellar.MeasureSmallSeparation(),
-    stellar.MeasurePeriodSpacing(),
-]
-NAMES = ["period_spacing", "coupling", "dnu02", "mass", "radius", "logg"]
-NAMES += ["amplitude", "hump_width", "granulation", "white_noise", "snr"]
+EXACT = ["period_spacing", "coupling", "core_splitting", "dnu02"]
+EXACT += ["mass", "radius", "logg", "white_noise"]
+# These have no exact truth in the simulations, so a second observation stands in.
+OF_MODES = ["frequency", "linewidth", "amplitude"]
+REPEATED = ["dipole_visibility", "amplitude", "hump_width", "granulation", "snr"]
+MEASUREMENTS = (
+    seismology.measure_hump,
+    seismology.fit_modes,
+    seismology.measure_period_spacing,
+)
 LIGHT_CURVES = [
     "archives/kepler/kasoc/*",
     "archives/kepler/kepseismic/kplr*",
@@ -40,24 +42,31 @@ QUARTERS = "light-curves/kepler-giants/mast/*"
 
 def weigh(state, **values):
     """Return mass, radius and log g at one exact temperature."""
-    found = stellar.stellar_parameters(**values, teff=4750, feh=0, probabilities=state)
-    return {name: one for name, one in vars(found).items() if one is not None}
+    return seismology.stellar_parameters(**values, teff=4750, probabilities=state)
 
 
-def measure(spectrum, state=None):
-    for step in STEPS:
-        with suppress(SourceError):
-            spectrum = step(spectrum)
-    values = spectrum.measured
-    if "dnu" in values:
+def measure(data, state=None):
+    """Return each value with its error, by its row's name and by its mode."""
+    results, values = [], {}
+    with suppress(SourceError):
+        found = seismology.measure_oscillations(data)
         names = "numax", "numax_err", "dnu", "dnu_err"
-        values |= weigh(state, **{name: values[name] for name in names})
-    return numbers(values)
+        results.append(weigh(state, **{name: getattr(found, name) for name in names}))
+        for function in MEASUREMENTS:
+            with suppress(SourceError):
+                results.append(function(found))
+    for result, name in product(results, EXACT + REPEATED):
+        if (value := getattr(result, name, None)) is not None:
+            values[name, None] = plain(value), plain(getattr(result, f"{name}_err"))
+    for modes in (one for one in results if isinstance(one, seismology.Modes)):
+        for mode, name in product(modes, OF_MODES):
+            key = f"{name} of a mode", (mode["n"], mode["l"])
+            values[key] = mode[name].value, mode[f"{name}_err"].value
+    return values
 
 
-def numbers(values):
-    wanted = [name for name in values if name.removesuffix("_err") in NAMES]
-    return {name: float(u.Quantity(values[name]).value) for name in wanted}
+def plain(value):
+    return float(u.Quantity(value).value)
 
 
 def random_giant(rng):
@@ -81,76 +90,88 @@ def random_giant(rng):
 
 
 def simulated(count, days):
-    """Return the differences from the truth, and their errors.
-
-    The hump's quantities have no exact truth, so a second observation stands in.
-    """
-    rng, rows = np.random.default_rng(days), []
+    rng, pulls = np.random.default_rng(days), []
     for _ in range(count):
         star = random_giant(rng)
         state = {star.state: 1}
         first, second = (
             measure(star.spectrum(duration=days, seed=rng), state) for _ in range(2)
         )
-        truth = weigh(state, numax=star.numax, dnu=star.dnu) | vars(star)
-        truth = {k: 0 if "_err" in k else one for k, one in numbers(truth).items()}
-        truth |= {"white_noise": star.white_noise}
-        rows.append(compare(first, second) | compare(first, truth))
-        rows.append(compare(second, truth))
-    return pd.DataFrame(rows)
+        known = vars(weigh(state, numax=star.numax, dnu=star.dnu)) | vars(star)
+        known["core_splitting"] = star.splitting
+        truth = {
+            (name, None): (plain(known[name]), 0)
+            for name in EXACT
+            if known[name] is not None
+        }
+        pulls += [one for one in compare(first, second) if one[0] not in EXACT]
+        pulls += compare(first, truth) + compare(second, truth)
+    return pulls
+
+
+def fast_cores(count):
+    """Count the answers for cores that split the modes by 1% to 8% of νmax."""
+    rng, differences = np.random.default_rng(0), []
+    for _ in range(count):
+        usual = random_giant(rng)
+        star = SimulatedGiant(
+            usual.state,
+            numax=usual.numax,
+            splitting=usual.numax * 0.01 * 8 ** rng.random(),
+            inclination=usual.inclination,
+        )
+        spacing, _ = measure(star.spectrum(seed=rng)).get(
+            ("period_spacing", None), (np.nan, 0)
+        )
+        differences.append(abs(spacing / star.period_spacing.value - 1))
+    size = np.array(differences)
+    counts = np.sum([size < 0.01, np.isnan(size), size >= 0.01], axis=1)
+    return [["Spacing within 1%", "None", "Wrong"], counts.tolist()]
 
 
 def halves(data):
-    """Return the differences between the halves of real light curves."""
     files = [[path] for one in LIGHT_CURVES for path in sorted(data.glob(one))]
-    rows = []
+    pulls = []
     for paths in [*files, sorted(data.glob(QUARTERS))]:
-        curve = seismic.CleanLightCurve()(read_series(*paths))
+        curve = seismology.clean_light_curve(read_series(*paths))
         early = curve.time < np.median(curve.time)
         parts = (
             LightCurveResource(curve.time[k], curve.flux[k]) for k in (early, ~early)
         )
-        rows.append(compare(*(measure(seismic.PowerSpectrum()(one)) for one in parts)))
-    return pd.DataFrame(rows)
+        pulls += compare(*map(measure, parts))
+    return pulls
 
 
 def compare(first, second):
-    row = {}
-    for name in first.keys() & second.keys() & set(NAMES):
-        error = np.hypot(first[f"{name}_err"], second.get(f"{name}_err", 0))
-        row[name] = first[name] / second[name] - 1
-        row[f"{name}_pull"] = (first[name] - second[name]) / error
-    return row
+    """Return the name, relative difference and pull of every value that both have."""
+    pairs = [
+        (key[0], *first[key], *second[key]) for key in first.keys() & second.keys()
+    ]
+    return [
+        (name, one / other - 1, (one - other) / np.hypot(error, other_error))
+        for name, one, error, other, other_error in pairs
+    ]
 
 
-def report(title, rows):
-    summary = {
-        name: {
-            "compared": rows[name].count(),
-            "median %": 100 * rows[name].median(),
-            "scatter %": 148 * (rows[name] - rows[name].median()).abs().median(),
-            "pulls < 1": (rows[f"{name}_pull"].dropna().abs() < 1).mean(),
-            "pulls < 2": (rows[f"{name}_pull"].dropna().abs() < 2).mean(),
-        }
-        for name in NAMES
-        if name in rows
-    }
-    print(f"\n{title}\n{pd.DataFrame(summary).T.round(2)}")
-    if "period_spacing" in rows:
-        wrong = (rows["period_spacing"].abs() > 0.03).sum()
-        print(f"Spacings off by over 3%: {wrong}, among {len(rows)} tries")
+def summary(pulls):
+    pulls = pd.DataFrame(pulls, columns=["name", "difference", "pull"]).dropna()
+    return {
+        name: f"{(size := rows['pull'].abs()).lt(1).mean():.0%} and "
+        f"{size.lt(2).mean():.0%} of {len(rows)}"
+        for name, rows in pulls.groupby("name")
+    }, pulls.groupby("name")["difference"].median()
 
 
-def main():
+def tables():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--stars", type=int, default=150)
-    parser.add_argument("--days", type=int, nargs="*", default=[1470, 365])
-    options = parser.parse_args()
-    for days in options.days:
-        report(f"Simulated, {days} days", simulated(options.stars, days))
-    if data := os.environ.get("ASTROSIFT_TEST_DATA"):
-        report("Halves of real light curves", halves(Path(data)))
-
-
-if __name__ == "__main__":
-    main()
+    parser.add_argument("--stars", type=int, default=60)
+    count = parser.parse_args().stars
+    long, offsets = summary(simulated(count, 1470))
+    short, _ = summary(simulated(count, 365))
+    real, _ = summary(halves(Path(os.environ["ASTROSIFT_TEST_DATA"])))
+    header = "Within one and two errors", "Simulated, 4 years", "Median offset"
+    rows = [[*header, "Simulated, 1 year", "Real halves"]]
+    for name in EXACT + REPEATED + [f"{name} of a mode" for name in OF_MODES]:
+        offset = f"{offsets[name]:+.1%}".replace("-", "−") if name in EXACT else ""
+        rows.append([name, long[name], offset, short.get(name, ""), real.get(name, "")])
+    return {"stellar-errors": rows, "stellar-fast-cores": fast_cores(count)}

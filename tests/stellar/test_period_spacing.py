@@ -138,6 +138,8 @@ def test_noise_in_place_of_the_dipoles_has_no_spacing(state, numax, keep_level):
 
 def test_suppressed_dipoles_give_no_spacing(observe):
     assert flag_of(observe("RGB", numax=120, dipole_visibility=0.3)[1]) == "suppressed"
+    _, short = observe("RGB", numax=160, dipole_visibility=0.1, days=150)
+    assert flag_of(short) == "too_short"
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,7 @@ from astropy.table import Table
 
 from astrosift import OutOfRangeError, SpectrumResource, Step
 from astrosift.seismology import MixedModes as MixedModes
-from astrosift.seismology import measure_period_spacing
-from astrosift.seismology.modes import fit_modes
+from astrosift.seismology import fit_modes, measure_period_spacing
 
 from ._fitted import fitted
 

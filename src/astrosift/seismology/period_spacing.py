@@ -211,8 +211,11 @@ def _find_mixed_modes(orders: Orders) -> MixedModes:
         raise _too_short()
     if orders.radial_modes.size < 3:
         raise _refusal("no_pattern", "the spectrum covers fewer than three orders")
+    is_short = orders.resolution > SHORT_RESOLUTION
     visibility, error = orders.visibility
     if visibility + error < USUAL_VISIBILITY / 2:
+        if is_short:
+            raise _too_short()
         share = f"{max(visibility, 0) / USUAL_VISIBILITY:.0%} of the usual power"
         raise _refusal("suppressed", f"the dipole modes are suppressed, to {share}")
 
@@ -229,7 +232,6 @@ def _find_mixed_modes(orders: Orders) -> MixedModes:
             return _weigh(dipoles, fit, searches[rank:])
         if best.best.family is branch:
             break  # a weaker match at a wide spacing would be one of its harmonics
-    is_short = orders.resolution > SHORT_RESOLUTION
     if is_short or _bins_between_modes(orders, branch.typical_spacing) < 2 * LEAST_BINS:
         raise _too_short()
     raise _refusal("no_pattern", "the dipole modes show no regular period spacing")
