@@ -140,7 +140,6 @@ def test_only_a_clear_pattern_outweighs_a_dwarfs_values(
 def test_a_placeholder_means_unknown(giant_spectrum, value):
     result = lenient(giant_spectrum.with_given(numax=value, radius=value))
     assert result.measured == lenient(giant_spectrum).measured
-    assert sum("unknown" in note for note in result.notes) == 2
 
 
 @pytest.mark.parametrize(

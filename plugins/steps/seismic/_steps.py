@@ -12,15 +12,7 @@ from astrosift import (
     Step,
     seismology,
 )
-
-HINTS = {
-    "numax": "uHz",
-    "dnu": "uHz",
-    "radius": "solRad",
-    "teff": "K",
-    "header_radius": "solRad",
-    "header_teff": "K",
-}
+from astrosift.seismology.hints import HINT_UNITS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,7 +107,7 @@ class RemoveBackground(Step):
     """
 
     takes = SpectrumResource
-    uses: ClassVar = HINTS
+    uses: ClassVar = HINT_UNITS
 
     def apply(self, resource: SpectrumResource) -> SpectrumResource:
         return seismology.remove_background(resource)
@@ -145,7 +137,7 @@ class MeasureOscillations(Step):
     """
 
     takes = SpectrumResource
-    uses: ClassVar = HINTS
+    uses: ClassVar = HINT_UNITS
     reports: ClassVar = {
         "numax": "uHz",
         "numax_err": "uHz",

@@ -39,7 +39,12 @@ class Hints:
     @classmethod
     def of(cls, spectrum: SpectrumResource) -> "Hints":
         """Read a spectrum's given values, and refuse those that no giant has."""
-        given = {name: one for name, one in _given(spectrum).items() if _is_known(one)}
+        values = {
+            name: float(u.Quantity(spectrum.given[name], unit).value)
+            for name, unit in HINT_UNITS.items()
+            if name in spectrum.given
+        }
+        given = {name: one for name, one in values.items() if 0 < one < np.inf}
         _check_given(spectrum, given.get("numax"), given.get("dnu"))
         return cls(
             numax=given.get("numax"),
@@ -86,29 +91,6 @@ class Hints:
                 f"of {measured['numax']:.4g} µHz, at which no giant has it"
             )
         return doubts
-
-
-def note_placeholders(spectrum: SpectrumResource) -> SpectrumResource:
-    """Note each given value that stands for an unknown one, as 0 or -9999 does."""
-    for name, value in _given(spectrum).items():
-        note = f"the given {name} of {value:g} was taken to mean unknown"
-        if not (
-            _is_known(value) or name.startswith("header") or note in spectrum.notes
-        ):
-            spectrum = spectrum.with_note(note)
-    return spectrum
-
-
-def _given(spectrum: SpectrumResource) -> dict[str, float]:
-    return {
-        name: float(u.Quantity(spectrum.given[name], unit).value)
-        for name, unit in HINT_UNITS.items()
-        if name in spectrum.given
-    }
-
-
-def _is_known(value: float) -> bool:
-    return 0 < value < np.inf
 
 
 def _go_together(numax: float, dnu: float) -> bool:

@@ -119,4 +119,4 @@ def in_ppm(unit: u.UnitBase) -> float | None:
 
 def numax_of_one_sun(radius: float, teff: float) -> float:
     """Return νmax for one solar mass, given the radius in solar radii and Teff in K."""
-    return float(3090 / radius**2 / np.sqrt(teff / 5777))
+    return float(Sun.numax / radius**2 / np.sqrt(teff / Sun.teff))

@@ -25,7 +25,7 @@ from .background import (
     without_hump,
 )
 from .checks import objection, require_unflattened
-from .hints import Hints, check_numax, note_placeholders
+from .hints import Hints, check_numax
 from .light_curves import clean_light_curve
 from .oscillations import CLEAR_HUMP, Oscillations
 from .pattern import Pattern, match_pattern
@@ -133,7 +133,7 @@ def _divided(spectrum: SpectrumResource) -> tuple[SpectrumResource, Oscillations
         background = found.background(spectrum.frequency.value)
         raw = spectrum.power * background * found.spectrum.power.unit
         spectrum = spectrum.replace(power=raw)
-    spectrum = note_placeholders(standardise(spectrum))
+    spectrum = standardise(spectrum)
     hints = Hints.of(spectrum)
     if (days := u.Quantity(spectrum.duration).value) < MIN_DAYS:
         raise OutOfRangeError(
