@@ -25,10 +25,15 @@ MIN_POINTS = 100
 MAX_SPAN = 30 * u.yr
 MAX_OVERLAP = 0.1  # files of one star that overlap at their ends have less
 LONGEST_UNBROKEN_GAP = 0.6  # days; the flux may jump across a longer one
+LONGEST_DAILY_GAP = 0.23  # days; the spectrum can fill ten half-hour points
 LEAST_WEIGHT = 0.1  # lighter points would add under 1% of their share to the power
 MOST_K2_DAYS = 270  # no star is in more than three campaigns
 COARSEST_ROUNDING = 0.035  # days; this allows two decimals
 HOUR = 1 / 24
+DAILY_GAPS = (
+    "data with a long gap every day, which copies each mode to false frequencies; "
+    "unbroken data are needed"
+)
 NODES_PER_SIGMA = 8  # of the window that finds the trend
 
 
@@ -119,6 +124,8 @@ def _usable_part(curve: LightCurveResource) -> LightCurveResource:
             "one an hour (is the time in days?)",
             cause="slow_cadence",
         )
+    if np.count_nonzero(np.diff(times) > LONGEST_DAILY_GAP) > times.size * step / 2:
+        raise OutOfRangeError(f"these are {DAILY_GAPS}", cause="daily_gaps")
     return curve[np.flatnonzero(good)[first]].replace(time=times, quality=None)
 
 

@@ -89,11 +89,11 @@ def burst_weights(
         return weight
     jitter = np.abs(np.diff(flux, 2)[rows - 1])
     jitter /= local_scatter(time[rows], jitter, piece[rows]) + 1e-30
-    variance = _running_mean(np.minimum(jitter, 5) ** 2, half)
+    variance = running_mean(np.minimum(jitter, 5) ** 2, half)
     if (bursts := variance > 1 + BURST / np.sqrt(2 * half)).any():
         # Bad pointing adds more slow noise than jitter, hence the square.
         loss = bursts * (1 - 1 / np.maximum(variance, 1) ** 2)
-        smooth = _running_mean(loss, half // 3).round(6)
+        smooth = running_mean(loss, half // 3).round(6)
         weight -= np.interp(np.arange(time.size), rows, smooth)
     weight[rows[jitter > SPIKE]] = 0
     # What happens this often is the star's own doing, as in an RR Lyrae star.
@@ -114,7 +114,7 @@ def noise_weights(
     bounds = _blocks(
         time, piece, max(BLOCK_BINS / bins_per_point * cadence, SHORTEST_BLOCK)
     )
-    fast, slow = (_running_mean(flux, int(period * x / 4)) for x in (1 / BAND, BAND))
+    fast, slow = (running_mean(flux, int(period * x / 4)) for x in (1 / BAND, BAND))
     powers, points = _means((fast - slow) ** 2, bounds), np.diff(bounds)
     limit = np.exp(SIGNIFICANCE / np.sqrt(points * bins_per_point + 1))
 
@@ -155,7 +155,8 @@ def _means(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     return np.add.reduceat(values, bounds[:-1]) / np.diff(bounds)
 
 
-def _running_mean(values: np.ndarray, half: int) -> np.ndarray:
+def running_mean(values: np.ndarray, half: int) -> np.ndarray:
+    """Return the mean of each value and ``half`` more on either side."""
     sums = np.cumsum(np.pad(values, (half + 1, half), "reflect"))
     return (sums[2 * half + 1 :] - sums[: -2 * half - 1]) / (2 * half + 1)
 

@@ -33,6 +33,7 @@ from .relations import HIGHEST_NUMAX, LOWEST_NUMAX, SHORT_SERIES, in_ppm, typica
 from .spectra import power_spectrum, standardise, thin
 
 MIN_DAYS = 15
+NARROW = 3  # the ratio of a spectrum's ends; a luminous giant's hump alone spans this
 FAR_APART = 2.2  # the ratio of νmax at which one giant leaves the other's modes alone
 LEAST_RATIO = 1.35  # of the two values of νmax; closer humps look like one broad one
 FAINTEST = 0.05  # the fainter star's power, as a share of the other's at the same νmax
@@ -177,6 +178,13 @@ def _best_hump(spectrum: SpectrumResource, hints: Hints) -> Oscillations:
             return _one_of(pair.numax, best, cells)
         if _meant(pair.numax, hints) != pair.numax[0]:
             best = replace(best, suspected_blend=pair.numax)
+    low, high = spectrum.frequency.value[[0, -1]]
+    if not candidates and high < NARROW * low:
+        raise OutOfRangeError(
+            f"the spectrum runs only from {low:.3g} to {high:.3g} µHz, too little to tell "
+            "a hump from its background; give the whole spectrum, or the light curve",
+            cause="not_covered",
+        )
     if not candidates:
         raise OutOfRangeError(
             "no oscillations stand out from the background: the star is not a red "

@@ -13,7 +13,8 @@ from astrosift import (
     SpectrumResource,
 )
 
-from .noise import median
+from .light_curves import DAILY_GAPS
+from .noise import median, running_mean
 from .prediction import filled
 from .relations import DAY, LOWEST_NUMAX, SHORT_SERIES
 
@@ -21,7 +22,8 @@ MAX_BINS = 4_000_000
 LEAST_DUTY = 2 / 3  # Kepler's stars on its failed module still have more
 SHORTEST_CLOSED = 5 * DAY
 MIN_BINS = 24
-MAX_BLANK_BINS = 10  # a few zeros come from rounding
+MAX_BLANK_BINS = 10  # a few zeros or negative values come from rounding
+ALIASED = 0.07  # a correlation of bins; gaps of a quarter of each day give this much
 
 # sinc² of the lag, in resolution elements, is the correlation of oversampled power.
 _LAGS = np.linspace(1, 0, 101)
@@ -105,6 +107,7 @@ def power_spectrum(light_curve: Any, *, mend_gaps: bool = True) -> SpectrumResou
         duration=duration / DAY * u.day,
         oversampling=oversampling,
         nyquist=0.5 / cadence * u.uHz,
+        parseval=True,
         **curve.context,
     )
 
@@ -161,12 +164,13 @@ def standardise(spectrum: SpectrumResource) -> SpectrumResource:
         duration = _duration(power, frequency[1] - frequency[0], oversampling)
         if not spectrum.unit_known:
             _check_grid(frequency, duration)
-    return spectrum.replace(
+    spectrum = spectrum.replace(
         frequency=frequency << u.uHz,
         power=power << unit,
         duration=duration * u.day,
         oversampling=_stride(oversampling),
     )
+    return _without_aliases(spectrum, duration)
 
 
 def thin(spectrum: SpectrumResource) -> SpectrumResource:
@@ -179,6 +183,7 @@ def thin(spectrum: SpectrumResource) -> SpectrumResource:
         nyquist=spectrum.nyquist,
         unit_known=spectrum.unit_known,
         flattened=spectrum.flattened,
+        parseval=spectrum.parseval,
         notes=spectrum.notes,
     )
 
@@ -195,6 +200,8 @@ def _duration(power: np.ndarray, step: float, oversampling: float) -> float:
 
 
 def _checked(frequency: np.ndarray, power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if np.count_nonzero(power < 0) <= MAX_BLANK_BINS:
+        power = np.maximum(power, 0)
     filled = np.flatnonzero((power != 0) & ~np.isnan(power) & (frequency > 0))
     if filled.size < MIN_BINS:
         raise SourceError(
@@ -241,6 +248,51 @@ def _checked(frequency: np.ndarray, power: np.ndarray) -> tuple[np.ndarray, np.n
     return grid, np.maximum(power, 1e-6 * power[filled - filled[0]].min())
 
 
+def _fine_structure(power: np.ndarray) -> np.ndarray:
+    """Return how each bin departs from its neighbours, with a variance of 1."""
+    logs = np.log(power)
+    departure = (logs - running_mean(logs, 7)).astype(np.float32)
+    return departure / departure.std()
+
+
+def _without_aliases(spectrum: SpectrumResource, days: float) -> SpectrumResource:
+    """Cut off any mirror image above the Nyquist frequency, and refuse daily aliases.
+
+    Either shows in that the noise of one part of the spectrum repeats in another.
+    """
+    frequency = spectrum.frequency.value
+    step, noise = frequency[1] - frequency[0], _fine_structure(spectrum.power.value)
+
+    def repeats(other: np.ndarray, shift: float, leeway: float) -> bool:
+        """Return whether ``noise`` matches ``other`` moved up by about ``shift`` µHz."""
+        first, last = int((shift - leeway) // step), int((shift + leeway) // step) + 1
+        start, stop = max(last, 0), noise.size + min(first, 0)
+        if (pairs := stop - start) < MIN_BINS:
+            return False
+        sums = np.correlate(other[start - last : stop - first], noise[start:stop])
+        # A copy that falls between two bins shows in both.
+        correlation = np.max(sums[1:] + sums[:-1]) / pairs
+        independent = pairs * min(step * days * DAY, 1) / (1 if other is noise else 2)
+        return correlation > max(ALIASED, 5 * np.sqrt(2 / independent))
+
+    # Nights may follow the sidereal day, which is 0.3% shorter.
+    if any(repeats(noise, cycles / DAY, 0.003 * cycles / DAY) for cycles in (1, 2, 3)):
+        raise OutOfRangeError(f"the spectrum is of {DAILY_GAPS}", cause="daily_gaps")
+    nyquist = None if spectrum.nyquist is None else spectrum.nyquist.value
+    for trial in () if nyquist else sorted(0.5e6 / one for one in CADENCES.values()):
+        if repeats(noise[::-1], 2 * trial - frequency[0] - frequency[-1], 2e-4 * trial):
+            nyquist = trial
+            break
+    if nyquist is None or not frequency[MIN_BINS - 1] < nyquist < frequency[-1] / 1.01:
+        return spectrum
+    below = frequency <= nyquist
+    return spectrum.replace(
+        frequency=frequency[below], power=spectrum.power[below], nyquist=nyquist
+    ).with_note(
+        f"left out the mirror image above the Nyquist frequency, {nyquist:.1f} µHz"
+    )
+
+
 def _contrast(power: np.ndarray, lag: int) -> float:
     """Return the mean of ``|a - b| / (a + b)`` over bins that are ``lag`` apart.
 
@@ -258,8 +310,7 @@ def _is_amplitude(power: np.ndarray, unit: u.UnitBase) -> bool:
     if not all(0.28 < _contrast(power, lag) < 0.36 for lag in (12, 24)):
         return False
     # So has power that was averaged over three bins, but its logarithm is half as skewed.
-    logs = np.log(power[:: round(_oversampling(power**2))])
-    scatter = logs - np.convolve(np.pad(logs, 7, "reflect"), np.ones(15) / 15, "valid")
+    scatter = _fine_structure(power[:: round(_oversampling(power**2))])
     return bool(np.mean(scatter**3) < -0.7 * np.mean(scatter**2) ** 1.5)
 
 
