@@ -25,6 +25,7 @@ BEYOND_WRONG_UNIT = 35.0  # evidence of a pattern that the wrong unit does not r
 def objection(found: Oscillations) -> OutOfRangeError | None:
     """Return why a hump is not one giant's oscillations, unless it is."""
     checks = (
+        ("eclipsing_pair", _eclipsing_pair),
         ("unresolved", _unresolved),
         ("no_granulation", _no_granulation),
         ("coherent_peaks", _few_peaks),
@@ -45,6 +46,15 @@ def objection(found: Oscillations) -> OutOfRangeError | None:
             reason = f"the power around {found.envelope.numax:.3g} µHz {fault}"
             return OutOfRangeError(reason, cause=cause)
     return None
+
+
+def _eclipsing_pair(found: Oscillations) -> str | None:
+    if found.eclipses is None or not found.eclipses.are_of_like_stars:
+        return None
+    return (
+        f"may come from either of two stars: eclipses up to {max(found.eclipses.depths):.0%} "
+        "deep show a companion that is about as bright"
+    )
 
 
 def _unresolved(found: Oscillations) -> str | None:

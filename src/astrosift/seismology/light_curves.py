@@ -20,6 +20,7 @@ from .noise import (
 )
 from .prediction import without_sawtooth
 from .relations import DAY
+from .stretches import Eclipses, find_eclipses, find_filler
 
 MIN_POINTS = 100
 MAX_SPAN = 30 * u.yr
@@ -49,8 +50,9 @@ def clean_light_curve(
     """Drop bad points, level, detrend, clip and weigh a light curve, and give it in ppm.
 
     A point is bad if it is not finite, is exactly zero, or has a flag in the curve's
-    ``quality_mask``. Errors are scaled and averaged with the flux. If several points
-    share a time the first is kept, and the curve is refused if many of them disagree.
+    ``quality_mask``. Eclipses are left out, as are gaps that another program filled.
+    Errors are scaled and averaged with the flux. If several points share a time the first
+    is kept, and the curve is refused if many of them disagree.
 
     Parameters
     ----------
@@ -82,14 +84,17 @@ def clean_light_curve(
     if not (window > 0 and clip_sigma > 0 and fastest >= 0):
         raise ValueError("The trend, the clip and the cadence must be positive.")
     curve = _usable_part(_unrounded(LightCurveResource.from_object(light_curve)))
-    curve = _detrended(curve.normalized(), window, clip_sigma, weigh_noise)
+    curve, eclipses = _without_eclipses(_without_filler(curve.normalized()))
+    curve = _detrended(curve, window, clip_sigma, weigh_noise)
     steps = np.maximum(_cadences(curve), fastest)
     if weigh_noise:
         curve, steps = _fast_enough_part(curve, steps)
     curve = _averaged(curve, steps.max())
     if remove_sawtooth:
         curve = _sawtooth_removed(curve)
-    return _weighed(curve) if weigh_noise else curve
+    if weigh_noise:
+        curve = _weighed(curve)
+    return curve.with_result(eclipses) if eclipses.depths else curve
 
 
 def _usable_part(curve: LightCurveResource) -> LightCurveResource:
@@ -234,6 +239,25 @@ def _pieces(curve: LightCurveResource) -> np.ndarray:
     return np.repeat(np.arange(sizes.size), sizes)
 
 
+def _without_filler(curve: LightCurveResource) -> LightCurveResource:
+    cadence = _usual_step(curve.time.value)
+    if not (filler := find_filler(curve.time.value, curve.flux.value, cadence)).any():
+        return curve
+    return curve[~filler].with_note(
+        f"left out {filler.sum() * cadence:.1f} d of gaps that seem filled, with noise or "
+        "straight lines"
+    )
+
+
+def _without_eclipses(curve: LightCurveResource) -> tuple[LightCurveResource, Eclipses]:
+    eclipsed, found = find_eclipses(curve.time.value, curve.flux.value, _pieces(curve))
+    if count := len(found.depths):
+        curve = curve[~eclipsed].with_note(
+            f"left out {count} eclipse{'s' * (count > 1)}, up to {max(found.depths):.1%} deep"
+        )
+    return curve, found
+
+
 def _detrended(
     curve: LightCurveResource, window: float, clip_sigma: float, by_parts: bool
 ) -> LightCurveResource:
@@ -366,6 +390,10 @@ def _weighed(curve: LightCurveResource) -> LightCurveResource:
     weight[kept] *= noise_weights(
         time[kept], (flux * weight)[kept], piece[kept], cadence
     )
+    if (weight[kept] < LEAST_WEIGHT).any():
+        # The ends of a noisy part stand out only once the rest of it has gone.
+        kept = weight >= LEAST_WEIGHT
+        weight[kept] *= burst_weights(time[kept], flux[kept], piece[kept], cadence)
     if curve.weight is not None:
         weight = np.minimum(weight, curve.weight / curve.weight.max())
     if np.mean(weight < 0.8) > 0.05:

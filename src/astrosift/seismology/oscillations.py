@@ -15,6 +15,7 @@ from .background import REACH, Cells, Envelope, Likeness, typical_background
 from .hints import Hints
 from .pattern import CentralModes, Pattern, central_modes, match_pattern
 from .relations import DAY, in_ppm, typical_height
+from .stretches import Eclipses
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -52,6 +53,8 @@ class Oscillations:
         The same, if two giants explain it better than one but are not proved.
     neighbour : float or None
         The νmax of a second giant, if given values showed which star is meant.
+    eclipses : object or None
+        Its ``depths`` are those of the eclipses, if the light curve has any.
 
     Examples
     --------
@@ -69,6 +72,7 @@ class Oscillations:
     blend: tuple[float, float] | None = None
     suspected_blend: tuple[float, float] | None = None
     neighbour: float | None = None
+    eclipses: Eclipses | None = None
     cells: Cells
     likeness: Likeness
     restored_for: float | None

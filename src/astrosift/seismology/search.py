@@ -31,6 +31,7 @@ from .oscillations import CLEAR_HUMP, Oscillations
 from .pattern import Pattern, match_pattern
 from .relations import HIGHEST_NUMAX, LOWEST_NUMAX, SHORT_SERIES, in_ppm, typical_height
 from .spectra import power_spectrum, standardise, thin
+from .stretches import Eclipses
 
 MIN_DAYS = 15
 NARROW = 3  # the ratio of a spectrum's ends; a luminous giant's hump alone spans this
@@ -128,9 +129,11 @@ def _series(data: Any) -> LightCurveResource | SpectrumResource:
 
 def _divided(spectrum: SpectrumResource) -> tuple[SpectrumResource, Oscillations]:
     """Return the divided spectrum and its fit. An earlier fit with these hints is kept."""
+    eclipses = spectrum.result(Eclipses)
     if (found := spectrum.result(Oscillations)) is not None:
         if found.hints == Hints.of(spectrum):
             return spectrum, found
+        eclipses = found.eclipses
         background = found.background(spectrum.frequency.value)
         raw = spectrum.power * background * found.spectrum.power.unit
         spectrum = spectrum.replace(power=raw)
@@ -147,6 +150,7 @@ def _divided(spectrum: SpectrumResource) -> tuple[SpectrumResource, Oscillations
         # A fit that set out from a wrong νmax can end a little apart from the blind one.
         blind = _best_hump(independent, replace(hints, numax=None, dnu=None))
         found = replace(blind, hints=hints)
+    found = replace(found, eclipses=eclipses) if eclipses else found
     check_numax(spectrum, found.envelope.numax)
     require_unflattened(found)
     if days < SHORT_SERIES:

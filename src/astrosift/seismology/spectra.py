@@ -108,6 +108,7 @@ def power_spectrum(light_curve: Any, *, mend_gaps: bool = True) -> SpectrumResou
         oversampling=oversampling,
         nyquist=0.5 / cadence * u.uHz,
         parseval=True,
+        results=curve.results,
         **curve.context,
     )
 
