@@ -14,7 +14,7 @@ from astrosift import OutOfRangeError, SpectrumResource
 from .background import REACH, Cells, Envelope, Likeness, typical_background
 from .hints import Hints
 from .pattern import CentralModes, Pattern, central_modes, match_pattern
-from .relations import DAY, in_ppm, typical_height
+from .relations import DAY, in_ppm, typical_dnu, typical_height
 from .stretches import Eclipses
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 CLEAR_HUMP = 15.0  # a significance that noise does not reach
 CLEAR_PATTERN = 6.0  # evidence that by itself shows a giant
+MODE_LIFETIME = 30  # days; a linewidth of 0.12 µHz
 
 
 def _with_error(name: str, meaning: str) -> tuple[Any, Any]:
@@ -88,7 +89,7 @@ class Oscillations:
     @cached_property
     def measured(self) -> dict[str, u.Quantity]:
         """All that the data show, under the names of the results' columns."""
-        values = {"numax": self.envelope.numax, "numax_err": self.envelope.numax_err}
+        values = {"numax": self.envelope.numax, "numax_err": self._numax_err()}
         if self.shows_dnu:
             values["radial_mode"] = self.central.radial_mode
             for fit, suffix in (self.pattern, ""), (self.central, "_central"):
@@ -99,6 +100,18 @@ class Oscillations:
             name: value * (u.one if "epsilon" in name else u.uHz)
             for name, value in values.items()
         } | {"duration": self.days * u.day}
+
+    def _numax_err(self) -> float:
+        """Add to the fit's error that from which modes happened to be strong.
+
+        The fit takes every bin for an independent sample of a smooth hump. But the power
+        lies in three modes to an order, each excited anew only about once a month. The
+        centre of such a Gaussian comb has a variance of width × spacing / 4√π.
+        """
+        spacing = typical_dnu(self.envelope.numax) / 3
+        variance = self.envelope.width * spacing / (4 * np.sqrt(np.pi))
+        variance *= min(MODE_LIFETIME / self.days, 1)
+        return float(np.sqrt(self.envelope.numax_err**2 + variance))
 
     @property
     def contradictions(self) -> list[str]:
@@ -287,7 +300,7 @@ class Oscillations:
         return ax
 
     def __repr__(self) -> str:
-        text = f"νmax {self.envelope.numax:.4g} ± {self.envelope.numax_err:.2g} µHz"
+        text = f"νmax {self.envelope.numax:.4g} ± {self._numax_err():.2g} µHz"
         if self.shows_dnu:
             text += f", Δν {self.pattern.dnu:.4g} ± {self.pattern.dnu_err:.2g} µHz"
         return f"<Oscillations: {text}>"
