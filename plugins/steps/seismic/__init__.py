@@ -33,6 +33,9 @@ def astrosift_columns() -> dict[str, Column]:
         "teff": _stellar("effective temperature", "K", 1000, 300_000, _TEFF),
         "feh": _stellar("metallicity [Fe/H]", "", -8, 2, _FEH),
         "radius": _stellar("stellar radius", "solRad", 0.001, 3000, _RADIUS),
+        "power_convention": Column(
+            "scale of a spectrum's power: parseval, or syd if twice that", for_all=True
+        ),
     }
 
 

@@ -14,6 +14,8 @@ from astrosift import (
 )
 from astrosift.seismology.hints import HINT_UNITS
 
+GIVEN = HINT_UNITS | {"power_convention": str}
+
 
 @dataclass(frozen=True, kw_only=True)
 class CleanLightCurve(Step):
@@ -107,7 +109,7 @@ class RemoveBackground(Step):
     """
 
     takes = SpectrumResource
-    uses: ClassVar = HINT_UNITS
+    uses: ClassVar = GIVEN
 
     def apply(self, resource: SpectrumResource) -> SpectrumResource:
         return seismology.remove_background(resource)
@@ -137,7 +139,7 @@ class MeasureOscillations(Step):
     """
 
     takes = SpectrumResource
-    uses: ClassVar = HINT_UNITS
+    uses: ClassVar = GIVEN
     reports: ClassVar = {
         "numax": "uHz",
         "numax_err": "uHz",

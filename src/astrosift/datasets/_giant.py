@@ -132,7 +132,7 @@ class SimulatedGiant:
         frequency = np.fft.rfftfreq(size, u.Quantity(cadence, u.s))[1:] << u.uHz
         amplitude = np.fft.rfft(curve.flux.value * 1e6, norm="forward")[1:] * cds.ppm
         power = 2 * np.abs(amplitude) ** 2 / frequency[0]
-        return SpectrumResource(frequency, power, **curve.context)
+        return SpectrumResource(frequency, power, parseval=True, **curve.context)
 
     def light_curve(
         self,

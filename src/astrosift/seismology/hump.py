@@ -90,6 +90,11 @@ def measure_hump(found: Oscillations) -> Hump:
     notes = [note] if note else []
     if scale:
         values |= _levels(found, scale)
+    if scale and not found.spectrum.parseval:
+        notes.append(
+            "amplitudes and noise levels assume power that integrates to the variance; "
+            "SYD's is twice that, so give power_convention=syd (or parseval)"
+        )
     if scale and _nyquist(found) is None and envelope.numax > 60:
         notes.append(
             "the cadence is unknown, so amplitude and granulation are not corrected "

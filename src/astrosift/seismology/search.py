@@ -50,6 +50,7 @@ def measure_oscillations(
     dnu: u.Quantity | float | None = None,
     radius: u.Quantity | float | None = None,
     teff: u.Quantity | float | None = None,
+    power_convention: str | None = None,
 ) -> Oscillations:
     """Measure νmax, Δν and ε of a red giant.
 
@@ -66,6 +67,9 @@ def measure_oscillations(
         What you expect, in µHz if plain. Δν is only compared with the measured one.
     radius, teff : `~astropy.units.Quantity`, optional
         In solar radii and K if plain. They say roughly where νmax must lie.
+    power_convention : {"parseval", "syd"}, optional
+        Whether a raw spectrum integrates to the variance of the flux, or to twice that
+        as the SYD pipeline's do. Amplitudes and levels of noise depend on it.
 
     Raises
     ------
@@ -84,6 +88,7 @@ def measure_oscillations(
     if isinstance(series, LightCurveResource):
         series = power_spectrum(clean_light_curve(series))
     given = {"numax": numax, "dnu": dnu, "radius": radius, "teff": teff}
+    given["power_convention"] = power_convention
     if given := {name: one for name, one in given.items() if one is not None}:
         series = series.with_given(**given)
     _, found = _divided(series)
@@ -131,7 +136,8 @@ def _divided(spectrum: SpectrumResource) -> tuple[SpectrumResource, Oscillations
     """Return the divided spectrum and its fit. An earlier fit with these hints is kept."""
     eclipses = spectrum.result(Eclipses)
     if (found := spectrum.result(Oscillations)) is not None:
-        if found.hints == Hints.of(spectrum):
+        is_scaled = found.spectrum.parseval or "power_convention" not in spectrum.given
+        if is_scaled and found.hints == Hints.of(spectrum):
             return spectrum, found
         eclipses = found.eclipses
         background = found.background(spectrum.frequency.value)

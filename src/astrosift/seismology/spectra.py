@@ -23,6 +23,7 @@ LEAST_DUTY = 2 / 3  # Kepler's stars on its failed module still have more
 SHORTEST_CLOSED = 5 * DAY
 MIN_BINS = 24
 MAX_BLANK_BINS = 10  # a few zeros or negative values come from rounding
+CONVENTIONS = {"parseval": 1, "syd": 2}  # the integral of the power, over the variance
 ALIASED = 0.07  # a correlation of bins; gaps of a quarter of each day give this much
 
 # sinc² of the lag, in resolution elements, is the correlation of oversampled power.
@@ -171,7 +172,20 @@ def standardise(spectrum: SpectrumResource) -> SpectrumResource:
         duration=duration * u.day,
         oversampling=_stride(oversampling),
     )
-    return _without_aliases(spectrum, duration)
+    return _without_aliases(_in_our_convention(spectrum), duration)
+
+
+def _in_our_convention(spectrum: SpectrumResource) -> SpectrumResource:
+    """Scale the power to integrate to the variance, if the user says how it is scaled."""
+    stated = str(spectrum.given.get("power_convention", "")).strip().lower()
+    if spectrum.parseval or not stated:
+        return spectrum
+    if stated not in CONVENTIONS:
+        raise SourceError(
+            f"power_convention '{stated}' is not {' or '.join(CONVENTIONS)}",
+            cause="bad_value",
+        )
+    return spectrum.replace(power=spectrum.power / CONVENTIONS[stated], parseval=True)
 
 
 def thin(spectrum: SpectrumResource) -> SpectrumResource:
