@@ -1,4 +1,4 @@
-"""What version 0.2.0 measured of simulated stars, doubtful and refused ones included.
+"""What is measured of simulated stars, doubtful and refused ones included.
 
 If a change is meant to move a value, run this file as a script, and say by how much.
 """
@@ -76,4 +76,7 @@ def test_measurements_have_not_moved(case):
 if __name__ == "__main__":
     text = json.dumps({case: outcome(make()) for case, make in CASES.items()})
     rounded = json.loads(text, parse_float=lambda one: float(f"{float(one):.5g}"))
-    PINS.write_text(json.dumps(rounded, indent=1, ensure_ascii=False) + "\n", "utf-8")
+    PINS.write_text(
+        json.dumps(rounded, indent=1, sort_keys=True, ensure_ascii=False) + "\n",
+        "utf-8",
+    )

@@ -1,5 +1,6 @@
 """Make power spectra, and bring those of any pipeline to one form: independent bins."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import astropy.units as u
@@ -24,7 +25,7 @@ SHORTEST_CLOSED = 5 * DAY
 MIN_BINS = 24
 MAX_BLANK_BINS = 10  # a few zeros or negative values come from rounding
 CONVENTIONS = {"parseval": 1, "syd": 2}  # the integral of the power, over the variance
-ALIASED = 0.07  # a correlation of bins; gaps of a quarter of each day give this much
+ALIASED = 0.03  # a correlation of bins, as from gaps of a quarter of each day
 
 # sinc² of the lag, in resolution elements, is the correlation of oversampled power.
 _LAGS = np.linspace(1, 0, 101)
@@ -277,25 +278,35 @@ def _without_aliases(spectrum: SpectrumResource, days: float) -> SpectrumResourc
     """
     frequency = spectrum.frequency.value
     step, noise = frequency[1] - frequency[0], _fine_structure(spectrum.power.value)
+    independence = min(step * days * DAY, 1)
 
-    def repeats(other: np.ndarray, shift: float, leeway: float) -> bool:
-        """Return whether ``noise`` matches ``other`` moved up by about ``shift`` µHz."""
-        first, last = int((shift - leeway) // step), int((shift + leeway) // step) + 1
-        start, stop = max(last, 0), noise.size + min(first, 0)
-        if (pairs := stop - start) < MIN_BINS:
-            return False
-        sums = np.correlate(other[start - last : stop - first], noise[start:stop])
-        # A copy that falls between two bins shows in both.
-        correlation = np.max(sums[1:] + sums[:-1]) / pairs
-        independent = pairs * min(step * days * DAY, 1) / (1 if other is noise else 2)
-        return correlation > max(ALIASED, 5 * np.sqrt(2 / independent))
+    def repeats(other: np.ndarray, shifts: Iterable[float], leeway: float) -> bool:
+        """Return whether ``noise`` matches ``other`` moved up by about so many µHz."""
+        total, pairs = 0, 0
+        for shift in shifts:
+            first, last = (
+                int((shift - leeway) // step),
+                int((shift + leeway) // step) + 1,
+            )
+            start, stop = max(last, 0), noise.size + min(first, 0)
+            if stop - start >= MIN_BINS:
+                sums = np.correlate(
+                    other[start - last : stop - first], noise[start:stop]
+                )
+                # A copy that falls between two bins shows in both.
+                total, pairs = (
+                    total + np.max(sums[1:] + sums[:-1]),
+                    pairs + stop - start,
+                )
+        # A mirror counts each pair twice.
+        variance = pairs / independence * (2 if other is noise else 4)
+        return total > max(ALIASED * pairs, 5 * np.sqrt(variance))
 
-    # Nights may follow the sidereal day, which is 0.3% shorter.
-    if any(repeats(noise, cycles / DAY, 0.003 * cycles / DAY) for cycles in (1, 2, 3)):
+    if repeats(noise, np.arange(1, 7) / DAY, 0):
         raise OutOfRangeError(f"the spectrum is of {DAILY_GAPS}", cause="daily_gaps")
     nyquist = None if spectrum.nyquist is None else spectrum.nyquist.value
     for trial in () if nyquist else sorted(0.5e6 / one for one in CADENCES.values()):
-        if repeats(noise[::-1], 2 * trial - frequency[0] - frequency[-1], 2e-4 * trial):
+        if repeats(noise[::-1], [2 * trial - frequency[[0, -1]].sum()], 2e-4 * trial):
             nyquist = trial
             break
     if nyquist is None or not frequency[MIN_BINS - 1] < nyquist < frequency[-1] / 1.01:
