@@ -52,7 +52,7 @@ def test_the_unit_of_power_does_not_change_the_amplitude():
     assert u.isclose(per_hertz.meta["amplitude"], usual, rtol=1e-3)
     plain = MeasureHump()(spectrum.replace(power=spectrum.power.value))
     assert u.isclose(plain.meta["amplitude"], usual, rtol=1e-3)
-    assert "taken as ppm²/µHz" in plain.notes[-1]
+    assert "taken as ppm²/µHz" in " ".join(plain.notes)
 
 
 def test_power_on_an_unknown_scale_gives_no_levels():
