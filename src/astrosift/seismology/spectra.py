@@ -173,7 +173,9 @@ def standardise(spectrum: SpectrumResource) -> SpectrumResource:
         duration=duration * u.day,
         oversampling=_stride(oversampling),
     )
-    return _without_aliases(_in_our_convention(spectrum), duration)
+    if spectrum.parseval and spectrum.nyquist is not None:
+        return spectrum  # as `power_spectrum` made it
+    return _in_our_convention(_without_aliases(spectrum, duration))
 
 
 def _in_our_convention(spectrum: SpectrumResource) -> SpectrumResource:
@@ -303,7 +305,9 @@ def _without_aliases(spectrum: SpectrumResource, days: float) -> SpectrumResourc
         return total > max(ALIASED * pairs, 5 * np.sqrt(variance))
 
     if repeats(noise, np.arange(1, 7) / DAY, 0):
-        raise OutOfRangeError(f"the spectrum is of {DAILY_GAPS}", cause="daily_gaps")
+        raise OutOfRangeError(
+            f"the spectrum seems to be of {DAILY_GAPS}", cause="daily_gaps"
+        )
     nyquist = None if spectrum.nyquist is None else spectrum.nyquist.value
     for trial in () if nyquist else sorted(0.5e6 / one for one in CADENCES.values()):
         if repeats(noise[::-1], [2 * trial - frequency[[0, -1]].sum()], 2e-4 * trial):

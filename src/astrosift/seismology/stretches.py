@@ -14,6 +14,7 @@ WHITE = 25  # χ² of six autocorrelations, which white noise passes but for 1 i
 LEAST_BLOCKS = 5  # that show the star; fewer could not be measured
 STRAIGHT = 2e-6  # of the flux; the brightest giants jitter several times more
 SHORTEST_ECLIPSE = 2 / 24  # days
+CLOSEST_ECLIPSES = 5  # days; no giant fits inside so small an orbit
 SHALLOWEST = 0.003  # of the flux
 # Stars that hide this much of each other are of a size, and both give light. The eclipses
 # of KIC 9246715's two giants are 12% and 19% deep; a dwarf before a giant hides 2% at most.
@@ -54,6 +55,8 @@ def find_eclipses(
             if depth > max(8 * scatter, 5 * beside.std(), SHALLOWEST):
                 eclipsed[start:end] = True
                 depths.append(depth)
+    if len(depths) > np.ptp(time) / CLOSEST_ECLIPSES:
+        return np.zeros(time.size, bool), Eclipses(())  # left for the checks to name
     return eclipsed, Eclipses(tuple(depths))
 
 
