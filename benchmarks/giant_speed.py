@@ -10,8 +10,9 @@ import time
 from contextlib import suppress
 
 import psutil
-from _giant_data import giant_catalog
 from astropy.table import Table
+
+from ._giant_data import giant_catalog
 
 FILES = 1000
 
@@ -30,15 +31,11 @@ def measure(*arguments):
     return round(time.perf_counter() - start, 2), round(peak / 1e9, 2)
 
 
-def main():
+def tables():
     rows = [("--help", *measure("--help"))]
     with giant_catalog("--limit", FILES, "--format", "txt") as catalog:
         output = catalog.with_name("results.ecsv")
         cost = measure("classify", "red-giant", "--catalog", catalog, "-o", output)
         answered = sum(Table.read(output)["status"] == "ok")
     rows.append((f"classify {FILES} files ({answered} answered)", *cost))
-    Table(rows=rows, names=["astrosift", "seconds", "GB"]).pprint_all()
-
-
-if __name__ == "__main__":
-    main()
+    return {"giant-speed": [["astrosift", "Seconds", "GB"], *rows]}

@@ -1,15 +1,14 @@
 """How noisy sectors, long gaps and K2's sawtooth change the answers, with and without care.
 
-The stars are simulated giants, half of them HeB. Usage: light_curve_noise.py [STARS]
+The stars are simulated giants, half of them HeB. An argument sets their number.
 """
 
 import sys
 
 import numpy as np
 
-from astrosift import LightCurveResource, classify
+from astrosift import LightCurveResource, classify, seismology
 from astrosift.datasets import SimulatedGiant
-from astrosift.plugins.steps.seismic import CleanLightCurve, PowerSpectrum
 
 SECTOR = 27.4
 Rng = np.random.Generator
@@ -43,23 +42,24 @@ def quiet(*numbers: int) -> dict[int, float]:
 
 
 CASES = {
-    "6 sectors": (sectors, quiet(*range(6))),
-    "6, and 1 with 2,000 ppm": (sectors, quiet(*range(6)) | {6: 2000}),
-    "6, and 1 with 10,000 ppm": (sectors, quiet(*range(6)) | {6: 10000}),
-    "2 sectors": (sectors, quiet(0, 1)),
-    "2, and 5 with 3,000 ppm": (
+    "Six sectors": (sectors, quiet(*range(6))),
+    "Six sectors, and one with 2,000 ppm": (sectors, quiet(*range(6)) | {6: 2000}),
+    "Six sectors, and one with 10,000 ppm": (sectors, quiet(*range(6)) | {6: 10000}),
+    "Two sectors": (sectors, quiet(0, 1)),
+    "Two sectors, and five with 3,000 ppm": (
         sectors,
         quiet(0, 1) | dict.fromkeys(range(2, 7), 3000),
     ),
-    "3 sectors": (sectors, quiet(0, 1, 2)),
-    "3 sectors, 2 years apart": (sectors, quiet(0, 26, 53)),
-    "K2, no sawtooth": (campaign, 0),
-    "K2, 500 ppm": (campaign, 500),
-    "K2, 2,000 ppm": (campaign, 2000),
+    "Three sectors in a row": (sectors, quiet(0, 1, 2)),
+    "Three sectors, each two years apart": (sectors, quiet(0, 26, 53)),
+    "A K2 campaign without a sawtooth": (campaign, 0),
+    "A K2 campaign with a sawtooth of 500 ppm": (campaign, 500),
+    "A K2 campaign with a sawtooth of 2,000 ppm": (campaign, 2000),
 }
 
 
-def main(count: int) -> None:
+def tables():
+    count = int(sys.argv[1]) if sys.argv[1:] else 40
     rng = np.random.default_rng(0)
     stars = [
         SimulatedGiant("HeB", numax=rng.uniform(28, 70))
@@ -68,9 +68,7 @@ def main(count: int) -> None:
         for n in range(count)
     ]
     states = np.array([star.state for star in stars])
-    numax = np.array([star.numax.value for star in stars])
-    print(f"Of {count} stars: right class, wrong class, νmax within 10%")
-    print(f"{'':28}{'options off':>14}{'defaults':>14}")
+    rows = [["Simulated data", "Off: right, wrong", "Defaults: right, wrong"]]
     for name, (observe, setting) in CASES.items():
         curves = [
             observe(star, np.random.default_rng(n), setting)
@@ -78,17 +76,12 @@ def main(count: int) -> None:
         ]
         cells = []
         for on in False, True:
-            clean = CleanLightCurve(weigh_noise=on, remove_sawtooth=on)
-            spectra = [PowerSpectrum(mend_gaps=on)(clean(curve)) for curve in curves]
+            options = {"weigh_noise": on, "remove_sawtooth": on}
+            cleaned = [seismology.clean_light_curve(one, **options) for one in curves]
+            spectra = [seismology.power_spectrum(one, mend_gaps=on) for one in cleaned]
             results = classify("red-giant", spectra, workers=1)
             right = np.ma.filled(results["label"] == states, False).sum()
             wrong = np.sum(results["status"] == "ok") - right
-            found = np.ma.filled(np.ma.array(results["numax"]), np.nan)
-            cells.append(
-                f"{right:6}{wrong:4}{np.sum(np.abs(found / numax - 1) < 0.1):4}"
-            )
-        print(f"{name:28}{''.join(cells)}", flush=True)
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 40)
+            cells.append(f"{right}, {wrong}")
+        rows.append([name, *cells])
+    return {"light-curve-noise": rows}

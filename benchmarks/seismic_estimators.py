@@ -18,13 +18,8 @@ from lightkurve.periodogram import Periodogram
 from pysyd.target import Target
 from pysyd.utils import Parameters
 
-from astrosift import LightCurveResource, Source
-from astrosift.plugins.steps.seismic import (
-    CleanLightCurve,
-    MeasureOscillations,
-    PowerSpectrum,
-)
-from astrosift.plugins.surveys.timeseries import SeriesFile
+from astrosift import LightCurveResource, seismology
+from astrosift.plugins.surveys.timeseries import read_series
 
 TOLERANCES = {"numax": 0.04, "dnu": 0.015}
 # pySYD's defaults suit dwarfs, so it also runs with narrower smoothing, in µHz.
@@ -32,14 +27,14 @@ PYSYD_FOR_GIANTS = {"smooth_width": 2.0, "ind_width": 5.0, "smooth_ps": 0.5}
 
 
 def by_astrosift(spectrum):
-    meta = MeasureOscillations()(spectrum).meta
-    return meta["numax"].value, meta["dnu"].value
+    found = seismology.measure_oscillations(spectrum)
+    return found.numax.value, found.dnu.value
 
 
 def by_lightkurve(spectrum):
     raw = Periodogram(spectrum.frequency, spectrum.power.value / u.uHz)
-    seismology = raw.flatten().to_seismology()
-    return seismology.estimate_numax().value, seismology.estimate_deltanu().value
+    theirs = raw.flatten().to_seismology()
+    return theirs.estimate_numax().value, theirs.estimate_deltanu().value
 
 
 def by_pysyd(spectrum, **settings):
@@ -62,16 +57,18 @@ def by_pysyd(spectrum, **settings):
 ESTIMATORS = {
     "astrosift": by_astrosift,
     "lightkurve": by_lightkurve,
-    "pySYD": lambda spectrum: by_pysyd(spectrum, **PYSYD_FOR_GIANTS),
-    "pySYD, defaults": by_pysyd,
+    "pySYD, with narrower smoothing": lambda spectrum: by_pysyd(
+        spectrum, **PYSYD_FOR_GIANTS
+    ),
+    "pySYD, with its defaults": by_pysyd,
 }
 
 
 def estimate(path):
     """Give every estimator the same spectrum: the file's, or that of its light curve."""
-    series = SeriesFile().fetch(Source(path.name, files=[path]))
+    series = read_series(path)
     if isinstance(series, LightCurveResource):
-        series = PowerSpectrum()(CleanLightCurve()(series))
+        series = seismology.power_spectrum(seismology.clean_light_curve(series))
     # The others need an exactly even grid, which rounding in a text file spoils.
     series = series.replace(
         frequency=np.linspace(*series.frequency[[0, -1]], series.power.size)
@@ -85,29 +82,23 @@ def estimate(path):
     return found
 
 
-def main():
+def tables():
     folder = Path(os.environ["ASTROSIFT_TEST_DATA"]) / "archives" / "kepler"
     stars = pd.read_csv(folder / "stars.csv", index_col="file").dropna(
         subset="numax_uHz"
     )
     found = pd.DataFrame([estimate(folder / name) for name in stars.index], stars.index)
-    for name, tolerance in TOLERANCES.items():
-        published = stars[f"{name}_uHz"]
-        table = pd.DataFrame({method: found[name, method] for method in ESTIMATORS})
-        error = table.sub(published, axis=0).abs()
-        agrees = error.le(
-            np.maximum(tolerance * published, 2 * stars[f"{name}_err"]), axis=0
-        )
-        summary = {
-            f"agree, of {len(stars)}": agrees.sum(),
-            "no value": table.isna().sum(),
-            "median difference (%)": 100 * error.div(published, axis=0).median(),
-        }
-        print(
-            f"\n{name} (µHz)\n{table.assign(published=published).round(3).to_string()}"
-        )
-        print(pd.DataFrame(summary).round(2).to_string())
-
-
-if __name__ == "__main__":
-    main()
+    rows = [["Estimator", "νmax agrees", "Δν agrees", "Median difference, νmax / Δν"]]
+    for method in ESTIMATORS:
+        agreeing, medians = [], []
+        for name, tolerance in TOLERANCES.items():
+            published = stars[f"{name}_uHz"]
+            off = (found[name, method] - published).abs()
+            allowed = np.maximum(tolerance * published, 2 * stars[f"{name}_err"])
+            agreeing.append((off <= allowed).sum())
+            medians.append(f"{(off / published).median():.1%}")
+        missing = found["numax", method].isna().sum()
+        is_useless = missing > len(stars) / 2
+        cell = f"no value for {missing} files" if is_useless else " / ".join(medians)
+        rows.append([method, *agreeing, cell])
+    return {"seismic-estimators": rows}

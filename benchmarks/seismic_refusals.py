@@ -6,64 +6,28 @@ factor of 1.6 or more. The non-giants are simulated. It takes about five minutes
 """
 
 import os
-import sys
 from pathlib import Path
 
-import astropy.units as u
 import numpy as np
 import pandas as pd
 
-from astrosift import OutOfRangeError, Source, classify
+from astrosift import Source, SourceError, classify, seismology
 from astrosift.datasets import NON_GIANTS, simulate_non_giant
-from astrosift.plugins.steps.seismic import (
-    CleanLightCurve,
-    MeasureOscillations,
-    PowerSpectrum,
-    typical_dnu,
-)
+from scripts._semi_synthetic import Excerpt, light_curve, quiet_sectors, read_stars
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
-from _semi_synthetic import Excerpt, light_curve, quiet_sectors, read_stars
-
-STARS_OF_EACH_KIND = {1470: 5, 365: 10, 82: 30, 27: 100}  # by length in days
+LENGTHS = {"4 years": 1470, "1 year": 365, "82 days": 82, "27 days": 27}
+STARS_OF_EACH_KIND = {1470: 5, 365: 10, 82: 30, 27: 100}
 BLENDS = 100
 
 
-def spectrum_of(curve):
-    return PowerSpectrum()(CleanLightCurve()(curve))
-
-
-def measured(spectrum):
-    """Return νmax, Δν and their errors, with NaN for what was not given."""
+def measured(data, **given):
+    """Return νmax, its error and Δν, with NaN for what was not given."""
     try:
-        values = MeasureOscillations()(spectrum).measured
-    except OutOfRangeError as error:
+        values = seismology.measure_oscillations(data, **given).measured
+    except SourceError as error:
         values = error.measured
-    names = "numax", "dnu", "numax_err", "dnu_err"
-    return [u.Quantity(values.get(name, np.nan)).value for name in names]
-
-
-def share(flags):
-    return 100 * np.mean(flags)
-
-
-def non_giants(days, count):
-    rng = np.random.default_rng(days)
-    blind, claimed = [], []
-    for kind in np.repeat(NON_GIANTS, count):
-        spectrum = spectrum_of(simulate_non_giant(kind, duration=days, seed=rng))
-        blind.append(measured(spectrum))
-        # The hardest case: a file without units, and plausible values from the user.
-        numax = np.exp(rng.uniform(np.log(10), np.log(230)))
-        bare = spectrum.replace(power=spectrum.power.value)
-        claimed.append(measured(bare.with_given(numax=numax, dnu=typical_dnu(numax))))
-    blind, claimed = np.isfinite(blind), np.isfinite(claimed)
-    return {
-        "νmax given": share(blind[:, 0]),
-        "Δν given": share(blind[:, 1]),
-        "νmax given, with false values and no units": share(claimed[:, 0]),
-        "(number of stars)": len(blind),
-    }
+    names = "numax", "numax_err", "dnu"
+    return {name: values[name].value if name in values else np.nan for name in names}
 
 
 def observed(star, days, sectors=None):
@@ -72,19 +36,13 @@ def observed(star, days, sectors=None):
 
 
 def giants(stars, days, sectors=None):
-    curves = (observed(star, days, sectors) for star in stars.itertuples())
-    found = np.array([measured(spectrum_of(curve)) for curve in curves])
-    off = np.abs(found[:, :2] / stars[["numax_syd", "dnu_syd"]].to_numpy() - 1)
-    numax, dnu = (column[np.isfinite(column)] for column in off.T)
-    return {
-        "νmax given": share(np.isfinite(found[:, 0])),
-        "νmax within 10%": share(numax < 0.1),
-        "νmax within 4%": share(numax < 0.04),
-        "Δν given": share(np.isfinite(found[:, 1])),
-        "Δν within 3%": share(dnu < 0.03),
-        "Δν within 1.5%": share(dnu < 0.015),
-        "(number of stars)": len(found),
-    }
+    rows = [measured(observed(star, days, sectors)) for star in stars.itertuples()]
+    found, shares = pd.DataFrame(rows, stars.index), {}
+    for name, symbol, limits in ("numax", "νmax", (10, 4)), ("dnu", "Δν", (3, 1.5)):
+        off = 100 * (found[name] / stars[f"{name}_syd"] - 1).abs().dropna()
+        shares[f"Giants that get {symbol}"] = found[name].notna()
+        shares |= {f"Of those, within {limit}%": off < limit for limit in limits}
+    return shares
 
 
 def blends(stars, days):
@@ -100,34 +58,42 @@ def blends(stars, days):
             sources.append(Source(f"{len(sources)}", data=blend, meta={"teff": 4750}))
     results = classify("red-giant", sources, offline=True)
     return {
-        "νmax given": share(~np.ma.getmaskarray(results["numax"])),
-        "Δν given": share(~np.ma.getmaskarray(results["dnu"])),
-        "class given": share(results["status"] == "ok"),
+        "Blends that get νmax": ~np.ma.getmaskarray(results["numax"]),
+        "Blends that get a class": results["status"] == "ok",
     }
 
 
-def show(title, columns):
-    print(f"\n{title}\n{pd.DataFrame(columns).round(1).to_string()}", flush=True)
-
-
-def main():
-    lengths = {f"{days} d": days for days in STARS_OF_EACH_KIND}
-    if data := os.environ.get("ASTROSIFT_TEST_DATA"):
-        stars = read_stars(Path(data), "test")
-        columns = {name: giants(stars, days) for name, days in lengths.items()}
-        columns["27 d, TESS"] = giants(stars, 27, quiet_sectors(Path(data), "test"))
-        show("Semi-synthetic giants, no values given (%)", columns)
-        show(
-            "Blends (%)", {name: blends(stars, days) for name, days in lengths.items()}
+def non_giants(days):
+    rng, blind, claimed = np.random.default_rng(days), [], []
+    for kind in np.repeat(NON_GIANTS, STARS_OF_EACH_KIND[days]):
+        curve = simulate_non_giant(kind, duration=days, seed=rng)
+        spectrum = seismology.power_spectrum(seismology.clean_light_curve(curve))
+        blind.append(measured(spectrum)["numax"])
+        # The hardest case: a file without units, and plausible values from the user.
+        numax = np.exp(rng.uniform(np.log(10), np.log(230)))
+        bare = spectrum.replace(power=spectrum.power.value)
+        claimed.append(
+            measured(bare, numax=numax, dnu=seismology.typical_dnu(numax))["numax"]
         )
-    show(
-        "Simulated non-giants (%)",
-        {
-            name: non_giants(days, STARS_OF_EACH_KIND[days])
-            for name, days in lengths.items()
-        },
-    )
+    return {
+        "Non-giants that get νmax": np.isfinite(blind),
+        "The same, with false values": np.isfinite(claimed),
+    }
 
 
-if __name__ == "__main__":
-    main()
+def tables():
+    data = Path(os.environ["ASTROSIFT_TEST_DATA"])
+    stars = read_stars(data, "test")
+    columns = {
+        title: giants(stars, days) | blends(stars, days) | non_giants(days)
+        for title, days in LENGTHS.items()
+    }
+    columns["27 days, TESS"] = giants(stars, 27, quiet_sectors(data, "test"))
+    rows = [["Per cent", *columns]]
+    for name in columns["27 days"]:
+        flags = [column.get(name) for column in columns.values()]
+        cells = [
+            "" if one is None else f"{round(100 * np.mean(one), 1):g}" for one in flags
+        ]
+        rows.append([name, *cells])
+    return {"seismic-lengths": rows}
