@@ -48,6 +48,8 @@ def blanks(header: Header, pixels: np.ndarray) -> np.ndarray:
     That is ``BLANK``; or the least or greatest value, if it is a usual one such as -999;
     or the least, if it is repeated and lies further below the sky than noise can.
     """
+    if header.get("BITPIX") == 8:  # every byte of a picture is a colour
+        return pixels
     low, high = np.fmin.reduce(pixels, axis=None), np.fmax.reduce(pixels, axis=None)
     fills = [one for one in {low, high} if _PLACEHOLDER.fullmatch(f"{one:.7g}")]
     sample = pixels.ravel()[:: pixels.size // 10_000 | 1]

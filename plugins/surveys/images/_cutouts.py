@@ -110,16 +110,16 @@ class CutoutSurvey(Survey):
         return image
 
     def cost(self, source: Source) -> tuple[float, float]:
-        if source.coord is None:  # it may lie anywhere
-            return self.download_cost(None, self._field(source.size))
-        if not self.covers(coord := source.coord.icrs):
-            return 0, 0
-        return self.download_cost(coord, self._field(source.size))
+        coord = None if source.coord is None else source.coord.icrs
+        is_asked = not source.has_data if coord is None else self.covers(coord)
+        return (
+            self.download_cost(coord, self._field(source.size)) if is_asked else (0, 0)
+        )
 
     def download_cost(
         self, coord: SkyCoord | None, field: u.Quantity
     ) -> tuple[float, float]:
-        """Return the requests and bytes that `download` would take."""
+        """Return the requests and bytes that `download` would take, here or anywhere."""
         return 1, 0
 
     def known_answers(self) -> Iterable[KnownAnswer]:
@@ -172,7 +172,7 @@ def _nebula_in(image: ImageResource) -> dict[str, Any]:
     for name, band in small.bands.items():
         noise = np.median(abs(band[3:] - band[:-3])) / 0.954 or np.nan
         signal[name] = (ndimage.median_filter(band, 9) - np.median(band)) / noise
-    light = signal.get("Ha", np.mean(list(signal.values()), axis=0))
+    light: Any = signal.get("Ha", np.mean(list(signal.values()), axis=0))
     # The widest patch, since a star may be brighter.
     patches, _ = ndimage.label(light > max(3, np.percentile(light, 99) / 4))
     widest = patches == np.bincount(patches[patches > 0], minlength=1).argmax()
@@ -215,9 +215,7 @@ def download_bands(
 
     def named(band: str) -> ImageResource:
         image = download(band)
-        if image.is_picture:
-            return image
-        return image.rename(band)
+        return image if image.is_picture else image.rename(band)
 
     with ThreadPoolExecutor() as pool:
         return ImageResource.combine(pool.map(named, bands))

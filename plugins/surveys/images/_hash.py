@@ -31,7 +31,8 @@ from ._local import read_file
 
 log = logging.getLogger(__name__)
 
-NO_SIZE = 99999
+# A missing position is written 999.99999, and a missing size 99999.9.
+GREATEST = {"ra": ("deg", 360), "dec": ("deg", 90), "size": ("arcsec", 99998)}
 MORPHOLOGIES = list("ERBIAS")
 STATUSES = """T L P c s X N q test o ooun a b k e r star cir Cl* CGb CV* WD* EmO HII iISM
 RNe agb agb? Be* Be? Em* ?Em* G G? HH HH? SNR SR? Sy* Sy? Y*O Y*? ev ev?""".split()  # noqa: SIM905
@@ -103,14 +104,13 @@ def known_answers() -> list[KnownAnswer]:
             "morphology": "mainClass" in table.colnames,
         }
 
-    expected = {
-        "name": "NGC 6853",
-        "label": "T",
-        "size": (450, 500),
+    expected = {"name": "NGC 6853", "label": "T", "size": (450, 500)}
+    whole = {
+        "true nebulae": (2500, np.inf),
+        "unknown statuses": "none",
         "morphology": True,
     }
-    expected |= {"true nebulae": (2500, np.inf), "unknown statuses": "none"}
-    return [KnownAnswer("V/163, and its object 501", ask, expected)]
+    return [KnownAnswer("V/163, and its object 501", ask, expected | whole)]
 
 
 def resolved_hash_catalog() -> Table:
@@ -202,11 +202,7 @@ def _parse(body: bytes) -> Table:
     table = Table({name: rows[name].to_numpy(str) for name in rows})
     table["name"] = names.str.strip().to_numpy(str)
     table.meta["unknown statuses"] = ", ".join(map(repr, odd))
-    for name, unit, most in (
-        ("ra", "deg", 360),
-        ("dec", "deg", 90),
-        ("size", "arcsec", NO_SIZE - 1),
-    ):
+    for name, (unit, most) in GREATEST.items():
         values = pd.to_numeric(rows[name], errors="coerce").to_numpy(float)
         table[name] = MaskedColumn(values, mask=~(abs(values) <= most), unit=unit)
     return table

@@ -193,7 +193,8 @@ def _tidied(image: ImageResource) -> ImageResource:
 
 def _read_families(files: list[Path]) -> list[Images]:
     """Read files, keeping together those whose names differ only in the band."""
-    families, allowed = defaultdict(list), _decoding.MAX_PIXELS
+    families: dict[Any, list] = defaultdict(list)
+    allowed = _decoding.MAX_PIXELS
     for path in dict.fromkeys(files):
         images = read_file(path, allowed)
         allowed -= sum(band.size for image in images for band in image.bands.values())

@@ -12,10 +12,8 @@ from . import _names
 
 Images = list[ImageResource]
 
-
-def as_image(data: Any) -> ImageResource | None:
-    """Return data as one image, on their own grid, or `None` if they are not one."""
-    return ImageResource.combine(images) if (images := from_memory(data)) else None
+# Filter wheels write H for Hα, and SHS plates name the glass, which is R's.
+_MISTAKEN_FOR = {"Ha": "H", "SR": "r"}
 
 
 def from_memory(data: Any) -> Images:
@@ -66,11 +64,7 @@ def with_usual_names(image: ImageResource, named: str | None = None) -> ImageRes
         return image.rename(*"grizy")
     names = [_names.band_of_filter(name) or name for name in image.bands]
     if named and names != [named]:
-        # Filter wheels write H for Hα, and SHS plates name the glass, which is R's.
-        is_vague = names[0] not in _names.BANDS or (*names, named) in (
-            ("H", "Ha"),
-            ("r", "SR"),
-        )
+        is_vague = names[0] not in _names.BANDS or _MISTAKEN_FOR.get(named) == names[0]
         names = [named] if is_vague else names
         for said in image.named_bands:
             image = image.with_note(
