@@ -50,7 +50,9 @@ class MatchedBands:
     star_count: int = 0
 
 
-def match_bands(image: Any, *, spare: float = 0) -> MatchedBands:
+def match_bands(
+    image: Any, *, target: Point | None = None, spare: float = 0, aperture: float = 1.5
+) -> MatchedBands:
     """Register the bands on the first one's stars, and blur all to the worst seeing.
 
     A band may be shifted or turned by any amount. The blurring kernels come from the
@@ -60,8 +62,13 @@ def match_bands(image: Any, *, spare: float = 0) -> MatchedBands:
     Parameters
     ----------
     image : `~astrosift.ImageResource`, or an object that converts to one
+    target : tuple of float, optional
+        The target's pixel (x, y), if it is not the image's own ``centre``.
     spare : float, optional
-        Nothing within this many pixels of the target is taken for a star.
+        Nothing within this many pixels of it is taken for a star.
+    aperture : float, optional
+        The radius in which the stars' light is compared, in their FWHM, up to 3. The
+        default cancels their cores; a wider one suits the fluxes of extended objects.
 
     Examples
     --------
@@ -70,7 +77,7 @@ def match_bands(image: Any, *, spare: float = 0) -> MatchedBands:
     >>> difference = matched.image["Ha"] - matched.scales["r"] * matched.image["r"]
     """
     image = ImageResource.from_object(image)
-    names, centre = list(image.bands), image.centre
+    names, centre = list(image.bands), target or image.centre
     seeings = [measure_seeing(band, centre) for band in image.bands.values()]
     image, _ = registered(image, seeings)
     widths = {k: one.fwhm for k, one in zip(names, seeings, strict=True) if one}
@@ -90,15 +97,17 @@ def match_bands(image: Any, *, spare: float = 0) -> MatchedBands:
     psfs = sample.taper * _median_star(stars / fluxes[..., None, None], weights**2)
     worst = np.argmin((psfs**2).sum(axis=(1, 2)))
     planes = list(image.bands.values())
+    # The usual damping would smooth stars 2 pixels wide, and change their scale by 6%.
+    damping = 1e-2 * min(min(widths.values()) / 3, 1) ** 8
     for number in set(range(len(planes))) - {worst}:
         # The kernel also takes up what is left of a shift between the bands.
         kernel = make_wiener_kernel(
-            psfs[number], psfs[worst], regularization=1e-2, penalty="laplacian"
+            psfs[number], psfs[worst], regularization=damping, penalty="laplacian"
         )
         planes[number] = _blurred(planes[number], kernel)
     image = image.with_data(planes)
 
-    fluxes = sample.flux(sample.cut(image), 1.5)
+    fluxes = sample.flux(sample.cut(image), aperture)
     ratios = fluxes[0] / fluxes
     scales = _median_star(ratios, weights)
     count = weights.sum() ** 2 / np.sum(weights**2)
@@ -172,6 +181,8 @@ def _motion(
     by_chance = len(ours) * len(there) * np.pi * tolerance**2 / area
     best, turn, shift = FALSE_ALARM, 1 + 0j, 0j
     for assumed, (turns, shifts) in enumerate(suggestions):
+        if best < FALSE_ALARM**3:
+            break
         counts = (nearest(turns[:, None] * ours + shifts[:, None]) < tree.n).sum(axis=1)
         if (found := counts.max(initial=0) - assumed) > 0:
             chance = len(counts) * special.gammainc(found, by_chance)
