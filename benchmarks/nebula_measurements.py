@@ -1,6 +1,6 @@
-"""Check diameters and fluxes on simulated nebulae in real fields, and against OpenNGC.
+"""Check sizes and fluxes on simulated nebulae in real fields, and against OpenNGC.
 
-Needs ASTROSIFT_TEST_DATA. Run with ``injection`` or ``openngc``.
+Needs ASTROSIFT_TEST_DATA. Name ``injection``, ``awkward`` or ``openngc`` to run only that.
 """
 
 import argparse
@@ -11,14 +11,15 @@ from pathlib import Path
 import astropy.units as u
 import numpy as np
 from astropy.coordinates import SkyCoord
-from astropy.stats import sigma_clipped_stats
+from astropy.stats import SigmaClip, sigma_clipped_stats
 from astropy.table import Table
+from photutils.aperture import ApertureStats, EllipticalAnnulus, EllipticalAperture
 from scipy import ndimage
 
-from astrosift import ImageResource, NoDataError
-from astrosift.plugins.steps.images import MeasureNebula
+from astrosift import ImageResource, NoDataError, imaging
 from astrosift.plugins.surveys.images import read_image
 
+DATA = Path(os.environ.get("ASTROSIFT_TEST_DATA", ""))
 SIDE = 200
 ROWS, COLUMNS = np.mgrid[:SIDE, :SIDE] - (SIDE - 1) / 2
 SHAPES = "disk", "ring", "bipolar", "gaussian"
@@ -26,15 +27,15 @@ AWKWARD_SHAPES = "lopsided", "halo", "exponential"
 # Each field's file, and the FWHM of its stars in pixels.
 FIELDS = {
     "Pan-STARRS r": ("nebulae/survey-fits/ps1/galaxy_ps1_r.fits", 5.2),
-    "NOT continuum": ("nebulae/pn-fits/ou5/nordic-ou5-cont-coadd-regrid.fits", 6.5),
-    "2MASS J": ("archives/irsa/2mass_atlas_84.479_-69.168.fits.gz", 2.7),
+    "Ou 5, continuum": ("nebulae/pn-fits/ou5/nordic-ou5-cont-coadd-regrid.fits", 6.5),
+    "2MASS J, 30 Doradus": ("archives/irsa/2mass_atlas_84.479_-69.168.fits.gz", 2.7),
     "WISE W1": ("nebulae/pn-fits/ic4642/wise_id1061_b1_ww1.fits", 6.0),
     "WISE W3": ("nebulae/pn-fits/ic4642/wise_id1061_b1_ww3.fits", 7.0),
 }
 
 
-def read_field(data, name):
-    plane = read_image(data / FIELDS[name][0]).data[0]
+def read_field(name):
+    plane = read_image(DATA / FIELDS[name][0]).data[0]
     if name.startswith("Pan-STARRS"):
         # A galaxy fills this cutout, so its strip of clear sky is mirrored to size.
         return np.pad(plane[:35], [(0, 400), (0, 200)], "symmetric")
@@ -72,124 +73,188 @@ def make_nebula(shape, radius, fwhm, angle):
     return light, np.ptp(steps[ndimage.map_coordinates(light, axis, order=1) > 0.1])
 
 
-def inject(data, shapes, peak, repeats, seed):
-    """Yield, for each nebula, the measured diameter and flux over the true ones."""
-    rng = np.random.default_rng(seed)
-    for name, (_, fwhm) in FIELDS.items():
-        field = read_field(data, name)
-        for shape, radius, _ in itertools.product(shapes, [15, 30], range(repeats)):
-            sky = patch_of(field, rng)
-            light, length = make_nebula(shape, radius, fwhm, rng.uniform(0, np.pi))
-            light *= peak * sigma_clipped_stats(sky[np.isfinite(sky)])[2]
-            image = ImageResource({"x": sky + light}, pixel_scale=1 * u.arcsec)
-            found = measure(image)
-            sizes = [
-                found.get(k, np.nan) / length for k in ("diameter", "diameter_err")
-            ]
-            sums = [
-                found.get(k, np.nan) / light.sum() for k in ("flux_x", "flux_x_err")
-            ]
-            yield name, shape, radius, *sizes, *sums
-
-
 def measure(image):
     try:
-        measured = MeasureNebula()(image).measured
+        columns = imaging.measure_nebula(image).columns()
     except NoDataError:
         return {}
-    return {name: getattr(value, "value", value) for name, value in measured.items()}
+    return {name: getattr(value, "value", value) for name, value in columns.items()}
 
 
-def summary(ratios, errors):
-    given = np.isfinite(ratios)
-    wrong = abs(ratios[given] - 1)
-    shares = given.mean(), np.mean(wrong < 0.1), np.mean(wrong < 2 * errors[given])
-    return np.median(ratios[given]), np.median(wrong), *shares
+def plain_aperture(plane, length, width, angle):
+    """Return the flux in an ellipse 1.3 times the true outline, less the sky around it."""
+    centre, a, b = [(SIDE - 1) / 2] * 2, 0.65 * length, 0.65 * width
+    aperture = EllipticalAperture(centre, a, b, theta=angle)
+    ring = EllipticalAnnulus(centre, a, 1.6 * a, 1.6 * b, theta=angle)
+    sky = ApertureStats(plane, ring, sigma_clip=SigmaClip()).median
+    return ApertureStats(plane - sky, aperture).sum
 
 
-def injection(data, options):
-    names = "field", "shape", "radius", "diameter", "diameter_err", "flux", "flux_err"
-    shapes = AWKWARD_SHAPES if options.awkward else SHAPES
-    rows = list(inject(data, shapes, options.peak, options.repeats, options.seed))
-    trials = Table(rows=rows, names=names)
-    groups = {name: trials[trials["field"] == name] for name in FIELDS}
-    groups |= {name: trials[trials["shape"] == name] for name in shapes}
-    groups["all"] = trials
-    table = Table(
-        rows=[
-            (what, name, len(part), *summary(part[what].data, part[f"{what}_err"].data))
-            for what in ("diameter", "flux")
-            for name, part in groups.items()
-        ],
-        names="what,group,n,ratio,median error,given,within 10%,within 2 σ".split(","),  # noqa: SIM905
-    )
-    table.round(3)
-    table.pprint_all()
-    rng = np.random.default_rng(options.seed)
-    fields = [read_field(data, name) for name in FIELDS]
-    blanks = [
-        patch_of(field, rng) for field in fields for _ in range(4 * options.repeats)
+def width_of(light, angle):
+    """Return the extent of the contour at a tenth, across the major axis."""
+    fine = ndimage.zoom(light, 4, order=1, grid_mode=True, mode="nearest")
+    y, x = np.nonzero(fine > 0.1)
+    return (np.ptp(y * np.cos(angle) - x * np.sin(angle)) + 0.5) / 4
+
+
+def inject(shapes, repeats, options):
+    """Return how far each measurement is off, and its error. Sizes and sums are shares."""
+    rng, rows = np.random.default_rng(options.seed), []
+    wcs = ImageResource.sky_grid(SkyCoord(0, 0, unit="deg"), 1 * u.arcsec, (SIDE, SIDE))
+    for name, (_, fwhm) in FIELDS.items():
+        field = read_field(name)
+        for shape, radius, _ in itertools.product(shapes, [15, 30], range(repeats)):
+            sky, angle = patch_of(field, rng), rng.uniform(0, np.pi)
+            light, length = make_nebula(shape, radius, fwhm, angle)
+            width = width_of(light, angle)
+            light *= options.peak * sigma_clipped_stats(sky[np.isfinite(sky)])[2]
+            image = ImageResource({"x": sky + light}, wcs=wcs)
+            found, row = measure(image), {"field": name, "shape": shape}
+            for key, truth, unit in [
+                ("diameter", length, length),
+                ("flux_x", light.sum(), light.sum()),
+                ("axis_ratio", width / length, 1),
+                ("position_angle", np.degrees(angle) - 90, 1),
+            ]:
+                row[key] = (found.get(key, np.nan) - truth) / unit
+                row[f"{key}_err"] = found.get(f"{key}_err", np.nan) / unit
+            row["position_angle"] = (row["position_angle"] + 90) % 180 - 90
+            if shapes == SHAPES:
+                starless = imaging.subtract_stars(image, spare=0).starless
+                for key, one in ("plain", image), ("starless", starless):
+                    row[key] = (
+                        plain_aperture(one["x"], length, width, angle) / light.sum() - 1
+                    )
+            rows.append(row)
+    return Table(rows)
+
+
+def close(misses):
+    return f"{np.sum(abs(misses) < 0.1)} of {np.isfinite(misses).sum()}"
+
+
+def covered(trials, key):
+    return np.sum(abs(trials[key]) < 2 * trials[f"{key}_err"]), np.isfinite(
+        trials[key]
+    ).sum()
+
+
+def injection(options):
+    trials = inject(SHAPES, options.repeats, options)
+    groups = {name: trials[trials["field"] == name] for name in FIELDS} | {
+        "All": trials
+    }
+    keys = "diameter", "flux_x", "plain", "starless"
+    by_field = [
+        ["Field", "Diameter", "Flux", "Plain aperture", "Plain, stars subtracted"]
     ]
-    sized = ["diameter_pixels" in measure(ImageResource({"x": one})) for one in blanks]
-    print(f"With nothing injected, {sum(sized)} of {len(sized)} places get a size.")
-    return trials
+    by_field += [
+        [name, *(close(part[k]) for k in keys)] for name, part in groups.items()
+    ]
+    errors = [["Measurement", "Given", "Median miss", "Within two errors"]]
+    for title, key, style in [
+        ("Diameter", "diameter", "{:.1%}"),
+        ("Flux", "flux_x", "{:.1%}"),
+        ("Axis ratio", "axis_ratio", "{:.3f}"),
+        ("Position angle", "position_angle", "{:.1f}°"),
+    ]:
+        within, given = covered(trials, key)
+        miss = style.format(np.nanmedian(abs(trials[key].data)))
+        errors.append(
+            [title, f"{given} of {len(trials)}", miss, f"{within / given:.0%}"]
+        )
+    rng = np.random.default_rng(options.seed)
+    blanks = [
+        patch_of(field, rng)
+        for field in map(read_field, FIELDS)
+        for _ in range(2 * options.repeats)
+    ]
+    sized = sum("diameter_pixels" in measure({"x": one}) for one in blanks)
+    errors.append(
+        ["A size where nothing was added", f"{sized} of {len(blanks)}", "", ""]
+    )
+    return {"nebula-injection": by_field, "nebula-errors": errors}
 
 
-def openngc(data, options):
-    folder = data / "nebulae/dss2-ngc"
+def awkward(options):
+    trials = inject(AWKWARD_SHAPES, 1, options)
+    titles = (
+        "A lopsided shell",
+        "A disk in a halo, 8% as bright",
+        "An exponential, as in a galaxy",
+    )
+    rows = [
+        [
+            "Shape",
+            "Diameter, median miss",
+            "Flux, median miss",
+            "Fluxes within two errors",
+        ]
+    ]
+    for title, shape in zip(titles, AWKWARD_SHAPES, strict=True):
+        part = trials[trials["shape"] == shape]
+        misses = (
+            f"{np.nanmedian(abs(part[k].data)):.0%}" for k in ("diameter", "flux_x")
+        )
+        rows.append([title, *misses, "{} of {}".format(*covered(part, "flux_x"))])
+    return {"nebula-awkward": rows}
+
+
+def openngc(options):
+    folder = DATA / "nebulae/dss2-ngc"
     labels = Table.read(folder / "labels.csv")
     labels = labels[
         (labels["offset_arcsec"] < 10) & np.isin(labels["label"], ["pn", "star"])
     ]
     pictures = (read_image(folder / file) for file in labels["file"])
     found = [measure(one.replace(pixel_scale=2.4 * u.arcsec)) for one in pictures]
-    for name in "diameter", "diameter_err":
-        labels[name] = [one.get(name, np.nan) for one in found]
-    is_odd = np.array([int(name[3:7]) % 2 == 1 for name in labels["name"]])
-    for title, half in ("Even", ~is_odd), ("Odd", is_odd):
-        print(f"{title} NGC numbers:")
-        compare(labels[half])
-    faint = Table.read(folder.with_name("dss2-faint") / "labels.csv")
+    sizes, errors = (
+        np.array([one.get(k, np.nan) for one in found])
+        for k in ("diameter", "diameter_err")
+    )
+    listed, is_nebula = (
+        np.array(60 * labels["major_arcmin"].filled(np.nan)),
+        labels["label"] == "pn",
+    )
+    rows = [["Objects", "Given a size", "Ours over OpenNGC's", "Within two errors"]]
+    for title, low, high in [
+        ("Nebulae under 30″", 0, 30),
+        ("Nebulae of 30″ to 60″", 30, 60),
+        ("Nebulae over 60″", 60, 540),
+    ]:
+        chosen = is_nebula & (listed >= low) & (listed < high)
+        given = chosen & np.isfinite(sizes)
+        rows.append([title, f"{given.sum()} of {chosen.sum()}", "", ""])
+        if given.any():
+            spread = np.percentile((sizes / listed)[given], [50, 0, 100])
+            agreed = np.sum((abs(sizes - listed) < 2 * errors)[given])
+            rows[-1][2:] = "{:.2f} ({:.2f} to {:.2f})".format(*spread), agreed
+    stars = sizes[~is_nebula]
+    rows.append(
+        [
+            "NGC objects that are stars",
+            f"{np.isfinite(stars).sum()} of {len(stars)}",
+            "",
+            "",
+        ]
+    )
+    faint = Table.read((folder := folder.with_name("dss2-faint")) / "labels.csv")
     places = SkyCoord(faint["ra"], faint["dec"], unit="deg")
-    sized = [
-        "diameter"
-        in measure(
-            read_image(folder.with_name("dss2-faint") / path).replace(coord=place)
-        )
+    sized = sum(
+        "diameter" in measure(read_image(folder / path).replace(coord=place))
         for path, place in zip(faint["path"], places, strict=True)
-    ]
-    print(f"{sum(sized)} of {len(sized)} starlike or invisible nebulae get a size.")
-    return labels
+    )
+    rows.append(["Starlike or invisible nebulae", f"{sized} of {len(faint)}", "", ""])
+    return {"nebula-openngc": rows}
 
 
-def compare(labels):
-    stars, nebulae = (labels[labels["label"] == kind] for kind in ("star", "pn"))
-    sized = stars["name"][np.isfinite(stars["diameter"])]
-    print(f"  {len(sized)} of {len(stars)} stars get a size.", *sized)
-    listed = np.array(60 * nebulae["major_arcmin"].filled(np.nan))
-    misses = abs(nebulae["diameter"] - listed) / nebulae["diameter_err"]
-    print(f"  {(misses < 2).sum()} of {np.isfinite(misses).sum()} agree within 2 σ.")
-    for low, high in [*itertools.pairwise([0, 15, 30, 60, 540]), (0, 540)]:
-        chosen = (listed >= low) & (listed < high)
-        ratios = np.array(nebulae["diameter"] / listed)[chosen]
-        given = ratios[np.isfinite(ratios)]
-        spread = np.percentile(given, [0, 50, 100]).round(2) if given.size else ""
-        print(
-            f"  {low} to {high} arcsec: {len(given)} of {len(ratios)}, ratio {spread}"
-        )
-
-
-def main():
+def tables():
+    tests = {one.__name__: one for one in (injection, awkward, openngc)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("test", choices=["injection", "openngc"])
+    parser.add_argument("test", nargs="?", choices=tests)
     parser.add_argument("--peak", type=float, default=5, help="in σ per pixel")
-    parser.add_argument("--awkward", action="store_true", help="inject other shapes")
-    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--seed", type=int, default=2020)
     options = parser.parse_args()
-    run = injection if options.test == "injection" else openngc
-    run(Path(os.environ["ASTROSIFT_TEST_DATA"]), options)
-
-
-if __name__ == "__main__":
-    main()
+    chosen = [tests[options.test]] if options.test else tests.values()
+    return {key: rows for test in chosen for key, rows in test(options).items()}

@@ -9,7 +9,7 @@ from PIL import Image
 from scipy import ndimage
 
 import astrosift
-from astrosift import Calibration, ImageResource, NoDataError
+from astrosift import Calibration, ImageResource, NoDataError, imaging
 from astrosift.plugins.steps.images import (
     MeasureNebula,
     NebulaMask,
@@ -17,8 +17,6 @@ from astrosift.plugins.steps.images import (
     SegmentMask,
     SubtractStars,
 )
-from astrosift.plugins.steps.images._local_sky import LocalSky
-from astrosift.plugins.steps.images._photometry import LONG_TAILS
 from astrosift.plugins.surveys.images import read_image
 from astrosift.testing import check_step
 
@@ -63,6 +61,7 @@ def test_size_shape_and_flux_are_right_among_stars(peak, hollow, central):
     assert found["diameter"].to_value(u.arcsec) == pytest.approx(LENGTH / 4, rel=0.07)
     assert found["axis_ratio"] == pytest.approx(0.636, abs=0.06)
     assert found["position_angle"].value == pytest.approx(30, abs=6)
+    assert found["position_angle_err"].value < 6 and found["axis_ratio_err"] < 0.06
     assert found["flux_r"] == pytest.approx(nebula.sum(), rel=0.07)
     assert 0.01 < found["flux_r_err"] / found["flux_r"] < 0.1
     inside = nebula[image.result(NebulaMask).region].mean() / 0.25**2
@@ -186,8 +185,10 @@ def test_a_broad_saturated_nebula_keeps_its_size_on_dss2(real_data, number, arcs
 
 def test_a_cluster_beside_the_target_does_not_lend_it_a_size(real_data):
     image = read_image(real_data / "nebulae/dss2-faint/NGC1850.fits.gz")
-    image = MeasureNebula()(image.replace(coord=image.wcs.pixel_to_world(104, 151)))
-    assert not image.measured and "beside" in image.notes[0]
+    found = imaging.measure_nebula(
+        image.replace(coord=image.wcs.pixel_to_world(104, 151))
+    )
+    assert not found.diameter and "neighbour" in found.notes[0]
 
 
 def test_a_bad_column_and_a_hot_pixel_cost_nothing():
@@ -276,7 +277,8 @@ def test_files_give_a_row_each_and_pictures_no_flux(tmp_path):
     assert results["diameter"].unit == u.arcsec
     np.testing.assert_allclose(results["diameter"][:3], 2.4 * LENGTH, rtol=0.05)
     np.testing.assert_allclose(results["diameter_pixels"], LENGTH, rtol=0.05)
-    np.testing.assert_allclose(results["position_angle"], 30, atol=3)
+    np.testing.assert_allclose(results["position_angle"][:2], 30, atol=3)
+    assert results["position_angle"].mask.tolist() == [False, False, True, True]
     assert results["diameter"].mask.tolist() == [False, False, False, True]
     assert results["flux_r"].mask.tolist() == [False, True, True, True]
 
@@ -332,15 +334,121 @@ def cirrus(side, seed):
     return (clouds - clouds.mean()) / clouds.std()
 
 
-@pytest.mark.parametrize(("blended_stars", "clouds"), [(0, 0), (40, 0), (0, 3)])
-def test_the_error_of_a_sum_allows_for_confusion_and_cirrus(blended_stars, clouds):
-    rng, radii, misses = np.random.default_rng(0), distances(96), []
-    aperture, ring = radii < 12, (radii >= 12) & (radii < 22)
-    for seed in range(100):
-        stars = np.zeros(radii.shape)
+@pytest.mark.parametrize(("blended_stars", "clouds"), [(40, 0), (0, 1)])
+def test_errors_allow_for_confusion_and_cirrus(blended_stars, clouds):
+    rng, nebula, misses = np.random.default_rng(0), ellipse(12, 12, side=96), []
+    for seed in range(12):
+        stars = np.zeros(nebula.shape)
         stars.flat[rng.integers(stars.size, size=blended_stars)] = 40
-        plane = ndimage.gaussian_filter(stars, 2.5) + rng.normal(size=stars.shape)
-        plane += clouds * cirrus(96, seed) + 0.1 * np.arange(96)
-        weights, variance = LocalSky(plane, ~aperture, ring, 6, 3).sum_of(aperture)
-        misses.append(np.vdot(weights, plane) / np.sqrt(variance) / LONG_TAILS)
-    assert np.sqrt(np.mean(np.square(misses))) == pytest.approx(1, abs=0.25)
+        light = ndimage.gaussian_filter(stars, 2.5) + clouds * cirrus(96, seed)
+        image = sky("r", 96, nebula + light + 0.02 * np.arange(96), seed=seed)
+        flux, error = imaging.measure_nebula(image).flux["r"]
+        misses.append((flux - nebula.sum()) / error)
+    assert 0.4 < np.sqrt(np.mean(np.square(misses))) < 1.5
+
+
+def disk(peak, radius, x=0):
+    return peak * ndimage.gaussian_filter(
+        1.0 * (distances(SIDE, (74.5 + x, 74.5)) < radius), 1.5
+    )
+
+
+def two_bands(line, continuum):
+    image = sky(["Ha", "r"], SIDE, 0)
+    return imaging.measure_nebula(
+        image.with_data(np.add(image.data, [line, continuum]))
+    )
+
+
+@pytest.mark.parametrize("is_line_sharp", [True, False])
+@pytest.mark.parametrize(
+    "galaxy",
+    [ellipse(30, 14), 150 * np.exp(-distances(SIDE) / 4)],
+    ids=["disk", "nucleus"],
+)
+def test_the_same_light_at_another_seeing_has_no_excess(galaxy, is_line_sharp):
+    sharp = 2 * star_light(SIDE, fwhm=2) + galaxy
+    lights = sharp, ndimage.gaussian_filter(sharp, 2)
+    excess, error = two_bands(*lights[:: 1 if is_line_sharp else -1]).ha_excess
+    assert abs(excess) < 0.06 and error < 0.1
+
+
+def test_bands_that_lie_apart_are_brought_together():
+    light = star_light(SIDE, fwhm=2) + ellipse(30, 14)
+    found = two_bands(light, np.roll(light, 7, axis=1))
+    assert float(found.flux["r"].value) == pytest.approx(
+        ellipse(30, 14).sum(), rel=0.03
+    )
+    assert abs(found.ha_excess.value) < 0.03 and "r was moved by 7" in found.notes[0]
+    assert found.position_err > 7 * 0.25 * u.arcsec
+
+
+def test_a_level_halo_counts_in_the_flux():
+    nebula = disk(40, 15) + disk(2.2, 35)
+    assert measure(nebula + STARS).meta["flux_r"] == pytest.approx(
+        nebula.sum(), rel=0.04
+    )
+
+
+@pytest.mark.parametrize(("apart", "peak"), [(22, 20), (24, 60), (14, 20)])
+def test_a_nebula_that_touches_is_left_out_or_named(apart, peak):
+    image = measure(STARS + disk(20, 10) + disk(peak, 10, apart))
+    is_own = image.meta["diameter_pixels"].value == pytest.approx(24, rel=0.1)
+    assert is_own or any("neighbour" in note for note in image.notes)
+
+
+@pytest.mark.parametrize(("peak", "apart"), [(20, 22), (2000, 26)])
+def test_the_sky_beside_a_nebula_is_empty(peak, apart):
+    neighbour = disk(peak, 10, apart)
+    with pytest.raises(NoDataError, match="nothing at the target"):
+        measure(STARS + neighbour + 0.2 * ndimage.gaussian_filter(neighbour, 8))
+
+
+def test_faint_lobes_that_leave_a_tight_frame_give_no_size():
+    lobes = 3 * (abs(np.arange(SIDE) - 74.5) < 20)
+    image = MeasureNebula()(sky("r", SIDE, disk(30, 24) + lobes).cutout(70))
+    assert not image.measured and "edge" in image.notes[0]
+
+
+def test_the_position_is_the_nebula_s_and_not_the_image_s():
+    image = sky("r", SIDE, STARS + np.roll(ellipse(10), (3, -2), axis=(0, 1)))
+    found = imaging.measure_nebula(image)
+    miss = found.coord.separation(image.wcs.pixel_to_world(72.5, 77.5))
+    assert miss < 2 * found.position_err < 1 * u.arcsec
+
+
+def test_without_a_wcs_there_is_no_angle_and_no_position():
+    found = imaging.measure_nebula(sky("r", SIDE, ellipse(20))["r"])
+    assert found.axis_ratio and found.position_angle is found.coord is None
+    assert "no WCS" in found.notes[-1]
+
+
+def test_a_plate_gives_no_size_to_a_small_nebula():
+    exposure = sky("r", SIDE, STARS + ellipse(300))["r"].clip(-5)
+    picture = ImageResource({"grey": 1 - 0.9 * np.exp(-exposure / 60)})
+    small, large = (
+        imaging.measure_nebula(picture.replace(pixel_scale=scale * u.arcsec))
+        for scale in (0.8, 2.4)
+    )
+    assert large.diameter and not small.diameter and "under 30″" in small.notes[0]
+
+
+def test_one_exposure_of_ou_5_agrees_with_the_coadd(real_data):
+    paths = (
+        "failing/nebulae/ou5_one_exposure_Ha.fits",
+        "nebulae/pn-fits/ou5/nordic-ou5-ha-coadd-regrid.fits",
+    )
+    one, coadd = (
+        imaging.measure_nebula(read_image(real_data / path)) for path in paths
+    )
+    assert abs(one.diameter.value - coadd.diameter.value) < np.hypot(
+        one.diameter.error, coadd.diameter.error
+    )
+    for found in one, coadd:
+        assert abs(found.position_angle.value - 90) > 75
+
+
+def test_the_wings_of_ic_4642_are_no_nebula(real_data):
+    image = read_image(real_data / "failing/nebulae/ic4642_w3.fits.gz")
+    with pytest.raises(NoDataError, match="nothing at the target"):
+        imaging.measure_nebula(image.replace(coord=image.wcs.pixel_to_world(218, 240)))

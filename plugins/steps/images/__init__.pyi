@@ -1,10 +1,10 @@
-from ._measure import MeasureNebula as MeasureNebula
-from ._nebula import NebulaMeasurements as NebulaMeasurements
 from ._steps import ColourComposite as ColourComposite
 from ._steps import ContiguityMask as ContiguityMask
 from ._steps import Crop as Crop
 from ._steps import FieldStars as FieldStars
+from ._steps import MeasureNebula as MeasureNebula
 from ._steps import NebulaMask as NebulaMask
+from ._steps import NebulaMeasurements as NebulaMeasurements
 from ._steps import Plain as Plain
 from ._steps import Quotient as Quotient
 from ._steps import RemoveStars as RemoveStars

@@ -11,6 +11,7 @@ import numpy as np
 from astrosift import ImageResource, Step, imaging
 from astrosift.imaging import FieldStars as FieldStars
 from astrosift.imaging import NebulaMask as NebulaMask
+from astrosift.imaging import NebulaMeasurements as NebulaMeasurements
 from astrosift.imaging import disk_median as disk_median
 
 Length: TypeAlias = float | u.Quantity
@@ -237,3 +238,53 @@ class SegmentMask(_Mask):
 
     def _mask(self, image: Any) -> imaging.NebulaMask:
         return imaging.segment_mask(image, **vars(self))
+
+
+@dataclass(frozen=True)
+class MeasureNebula(_ImageStep):
+    """Report the target's position, size and fluxes; see `~astrosift.imaging.measure_nebula`.
+
+    The pixels are returned unchanged, with a `NebulaMeasurements` and a `NebulaMask`.
+    """
+
+    reports: ClassVar = {
+        "ra": "deg",
+        "dec": "deg",
+        "position_err": "arcsec",
+        "diameter": "arcsec",
+        "diameter_err": "arcsec",
+        "diameter_pixels": "pix",
+        "diameter_band": str,
+        "axis_ratio": "",
+        "axis_ratio_err": "",
+        "position_angle": "deg",
+        "position_angle_err": "deg",
+        "ha_excess": "",
+        "ha_excess_err": "",
+        "flux_*_unit": str,
+        "flux_*": "",
+        "surface_brightness_*": "",
+        "ratio_*": "",
+    }
+    descriptions: ClassVar = {
+        "ra": "Right ascension (ICRS) of the middle of the outline",
+        "dec": "Declination (ICRS) of the middle of the outline",
+        "position_err": "Standard error of the measured position, apart from the WCS's",
+        "diameter": "Major axis of the contour at a tenth of the peak",
+        "diameter_pixels": "Major axis of the outline in the image's pixels",
+        "diameter_band": "Band in which the outline was traced",
+        "axis_ratio": "Minor axis of the outline over its major axis",
+        "position_angle": "Direction of the major axis, from north through east",
+        "ha_excess": "Share of the light in the H-alpha filter that is not continuum",
+        "flux_*_unit": "Unit of the flux in the band {}",
+        "flux_*": "Flux in the band {}, without stars",
+        "surface_brightness_*": "Mean flux per square arcsecond inside the outline in {}",
+        "ratio_*": "Flux ratio {}, over that of the typical field star",
+    }
+
+    def apply(self, image: ImageResource) -> ImageResource:
+        found = imaging.measure_nebula(image)
+        image = image.with_meta(**found.columns()).replace(
+            notes=(*image.notes, *found.notes)
+        )
+        return image.with_result(found).with_result(found.mask)

@@ -6,6 +6,8 @@ from ._matching import continuum_of as continuum_of
 from ._matching import match_bands as match_bands
 from ._matching import quotient as quotient
 from ._median import disk_median as disk_median
+from ._nebula import NebulaMeasurements as NebulaMeasurements
+from ._nebula import measure_nebula as measure_nebula
 from ._pictures import colour_composite as colour_composite
 from ._pictures import crop as crop
 from ._pictures import plain_picture as plain_picture
