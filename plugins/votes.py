@@ -45,7 +45,7 @@ class Mean(Vote):
         for name, limit in self.settings[view].get("only_in_favour_above", {}).items():
             if values.get(name, np.nan) > limit and answer.argmax() < len(answer) - 1:
                 reason = (
-                    f"{view} suggests {self.classes[answer.argmax()]}, which does not "
+                    f"{view} suggests {self.classes[int(answer.argmax())]}, which does not "
                     f"count where the {name} is over {limit:g} {units.get(name, '')}"
                 )
                 return OutOfRangeError(reason.rstrip(), cause="cannot_rule_out")

@@ -69,24 +69,20 @@ def analyse(
 ) -> Table:
     """Return the results, and write them and their report if asked."""
     add_match = matcher(analysis.recipe, known, offline=runner.offline)
-    gallery = Gallery(analysis.recipe.classes if analysis.model else [])
-    collected = Results(layout_of(analysis), files.long_tables, files.keeps_metadata)
+    classes = analysis.recipe.classes if analysis.model else []
+    gallery = Gallery(classes) if files.report else None
+    into = Results(layout_of(analysis), files.long_tables, files.keeps_metadata)
     with files.journal(sources, "analyse", identity(analysis)) as journal:
         results = analyse_sources(
-            analysis,
-            sources,
-            runner,
-            journal,
-            gallery if files.report else None,
-            into=collected,
+            analysis, sources, runner, journal, gallery, into=into
         )
         add_match(results)
         add_own_columns(results, sources)
         files.write_table(journal, results)
         for name, path in files.long_tables.items():
-            long_table = collected.long_table(name, about(analysis))
+            long_table = into.long_table(name, about(analysis))
             journal.publish(path, functools.partial(write_table, long_table))
-        if files.report:
+        if files.report and gallery:
             from .._report.pages import write_results_report
 
             write = functools.partial(write_results_report, results, analysis, gallery)

@@ -45,15 +45,15 @@ class _Meta:
 
     def __get__(self, resource: Resource | None, kind: type) -> Mapping[str, Any]:
         if resource is None:
-            return None  # type: ignore[return-value]  # the field's default
+            return ()  # type: ignore[return-value]  # a default that cannot change
         given = {
             name + GIVEN if name in resource.reported else name: value
             for name, value in resource.given.items()
         }
         return MappingProxyType(given | resource.measured | vars(resource)["meta"])
 
-    def __set__(self, resource: Resource, values: Mapping[str, Any] | None) -> None:
-        vars(resource)["meta"] = dict(values or {})
+    def __set__(self, resource: Resource, values: Mapping[str, Any]) -> None:
+        vars(resource)["meta"] = dict(values)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

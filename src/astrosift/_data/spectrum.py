@@ -88,7 +88,7 @@ class SpectrumResource(Resource):
         from lightkurve.periodogram import Periodogram, SNRPeriodogram
 
         kind = SNRPeriodogram if self.flattened else Periodogram
-        meta = dict(self.cards or {}) | self.meta
+        meta = {**(self.cards or {}), **self.meta}
         return kind(self.frequency, self.power, nyquist=self.nyquist, meta=meta)
 
     def draw(self, ax: Axes) -> None:

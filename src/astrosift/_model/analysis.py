@@ -68,7 +68,7 @@ class Analysis:
         self.pipeline = Pipeline(
             self.recipe, views, measuring=measuring, trained=bool(self.model)
         )
-        self._only_measuring: set[str] = set()
+        self._only_measuring = set(views).difference(fed) if measuring else set()
 
     def rows(self, outcomes: Sequence[Outcome]) -> list[Row]:
         """Return the results of sources that have been through `pipeline`."""
@@ -154,11 +154,9 @@ class Analysis:
         if stop:
             # To `measure`, a view that only measures is an answer too.
             is_measured = self._only_measuring.intersection(outcome.measured_views)
-            return (
-                row | {"status": "ok"}
-                if is_measured and stop.status != "failed"
-                else row
-            )
+            if is_measured and stop.status != "failed":
+                row["status"] = "ok"
+            return row
 
         row |= vote
         row["views"] = " ".join(name for name in self.vote.weights if name not in stops)
@@ -197,11 +195,9 @@ class Analysis:
             if findings.measured.keys() != before.measured.keys():
                 row["used"].append(f"steps {name}")
         row["notes"] = list(dict.fromkeys([*row["notes"], *findings.notes]))
-        return (
-            row
-            if findings.measured is measured
-            else row | cells_of(findings.measured, reports)
-        )
+        if findings.measured is not measured:
+            row |= cells_of(findings.measured, reports)
+        return row
 
 
 def _stop_unseen_bands(learned: Mapping[str, Sequence[str]], outcome: Outcome) -> None:

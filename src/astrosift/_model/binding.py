@@ -113,7 +113,7 @@ def _version(name: str) -> int:
     return 1 if is_parameter else getattr(step, "version", 1)
 
 
-def joined_training(summaries: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
+def joined_training(summaries: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     """Return one summary, given that of the model from which each voting view comes."""
     parts = {
         view: summary.get("parts", {}).get(view, summary)
@@ -147,9 +147,9 @@ def joined_training(summaries: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
 
 
 def joined_figures(
-    head: str, recipe: Recipe, trained: Iterable[str], rows: list[dict[str, Any]]
+    head: str, recipe: Recipe, trained: Iterable[str], rows: Iterable[Mapping[str, Any]]
 ) -> list[dict[str, Any]]:
     """Return the rows of a model's figures that describe one of its trained heads."""
     is_only_view = recipe.views.keys() & trained == {head}
     scopes = (MODEL, head) if is_only_view else (head,)
-    return [row | {"scope": head} for row in rows if row["scope"] in scopes]
+    return [{**row, "scope": head} for row in rows if row["scope"] in scopes]

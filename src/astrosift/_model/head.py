@@ -24,7 +24,7 @@ def answer(
     probabilities = np.zeros((len(X), len(classes)))
     known = [classes.index(name) for name in classifier.classes_]
     probabilities[:, known], screened = classifier.predict_and_screen(X)
-    stops = list(map(_refusal, screened, np.isfinite(probabilities).all(axis=1)))
+    stops = list(map(_refusal, screened, np.isfinite(probabilities.sum(axis=1))))
     probabilities[np.array(list(map(bool, stops)), bool)] = np.nan
     return probabilities, stops
 

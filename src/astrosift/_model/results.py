@@ -135,71 +135,56 @@ class Results:
             )
         self._layout = {k: v for k, v in (layout | _WHERE).items() if k not in offered}
         self._says_once, self._count = says_once, 0
-        self._rows: list[dict[str, Any]] = []
-        self._cells: dict[str, Any] = {}
+        self._cells = {
+            name: self._blank(name) for name in self._layout if "*" not in name
+        }
+        self._met = set(self._cells)
         self._texts: dict[Any, Any] = {}  # most text repeats, so each is kept once
         self._used: set[str] = set()
 
     def add(self, source: Source, row: dict[str, Any]) -> None:
         """Take a source's row."""
-        self._used.update(row.pop("used"))
+        self._used.update(row["used"])
         for name, parts in self._long.items():
             parts += [(source.name, row[name])] if name in row else []
-        self._rows.append(row | _where(source) | {"notes": tuple(row["notes"])})
-        if len(self._rows) == 1000:
-            self._store()
+        row = row | _where(source) | {"notes": tuple(row["notes"])}
+        for name in [name for name in row if name not in self._met]:
+            self._met.add(name)
+            if family := declared_as(name, self._layout):
+                self._cells[name] = self._blank(family[0])
+        for name, cells in self._cells.items():
+            if type(cells) is array:
+                cells.append(row.get(name, np.nan))
+            else:
+                cells.append(self._texts.setdefault(cell := row.get(name, ""), cell))
+        self._count += 1
 
-    def _store(self) -> None:
-        rows, self._rows = self._rows, []
-        filled = dict.fromkeys(itertools.chain.from_iterable(rows))
-        named = (name for name in self._layout if "*" not in name)
-        for name in dict.fromkeys([*named, *self._cells, *filled]):
-            if not (found := declared_as(name, self._layout)):
-                continue
-            is_number = isinstance(self._layout[found[0]][0], str)
-            blank = array("d", [np.nan]) if is_number else [""]
-            cells = [row.get(name, blank[0]) for row in rows]
-            if name not in self._cells:
-                self._cells[name] = blank * self._count
-            self._cells[name].extend(
-                cells if is_number else map(self._texts.setdefault, cells, cells)
-            )
-        self._count += len(rows)
+    def _blank(self, name: str) -> Any:
+        is_number = isinstance(self._layout[name][0], str)
+        return (array("d", [np.nan]) if is_number else [""]) * self._count
 
     def table(self) -> Table:
         """Return the table. Its metadata name the stages that had a part in any row."""
-        self._store()
-        meta = {
-            kind: " ".join(sorted(one.split(" ", 1)[1] for one in used))
-            for kind, used in itertools.groupby(
-                sorted(self._used), lambda x: x.split()[0]
-            )
-        }
-        shared = self._shared_notes() if self._says_once else []
+        meta: dict[str, str] = {}
+        for stages, name in sorted(one.split(" ", 1) for one in self._used):
+            meta[stages] = f"{meta.get(stages, '')} {name}".lstrip()
+        if shared := self._shared_notes():
+            meta["notes"] = "; ".join(shared)
         self._write_notes(shared)
-        declared = {
-            name: declared_as(name, self._layout) or (name, ()) for name in self._cells
+        families = {
+            name: (declared_as(name, self._layout) or [name])[0] for name in self._cells
         }
-        order = list(self._layout)
-        columns = {}
-        for name in sorted(declared, key=lambda name: order.index(declared[name][0])):
-            kind, cells = self._layout[declared[name][0]][0], self._cells.pop(name)
+        order, columns = list(self._layout), {}
+        for name in sorted(families, key=lambda name: order.index(families[name])):
+            kind, cells = self._layout[families[name]][0], self._cells.pop(name)
             if isinstance(kind, str):
-                column = np.ma.array(cells, float, mask=np.isnan(cells))
-                is_empty = column.mask.all()
+                column: np.ndarray = np.ma.array(cells, float, mask=np.isnan(cells))
             else:
-                column, is_empty = (
-                    np.array(list(map(kind, cells)), kind),
-                    not any(cells),
-                )
-            if name not in _WHERE or not is_empty:
+                column = np.array(list(map(kind, cells)), kind)
+            if name not in _WHERE or any(cell == cell != "" for cell in cells):
                 columns[name] = column
         # Units and formats come last, because a new table would check them a second time.
-        table = Table(
-            columns,
-            copy=False,
-            meta=meta | ({"notes": "; ".join(shared)} if shared else {}),
-        )
+        table = Table(columns, copy=False, meta=meta)
         describe(table, self._layout)
         return table
 
@@ -225,7 +210,7 @@ class Results:
         """Return the notes that hold for the whole run: those of every answered row."""
         rows = zip(self._cells["notes"], self._cells["status"], strict=True)
         answered = [notes for notes, status in rows if status == "ok"]
-        if len(answered) < FEWEST_TO_SHARE:
+        if not self._says_once or len(answered) < FEWEST_TO_SHARE:
             return []
         common = set(answered[0]).intersection(*set(answered)) - {TRAINED_ON}
         return [note for note in answered[0] if note in common]
@@ -233,22 +218,18 @@ class Results:
     def _write_notes(self, shared: list[str]) -> None:
         """Turn each row's notes into text, and point out one object's several files."""
         cells = self._cells
-        texts = {
-            notes: "; ".join(note for note in notes if note not in shared)
-            for notes in set(cells["notes"])
-        }
-        cells["notes"] = [texts[notes] for notes in cells["notes"]]
-        files = list(zip(cells.get("identifier", ()), cells["path"], strict=False))
-        counts = Counter(known for known, path in set(files) if known and path)
-        for row, (known, path) in enumerate(files):
+        objects = list(
+            zip(cells.get("identifier", [""] * self._count), cells["path"], strict=True)
+        )
+        counts = Counter(known for known, path in set(objects) if known and path)
+        for row, (known, path) in enumerate(objects):
+            notes = [note for note in cells["notes"][row] if note not in shared]
             if path and counts[known] > 1:
-                note = (
+                notes.append(
                     f"{counts[known]} rows are of {known}: to join them, list their "
                     f"files in one path of a catalogue, separated by {PATH_SEPARATOR}"
                 )
-                cells["notes"][row] = "; ".join(
-                    filter(None, [cells["notes"][row], note])
-                )
+            cells["notes"][row] = self._texts.setdefault(text := "; ".join(notes), text)
 
 
 def describe(table: Table, layout: Layout) -> None:

@@ -14,6 +14,7 @@ from .._base.config import conf
 from .._base.exceptions import AstrosiftError
 from .._base.files import atomic_path, check_output, partial_folder
 from .._data.source import Source
+from .._input.sources import Sources
 from .._registry.registry import registry
 from .pipeline import Pipeline
 
@@ -88,8 +89,12 @@ def open_journal(
                 "PRAGMA journal_mode = WAL;"
                 "CREATE TABLE IF NOT EXISTS work (key TEXT PRIMARY KEY, value BLOB);"
             )
-            run = digest(purpose, [one.name for one in sources])
-            journal = Journal(folder, database, run)
+            names = (
+                sources.names
+                if isinstance(sources, Sources)
+                else [one.name for one in sources]
+            )
+            journal = Journal(folder, database, digest(purpose, names))
             journal.is_temporary = is_temporary
             try:
                 yield journal

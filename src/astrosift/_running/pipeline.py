@@ -70,7 +70,7 @@ class Pipeline:
                 )
 
         steps = self.steps.values()
-        reporters = [*self.surveys.values(), *steps]
+        reporters: list[Survey | Step] = [*self.surveys.values(), *steps]
         self.uses: dict[str, Any] = {k: v for one in steps for k, v in one.uses.items()}
         self.reports: dict[str, Any] = {
             name: unit for one in reporters for name, unit in one.reports.items()

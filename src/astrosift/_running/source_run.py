@@ -76,7 +76,8 @@ class Trail(NamedTuple):
     @property
     def measured(self) -> dict[str, Any]:
         """The latest value of everything that was measured on the way."""
-        stages = *self.resources, *filter(None, [self.error]), *self.measurements
+        stop = [self.error] if self.error else []
+        stages: list[Any] = [*self.resources, *stop, *self.measurements]
         return {name: value for one in stages for name, value in one.measured.items()}
 
 
@@ -155,9 +156,9 @@ class SourceRun:
         trails = self.trails if copy is None else self._follow(pipeline.views, copy)
         outcome = Outcome(given=self._given, notes=list(self._notes))
         for view, trail in trails.items():
-            fault = trail.resources and attempt(
-                f"the view '{view}'", self._add, view, trail, outcome
-            )
+            fault = None
+            if trail.resources:
+                fault = attempt(f"the view '{view}'", self._add, view, trail, outcome)
             if error := trail.error or fault:
                 outcome.stops[view] = Stop.of(error)
         for name in POSITION:
@@ -271,9 +272,7 @@ class SourceRun:
         if isinstance(found, SourceError):
             return found
         found = found._sorted(
-            lambda name: (
-                name in found.reported or bool(declared_as(name, survey.reports))
-            )
+            lambda k: k in found.reported or bool(declared_as(k, survey.reports))
         )
         return found.with_given(**self._given) if self._given else found
 
