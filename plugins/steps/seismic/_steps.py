@@ -45,8 +45,8 @@ class CleanLightCurve(Step):
     remove_sawtooth: bool = True
 
     def __post_init__(self) -> None:
-        trend = u.Quantity(self.trend_days, u.day)
-        cadence = u.Quantity(self.cadence_minutes, u.min)
+        trend = u.Quantity(self.trend_days, u.day).value
+        cadence = u.Quantity(self.cadence_minutes, u.min).value
         if not (trend > 0 and self.clip_sigma > 0 and cadence >= 0):
             raise ValueError("The trend, the clip and the cadence must be positive.")
 

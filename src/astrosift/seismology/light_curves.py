@@ -11,6 +11,7 @@ from astrosift import LightCurveResource, NoDataError, OutOfRangeError
 
 from .noise import (
     QUIET_DAYS,
+    block_means,
     burst_weights,
     jitter_ratio,
     local_scatter,
@@ -263,8 +264,9 @@ def _detrended(
 ) -> LightCurveResource:
     """Return the flux in ppm about its trend, without outliers."""
     time, piece = curve.time.value, _pieces(curve)
-    level = np.bincount(piece, curve.flux.value) / np.bincount(piece)
-    scale = 1e6 / np.where(level > 0, level, 1)[piece]
+    bounds = np.searchsorted(piece, np.arange(piece[-1] + 2))
+    level = block_means(curve.flux.value.astype(float), bounds)
+    scale = np.repeat(1e6 / np.where(level > 0, level, 1), np.diff(bounds))
     flux = curve.flux.value * scale - 1e6
 
     leeway = jitter_ratio(time, flux, piece) if by_parts else None
@@ -304,13 +306,16 @@ def _running_line(
     reach = 4 * NODES_PER_SIGMA
     window = np.exp(-0.5 * (np.arange(-reach, reach + 1) / NODES_PER_SIGMA) ** 2)
     terms = np.ones_like(x), x, flux, x * x, x * flux
+    totals = np.zeros((len(terms), node[-1] + 2))
+    totals[:, node[starts]] = [np.add.reduceat(term, starts) for term in terms]
     nodes = np.arange(node[-1] + 2)
 
     def line(kept: np.ndarray) -> np.ndarray:
-        sums = np.zeros((len(terms), nodes.size))
-        for row, term in zip(sums, terms, strict=True):
-            summed = term if kept.all() else term * kept
-            row[node[starts]] = np.add.reduceat(summed, starts)
+        lost = np.flatnonzero(~kept)
+        sums = totals - [
+            np.bincount(node[lost], one[lost], nodes.size) for one in terms
+        ]
+        sums *= sums[0] > 0  # so that an empty node holds no rounding error
         total, *others = (np.convolve(one, window)[reach:-reach] for one in sums)
         mean_x, mean_flux, square, product = others / (total + 1e-30)
         slope = (product - mean_x * mean_flux) / (np.abs(square - mean_x**2) + 0.1)
@@ -387,10 +392,9 @@ def _weighed(curve: LightCurveResource) -> LightCurveResource:
     cadence = _usual_step(time)
     weight = burst_weights(time, flux, piece, cadence)
     kept = weight > 0
-    weight[kept] *= noise_weights(
-        time[kept], (flux * weight)[kept], piece[kept], cadence
-    )
-    if (weight[kept] < LEAST_WEIGHT).any():
+    by_noise = noise_weights(time[kept], (flux * weight)[kept], piece[kept], cadence)
+    weight[kept] *= by_noise
+    if by_noise.min() < LEAST_WEIGHT:
         # The ends of a noisy part stand out only once the rest of it has gone.
         kept = weight >= LEAST_WEIGHT
         weight[kept] *= burst_weights(time[kept], flux[kept], piece[kept], cadence)

@@ -56,7 +56,7 @@ def star_frequency(
 ) -> float | None:
     """Return roughly where the star's power lies, in µHz: near νmax, for a giant."""
     bounds = _blocks(time, piece, ORBIT_DAYS)
-    jitter = _means(np.abs(np.diff(flux, append=flux[-1])), bounds)
+    jitter = block_means(np.abs(np.diff(flux, append=flux[-1])), bounds)
     order = np.argsort(jitter)
     order = order[np.diff(bounds)[order] > 100][:10]
     if not order.size:
@@ -115,12 +115,14 @@ def noise_weights(
         time, piece, max(BLOCK_BINS / bins_per_point * cadence, SHORTEST_BLOCK)
     )
     fast, slow = (running_mean(flux, int(period * x / 4)) for x in (1 / BAND, BAND))
-    powers, points = _means((fast - slow) ** 2, bounds), np.diff(bounds)
+    powers, points = block_means((fast - slow) ** 2, bounds), np.diff(bounds)
     limit = np.exp(SIGNIFICANCE / np.sqrt(points * bins_per_point + 1))
 
     # Low power alone may mean that a pipeline filtered the star out. So the level is
     # the usual one among the blocks that also have about the least jitter.
-    jitter = _means(np.abs(np.diff(flux, 2, prepend=flux[0], append=flux[-1])), bounds)
+    jitter = block_means(
+        np.abs(np.diff(flux, 2, prepend=flux[0], append=flux[-1])), bounds
+    )
     enough = min(QUIET_DAYS / cadence, 0.4 * time.size)
     steady = jitter <= 1.4 * _level_reached(jitter, points, enough)
     level = _level_reached(powers[steady], points[steady], 0.45 * points[steady].sum())
@@ -142,7 +144,7 @@ def _level_reached(values: np.ndarray, points: np.ndarray, count: float) -> floa
 
 def _blocks(time: np.ndarray, piece: np.ndarray, days: float) -> np.ndarray:
     """Cut each piece into equal blocks of about so many days, and return their bounds."""
-    starts = np.append(0, np.flatnonzero(piece[1:] != piece[:-1]) + 1)
+    starts = np.unique(np.searchsorted(piece, np.arange(piece[-1] + 1)))
     ends = np.append(starts[1:], time.size)
     counts = np.maximum(np.rint((time[ends - 1] - time[starts]) / days), 1).astype(int)
     owner = np.repeat(np.arange(starts.size), counts)
@@ -151,7 +153,8 @@ def _blocks(time: np.ndarray, piece: np.ndarray, days: float) -> np.ndarray:
     return np.unique(np.append(cuts, time.size))
 
 
-def _means(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+def block_means(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """Return the mean in each block."""
     return np.add.reduceat(values, bounds[:-1]) / np.diff(bounds)
 
 

@@ -86,9 +86,9 @@ def power_spectrum(light_curve: Any, *, mend_gaps: bool = True) -> SpectrumResou
             cause="not_cleaned",
         )
     cadence, share = float(median(steps)), weight**2
-    duration = cadence * share.sum() ** 2 / np.sum(share**2)
-    flux = (flux - np.average(flux, weights=weight)) * weight
-    variance = np.sum(flux**2) / share.sum()
+    duration = cadence * share.sum() ** 2 / (share @ share)
+    flux = (flux - flux @ weight / weight.sum()) * weight
+    variance = flux @ flux / share.sum()
 
     span = time[-1] - time[0] + cadence
     if mend_gaps:

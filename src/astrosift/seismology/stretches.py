@@ -37,7 +37,7 @@ def find_eclipses(
     time: np.ndarray, flux: np.ndarray, piece: np.ndarray
 ) -> tuple[np.ndarray, Eclipses]:
     """Return which points are eclipsed: those in deep dips that last, and then recover."""
-    pieces = np.split(flux, np.flatnonzero(np.diff(piece)) + 1)
+    pieces = np.split(flux, np.searchsorted(piece, np.arange(1, piece[-1] + 1)))
     levels = np.array([median(one[:: one.size // 200 + 1]) for one in pieces])
     loss = 1 - flux / np.where(levels > 0, levels, np.inf)[piece]
     scatter = 1.4826 * median(np.abs(loss[:: loss.size // 2000 + 1]))
@@ -68,10 +68,11 @@ def find_filler(time: np.ndarray, flux: np.ndarray, cadence: float) -> np.ndarra
         return np.zeros(flux.size, bool)
     bend = np.abs(np.diff(bins, 2, prepend=bins[0], append=bins[-1]))
     is_straight = running_mean(bend, 5) < min(STRAIGHT, bend.mean() / 20)
-    filler = running_mean(is_straight, 5) > 0.01
-    if not filler.any() and np.diff(time).max() < 1:  # filling leaves no gap
+    if (filler := is_straight).any():
+        filler = running_mean(is_straight, 5) > 0.01
+    elif np.diff(time).max() < 1:  # filling leaves no gap
         filler = _noise(bins)
-    if np.count_nonzero(~filler) < LEAST_BLOCKS * BLOCK:
+    if not filler.any() or np.count_nonzero(~filler) < LEAST_BLOCKS * BLOCK:
         return np.zeros(flux.size, bool)
     return np.pad(np.repeat(filler, points), (0, flux.size % points), "edge")
 
