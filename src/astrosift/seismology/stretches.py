@@ -67,6 +67,7 @@ def find_filler(time: np.ndarray, flux: np.ndarray, cadence: float) -> np.ndarra
     if bins.size < (LEAST_BLOCKS + 1) * BLOCK:
         return np.zeros(flux.size, bool)
     bend = np.abs(np.diff(bins, 2, prepend=bins[0], append=bins[-1]))
+    bend /= np.abs(bins) + 1e-30  # sectors may lie at very different levels
     is_straight = running_mean(bend, 5) < min(STRAIGHT, bend.mean() / 20)
     if (filler := is_straight).any():
         filler = running_mean(is_straight, 5) > 0.01
