@@ -219,9 +219,11 @@ def _simbad(sources: Objects) -> Objects:
 def _ask_simbad(places: np.ndarray) -> bytes:
     from astroquery.simbad import SimbadClass
     from pyvo.dal import DALOverflowWarning, TAPService
-    from requests import Session
+    from requests import Response, Session
 
     session = Session()
+    replies: list[Response] = []
+    session.hooks["response"].append(lambda reply, **_: replies.append(reply))
     session.headers["User-Agent"] = SIMBAD.user_agent
     session.request = functools.partial(session.request, timeout=conf.timeout)  # type: ignore[method-assign]
 
@@ -233,7 +235,11 @@ def _ask_simbad(places: np.ndarray) -> bytes:
         # A reply that was cut short must not make anything new.
         warnings.simplefilter("error", DALOverflowWarning)
         centers = Table(places, names=["ra", "dec", "radius"])
-        found = Client().query_tap(QUERY, maxrec=MAX_ROWS, centers=centers)
+        try:
+            found = Client().query_tap(QUERY, maxrec=MAX_ROWS, centers=centers)
+        finally:  # the client hides the HTTP status, by which the archive is treated
+            for reply in replies:
+                reply.raise_for_status()
     rows = []
     columns = (
         found[k].tolist() for k in ("main_id", "otype", "ra", "dec", "galdim_majaxis")

@@ -4,21 +4,21 @@ from typing import Any
 
 import astropy.units as u
 import numpy as np
+from astropy.stats import mad_std
 from astropy.table import Table
 from scipy import ndimage
 
 from astrosift import ImageResource, NoDataError
 
 from ._matching import CONTINUA, continuum_of, match_bands
-from ._pixels import sky_and_noise
+from ._pixels import FWHM_PER_SIGMA, box_about, peaks, sky_and_noise
 from ._seeing import measure_seeing
-from .search_patches import Patch, contrast_at, find_patches
+from .search_patches import Patch, enlarged, find_patches
 from .search_starless import (
     Starless,
     binned,
     near_white,
     sample,
-    saturates,
     with_cores,
     without_stars,
 )
@@ -26,8 +26,9 @@ from .search_starless import (
 MAX_PIXELS = 16_000_000  # a larger plane is binned, which bounds the memory
 MIN_SIDE = 32
 ASSUMED_FWHM = 3.0  # pixels, for a picture whose stars were removed
-EXCESS_SNR = 4.5  # of a starlike emitter, once the continuum is subtracted
-COLOUR_ERROR = 0.25  # of the errors allowed for an ordinary subtracted star
+COLOUR_SCATTER = 0.05  # of a star's light, which its continuum does not cancel
+LEAST_EXCESS = 0.3  # over the starlight at or beside it; a nebula's is several
+WING_ERROR = 0.04  # of the starlight nearby: bands are matched in the core only
 
 _DESCRIPTIONS = {
     "x": "Column of the candidate's centre in the image, from 0",
@@ -106,9 +107,10 @@ def find_nebulae(image: Any, *, threshold: float = 6.0) -> Table:
     count = len(patches)
     for point in sorted(emitters, key=lambda point: -point.snr):
         # A knot of a nebula, or the same emitter in another line, is listed already.
-        if not covered[row := int(point.y), column := int(point.x)]:
+        near = box_about((point.y, point.x), 2 * field.fwhm, covered.shape)
+        if not covered[near].any():
             patches.append(point)
-            covered[max(row - 2, 0) : row + 3, max(column - 2, 0) : column + 3] = True
+            covered[int(point.y), int(point.x)] = True
     table = _table(image, patches, count, factor, list(pairs))
     table.meta["depth"] = _depth(image, list(pairs), noises, factor, threshold)
     table.meta["notes"] = notes
@@ -135,7 +137,11 @@ def _bands_to_search(image: ImageResource, notes: list[str]) -> dict[str, str | 
 
 def _seeing(plane: np.ndarray) -> float | None:
     seeing = measure_seeing(plane)
-    return seeing.fwhm if seeing and seeing.fwhm > 1 else None
+    if (
+        seeing and seeing.fwhm < 2
+    ):  # it may be that of hot pixels, which a median removes
+        seeing = measure_seeing(ndimage.median_filter(plane[:1500, :1500], 3))
+    return seeing.fwhm if seeing else None
 
 
 class _Field:
@@ -155,8 +161,16 @@ class _Field:
     def starless(self, image: ImageResource, band: str) -> Starless:
         plane, linear = self.plane(image, band), image.calibration_of(band).linear
         white = near_white(plane) if self.white is None else self.white
-        step = 0 if linear else float(np.nanmax(plane)) / 255
-        return without_stars(plane, self.fwhm, white, linear, step)
+        saturates = not linear or self.saturates(band)
+        return without_stars(
+            plane, self.fwhm, white, linear=linear, saturates=saturates
+        )
+
+    def saturates(self, band: str) -> bool:
+        """Return whether a band has a ceiling: pixels tie at it, or many stars reach it."""
+        raw, plane = self.image[band], self.plane(self.image, band)
+        ties = max(np.count_nonzero(one == np.nanmax(one)) for one in (raw, plane))
+        return ties > 1 or ndimage.label(near_white(plane))[1] >= 5
 
     def emitters(
         self, matched: ImageResource, scale: float, line_fwhm: float, threshold: float
@@ -164,48 +178,69 @@ class _Field:
         """Return the starlike sources that are far brighter in the line."""
         line, continuum = matched.bands
         on, off = (self.plane(matched, name) for name in (line, continuum))
-        weight = np.isfinite(on + off)
-        if saturates(near_white(off)):  # a clipped continuum looks like an excess
-            weight &= ~ndimage.maximum_filter(near_white(off, 0.3), 7)
-        off = np.nan_to_num(scale * (off - np.median(sample(off))))
-        excess = weight * np.nan_to_num(on - np.median(sample(on)) - off)
-        stars = COLOUR_ERROR * (
-            off - ndimage.grey_opening(off, 4 * round(self.fwhm) + 1)
-        )
+        is_usable = np.isfinite(on + off)
+        if self.saturates(continuum):  # a clipped continuum looks like an excess
+            is_usable &= ~ndimage.maximum_filter(near_white(off, 0.3), 7)
         # Matching has already smoothed a line that was sharper than its continuum.
-        width = max(line_fwhm / self.factor / 2.355, 0.8)
-        difference = Starless(excess, stars, np.float32(weight), 1e-30)
-        snr, is_peak, _ = contrast_at(width, difference)
+        lacking = max(2 * (line_fwhm / self.factor) ** 2 - self.fwhm**2, 1.2)
+        width = np.sqrt(lacking) / FWHM_PER_SIGMA
+        excess, stars = (
+            _above_sky(ndimage.gaussian_filter(np.nan_to_num(plane), width), self.fwhm)
+            for plane in (
+                (on - scale * off - np.median(sample(on - scale * off))) * is_usable,
+                scale * (off - np.median(sample(off))),
+            )
+        )
+        wings = ndimage.gaussian_filter(stars.clip(0), 3 * self.fwhm)
+        is_quiet = is_usable & (wings <= np.median(sample(wings)))
+        noise = mad_std(sample(np.where(is_quiet, excess, np.nan))) + 1e-30
+        doubt = np.maximum(COLOUR_SCATTER * stars, WING_ERROR * wings)
+        snr = excess / np.hypot(noise, doubt)
+        snr *= excess > LEAST_EXCESS * ndimage.maximum_filter(stars, 3)
+        # With one scale to try, less will do; but a larger frame gives noise more tries.
+        least = np.sqrt((threshold - 1) ** 2 + 2 * np.log(max(snr.size / 250_000, 1)))
+        spokes = np.exp(1j * np.pi * np.arange(32) / 32)
+        lines = self.fwhm * np.outer([-4, -2, 2, 4], spokes)
         found = []
-        for row, column in np.argwhere(is_peak & (snr > EXCESS_SNR)):
+        for row, column in peaks(
+            snr * ndimage.binary_erosion(is_usable, iterations=2), least
+        ):
+            at, height = complex(column, row) + lines, excess[row, column]
+            along = ndimage.map_coordinates(
+                excess, [at.imag, at.real], order=1, cval=height
+            )
+            is_on_trail = np.sum(along > height / 2.5, axis=0).max() > 2
             middle = (np.array([row, column]) + 0.5) * self.factor - 0.5
-            own, y, x = _point_source(self.image[line], middle, line_fwhm)
-            if own > threshold:
-                x, y = (np.array([x, y]) + 0.5) / self.factor - 0.5
+            place = _centroid(self.image[line], middle, line_fwhm)
+            if place is not None and not is_on_trail:
+                y, x = (place + 0.5) / self.factor - 0.5
                 found.append(Patch(x, y, self.fwhm, snr[row, column], 0))
         return found
 
 
-def _point_source(
-    plane: np.ndarray, middle: np.ndarray, fwhm: float
-) -> tuple[float, float, float]:
-    """Return the signal-to-noise ratio and (y, x) of a star; zero for a hot pixel."""
-    reach = round(5 * fwhm) + 3
-    low = (np.rint(middle).astype(int) - reach).clip(0)
-    stamp = plane[low[0] :, low[1] :][: 2 * reach + 1, : 2 * reach + 1]
-    sky = np.nanmedian(stamp)
-    noise = sky_and_noise(np.diff(stamp))[1] / 2**0.5
-    stamp = np.nan_to_num(stamp - sky, nan=np.nanmax(stamp) - sky)
-    offsets = np.indices(stamp.shape) + (low - middle)[:, None, None]
-    star = np.exp(-2.77 * (offsets**2).sum(axis=0) / fwhm**2)
-    light = (star * stamp).clip(0) + 1e-30
-    y, x = middle + 2 * (offsets * light).sum(axis=(1, 2)) / light.sum()
+def _above_sky(plane: np.ndarray, fwhm: float) -> np.ndarray:
+    """Subtract the median of a box some twenty stars wide."""
+    step = round(2 * fwhm)
+    sky = ndimage.median_filter(plane[::step, ::step], 9)
+    return plane - enlarged(sky, step, plane.shape)
+
+
+def _centroid(plane: np.ndarray, middle: np.ndarray, fwhm: float) -> np.ndarray | None:
+    """Return the (y, x) of the star near a place, or `None` if it is a hot pixel."""
+    box = box_about((middle[0], middle[1]), 3 * fwhm + 2, plane.shape)
+    stamp = plane[box] - np.nanmedian(plane[box])
+    stamp = np.nan_to_num(stamp, nan=np.nanmax(stamp))
+    offsets = np.mgrid[box] - middle[:, None, None]
+    star = np.exp(-(offsets**2).sum(axis=0) / 2 * (FWHM_PER_SIGMA / fwhm) ** 2)
     # A median wipes out what is narrower than a star.
-    wide, kept = (ndimage.median_filter(one, 3) for one in (stamp, star))
-    is_wide = (star * wide).sum() / (star * kept).sum() > 0.4 * light.sum() / (
-        star**2
-    ).sum()
-    return is_wide * (star * stamp).sum() / np.linalg.norm(star) / noise, y, x
+    kept, usual = (
+        np.sum(star * ndimage.median_filter(one, 3)) / np.sum(star * one)
+        for one in (stamp, star)
+    )
+    light = (star * stamp).clip(1e-30)
+    # Weighting by a star's shape halves an offset.
+    shift = 2 * (offsets * light).sum(axis=(1, 2)) / light.sum()
+    return middle + shift.clip(-fwhm / 2, fwhm / 2) if kept > 0.4 * usual else None
 
 
 def _less_continuum(on: Starless, off: Starless, scale: float) -> Starless:

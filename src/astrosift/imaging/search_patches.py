@@ -15,12 +15,14 @@ from skimage.measure import block_reduce
 from .search_starless import Starless, binned, sample
 
 # A scale is the standard deviation of a Gaussian that smooths the field.
-FIRST_SCALE = 1.2  # over the stars' FWHM
+FIRST_SCALE = 1.05  # over the stars' FWHM
 DIAMETER = 4  # of the disc that a scale suits best, in scales
 SURROUND = 3.5  # how far away the sky is taken, in scales
+CLUMPS = 0.7  # more signal-to-noise at the scales where faint stars clump by chance
 OUTLINE_SNR = 2.5
-STARLIGHT_ERROR = 0.2  # of the starlight that was subtracted from the same pixels
+STARLIGHT_ERROR = 0.15  # of the starlight that was subtracted from the same pixels
 RIDGE = 0.4  # the share of its contrast that a peak must have in every direction
+STREAK = 8  # the ratio of axes of a trail, or of a glowing edge
 OUTSKIRTS = 0.2  # of a patch's diameter: how far out a much weaker one is part of it
 
 
@@ -90,10 +92,11 @@ def _local_noise(scaled: np.ndarray, block: int) -> np.ndarray:
     """Return a low estimate of the noise in blocks, for mosaics and mottled skies."""
     size = abs(np.nan_to_num(scaled[::3, ::3]))
     blocks = 1.2 * block_reduce(size, block // 3, np.median)
-    return _enlarged(blocks, block // 3 * 3, scaled.shape)
+    return enlarged(blocks, block // 3 * 3, scaled.shape)
 
 
-def _enlarged(plane: np.ndarray, step: int, shape: tuple[int, ...]) -> np.ndarray:
+def enlarged(plane: np.ndarray, step: int, shape: tuple[int, ...]) -> np.ndarray:
+    """Return a binned plane on its original grid."""
     rows, columns = (
         (np.arange(side) // step).clip(max=own - 1)
         for side, own in zip(shape, plane.shape, strict=True)
@@ -125,7 +128,7 @@ def find_patches(
         for band, grid in enumerate(grids):
             snr, is_peak, noise = contrast_at(scale / step, grid)
             noises.setdefault(DIAMETER * scale, []).append(noise)
-            is_peak &= snr > threshold
+            is_peak &= snr > threshold + CLUMPS * (scale < 2 * fwhm)
             if is_peak.any():
                 labels, _ = ndimage.label(snr > OUTLINE_SNR)
                 taken |= np.isin(labels, labels[is_peak], kind="table")
@@ -134,7 +137,7 @@ def find_patches(
                 peaks.append(Patch(x, y, DIAMETER * scale, snr[row, column], band))
         if taken.any():
             taken = ndimage.maximum_filter(taken, 3)
-            covered |= _enlarged(taken, step, shape)
+            covered |= enlarged(taken, step, shape)
             for grid in grids:
                 grid.light[taken] = grid.weight[taken] = 0
         scale *= 2**0.5
@@ -154,8 +157,9 @@ def _joined(
     for label, own in members.items():
         box = boxes[label - 1]
         snr = np.linalg.norm([one.snr for one in own if one.band == own[0].band])
-        x, y, diameter = _extent(bands[own[0].band], box, labels[box] == label)
-        regions.append((Patch(x, y, diameter, float(snr), own[0].band), label, own))
+        x, y, minor, major = _extent(bands[own[0].band], box, labels[box] == label)
+        if major < STREAK * minor:
+            regions.append((Patch(x, y, major, float(snr), own[0].band), label, own))
 
     patches = []
     regions.sort(key=lambda region: region[0].snr)
@@ -186,8 +190,8 @@ def _stranger(patch: Patch, peaks: list[Patch]) -> list[Patch]:
 
 def _extent(
     band: Starless, box: tuple[slice, slice], inside: np.ndarray
-) -> tuple[float, float, float]:
-    """Return the middle (x, y) and major axis of a region's light above its rim."""
+) -> tuple[float, float, float, float]:
+    """Return the middle (x, y) and the axes of a region's light above its rim."""
     width = 2 * (max(inside.shape) // 20) + 1
     light, share = (
         ndimage.uniform_filter(band.weight[box] * plane, width)
@@ -202,5 +206,5 @@ def _extent(
     weights = np.sqrt(light[tuple(points.T)].clip(0)) + 1e-30
     y, x = np.average(points, axis=0, weights=weights)
     spread = np.cov(points.T, bias=True) + np.eye(2) / 12
-    major = 4 * np.sqrt(np.linalg.eigvalsh(spread)[-1])
-    return x + box[1].start, y + box[0].start, float(major)
+    minor, major = 4 * np.sqrt(np.linalg.eigvalsh(spread))
+    return x + box[1].start, y + box[0].start, minor, major

@@ -11,12 +11,14 @@ from astropy.stats import mad_std
 from scipy import ndimage
 
 STAR_SNR = 3.5  # fainter stars are left in, and count as noise
-WIDEST_STAR = 1.15  # its half-light ring, over the FWHM; the usual is 0.7
+WIDEST_STAR = 1.15  # its half-light ring, over the FWHM
 NEAR_WHITE = 0.7  # of the range from the sky to the brightest pixel
 # Powers of the radius. Scattered light falls as the square (King 1971, PASP 83, 199).
 WING_SLOPE, HALO_SLOPE = 3, 2
 TRUSTED = 5  # σ of subtracted starlight, at which a pixel has half of its weight
-FAINT, WIDEST_FAINT = 10, 0.6
+FAINT = 10  # σ, below which a peak's own width is too uncertain to use
+USUAL_STAR = 0.7  # its half-light ring over the FWHM, once smoothed
+SPIKES = 5  # how far they may reach, in radii of the saturated core
 NARROW = 2  # σ by which something no wider than a star may stand out
 
 RADII = np.float32([0, *(0.6 * 3 ** (np.arange(29) / 5))])  # five rings on is thrice
@@ -71,18 +73,13 @@ def near_white(plane: np.ndarray, share: float = NEAR_WHITE) -> np.ndarray:
     return plane - sky > share * (np.nanmax(plane) - sky)
 
 
-def saturates(white: np.ndarray) -> bool:
-    """Return whether so many stars share the top of the range that it is a ceiling."""
-    return ndimage.label(white)[1] >= 5
-
-
 def without_stars(
-    plane: np.ndarray, fwhm: float, white: np.ndarray, linear: bool, step: float
+    plane: np.ndarray, fwhm: float, white: np.ndarray, *, linear: bool, saturates: bool
 ) -> Starless:
     """Subtract each star's own radial profile, as far as a star can explain it.
 
     This needs no model of the point-spread function, so it works on stretched pictures
-    and saturated stars. ``step`` is the least difference of values that is recorded.
+    and saturated stars.
     """
     covered = np.isfinite(plane)
     share, smooth = (
@@ -92,17 +89,20 @@ def without_stars(
     smooth /= share.clip(1e-3)
     width = 2 * round(fwhm) + 1
     jumps = np.where(covered[width:], smooth[width:] - smooth[:-width], np.nan)
-    # The last term is for simulations without noise.
+    step = 0 if linear else np.nanmax(plane) / 255  # a picture's grey level
+    # The last terms are for simulations without noise.
     noise = max(mad_std(sample(jumps)) / 2**0.5, step, 1e-6 * smooth.max(), 1e-30)
     noise = float(noise)
 
-    ceiling = smooth.max() if not linear or saturates(white) else np.inf
+    ceiling = smooth.max() if saturates else np.inf
     light, starlight = smooth, np.zeros_like(smooth)
-    for is_first in True, False:  # the second time, for the companions of those stars
+    middles, radii = _white_patches(white)
+    for is_first in True, False:  # then again, for the companions of those stars
         allowed = ~white if is_first else starlight > TRUSTED * noise
         centres = _peaks(light, width, noise, allowed)
-        middles, cores = _white_patches(white & is_first)
-        centres, cores = np.append(middles, centres), np.pad(cores, (0, len(centres)))
+        cores = np.zeros(len(centres))
+        if is_first:
+            centres, cores = np.append(centres, middles), np.append(cores, radii)
         for part in _chunks(np.arange(len(centres)), RADII.size * _SPOKES.size):
             rings = _rings(light, centres[part])
             profiles = _star_profiles(rings, cores[part], fwhm, noise, ceiling, linear)
@@ -116,6 +116,10 @@ def without_stars(
     weight = covered / (1 + (starlight / (TRUSTED * noise)) ** 2)
     # What is still no wider than a star is a trail, a spike, a flaw or a blend.
     light = np.minimum(light, ndimage.grey_opening(light, width) + NARROW * noise)
+    # A bright star's spikes and ghosts are not round, so they add only to the doubt.
+    is_bright = radii > 3 * fwhm
+    spikes = 2 * noise * (SPIKES * radii[is_bright, None] > RADII)
+    _draw(starlight, middles[is_bright], spikes * (RADII[-1] > RADII))
     light -= _sky(light, weight)
     return Starless(light, starlight, weight, max(noise / 100, step / 2))
 
@@ -149,8 +153,9 @@ def _white_patches(white: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     labels, _ = ndimage.label(white)
     for label, box in enumerate(ndimage.find_objects(labels), 1):
         # The deepest part of a patch, unlike its centroid, ignores a bleed trail.
-        depth = ndimage.distance_transform_edt(np.pad(labels[box] == label, 1))
-        y, x = np.argwhere(depth > 0.9 * depth.max()).mean(axis=0) - 1
+        box = tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in box)
+        depth = ndimage.distance_transform_edt(labels[box] == label)
+        y, x = np.argwhere(depth > 0.9 * depth.max()).mean(axis=0)
         centres.append(complex(x + box[1].start, y + box[0].start))
         cores.append(depth.max())
     return np.complex64(centres), np.float32(cores)
@@ -159,6 +164,9 @@ def _white_patches(white: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _rings(smooth: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """Return the sorted values in rings around each centre: (stars, rings, spokes)."""
     points = centres[:, None, None] + RADII[:, None] * _SPOKES
+    is_off = np.minimum(points.real, points.imag) < 0
+    is_off |= (points.imag > len(smooth) - 1) | (points.real > smooth.shape[1] - 1)
+    points = np.where(is_off, np.roll(points, 8, axis=2), points)  # the opposite spoke
     rows, columns = (
         np.rint(part).astype(np.int32).clip(0, side - 1)
         for part, side in zip((points.imag, points.real), smooth.shape, strict=True)
@@ -196,9 +204,9 @@ def _star_profiles(
     is_star |= is_clipped & is_round & has_wings & (radius < 6 * cores)
 
     # A faint peak may be a knot or noise on a nebula, of which only a star's part goes.
-    is_faint = (height < FAINT * noise) & (radius > WIDEST_FAINT * fwhm)
-    radius[is_faint] = WIDEST_FAINT * fwhm
-    height[is_faint] = 2 * inside[is_faint, RADII.searchsorted(WIDEST_FAINT * fwhm) - 1]
+    is_faint = (height < FAINT * noise) & (radius > USUAL_STAR * fwhm)
+    radius[is_faint] = USUAL_STAR * fwhm
+    height[is_faint] = 2 * inside[is_faint, RADII.searchsorted(USUAL_STAR * fwhm) - 1]
     slope = np.where((cores > 0) | (not linear), HALO_SLOPE, WING_SLOPE)[:, None]
     reach = RADII.clip(0.1) / radius.clip(0.1)[:, None]
     most = abs(np.diff(height[:, None] / 2 * reach**-slope))

@@ -1,0 +1,145 @@
+import astropy.units as u
+import numpy as np
+import pytest
+from astropy.coordinates import SkyCoord
+from astropy.io import fits
+from astropy.table import Table
+from PIL import Image
+from search.fields import disc, star_field
+
+import astrosift
+from astrosift import AstrosiftError, ImageResource, Recipe
+from astrosift._cli.main import main
+from astrosift.plugins.searches import NebulaSearch
+
+SHAPE = 300, 300
+WCS = ImageResource.sky_grid(SkyCoord(300, -20, unit="deg"), 1 * u.arcsec, SHAPE)
+RECIPE = Recipe.from_dict(
+    {
+        "name": "search",
+        "search": "nebulae",
+        "crossmatch": "known-nebulae",
+        "source_plot": "nebula-bands",
+        "views": {
+            "own": {"surveys": ["image-file"], "measurements": ["measure-nebula"]}
+        },
+    }
+)
+
+
+def sky(*heights):
+    nebulae = zip(heights, [(150, 70), (60, 220)], strict=False)
+    return star_field(2, 300, 150) + sum(h * disc(SHAPE, *at, 30) for h, at in nebulae)
+
+
+def write(path, pixels, columns=slice(None), **cards):
+    header = WCS[:, columns].to_header() + fits.Header(cards)
+    fits.writeto(path, np.float32(pixels[:, columns]), header)
+    return path
+
+
+def test_from_two_bands_to_a_catalogue_and_a_report(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    noise = np.random.default_rng(0).normal(size=SHAPE)
+    write("field_Ha.fits", sky(5, 20))
+    write("field_r.fits", 3 * sky() + noise)
+    place = WCS.pixel_to_world(150, 70)
+    Table({"name": ["Old 1"], "ra": [place.ra.deg], "dec": [place.dec.deg]}).write(
+        "old.csv"
+    )
+    command = "find nebula field_Ha.fits field_r.fits --known old.csv -o c.ecsv --report c.html"
+    assert main([*command.split(), "--workers", "1", "--offline"]) == 0
+
+    found = Table.read("c.ecsv")
+    np.testing.assert_allclose(
+        [found["x"], found["y"]], [[60, 150], [220, 70]], atol=1.5
+    )
+    assert found["name"][1].startswith("J200000.0-2001") or found["name"][1].startswith(
+        "J195959.9-2001"
+    )
+    assert found["known"].tolist() == ["partly checked", "known"]
+    np.testing.assert_allclose(found["diameter"], 32, rtol=0.15)
+    assert (found["ha_excess"] > 0.8).all()
+    assert "searched Ha to a mean pixel value" in found.meta["search"]
+    assert all(column.description for column in found.itercols())
+    page = (tmp_path / "c.html").read_text("utf-8")
+    assert "data:image/" in page and "could not be drawn" not in page
+
+    again = astrosift.measure("nebula", catalog="c.ecsv", workers=1)
+    np.testing.assert_allclose(again["diameter"], found["diameter"], rtol=0.01)
+    assert again["snr"].tolist() == found["snr"].tolist()
+
+
+def test_a_nebula_in_an_overlap_is_listed_once(tmp_path):
+    west = write(tmp_path / "west.fits", sky(5, 20), slice(200))
+    east = write(tmp_path / "east.fits", sky(5, 20), slice(100, 300))
+    assert len(astrosift.find(RECIPE, east)) == 1
+    assert len(astrosift.find(RECIPE, [west, east])) == 2
+
+
+def test_files_of_one_sky_in_other_filters_are_one_field(tmp_path):
+    filters = {"a": "Halpha", "b": "r", "c": "Halpha"}
+    paths = [
+        write(tmp_path / f"n{k}1.fits", sky(), FILTER=v) for k, v in filters.items()
+    ]
+    groups = NebulaSearch().group_files(paths)
+    assert [field.files for field in groups] == [tuple(paths[:2]), (paths[2],)]
+
+
+def test_a_picture_gives_its_own_pixels_and_says_how_to_get_positions(tmp_path):
+    grey = 255 * (np.arcsinh((sky(8) - 95) / 10) / 4).clip(0, 1)
+    Image.fromarray(np.uint8(grey)).save(path := tmp_path / "night.png")
+    found = astrosift.find(RECIPE, path)
+    np.testing.assert_allclose([found["x"], found["y"]], [[150], [70]], atol=1.5)
+    assert found["known"].tolist() == ["not checked"]
+    assert "astrometry.net" in found.meta["search"]
+
+    WCS.to_fits().writeto(beside := tmp_path / "night.wcs")
+    (row,) = astrosift.find(RECIPE, [path, beside])
+    place = SkyCoord(row["ra"], row["dec"], unit="deg")
+    assert place.separation(WCS.pixel_to_world(150, 70)) < 2 * u.arcsec
+
+
+@pytest.mark.parametrize("suffix", [".ecsv", ".fits"])
+def test_an_empty_field_gives_an_empty_table(tmp_path, suffix):
+    output, report = tmp_path / f"c{suffix}", tmp_path / "c.html"
+    astrosift.find(
+        "nebula", write(tmp_path / "f.fits", sky()), output=output, report=report
+    )
+    found = Table.read(output)
+    assert len(found) == 0
+    assert {"name", "x", "y", "snr", "known"} <= set(found.colnames)
+    assert "data:image/" in report.read_text("utf-8")
+
+
+def test_a_run_carries_on_with_the_field_that_failed(tmp_path, monkeypatch):
+    fields = [write(tmp_path / "good.fits", sky(5)), tmp_path / "late.fits"]
+    first = astrosift.find(RECIPE, fields, output=tmp_path / "c.ecsv")
+    assert first["status"].tolist() == ["ok", "failed"]
+    assert "late.fits" in first["reason"][1]
+
+    write(fields[1], sky(0, 20))
+    searched, search = [], NebulaSearch.search
+    monkeypatch.setattr(
+        NebulaSearch,
+        "search",
+        lambda self, one: searched.append(one.name) or search(self, one),
+    )
+    second = astrosift.find(RECIPE, fields, output=tmp_path / "c.ecsv")
+    assert second["field"].tolist() == ["late.fits", "good.fits"]
+    assert searched == ["late.fits"]
+
+
+def test_fields_are_searched_on_a_cluster(tmp_path):
+    from distributed import Client, LocalCluster
+
+    field = write(tmp_path / "f.fits", sky(5))
+    options = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**options) as cluster, Client(cluster) as client:
+        found = astrosift.find(RECIPE, field, scheduler=client)
+    assert found["x"].tolist() == pytest.approx([150], abs=1.5)
+
+
+def test_a_model_without_a_search_says_so():
+    with pytest.raises(AstrosiftError, match="no search"):
+        astrosift.find("red-giant", "field.fits")
