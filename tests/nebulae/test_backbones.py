@@ -69,7 +69,7 @@ def test_weights_come_from_a_named_folder(tmp_path, monkeypatch):
     backbone = BACKBONES["mobilenetv2"]
     (folder := tmp_path / backbone.repository).mkdir(parents=True)
     (folder / "model.safetensors").write_bytes(backbone._download().read_bytes())
-    monkeypatch.delattr("huggingface_hub.hf_hub_download")
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", None)
     assert "conv_stem" in backbone.read(str(tmp_path))
     monkeypatch.setenv("ASTROSIFT_BACKBONES", str(folder))
     assert "conv_stem" in backbone.read()

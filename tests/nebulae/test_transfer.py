@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import astropy.units as u
 import numpy as np
 import pytest
@@ -55,6 +58,13 @@ def test_a_small_set_gets_the_papers_updates_by_the_rule_of_keras(X):
     fitted = quick(epochs=1, learning_rate=1e-4).fit(pooled, LABELS)
     expected = softmax(model(pooled["image"]), axis=1)
     np.testing.assert_allclose(fitted.predict_proba(pooled), expected, atol=0.005)
+
+
+def test_another_process_can_resume_from_its_features():
+    code = "from astrosift.plugins.models.nebulae import TransferClassifier as T\n"
+    code += "print(T().encoding)"
+    other = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert other.strip() == TransferClassifier().encoding
 
 
 def test_training_leaves_a_frozen_backbone_alone(X):

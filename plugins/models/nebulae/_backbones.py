@@ -4,7 +4,7 @@ import hashlib
 import os
 import shlex
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +46,8 @@ class Backbone:
     ('timm/mobilenetv2_100.ra_in1k', 224)
     """
 
-    architecture: Callable[[Layers, Any], Any]
+    # Its repr holds an address, and a run that is resumed must see the same text.
+    architecture: Callable[[Layers, Any], Any] = field(repr=False)
     repository: str
     revision: str
     _: KW_ONLY
