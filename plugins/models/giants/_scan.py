@@ -217,11 +217,8 @@ def warmth(given: dict[str, Any], numax: float) -> Warmth:
         for name, unit in COLUMNS.items()
         if name in given
     }
-    # Catalogues write 0 or -999 for what is unknown.
-    if not values.get("teff", 0) > 0:
+    if "teff" not in values:
         return Warmth()
-    if not abs(values.get("feh", 0)) < 9:
-        del values["feh"]
     errors = {}
     for name in sorted(RANGES.keys() & values.keys(), reverse=True):
         low, high = RANGES[name]

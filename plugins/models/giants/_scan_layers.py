@@ -9,11 +9,8 @@ import numpy as np
 from astrosift.seismology.relations import typical_dnu
 
 from .._common import Arrays, dense
-from ._ensemble import Dropout, field, minimise
+from ._ensemble import Dropout, field
 
-BATCH = 256
-FEWEST_STEPS = 100
-LEARNING_RATE = 0.006
 FEATURES, HIDDEN, GATES = 32, 48, 8
 # Degrees of freedom of Student's t, so that an odd temperature decides little.
 TAILS = 4
@@ -102,7 +99,7 @@ def warmth_likelihood(
     return -0.5 * ops.log(variance) - (TAILS + 1) / 2 * ops.log(1 + distance / TAILS)
 
 
-def _loss(weights: Arrays, batch: Arrays, ops: Any, dropout: Dropout) -> Any:
+def loss(weights: Arrays, batch: Arrays, ops: Any, dropout: Dropout) -> Any:
     """Score the class, the true Δν and the temperature, where the last two are known."""
     judged = forward(weights, batch, ops, dropout)
     truth = batch["truth"][:, None]
@@ -119,7 +116,7 @@ def _loss(weights: Arrays, batch: Arrays, ops: Any, dropout: Dropout) -> Any:
     return -fit - of_dnu
 
 
-def _layer_shapes(data: Arrays, width: int) -> dict[str, tuple[int, int]]:
+def layer_shapes(data: Arrays, width: int) -> dict[str, tuple[int, int]]:
     classes, star = data["truth"].shape[1], data["star"].shape[1]
     return {
         "fold": (data["folds"].shape[2], width),
@@ -132,22 +129,6 @@ def _layer_shapes(data: Arrays, width: int) -> dict[str, tuple[int, int]]:
         "join": (classes * (FEATURES + 1) + HIDDEN + star, HIDDEN),
         "out": (HIDDEN, 3 * 2 * classes),
     }
-
-
-def train_weights(
-    data: Arrays, rows: np.ndarray, *, width: int, epochs: int, seed: int
-) -> dict[str, np.ndarray]:
-    """Train one network on some rows of the inputs and targets, and return its weights."""
-    return minimise(
-        _loss,
-        _layer_shapes(data, width),
-        data,
-        rows,
-        steps=max(epochs * rows.size // BATCH, FEWEST_STEPS),
-        batch=BATCH,
-        learning_rate=LEARNING_RATE,
-        seed=seed,
-    )
 
 
 def train_machine(data: Arrays, rows: np.ndarray) -> dict[str, np.ndarray]:

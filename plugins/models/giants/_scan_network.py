@@ -10,21 +10,23 @@ from astrosift import OutOfRangeError, find_field
 from astrosift.seismology.relations import SHORT_SERIES
 
 from .._common import Arrays, require_fitted
-from ._ensemble import Ensemble, doubted, field, tempered
+from ._ensemble import Ensemble, doubted, field, minimise, tempered
 from ._scan_layers import (
     WARMTH_UNIT,
     Judgement,
     forward,
+    layer_shapes,
+    loss,
     network_inputs,
     network_targets,
     train_machine,
-    train_weights,
     warmth_likelihood,
     with_second_opinion,
 )
 
 LEAST_DOUBT = 0.003  # about the share of labels that four years of data dispute
 LONG_DAYS = 700
+BATCH, FEWEST_STEPS, LEARNING_RATE = 256, 100, 0.006
 
 
 class ScanNetwork(Ensemble):
@@ -139,8 +141,15 @@ class ScanNetwork(Ensemble):
 
     def _train(self, data: Arrays, rows: np.ndarray, seed: int) -> Arrays:
         repeated = np.repeat(rows, data["repeats"][rows].astype(int))
-        return train_machine(data, rows) | train_weights(
-            data, repeated, width=self.width, epochs=self.epochs, seed=seed
+        return train_machine(data, rows) | minimise(
+            loss,
+            layer_shapes(data, self.width),
+            data,
+            repeated,
+            steps=max(self.epochs * repeated.size // BATCH, FEWEST_STEPS),
+            batch=BATCH,
+            learning_rate=LEARNING_RATE,
+            seed=seed,
         )
 
     def _logits(self, weights: Arrays, X: np.ndarray) -> np.ndarray:

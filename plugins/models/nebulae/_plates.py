@@ -22,8 +22,8 @@ PIXELS = 225
 PIXEL_SCALE = 2.4 * u.arcsec
 COARSEST_SCALE = 5 * u.arcsec
 SMALLEST_FIELD = 2 * u.arcmin
-FETCH = "give a position or leave out the file, and a DSS2 picture is fetched"
-_OTHER_BANDS = "FUV NUV u g OIII V cont Ha z y J H K W1 W2 W3 W4".split()  # noqa: SIM905
+FETCH = "with a position and a network, DSS2 is fetched for the class"
+_OTHER_BANDS = "FUV NUV u g Hb OIII V cont Ha NII SII z y J H K W1 W2 W3 W4".split()  # noqa: SIM905
 
 _THICKEST_LINE = 6 * u.arcsec
 _SHORTEST_LINE = 24 * u.arcsec
@@ -50,14 +50,12 @@ class Plates(Step):
     takes = ImageResource
 
     def apply(self, image: ImageResource) -> ImageResource:
+        others = [f"the band {band}" for band in _OTHER_BANDS if band in image]
         if image.instrument not in ("", "DSS2"):
+            others.append(f"images from {image.instrument}")
+        if others:
             raise UnsuitableDataError(
-                f"the model knows only DSS2 plates, not images from {image.instrument}; {FETCH}",
-                cause="not_dss2",
-            )
-        if others := [band for band in _OTHER_BANDS if band in image]:
-            raise UnsuitableDataError(
-                f"the model knows only DSS2 plates, not the band {others[0]}; {FETCH}",
+                f"the model knows only DSS2 plates, not {others[0]}; {FETCH}",
                 cause="not_dss2",
             )
         if (scale := image.pixel_scale) is None:
