@@ -8,6 +8,7 @@ from .._running.status import Limits
 from .._scoring.format import (
     beside_published,
     format_metrics,
+    no_better_than_a_guess,
     no_better_than_baseline,
     too_few_tested,
 )
@@ -37,10 +38,10 @@ def model_card(
         views = ", ".join(f"{view} for {count}" for view, count in failed.items())
         facts.append(f"Views that failed, of objects that trained the others: {views}.")
     built: dict[str, list[str]] = {}
-    for name in recipe.heads:
+    for name in (one for one in recipe.heads if one not in training["withheld"]):
         if description := recipe.build_classifier(name).description:
             built.setdefault(description, []).append(name)
-    facts += [f"For {', '.join(names)}: {one}." for one, names in built.items()]
+    facts += [f"Built on {one}: {', '.join(names)}." for one, names in built.items()]
     facts += [
         f"The view {view} takes only the bands {', '.join(bands)}."
         for view, bands in training.get("bands", {}).items()
@@ -76,6 +77,6 @@ def _measured(
                 "Use more objects, or test on them all: --set training.holdout=none"
             )
         return "\n".join(f"  {line}" for line in (few, poor, remedy) if line)
-    if poor:
+    if poor := poor or no_better_than_a_guess(figures):
         return f"  {poor}\n\n{format_metrics(figures, in_full=False)}"
     return format_metrics(figures)

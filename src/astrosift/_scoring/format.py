@@ -39,7 +39,7 @@ def too_few_tested(rows: Rows, tested: Mapping[str, int]) -> str:
 
 
 def no_better_than_baseline(rows: Rows) -> str:
-    """Return how a model fails to beat its view ``baseline``, or else a guess."""
+    """Return how a model fails to beat its view ``baseline``, or ``""``."""
     scopes = _by_scope(rows)
     model, baseline = scopes.get(MODEL, {}), scopes.get(BASELINE, {})
     for metric, name in ("accuracy", "accuracy"), ("auc", "AUC"):
@@ -50,7 +50,12 @@ def no_better_than_baseline(rows: Rows) -> str:
                     f"This model does not beat its baseline: its {name} is {own:.2f}, "
                     f"against {other:.2f}."
                 )
-    if "auc" in model and (auc := model["auc"])["low"] <= 0.5:
+    return ""
+
+
+def no_better_than_a_guess(rows: Rows) -> str:
+    """Return how a model fails to rank its classes clearly, or ``""``."""
+    if (auc := _by_scope(rows).get(MODEL, {}).get("auc")) and auc["low"] <= 0.5:
         return (
             f"This model does not clearly beat a guess, whose AUC is 0.5: its own is "
             f"{auc['value']:.2f} ({auc['low']:.2f} to {auc['high']:.2f})."
@@ -62,12 +67,12 @@ def beside_published(rows: Rows, published: Mapping[str, Mapping[str, float]]) -
     """Lay out a paper's figures, by scope and metric, each beside the model's own."""
     scopes = _by_scope(rows)
     width = max(map(len, published))
-    lines = [f"{'':<{width}}  {'':<9}  paper  here  95% interval  objects"]
+    lines = [f"{'':<{width}}  {'':<9}  paper   here   95% interval  objects"]
     for scope, metrics in published.items():
         for metric, theirs in metrics.items():
             ours = "not measured"
             if row := scopes.get(scope, {}).get(metric):
-                ours = "{value:4.2f}  {low:4.2f} to {high:4.2f}  {n:>7}".format(**row)
+                ours = "{value:5.2f}  {low:5.2f} to {high:4.2f}  {n:>7}".format(**row)
             name = "vote" if scope == MODEL else scope
             lines.append(f"{name:<{width}}  {metric:<9}  {theirs:5.2f}  {ours}")
     return _indented("\n".join(lines))

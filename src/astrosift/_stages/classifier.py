@@ -99,7 +99,7 @@ class Classifier(Estimator):
 
     @property
     def description(self) -> str:
-        """A phrase for the model's card, on what it is built from. By default, none."""
+        """What it is built on, as a phrase for the model's card. By default, nothing."""
         return ""
 
     def screen(self, X: np.ndarray) -> Sequence[str | SourceError]:
