@@ -1,5 +1,6 @@
 """Saying what training will download, and checking that it can, before it starts."""
 
+import itertools
 import logging
 import shutil
 from collections.abc import Sequence
@@ -28,14 +29,19 @@ def check_downloads(recipe: Recipe, sources: Sequence[Source]) -> None:
     surveys = {key: stage.build("survey") for key, stage in stages.items()}
     some = np.random.default_rng(0).permutation(len(sources))[:ESTIMATED_FROM]
     costs: dict[tuple[str, int], tuple[float, float]] = {}
-    for row in some:
-        for view in views:
-            for stage in view:
-                if (survey := surveys[stage.key]).serves(sources[row]):
-                    if any(cost := survey.cost(sources[row])):
-                        costs[stage.key, row] = cost
-                    if any(cost) or sources[row].has_data:
-                        break
+    asked: dict[str, Source] = {}
+    for row, view in itertools.product(some, views):
+        source, is_first = sources[row], True
+        for key in (stage.key for stage in view if surveys[stage.key].serves(source)):
+            # The surveys after the first cost nothing if all goes well, but are asked.
+            if (is_first or key not in asked) and any(
+                cost := surveys[key].cost(source)
+            ):
+                asked.setdefault(key, source)
+                if is_first:
+                    costs[key, row], is_first = cost, False
+            if source.has_data:
+                break
     if not costs:
         return
 
@@ -57,7 +63,6 @@ def check_downloads(recipe: Recipe, sources: Sequence[Source]) -> None:
             f"{_amount(free)} free. Set ASTROSIFT_CACHE to a larger disk, or use --sample."
         )
 
-    asked = {key: sources[row] for key, row in costs}
     with conf.set_temp("attempts", 2), ThreadPoolExecutor(len(asked)) as pool:
         replies = pool.map(_fault, [surveys[key] for key in asked], asked.values())
         faults = [
