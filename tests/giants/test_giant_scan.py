@@ -82,8 +82,8 @@ class TestModeScan:
         [
             ({"header_teff": 4800}, ""),
             ({"feh": 0}, ""),
-            ({"teff": -999}, "teff of -999 is outside"),
-            ({"teff": 4.8}, "teff of 4.8 is outside 3800 to 5500"),
+            ({"teff": -999}, "teff of -999 was taken to mean unknown"),
+            ({"teff": 6500}, "teff of 6500 is outside 3800 to 5500"),
             ({"teff": 5200, "feh": -2}, "feh of -2 is outside -1 to 0.6"),
         ],
     )

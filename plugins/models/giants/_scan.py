@@ -227,8 +227,7 @@ def warmth(given: dict[str, Any], numax: float) -> Warmth:
                 note=f"your {name} of {values[name]:g} is outside {low:g} to {high:g}, "
                 "so the temperature did not inform the class"
             )
-        error = values.get(f"{name}_err", 0)
-        errors[name] = error if 0 < error < np.inf else USUAL_ERRORS[name]
+        errors[name] = values.get(f"{name}_err", USUAL_ERRORS[name])
 
     feh, feh_error = (
         values.get("feh", UNKNOWN_FEH[0]),
