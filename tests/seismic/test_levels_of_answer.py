@@ -73,6 +73,7 @@ def test_a_star_without_dnu_keeps_its_numax(without_dnu):
     assert error.measured == lenient(without_dnu).measured
     assert error.measured.keys() == {"numax", "numax_err", "duration"}
     assert "Δν" not in repr(lenient(without_dnu).result(Oscillations))
+    assert any(note.startswith("no Δν: ") for note in lenient(without_dnu).notes)
 
 
 def test_a_giants_hump_without_modes_gives_numax_alone(giant_spectrum):

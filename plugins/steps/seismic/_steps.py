@@ -175,7 +175,9 @@ class MeasureOscillations(Step):
             found.require_dnu()
         # What an earlier call measured must not stand beside this one's values.
         kept = {k: one for k, one in resource.measured.items() if k not in self.reports}
-        notes = tuple(dict.fromkeys(resource.notes + found.notes))
+        lack = "no Δν: the modes are too weak or too blurred to show their spacing"
+        why = () if "dnu" in values else (lack,)
+        notes = tuple(dict.fromkeys(resource.notes + why + found.notes))
         return resource.replace(measured=kept, notes=notes).with_meta(**values)
 
 
