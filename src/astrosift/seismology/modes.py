@@ -17,15 +17,8 @@ from astrosift import OutOfRangeError
 from .hump import PPM, to_star_ppm
 from .oscillations import Oscillations
 
-CELL = 0.005
-EDGES = CELL * np.arange(-60, 29)
-PHASES = (EDGES[1:] + EDGES[:-1]) / 2
-SHIFTS = CELL * np.arange(-14, 15)  # of a radial mode, from the regular pattern
-SHIFT_PRIOR = 0.03
+# All were chosen on Kepler giants of the training split.
 RADIAL_SHARE, QUADRUPOLE_SHARE = 0.3, 0.2  # of the power in one order
-TAIL = 4  # of the Lomax law, which unlike the exponential forgives a stray mixed mode
-
-# The rest were chosen on Kepler giants of the training split.
 PAIR_PHASES, DIPOLE_PHASES = (-0.24, 0.1), (0.1, 0.76)
 QUIET_PHASES = (0.06, 0.16), (0.28, 0.34), (0.7, 0.77)  # between the degrees
 WINGS = 0.25  # the share of the power there that is the modes', in the clump
@@ -173,31 +166,24 @@ class Orders:
         """The width of a bin."""
         return float(self.frequency[1] - self.frequency[0])
 
-    @property
-    def linewidth(self) -> float:
-        """The usual half-width of a radial mode in these data, as a phase."""
-        return 0.018 * (4 / self.dnu) ** 0.7 + 0.4 * self.resolution / self.dnu
-
     @cached_property
     def radial_modes(self) -> np.ndarray:
-        """Roughly where each radial mode lies. Weak ones follow their neighbours."""
+        """A smooth run of radial modes, in which weak ones follow their neighbours."""
         orders = (self.radial_mode - self.numax) / self.dnu + np.arange(-7, 8)
         curvature = 0.038 * self.dnu / self.numax * orders**2
         regular = self.numax + self.dnu * (orders + curvature)
-        inside = (regular + EDGES[0] * self.dnu > self.frequency[0]) & (
-            regular + EDGES[-1] * self.dnu < self.frequency[-1]
+        windows = regular[:, None] + self.dnu * np.array([-0.3, 0.15])
+        inside = np.all(
+            (windows > self.frequency[0]) & (windows < self.frequency[-1]), 1
         )
         orders, regular = orders[inside], regular[inside]
 
-        models = RADIAL_SHARE * lorentzian(PHASES - SHIFTS[:, None], self.linewidth)
-        models += QUADRUPOLE_SHARE * lorentzian(
-            PHASES - QUADRUPOLE_PHASE, self.linewidth + 0.02
+        rough = self._fit_pairs(regular)
+        shift = (rough.frequency[:, 0] - regular) / self.dnu
+        variance = (
+            np.where(rough.is_shown[:, 0], rough.frequency_err[:, 0] / self.dnu, 0.03)
+            ** 2
         )
-        odds = self._likelihood(regular, models) - 0.5 * (SHIFTS / SHIFT_PRIOR) ** 2
-        shift, variance = _moments(SHIFTS, odds)
-        # The prior only kept the moments finite; a smoother one now takes its place.
-        variance = 1 / np.maximum(1 / (variance + 1e-6) - SHIFT_PRIOR**-2, 100)
-        shift *= 1 + variance / SHIFT_PRIOR**2
         products, distance = np.outer(orders, orders), orders - orders[:, None]
         smooth = 0.015**2 + 0.008**2 * products + 0.002**2 * products**2
         smooth += 0.01**2 * np.exp(-0.5 * (distance / 1.2) ** 2)
@@ -214,10 +200,15 @@ class Orders:
 
     @cached_property
     def pairs(self) -> Pairs:
-        """Two Lorentzians on a floor in each order, at the top of their posterior."""
-        centres, dnu = self.radial_modes, self.dnu
+        """The fit of each order."""
+        return self._fit_pairs(self.radial_modes)
+
+    def _fit_pairs(self, centres: np.ndarray) -> Pairs:
+        """Fit two Lorentzians on a floor near each centre, by maximum posterior."""
+        dnu = self.dnu
         first = np.searchsorted(self.frequency, centres + PAIR_PHASES[0] * dnu)
         bins = first[:, None] + np.arange(int(np.ptp(PAIR_PHASES) * dnu / self.step))
+        bins = np.minimum(bins, self.ratio.size - 1)
         phase, ratio = (self.frequency[bins] - centres[:, None]) / dnu, self.ratio[bins]
         hump = np.interp(centres, self.frequency, self.hump) + 0.02
         order = np.clip((centres - self.numax) / dnu, -3, 3)
@@ -326,22 +317,6 @@ class Orders:
         """Return whether each bin lies in one of these ranges of `phase`."""
         return np.searchsorted(np.ravel(ranges), self.phase) % 2 == 1
 
-    def _likelihood(self, radial_modes: np.ndarray, models: np.ndarray) -> np.ndarray:
-        """Return the log-likelihood of each model near each of these radial modes.
-
-        A model gives the modes' power at `PHASES`, in units of the hump.
-        """
-        edges = radial_modes[:, None] + self.dnu * EDGES
-        # Differences of the running sum average fine bins and spread coarse ones.
-        total = np.interp(edges, self.frequency + self.step / 2, np.cumsum(self.ratio))
-        power = np.diff(total)[:, None] * self.step / (CELL * self.dnu)
-        hump = np.interp(radial_modes, self.frequency, self.hump)[:, None, None]
-        expected = 1 + hump * (0.15 + models)
-        bins = CELL * self.dnu / self.resolution
-        pooled = max(bins, 1)
-        misfit = (1 + TAIL / pooled) * np.log1p(pooled * power / (TAIL * expected))
-        return -bins * np.sum(np.log(expected) + misfit, axis=2)
-
 
 def _pair_model(
     values: np.ndarray, phase: np.ndarray, blur: float
@@ -356,11 +331,3 @@ def _pair_model(
     by_phase, by_width = distance * fall, own_width * (1 / width - width * fall)
     slopes = [one / model for one in (peaks * by_phase, peaks * by_width, peaks, floor)]
     return model[:, 0], np.concatenate(slopes, axis=1)
-
-
-def _moments(grid: np.ndarray, log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the mean and variance of a distribution along the last axis."""
-    odds = np.exp(log_odds - log_odds.max(axis=-1, keepdims=True))
-    odds /= odds.sum(axis=-1, keepdims=True)
-    mean = odds @ grid
-    return mean, np.maximum(odds @ grid**2 - mean**2, 0)
