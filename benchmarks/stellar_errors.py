@@ -56,8 +56,8 @@ def measure(data, state=None):
             with suppress(SourceError):
                 results.append(function(found))
     for result, name in product(results, EXACT + REPEATED):
-        if (value := getattr(result, name, None)) is not None:
-            values[name, None] = plain(value), plain(getattr(result, f"{name}_err"))
+        if (error := getattr(result, f"{name}_err", None)) is not None:
+            values[name, None] = plain(getattr(result, name)), plain(error)
     for modes in (one for one in results if isinstance(one, seismology.Modes)):
         for mode, name in product(modes, OF_MODES):
             key = f"{name} of a mode", (mode["n"], mode["l"])

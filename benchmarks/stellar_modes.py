@@ -203,11 +203,11 @@ def tables():
     stars = read_stars(DATA, options.split).sample(frac=1, random_state=0)
     stars, published = with_references(stars[: options.limit])
     known = stars.dropna(subset="period_spacing")
-    whole, noise = measure(stars, four_years), measure(known[::2], without_dipoles)
+    whole, noise = measure(stars, four_years), measure(known[::3], without_dipoles)
     series = {
         "4 years": whole,
-        "1 year": measure(known, cut_to(365)),
-        "82 days": measure(known, cut_to(82)),
+        "1 year": measure(known[::2], cut_to(365)),
+        "82 days": measure(known[::2], cut_to(82)),
     }
     modes = {
         "Radial, to 0.05 µHz": mode_figures(whole, published, 0),
