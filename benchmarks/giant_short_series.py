@@ -20,7 +20,7 @@ BINS = {
     "published_numax": [0, 20, 30, 40, 55, 80, 120, 300],
     "published_mass": [0, 1.0, 1.3, 1.6, 2.0, 4],
 }
-MEASURED = ["numax", "dnu", "p_HeB"]
+MEASURED = ["p_HeB"]
 
 
 def observe(options, days, noise, seed=0, only=None):
@@ -63,14 +63,6 @@ def summary(stars):
         f"{expected:.3f}",
         *(cell(stars[stars["label"] == label]) for label in ("HeB", "RGB")),
     ]
-
-
-def agreement(stars, name, tolerance):
-    ratio = (stars[name] / stars[f"published_{name}"]).dropna()
-    return (
-        f"{len(ratio) / len(stars):.0%}",
-        f"{np.mean(abs(ratio - 1) < tolerance):.0%}",
-    )
 
 
 def cell(stars):
@@ -133,14 +125,6 @@ def tables():
         "giant-short-series": [
             ["Series", "Answered", "Accuracy", "Expected", "HeB", "RGB"],
             *([name, *summary(one)] for name, one in cases.items()),
-        ],
-        "giant-short-measurements": [
-            ["Series", "νmax given", "Within 10%", "Δν given", "Within 3%"],
-            *(
-                [name, *agreement(one, "numax", 0.1), *agreement(one, "dnu", 0.03)]
-                for name, one in cases.items()
-                if "teff" not in name
-            ),
         ],
         "giant-by-numax": breakdown(sectors, "published_numax", "νmax (µHz)"),
         "giant-by-mass": breakdown(sectors, "published_mass", "Mass (M☉)"),
