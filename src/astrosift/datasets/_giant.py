@@ -46,7 +46,8 @@ class SimulatedGiant:
     inclination : `~astropy.units.Quantity` or float, optional
         The angle between the rotation axis and the line of sight, in degrees if plain.
     dipole_visibility : float, optional
-        The dipole modes' power, relative to that of a normal giant.
+        The dipole modes' power, relative to that of a normal giant. The results' column
+        of this name is relative to the radial modes, so 1 here is about 1.5 there.
 
     Attributes
     ----------
