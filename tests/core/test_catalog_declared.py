@@ -85,10 +85,10 @@ def test_every_columns_placeholders_read_as_empty_cells(tmp_path, name):
     [
         ("phot_g_mean_mag", [0, 99.999, -999], [-1.4, 9.999]),
         ("w4mpro", [0, 99.999, -999], [-3]),
-        ("ruwe", [0, 99.999, -999], [1]),
+        ("ruwe", [0, 99.999, -999, 1e20], [1]),
         ("parallax", [0, 99.999, -999], [-0.8]),
         ("pm", [0, 99.999, -999], [99]),
-        ("pmra", [99.999, -999], [0, -5]),
+        ("pmra", [99.999, -999, -9999.9, 9999.999], [0, -5, 99.9]),
         ("astrometric_excess_noise", [99.999, -999], [0]),
         ("msx12_jy", [0, -999], [-0.75]),
         ("teff_err", [0, 99.999, -999, 9999], [99]),
@@ -136,7 +136,16 @@ def test_a_total_proper_motion_of_zero_is_missing():
 
 @pytest.mark.parametrize(
     ("flags", "cells"),
-    [("ph_qual_x", "AAUA"), ("qph", "ABXA"), ("l_W3mag", ">"), ("w3sigmpro", "null")],
+    [
+        ("ph_qual_x", "AAUA"),
+        ("qph", "ABXA"),
+        ("l_W3mag", ">"),
+        ("w3sigmpro", "null"),
+        ("w3sigmpro", "-999"),
+        ("w3mpro_error", "0"),
+        ("e_W3mag", ""),
+        ("wise_ph_qual", "b'AAUA'"),
+    ],
 )
 def test_a_flagged_limit_is_no_detection(tmp_path, flags, cells):
     text = (
@@ -162,16 +171,20 @@ def test_a_flagged_limit_is_no_detection(tmp_path, flags, cells):
         "name,drop (m)_1\na,2000",
         "name,depth_x\n,m\na,2000",
         "name,depth\na,2000 m",
+        "name,depth (2e8 m)\na,1e-5\nb,3e-5",
         "name;depth\na;2,0 ± 0,3",
         "name,drop_1,drop_2\na,2.001,2",
         "name,depth (s),drop\na,7,2",
+        "name,depth (APOGEE DR17)\na,2",
+        "name,depth (Gaia)\na,2",
+        "name,depth [m] (GSP-Phot)\na,2000",
     ],
 )
 def test_one_rule_matches_a_plugins_headings(tmp_path, text):
     assert read(tmp_path, text)[0].number("depth") == pytest.approx(2, abs=0.002)
 
 
-@pytest.mark.parametrize("unit", ["C", "°C", "Fahrenheit", "deg_C"])
+@pytest.mark.parametrize("unit", ["C", "°C", "Fahrenheit", "deg_C", "CELSIUS", "LOG10"])
 def test_a_unit_that_cannot_be_converted_is_refused(tmp_path, unit):
     text = f"name,teff ({unit})\na,4527"
     (source,) = read(tmp_path, text)
@@ -179,6 +192,11 @@ def test_a_unit_that_cannot_be_converted_is_refused(tmp_path, unit):
     assert "Not read: teff" in said(tmp_path, text, known=["teff"])
     with pytest.raises(AstrosiftError, match="--column numax=none"):
         read(tmp_path, text.replace("teff", "numax"))
+
+
+@pytest.mark.parametrize("heading", ["parallax_mas", "Plx (MAS)", "Plx [milliarcsec]"])
+def test_milliarcseconds_as_people_write_them(tmp_path, heading):
+    assert read(tmp_path, f"name,{heading}\na,2")[0].number("parallax") == 2
 
 
 @pytest.mark.parametrize("unit", ["dex", "[Sun]", "[-]"])
@@ -218,6 +236,7 @@ def test_a_columns_own_name_outranks_other_spellings(tmp_path):
         ("A (mJy),C (mJy),D (mJy),E (mJy),mine", 0.004),
         ("A,C,D,E,MSX6C", 4),
         ("A,C,D,E,q_E", 4),
+        ("A,C,D,E,e_E", None),
         ("msx8_mjy,msx12_mjy,msx14_mjy,msx21_mjy,mine", 0.004),
     ],
 )
@@ -268,6 +287,8 @@ def test_a_rounded_identifier_is_noted(tmp_path):
     assert "source_id was already rounded" in rounded.notes_on([])[0]
     assert exact.value("source_id") == str(GAIA_ID) and not exact.notes_on([])
     assert read(tmp_path, "source_id\n4.29412E+18")[0].notes_on([])
+    exact, rounded = Catalog(Table({"TIC": np.float32([11995859, 141280255])}))
+    assert rounded.notes_on([]) and not exact.notes_on([])
 
 
 def test_any_other_name_outranks_source_id(tmp_path):

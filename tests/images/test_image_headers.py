@@ -47,6 +47,9 @@ def extension(name, data=PIXELS, wcs=GRID):
         ({"PLATEID": "A0JP", "TELESCOP": "UK Schmidt"}, "DSS2", False),
         ({"TELESCOP": "A photographic lens"}, "A photographic lens", True),
         ({"PLATEID": 7495, "INSTRUME": "MaNGA"}, "MaNGA", True),
+        ({"PLATEID": 7495, "TELESCOP": "SDSS 2.5m"}, "SDSS 2.5m", True),
+        ({"ORIGIN": "DSS 4.2.6", "INSTRUME": "ASI533"}, "ASI533", True),
+        ({"HISTORY": "From HiPS CDS/P/DSS2/red", "INSTRUME": "Atik"}, "Atik", True),
         ({"EMULSION": "103aE", "TELESCOP": "Tautenburg"}, "Tautenburg", False),
         ({"ORIGIN": "SuperCOSMOS"}, "SuperCOSMOS", False),
     ],
@@ -68,6 +71,10 @@ def test_only_declarations_name_the_instrument(read, cards, instrument, linear):
         ("a_OIII.fit", "O", "OIII", True),
         ("a_Ha.fit", "S II", "SII", True),
         ("a.fit", "Ha+[NII]", "Ha", False),
+        ("a_Hb.fit", "H", "Hb", True),
+        ("a_r.fit", "None", "r", False),
+        ("a.fit", "Ha7nm", "Ha", False),
+        ("a.fit", "OIII5007", "OIII", False),
         ("a_H.fit", "H", "H", False),
         ("a_g.fit", "r", "r", True),
         ("a.fit", "[O III] 5007", "OIII", False),
@@ -89,9 +96,13 @@ def test_a_colour_camera_has_one_filter(read, text, bands):
     assert image.named_bands == tuple(bands.split())
 
 
-def test_a_raw_colour_frame_is_refused(read):
-    with pytest.raises(SourceError, match="BAYERPAT = GRBG") as refusal:
-        read(hdu(PIXELS, BAYERPAT="GRBG"))
+@pytest.mark.parametrize(
+    "cards",
+    [{"BAYERPAT": "GRBG"}, {"BAYERPAT": "VALID"}, {"BAYERPAT": "", "COLORTYP": "RGGB"}],
+)
+def test_a_raw_colour_frame_is_refused(read, cards):
+    with pytest.raises(SourceError, match="raw colour frame") as refusal:
+        read(hdu(PIXELS, **cards))
     assert refusal.value.cause == "raw_colour"
     assert read(hdu(PIXELS, BAYERPAT="NONE"), name="mono.fits").shape == (60, 60)
 
@@ -104,9 +115,10 @@ def test_cd_is_preferred_to_pc(read, stale):
     assert "CD is used" in image.notes[0]
 
 
+@pytest.mark.parametrize("order", ["TOP-DOWN", "top-down"])
 @pytest.mark.parametrize("wcs", [None, GRID])
-def test_row_order_is_honoured_once(read, wcs):
-    image = read(hdu(PIXELS if wcs else PIXELS[::-1], wcs, ROWORDER="TOP-DOWN"))
+def test_row_order_is_honoured_once(read, wcs, order):
+    image = read(hdu(PIXELS if wcs else PIXELS[::-1], wcs, ROWORDER=order))
     for one in image, read(*image.to_hdulist(), name="again.fits"):
         np.testing.assert_array_equal(one.data[0], PIXELS)
 
@@ -115,6 +127,8 @@ def test_row_order_is_honoured_once(read, wcs):
     ("names", "bands"),
     [
         ("SCI ERR DQ SAMP TIME", ["F128N"]),
+        ("FLUX NEXP HITS", ["F128N"]),
+        ("SCI1 WHT1", ["F128N"]),
         ("AREA SCI VAR_POISSON", ["F128N"]),
         ("HA EXPMAP HEII SKY CRMASK", ["Ha", "HEII"]),
     ],
@@ -127,8 +141,9 @@ def test_other_extensions_are_not_bands(read, names, bands):
 
 def test_an_extension_after_the_image_must_show_that_it_is_a_band(read):
     others = extension("GAIN", wcs=None), extension("NCOMBINE"), extension("OIII")
+    others += (extension(None),)
     image = read(hdu(PIXELS, GRID, FILTER="Ha"), *others)
-    assert image.named_bands == ("OIII", "Ha")
+    assert tuple(image.bands) == ("OIII", "Ha")
     assert "GAIN" in image.notes[0] and "NCOMBINE" in image.notes[1]
 
 
@@ -140,9 +155,10 @@ def test_errors_belong_to_the_band_that_they_name(read):
     assert {band: v[0, 0] for band, v in image.uncertainty.items()} == {"g": 1, "r": 2}
 
 
-def test_the_chip_that_holds_the_target_is_used(read, tmp_path):
+@pytest.mark.parametrize("names", [("SCI", "SCI"), ("CCD1", "CCD2")])
+def test_the_chip_that_holds_the_target_is_used(read, tmp_path, names):
     other = sky("r", 60, coord=RING.directional_offset_by(0, 1 * u.arcmin), seed=5)
-    chips = extension("SCI", other["r"], other.wcs), extension("SCI")
+    chips = extension(names[0], other["r"], other.wcs), extension(names[1])
     with pytest.raises(SourceError, match="several images are of band F658N"):
         read(hdu(None, FILTER="F658N"), *chips)
     image = ImageFile().fetch(Source("a", coord=RING, files=tmp_path / "a.fits"))
@@ -166,6 +182,12 @@ def test_placeholders_are_missing(read, fill, level, cards):
     plane[5:9, 3:20] = fill
     image = read(hdu(plane, GRID, **cards))
     assert not image.coverage[5:9, 3:20].any() and (~image.coverage).sum() == 4 * 17
+
+
+def test_a_lower_pixel_does_not_hide_a_placeholder(read):
+    plane = PIXELS.copy()
+    plane[5:7], plane[8:10], plane[20, 20] = -999, -9999, -2e4
+    assert (~read(hdu(plane, GRID)).coverage).sum() == 4 * 60
 
 
 def test_a_sky_clipped_at_zero_is_not_missing(read):

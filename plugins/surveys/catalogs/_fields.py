@@ -24,14 +24,15 @@ def _magnitude(band: str, *spellings: str, **more: Any) -> Column:
 
 
 def _infrared(
-    bands: list[str], place: int, flags: str, error: str, *spellings: str
+    bands: list[str], place: int, flags: str, errors: str, *spellings: str
 ) -> Column:
     """Declare a band that has a letter in a column of flags, and no error if a limit."""
     # 2MASS and AllWISE both call theirs ph_qual; the length tells them apart.
     letters = "." * place + "[UX]" + "." * (len(bands) - place - 1)
-    headings = flags, "ph_qual", "ph_qual_2mass", "ph_qual_allwise"
-    limit_flags = dict.fromkeys(headings, letters) | {error: ""}
-    return _magnitude(bands[place], *spellings, limit_flags=limit_flags)
+    as_saved = f"{letters}|b'{letters}'"  # pandas writes a FITS table's text as bytes
+    limits = dict.fromkeys((flags, "*ph_qual*"), as_saved)
+    limits |= dict.fromkeys((*errors.split(), f"e_{spellings[0]}"), "|0|-.*|99.*")
+    return _magnitude(bands[place], *spellings, limit_flags=limits)
 
 
 def _number(
@@ -58,7 +59,7 @@ def _flux(microns: int, band: str) -> Column:
         spellings=(f"MSX{microns}_JY",),
         match_case=True,
         vague_spellings=(band, band.lower()),
-        companions=("MSX6C", "MSX", *flags, f"e_{band}"),
+        companions=("MSX6C", "MSX", *flags),
     )
 
 
@@ -94,11 +95,13 @@ TWO_MASS = {
     "j_m": _infrared(_JHK, 0, "Qflg", "j_msigcom", "Jmag", "j_m_2mass"),
     "h_m": _infrared(_JHK, 1, "Qflg", "h_msigcom", "Hmag", "h_m_2mass"),
     "k_m": _infrared(
-        _JHK, 2, "Qflg", "k_msigcom", "Kmag", "Ksmag", "ks_m", "k_m_2mass"
+        _JHK, 2, "Qflg", "k_msigcom ks_msigcom", "Kmag", "Ksmag", "ks_m", "k_m_2mass"
     ),
 }
 ALLWISE = {
-    f"w{n}mpro": _infrared(_WISE, n - 1, "qph", f"w{n}sigmpro", f"W{n}mag")
+    f"w{n}mpro": _infrared(
+        _WISE, n - 1, "qph", f"w{n}sigmpro w{n}mpro_error", f"W{n}mag"
+    )
     for n in (1, 2, 3, 4)
 }
 MSX_BANDS = {

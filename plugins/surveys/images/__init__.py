@@ -72,7 +72,7 @@ def astrosift_converters() -> dict[str, Any]:
 def astrosift_columns() -> dict[str, Column]:
     """Declare the scale of an image, and how HASH writes sizes and classes."""
     return {
-        "size": Column(spellings=("MajDiam",), missing=(99999,)),
+        "size": Column(spellings=("MajDiam",), missing=(99999, 99999.9)),
         "label": Column(spellings=("PNstat",)),
         "pixel_scale": Column(
             "the width of a pixel in arcsec, for an image without a WCS",

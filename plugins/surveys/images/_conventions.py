@@ -27,6 +27,8 @@ _OTHER_AXES = re.compile(r"C(TYPE|UNIT|RVAL|RPIX|DELT)[3-9]")
 # How a card's value begins if it names a survey of plates.
 _DSS = re.compile(r"(?im)^(CDS/P/)?(DSS|POSS-?I*|SERC-\w+|Digiti[sz]ed Sky)(?![a-z])")
 _SUPERCOSMOS = re.compile(r"(?im)^(SuperCOSMOS|CDS/P/SHS)")
+_UNKNOWN = re.compile("(?i)unknown|none|n/a")
+_BAYER = re.compile("[RGBCMY]{4,}|VALID")  # MaxIm DL says only that there is one
 _PLACEHOLDER = re.compile(r"-?9{2,}(\.9+)?|-3276[78]|.*e\+[23]\d")
 _UNIT_SPELLINGS = {
     r"adus?": "adu",
@@ -45,8 +47,8 @@ _UNIT_SPELLINGS = {
 def blanks(header: Header, pixels: np.ndarray) -> np.ndarray:
     """Mark as missing the pixels that are filled with a placeholder.
 
-    That is ``BLANK``; or the least or greatest value, if it is a usual one such as -999;
-    or the least, if it is repeated and lies further below the sky than noise can.
+    That is ``BLANK``, -999 or -9999; the least or greatest value, if it is another usual
+    one; or the least, if it is repeated and lies further below the sky than noise can.
     """
     if header.get("BITPIX") == 8:  # every byte of a picture is a colour
         return pixels
@@ -56,7 +58,8 @@ def blanks(header: Header, pixels: np.ndarray) -> np.ndarray:
     if (sample := sample[sample > low]).size:
         faint, sky = np.percentile(sample, [1, 50])
         fills += [low] if 0 < 3 * (sky - faint) < sky - low else []  # 7σ, if Gaussian
-    fills = [v for v in fills if v in (-999, -9999) or (pixels == v).sum() > 1]
+    fills += [one for one in (-999, -9999) if low < one]
+    fills = [v for v in fills if v == low in (-999, -9999) or (pixels == v).sum() > 1]
     if "BLANK" in header:  # which astropy ignores in floats and unsigned integers
         scale = _number(header, "BSCALE") or 1
         fills += [_number(header, "BLANK") * scale + _number(header, "BZERO")]
@@ -69,8 +72,9 @@ def blanks(header: Header, pixels: np.ndarray) -> np.ndarray:
 
 def colour_camera(header: Header, pixels: np.ndarray) -> np.ndarray:
     """Refuse a raw frame, in which neighbouring pixels see different colours."""
-    pattern = str(header.get("BAYERPAT", header.get("COLORTYP"))).strip().upper()
-    if pixels.squeeze().ndim == 2 and re.fullmatch("[RGBCMY]{4,}", pattern):
+    said = (str(header.get(card)).strip().upper() for card in ("BAYERPAT", "COLORTYP"))
+    pattern = next(filter(_BAYER.fullmatch, said), None)
+    if pattern and pixels.squeeze().ndim == 2:
         raise SourceError(
             f"it is a raw colour frame (BAYERPAT = {pattern}); debayer it first, or "
             "remove that card if it is one colour already",
@@ -124,23 +128,21 @@ def instrument(header: Header, pixels: np.ndarray) -> np.ndarray:
     """Name what took the image, and mark scans of plates as not linear."""
     cards = "INSTRUME", "TELESCOP", "FPA.INSTRUMENT", "CAMERA", "DETECTOR", "SURVEY"
     history = "\n".join(map(str, header.get("HISTORY", ())))
-    names = re.findall(r"(?m)^From HiPS (\S+)", history)
-    names += [str(header.get(card) or "").strip() for card in cards]
-    said = "\n".join([*names, str(header.get("ORIGIN"))])
-    camera = str(header.get("INSTRUME") or "").strip().lower()
-    is_plate = "EMULSION" in header or camera.startswith("photographic")
+    values = [str(header.get(card) or "").strip() for card in cards]
+    camera, *others = ("" if _UNKNOWN.fullmatch(one) else one for one in values)
+    names = [camera, *re.findall(r"(?m)^From HiPS (\S+)", history), *others]
+    is_plate = "EMULSION" in header or camera.lower().startswith("photographic")
+    # A camera outranks the name of a survey or a program, such as DSS, in other cards.
+    may_be_scan = is_plate or not camera
+    said = "\n".join([*names, str(header.get("ORIGIN"))]) if may_be_scan else camera
+    has_plate = "AMDX1" in header or isinstance(header.get("PLATEID"), str)
     if _SUPERCOSMOS.search(said):
         names, is_plate = ["SuperCOSMOS"], True
-    elif _DSS.search(said) or (
-        {"PLATEID", "AMDX1"} & {*header} and (is_plate or not camera)
-    ):
+    elif _DSS.search(said) or (has_plate and may_be_scan):
         names, is_plate = ["DSS2"], True
     if is_plate:
         header["LINEAR"] = False
-    known = (
-        name for name in names if name.lower() not in ("", "unknown", "none", "n/a")
-    )
-    header["IMAGEDBY"] = next(known, "")
+    header["IMAGEDBY"] = next(filter(None, names), "")
     return pixels
 
 

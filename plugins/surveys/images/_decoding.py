@@ -66,7 +66,8 @@ def decode(
 
 def bottom_up(image: ImageResource) -> ImageResource:
     """Honour ``ROWORDER``, unless a WCS already says which way the rows run."""
-    if image.wcs or not image.cards or image.cards.get("ROWORDER") != "TOP-DOWN":
+    order = str((image.cards or {}).get("ROWORDER")).upper()
+    if image.wcs or not image.cards or order != "TOP-DOWN":
         return image
     cards = image.cards.copy()
     cards["ROWORDER"] = "BOTTOM-UP"

@@ -13,7 +13,7 @@ from . import _names
 Images = list[ImageResource]
 
 # Filter wheels write H for Hα, and SHS plates name the glass, which is R's.
-_MISTAKEN_FOR = {"Ha": "H", "SR": "r"}
+_MISTAKEN_FOR = {"Ha": "H", "Hb": "H", "SR": "r"}
 
 
 def from_memory(data: Any) -> Images:
@@ -92,9 +92,11 @@ def _images_in(data: Any) -> Images:
 
 def _is_another_band(image: ImageResource, first: ImageResource) -> bool:
     own, firsts = ((one.cards or {}).get("FILTER") for one in (image, first))
-    return own not in (None, firsts) or all(
-        map(_names.band_of_filter, image.named_bands)
+    names = image.named_bands
+    is_known = (
+        all(map(_names.band_of_filter, names)) if names else not first.named_bands
     )
+    return own not in (None, firsts) or is_known
 
 
 def _holds_image(hdu: Any) -> bool:

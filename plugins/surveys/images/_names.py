@@ -10,6 +10,7 @@ from astrosift import Source
 DATA_SUFFIX = re.compile(r"\.(fits?|fts|tiff?)(\.(gz|bz2|fz))?$|\.fz$", re.IGNORECASE)
 PICTURE_SUFFIX = re.compile(r"\.(png|jpe?g)$", re.IGNORECASE)
 
+_LINE = r"(?:\d{3,4}|[\d.]+nm)?"  # its wavelength, or the width of the filter
 BANDS = {
     "FUV": "fuv",
     "NUV": "nuv",
@@ -17,14 +18,14 @@ BANDS = {
     "B": "b|bj|blue|gg385|gg395",
     "g": "g",
     "Hb": "hb|h.?beta",
-    "OIII": "o.?iii|o3",
+    "OIII": f"o.?iii{_LINE}|o3",
     "V": "v",
     "r": "r|red|og590|rg610",
     "SR": "sr|short.?red",
     "cont": "cont|continuum",
-    "Ha": "ha|h.?alpha|ha659",
-    "NII": "n.?ii",
-    "SII": "s.?ii",
+    "Ha": f"(?:ha|h.?alpha){_LINE}",
+    "NII": f"n.?ii{_LINE}",
+    "SII": f"s.?ii{_LINE}",
     "i": "i|ir|nir|rg715|rg9",
     "z": "z",
     "y": "y",

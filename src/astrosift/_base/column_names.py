@@ -9,7 +9,7 @@ GIVEN = "_given"  # ends the heading of the user's value, if ours has taken its 
 # An abundance such as [Fe/H] is part of a name, although it stands in brackets.
 _UNIT_IN_NAME = re.compile(
     r"(.+?)\s*(?:(?!\[\w+/(?:H|Fe|M)\])[(\[](.+)[)\]]"
-    r"|[_ ]([uμm]?hz|m?jy|deg|rad|hours?|hrs?|arcsec|arcmin))",
+    r"|[_ ]([uμm]?hz|m?jy|deg|rad|hours?|hrs?|arcsec|arcmin|mas))",
     re.IGNORECASE,
 )
 # TOPCAT, CDS's XMatch and pandas add these to a heading that two tables have.

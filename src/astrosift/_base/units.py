@@ -36,6 +36,7 @@ _SPELLINGS = {
     "days?": "d",
     "yrs?|years?": "yr",
     r"degs?|degrees?|°|\^?\\circ": "deg",
+    "mas|milli ?arcsec(ond)?s?": "mas",
     r"\\?arcsec(ond)?s?|asec|\"|''|′′|\^?\\prime ?\\prime": "arcsec",
     r"\\?arcmin(ute)?s?|amin|'|′|\^?\\prime": "arcmin",
     "(m|milli)mags?": "mmag",
@@ -84,7 +85,8 @@ def unit_of(column: Any, heading: str) -> Any:
     if own and not isinstance(own, u.UnrecognizedUnit):
         return own
     below = (getattr(column, "meta", None) or {}).get("unit", "")
-    written = str(own or ""), split_heading(without_suffix(heading))[1], below
+    brackets = re.split(r"[)\]] *[(\[]", split_heading(without_suffix(heading))[1])
+    written = str(own or ""), *brackets, below
     texts = [text for one in written if (text := _NO_UNIT.sub("", one).strip(" ,;/"))]
     known = (unit for unit in map(parse_unit, texts) if unit is not None)
     return next(known, u.UnrecognizedUnit(texts[0]) if texts else None)

@@ -1,5 +1,6 @@
 """A table's cells as a source holds them, and the one way to read a declared column."""
 
+import fnmatch
 import functools
 import re
 import shlex
@@ -14,12 +15,15 @@ import numpy as np
 from .._base.column_names import matching_headings, split_heading, stem, without_suffix
 from .._base.units import parse_unit, unit_of
 from .._registry.column import Column
+from .._registry.registry import registry
 
 MISSING = {"", "--", "-", "~", "...", "n/a", "na", "nan", "null", "none", "#n/a"}
 DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
 AGREEMENT = 1e-3  # of two columns: enough for a magnitude rounded to two decimals
 
 _WITH_ERROR = re.compile(r"([+-]?[\d.]+) *(?:(?:±|\+/?-) *[\d.]+|\(\d+\))")
+# Such as APOGEE, 2MASS or GSP-Phot, but not a scale in capitals.
+_ACRONYM = re.compile(r"(?=(.*[A-Z]){3})(?!(?i:ab|.*mag|log|cel|fahr))[\w +-]{4,}")
 _LIMIT = "[<>≤≥]=?"
 _LIMIT_OR_QUANTITY = re.compile(rf"({_LIMIT})? *([+-]?\d+(?:\.\d*)?) *(.{{0,20}})")
 
@@ -84,7 +88,10 @@ class Reading:
         self, name: str, declared: Column, table: Mapping[str, Any], key: str
     ) -> None:
         self.heading: str = getattr(table[key], "name", key)
-        self.written_unit = unit = unit_of(table[key], key)
+        unit = unit_of(table[key], key)
+        if _is_origin(unit, key) and not declared.option and name != "size":
+            unit = None
+        self.written_unit = unit
         self.fault, self.choice, self.is_open = "", "", False
         written, is_limit, texts = _numbers(table[key], unit or declared.unit)
         self.unit = (
@@ -100,7 +107,9 @@ class Reading:
 
         heading = split_heading(without_suffix(key))[0]
         for flags, marks in {f"l_{heading}": _LIMIT, **declared.limit_flags}.items():
-            for one in matching_headings((flags,), tuple(table), declared.match_case):
+            found = matching_headings((flags,), tuple(table), declared.match_case)
+            like = (x for x in table if fnmatch.fnmatch(str(x).lower(), flags))
+            for one in like if "*" in flags else found:
                 cells = cells_of(table[one], str)
                 limits = {cell for cell in {*cells} if re.fullmatch(marks, cell or "")}
                 is_limit |= np.array([cell in limits for cell in cells], bool)
@@ -170,6 +179,13 @@ class Reading:
     def _detail(self) -> tuple[int, int]:
         """Return how many values it has, and how little they were rounded."""
         return np.isfinite(self.values).sum(), len(str(self.values[:9].tolist()))
+
+
+def _is_origin(unit: Any, heading: str) -> bool:
+    """Return whether a heading's brackets name a survey, as in ``Teff (APOGEE)``."""
+    if not isinstance(unit, u.UnrecognizedUnit) or (text := str(unit)) not in heading:
+        return False
+    return bool(_ACRONYM.fullmatch(text)) or text.lower() in registry().names("survey")
 
 
 def _borne_out(declared: Column, table: Mapping[str, Any]) -> list[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import astropy.units as u
+import numpy as np
 from astropy.table import Table
 
 from .._base.column_names import matching_headings, stem, without_suffix
@@ -248,15 +249,14 @@ class Catalog(Sequence[Source]):
 
     def _note_rounded_identifiers(self) -> None:
         """Note the identifiers that were saved as real numbers, which lack digits."""
-        for heading in self._given.values():
-            is_name = heading == self._chosen.get("name")
-            if is_name or IDENTIFIER.search(without_suffix(heading)):
-                cells: list[Any] = getattr(self.table[heading], "tolist", list)()
-                found = map(_ROUNDED.fullmatch, map(str, cells))
-                note = f"{heading} was already rounded in the file; save it as text"
-                if rounded := {row: note for row, one in enumerate(found) if one}:
-                    self._notes["name"] = self._notes.get("name", {}) | rounded
-                    self._remarks.append(note)
+        named = (
+            x for x in self._given.values() if IDENTIFIER.search(without_suffix(x))
+        )
+        for heading in dict.fromkeys(filter(None, (self._chosen.get("name"), *named))):
+            note = f"{heading} was already rounded in the file; save it as text"
+            if rows := _rounded_rows(self.table[heading]):
+                self._notes.setdefault("name", {}).update(dict.fromkeys(rows, note))
+                self._remarks.append(note)
 
     def _block(self, number: int) -> list[tuple[Any, ...]]:
         """Return the position and the cells of each of some rows."""
@@ -289,3 +289,16 @@ class Catalog(Sequence[Source]):
         return next(
             map(prefixes.get, matching_headings((heading,), (*prefixes,))), None
         )
+
+
+def _rounded_rows(column: Any) -> list[int]:
+    """Return the rows whose numbers are too long to be exact as they are held."""
+    if not isinstance(column, np.ndarray) or column.dtype.kind in "iu":
+        return []
+    cells = enumerate(np.ma.asarray(column).tolist())
+    if column.dtype.kind == "f":
+        longest = 2 / float(np.finfo(column.dtype).eps)
+        return [
+            row for row, cell in cells if isinstance(cell, float) and cell > longest
+        ]
+    return [row for row, cell in cells if _ROUNDED.fullmatch(str(cell))]

@@ -21,7 +21,7 @@ _SPELLINGS = {
     "group": "group *",
     "split": "split *",
 }
-_SIZE = Column(unit="arcsec", possible=(0, 648_000), missing=(0, -99, -999, -9999))
+_SIZE = Column(unit="arcsec", possible=(0, 648_000), missing=(0,))
 POSITION_COLUMNS = "ra", "dec", "glon", "glat", "coord"
 STANDARD = (*_SPELLINGS, *POSITION_COLUMNS)
 TEXT_COLUMNS = "name", "path", "label", "group", "split"

@@ -121,5 +121,6 @@ def _units(lines: list[str], later: list[str], delimiter: str) -> list[str]:
     if "--" in lines[1] and _BLANK.fullmatch(lines[1]):  # as VizieR underlines them
         return cells if units and not any(map(_NUMBER.fullmatch, cells)) else []
     has_value = any(re.match(r"(?!1 ?/|10[-^]|1e)[+−.-]?\d", cell) for cell in cells)
-    has_unit = any(parse_unit(one) or _LIKE_A_UNIT.match(one) for one in units)
+    words = (one for one in units if not _NUMBER.fullmatch(one))  # 1e-6 may be either
+    has_unit = any(parse_unit(one) or _LIKE_A_UNIT.match(one) for one in words)
     return [cell.strip("[]()") for cell in cells] if has_unit and not has_value else []

@@ -7,7 +7,12 @@ from typing import Any, ClassVar
 
 from .._base.column_names import matching_headings, without_suffix
 
-_NINES = 99.99, 99.999, 999, 999.9, 999.99, 999.999, 9999, 9999.99, 99999, 999999
+# With more than seven digits, single precision would round them to a real value.
+_NINES = [
+    float(f"{'9' * whole}.{'9' * decimals}")
+    for whole in range(2, 7)
+    for decimals in range(8 - whole)
+]
 _ERROR_FORMS = "{}_err", "e_{}", "{}_error", "err_{}", "{}_e", "{}_unc", "sigma_{}"
 
 
@@ -34,8 +39,8 @@ class Column:
         ``e_<name>``. An error of 0 is a placeholder.
     limit_flags : dict, optional
         For the heading of each column of flags, a regular expression for the cells that
-        make this value a limit. ``<`` or ``>``, in the cell or in ``l_<heading>``,
-        always does.
+        make this value a limit. In a heading, ``*`` is any text. ``<`` or ``>``, in the
+        cell or in ``l_<heading>``, always makes a limit.
     negative_limits : bool, optional
         Keep a limit as a negative number, instead of leaving it out.
     spellings : tuple of str, optional
@@ -63,8 +68,8 @@ class Column:
     [True, False, False, False]
     """
 
-    NINES: ClassVar[tuple[float, ...]] = (*_NINES, -99, -99.9, *(-x for x in _NINES))
-    """The usual placeholders apart from 0, such as 99.999 and -999."""
+    NINES: ClassVar[tuple[float, ...]] = (*_NINES[2:], *(-x for x in _NINES), 1e20)
+    """The usual placeholders apart from 0, such as 99.999, -999 and numpy's 1e20."""
 
     description: str = ""
     _: KW_ONLY

@@ -21,13 +21,15 @@ if TYPE_CHECKING:
 
 # In order. An extension's own name counts because its header may be another band's.
 BAND_CARDS = "BAND1", "EXTNAME", "FILTER", "BAND", "FILTNAM1", "FILTER1", "FILTER2"
-SCIENCE = "SCI", "SCIENCE", "IMAGE", "DATA"
+SCIENCE = re.compile(r"(SCI(ENCE)?|IM(AGE)?|DATA|FLUX|CCD|CHIP|EXTENSION)[\W_]*\d*")
 """The names by which an extension says that it is the file's image of the sky."""
 INSTRUMENT, NOTE = "IMAGEDBY", "READNOTE"
 MENDED = "MENDED"
 """Marks our own files, to which a survey's conventions must not be applied twice."""
 
-_NO_BAND = re.compile(rf"(?i)|PRIMARY|COMPRESSED_IMAGE|CLEAR\d\w*|{'|'.join(SCIENCE)}")
+_NO_BAND = re.compile(
+    rf"(?i)|NONE|N/A|UNKNOWN|PRIMARY|COMPRESSED_IMAGE|CLEAR\d\w*|{SCIENCE.pattern}"
+)
 # Cards that become fields of the image, and would go stale as it is cut or resampled.
 _REWRITTEN = re.compile(
     r"(C(TYPE|RVAL|RPIX|DELT|UNIT|ROTA|NAME|RDER|SYER)\d|(CD|PC|PV|PS)\d+_\d+)[A-Z]?"

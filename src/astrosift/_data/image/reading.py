@@ -72,7 +72,7 @@ def _sky_images(hdus: Any) -> tuple[dict[Any, list[tuple[str, Any]]], list[str]]
     if not groups:
         raise SourceError("the FITS data hold no image", cause="not_an_image")
     # Where some extensions say that they show the sky, the others do not.
-    sky = [hdu for hdu in groups if hdu.name in _cards.SCIENCE] or list(groups)
+    sky = [hdu for hdu in groups if _cards.SCIENCE.fullmatch(hdu.name)] or list(groups)
     sky = [hdu for hdu in sky if "CRVAL1" in hdu.header] or sky
     skipped = [hdu.name or "an unnamed extension" for hdu in groups if hdu not in sky]
     return {hdu: groups[hdu] for hdu in sky}, skipped
