@@ -241,7 +241,8 @@ def test_the_catalogue_views_train_on_fetched_rows(archive, monkeypatch):
     model = train(recipe, catalog=known, workers=1)
     results = classify(model, [at(100, 0), at(101, 0)])
     assert results["label"].tolist() == ["mimic", "PN"]
-    assert set(results["views"]) == {"gaia infrared"} and len(archive.requests) == 4
+    assert set(results["views"]) == {"gaia infrared"}
+    assert sum(one.path.endswith("votable") for one in archive.requests) == 4
 
 
 def test_a_limit_in_a_cell_is_no_detection():

@@ -8,19 +8,13 @@ from typing import Any
 
 from astrosift import Column
 
-_NINES, _ZERO_OR_NINES = Column.NINES, (0, *Column.NINES)
 FASTEST = 11_000  # mas/yr; Barnard's star has 10,400
+_MOTION = -FASTEST, FASTEST
+_MAY_BE_ZERO = {"missing": Column.NINES}
 
 
 def _magnitude(band: str, *spellings: str, **more: Any) -> Column:
-    return Column(
-        band,
-        unit="mag",
-        possible=(-5, 30),
-        missing=_ZERO_OR_NINES,
-        spellings=spellings,
-        **more,
-    )
+    return _number(band, "mag", (-5, 30), *spellings, **more)
 
 
 def _infrared(
@@ -35,28 +29,20 @@ def _infrared(
     return _magnitude(bands[place], *spellings, limit_flags=limits)
 
 
-def _number(
-    description: str,
-    vizier: str,
-    unit: str,
-    *possible: Any,
-    missing: Any = _ZERO_OR_NINES,
-) -> Column:
-    return Column(
-        description, unit=unit, possible=possible, missing=missing, spellings=(vizier,)
-    )
+def _number(what: str, unit: str, span: Any, *spellings: str, **more: Any) -> Column:
+    more.setdefault("missing", (0, *Column.NINES))
+    return Column(what, unit=unit, possible=span, spellings=spellings, **more)
 
 
 def _flux(microns: int, band: str) -> Column:
     flags = f"q_{band}", f"q_{band.lower()}"
-    return Column(
+    return _number(
         f"{microns} µm",
-        unit="Jy",
-        possible=(-90, inf),
-        missing=_ZERO_OR_NINES,
+        "Jy",
+        (-90, inf),
+        f"MSX{microns}_JY",
         limit_flags=dict.fromkeys(flags, "0"),
         negative_limits=True,
-        spellings=(f"MSX{microns}_JY",),
         match_case=True,
         vague_spellings=(band, band.lower()),
         companions=("MSX6C", "MSX", *flags),
@@ -68,16 +54,12 @@ GAIA = {
     "phot_g_mean_mag": _magnitude("G", "Gmag", "PHOT_G_MEAN_MAG", match_case=True),
     "phot_bp_mean_mag": _magnitude("BP", "BPmag"),
     "phot_rp_mean_mag": _magnitude("RP", "RPmag"),
-    "parallax": _number("parallax", "Plx", "mas", -90, 800),
-    "pm": _number("total proper motion", "PM", "mas/yr", 0, FASTEST),
-    "pmra": _number(
-        "proper motion in RA", "pmRA", "mas/yr", -FASTEST, FASTEST, missing=_NINES
-    ),
-    "pmdec": _number(
-        "proper motion in Dec", "pmDE", "mas/yr", -FASTEST, FASTEST, missing=_NINES
-    ),
-    "ruwe": _number("renormalised unit weight error", "RUWE", "", 0, inf),
-    "phot_g_mean_flux_over_error": _number("G flux over its error", "RFG", "", 0, inf),
+    "parallax": _number("parallax", "mas", (-90, 800), "Plx"),
+    "pm": _number("total proper motion", "mas/yr", (0, FASTEST), "PM"),
+    "pmra": _number("proper motion in RA", "mas/yr", _MOTION, "pmRA", **_MAY_BE_ZERO),
+    "pmdec": _number("proper motion in Dec", "mas/yr", _MOTION, "pmDE", **_MAY_BE_ZERO),
+    "ruwe": _number("renormalised unit weight error", "", (0, inf), "RUWE"),
+    "phot_g_mean_flux_over_error": _number("G flux over error", "", (0, inf), "RFG"),
     "phot_g_n_obs": Column(
         "number of observations in G",
         unit="",
@@ -87,7 +69,7 @@ GAIA = {
         match_case=True,
     ),
     "astrometric_excess_noise": _number(
-        "excess noise", "epsi", "mas", 0, inf, missing=_NINES
+        "excess noise", "mas", (0, inf), "epsi", **_MAY_BE_ZERO
     ),
 }
 _JHK, _WISE = ["J", "H", "Ks"], ["W1", "W2", "W3", "W4"]

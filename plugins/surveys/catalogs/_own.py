@@ -1,4 +1,4 @@
-"""The user's own columns, as a classifier's input."""
+"""What the user's catalogue says of a source, as a classifier's input."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -50,9 +50,8 @@ class OwnColumns(Survey):
             for name in self.names
         }
         if np.isnan(list(values.values())).all():
-            raise NoDataError(
-                f"no {' or '.join(self.names)} is given", cause="no_values"
-            )
+            reason = f"no {' or '.join(self.names)} is given"
+            raise NoDataError(reason, cause="no_values")
         return ArrayResource(values, provenance=("the catalogue's own columns",))
 
 
@@ -62,12 +61,41 @@ def _number(name: str, cell: Any, unit: str | None) -> float:
         return np.nan
     try:
         if isinstance(cell, u.Quantity):
-            return float(
-                cell.to_value(unit) if unit and cell.unit != u.one else cell.value
-            )
+            cell = cell.to_value(unit if unit and cell.unit != u.one else None)
         return float(cell)
     except (TypeError, ValueError):
-        wanted = f"a number in {unit}" if unit else "a number"
-        raise SourceError(
-            f"{name} '{cell}' is not {wanted}", cause="bad_value"
-        ) from None
+        reason = f"{name} '{cell}' is not a number" + (f" in {unit}" if unit else "")
+        raise SourceError(reason, cause="bad_value") from None
+
+
+@dataclass(frozen=True)
+class SizeAndLatitude(Survey):
+    """The source's catalogued size and its Galactic latitude, in place of an image.
+
+    A classifier of these alone is the baseline that a model of the pixels must beat.
+    What the catalogue lacks is NaN.
+
+    Examples
+    --------
+    >>> import astropy.units as u
+    >>> from astrosift import Source
+    >>> row = SizeAndLatitude().fetch(Source("a", size=100 * u.arcsec))
+    >>> print(row.data["log_size"], row.data["latitude"])
+    2.0 nan
+    """
+
+    asks_in_bulk = True
+
+    def serves(self, source: Source) -> bool:
+        return True
+
+    def fetch(self, source: Source) -> ArrayResource:
+        size, coord = source.size, source.coord
+        if size is None and coord is None:
+            raise NoDataError("no size or position is given")
+        arcsec = np.nan if size is None else max(size.to_value(u.arcsec), 0.1)
+        latitude = np.nan if coord is None else coord.galactic.b.deg
+        return ArrayResource(
+            {"log_size": np.log10(arcsec), "latitude": abs(latitude)},
+            provenance=("the catalogue",),
+        )

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from astropy.table import Table
@@ -20,9 +20,10 @@ from astrosift import (
 )
 
 from ._fields import ALLWISE, GAIA, MSX_BANDS, TWO_MASS
-from ._vizier import Match, Place
+from ._vizier import Match, Place, known_rows
 
 Found = ArrayResource | SourceError
+OWN = "the catalogue's own columns"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,8 +60,6 @@ class CatalogSurvey(Survey):
         return list(self.fields)
 
     def known_answers(self) -> list[KnownAnswer]:
-        from ._known import known_rows
-
         return known_rows(self, self.tables[0])
 
     def serves(self, source: Source) -> bool:
@@ -73,20 +72,15 @@ class CatalogSurvey(Survey):
         return found
 
     def fetch_many(self, sources: Sequence[Source]) -> list[Found]:
-        found: dict[int, Found] = {}
-        places, lacking = {}, [self._lacking(source) for source in sources]
-        for index, source in enumerate(sources):
-            if not lacking[index]:
-                found[index] = self._resource(source, "the catalogue's own columns")
-            elif isinstance(place := self._position(source), SourceError):
-                found[index] = place
-            else:
-                places[index] = place
-        found.update(zip(places, self._from_vizier([*places.values()]), strict=True))
-        return [
-            self._or_at_hand(found[index], source, lacking[index])
-            for index, source in enumerate(sources)
+        lacking = [self._lacking(source) for source in sources]
+        found: list[Any] = [
+            self._position(source) if lacks else self._resource(source, OWN)
+            for source, lacks in zip(sources, lacking, strict=True)
         ]
+        places = {i: one for i, one in enumerate(found) if isinstance(one, tuple)}
+        rows = dict(zip(places, self._from_vizier([*places.values()]), strict=True))
+        found = [rows.get(index, one) for index, one in enumerate(found)]
+        return list(map(self._or_at_hand, found, sources, lacking))
 
     def describe_columns(self, source: Source) -> str:
         if not (lacking := self._lacking(source)):
@@ -99,9 +93,7 @@ class CatalogSurvey(Survey):
     @functools.cached_property
     def _main(self) -> tuple[str, ...]:
         """The magnitudes or fluxes. A table that has them all needs nothing fetched."""
-        return tuple(
-            name for name, one in self.fields.items() if one.unit in ("mag", "Jy")
-        )
+        return tuple(x for x, one in self.fields.items() if one.unit in ("mag", "Jy"))
 
     def _lacking(self, source: Source) -> tuple[str, ...]:
         return tuple([name for name in self._main if not source.has_column(name)])
@@ -123,11 +115,9 @@ class CatalogSurvey(Survey):
             return found
         can_fall_back = isinstance(found, NoDataError) or found.cause == "offline"
         if can_fall_back and len(self._main) - len(lacking) >= self.fewest:
-            own = self._resource(source, "the catalogue's own columns")
-            if isinstance(own, ArrayResource):
-                return own.with_note(
-                    f"only the table's own {self.name} values are used: {found}"
-                )
+            note = f"only the table's own {self.name} values are used: {found}"
+            if isinstance(own := self._resource(source, OWN), ArrayResource):
+                return own.with_note(note)
         if source.meta and found.cause != "no_counterpart":
             return _with_lack(self, lacking, found)
         return found
@@ -162,19 +152,12 @@ class CatalogSurvey(Survey):
         replies = match.nearest(places)
         reason = f"no {self.name} source within {self.radius_arcsec:g}″"
         absent = NoDataError(reason, cause="no_counterpart")
-        found: list[Found] = [
-            x if isinstance(x, SourceError) else absent for x in replies
-        ]
-        if rows := {
-            i: one for i, one in enumerate(replies) if one and isinstance(one, dict)
-        }:
-            table = {
-                name: [row[x] for row in rows.values()] for name, x in headings.items()
-            }
+        found: list[Any] = [reply or absent for reply in replies]
+        if rows := {i: x for i, x in enumerate(replies) if x and isinstance(x, dict)}:
+            table = {k: [row[x] for row in rows.values()] for k, x in headings.items()}
+            origin = f"VizieR {self.tables[0]}"
             for source in Catalog(Table({"name": list(rows), **table})):
-                found[int(source.name)] = self._resource(
-                    source, f"VizieR {self.tables[0]}"
-                )
+                found[int(source.name)] = self._resource(source, origin)
         return found
 
     def _resource(self, source: Source, origin: str) -> Found:
@@ -222,16 +205,11 @@ class Gaia(CatalogSurvey):
     def _resource(self, source: Source, origin: str) -> Found:
         found = super()._resource(source, origin)
         # Either part may be 0, but a total proper motion of 0 is a placeholder.
-        if (
-            isinstance(found, ArrayResource)
-            and found.data["pmra"] == found.data["pmdec"] == 0
-        ):
-            note = (
-                "pmra and pmdec of 0 stand for a missing value, so they were not used"
-            )
-            unknown = {"pmra": np.nan, "pmdec": np.nan}
-            return found.replace(data=found.data | unknown).with_note(note)
-        return found
+        if isinstance(found, SourceError) or found.data["pmra"] or found.data["pmdec"]:
+            return found
+        note = "pmra and pmdec of 0 stand for a missing value, so they were not used"
+        unknown = {"pmra": np.nan, "pmdec": np.nan}
+        return found.replace(data=found.data | unknown).with_note(note)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -89,6 +89,6 @@ def _convert(data: Any, kind: type) -> Any:
 
     if not issubclass(ImageResource, kind):
         return None
-    from ._memory import from_memory
+    from ._decoding import from_memory
 
     return ImageResource.combine(images) if (images := from_memory(data)) else None

@@ -13,7 +13,7 @@ import astropy.units as u
 import numpy as np
 from astropy.io.fits import Header
 
-from astrosift import SourceError
+from astrosift import SourceError, parse_unit
 
 AB_JANSKY = 3631.0
 # The flux of magnitude zero: Jarrett et al. (2011), and Cohen et al. (2003).
@@ -30,18 +30,8 @@ _SUPERCOSMOS = re.compile(r"(?im)^(SuperCOSMOS|CDS/P/SHS)")
 _UNKNOWN = re.compile("(?i)unknown|none|n/a")
 _BAYER = re.compile("[RGBCMY]{4,}|VALID")  # MaxIm DL says only that there is one
 _PLACEHOLDER = re.compile(r"-?9{2,}(\.9+)?|-3276[78]|.*e\+[23]\d")
-_UNIT_SPELLINGS = {
-    r"adus?": "adu",
-    r"counts?|cts": "ct",
-    r"electrons?|e-?": "electron",
-    r"dn": "DN",
-    r"nanomagg(y|ies)|nmgy": "nmgy",
-    r"jy": "Jy",
-    r"s|sec|seconds?": "s",
-    r"pixels?": "pix",
-    r"sr": "sr",
-    r"beam": "beam",
-}
+# What only images have, and `parse_unit` does not know in lower case.
+_UNIT_SPELLINGS = {"mjy ?/ ?sr": "MJy/sr", r"nanomagg\w+": "nmgy", "pixels": "pix"}
 
 
 def blanks(header: Header, pixels: np.ndarray) -> np.ndarray:
@@ -150,11 +140,13 @@ def spellings(header: Header, pixels: np.ndarray) -> np.ndarray:
     """Respell a unit such as ``ELECTRONS/S``, and calibrate nanomaggies."""
     text = str(header.get("BUNIT") or "").strip()
     if text and isinstance(u.Unit(text, parse_strict="silent"), u.UnrecognizedUnit):
-        text = re.sub(r"(?i)mjy ?/ ?sr", "MJy/sr", text)
-        header["BUNIT"] = re.sub(r"[A-Za-z]+(-(?!\d))?", _respelt, text)
+        spelt = text.lower()
+        for spelling, usual in _UNIT_SPELLINGS.items():
+            spelt = re.sub(spelling, usual, spelt)
+        header["BUNIT"] = str(parse_unit(spelt) or text)
     if text.lower().startswith("mag"):
         header["LINEAR"] = False
-    if re.fullmatch(r"nmgy(/pix)?|nanomaggy", str(header.get("BUNIT"))):
+    if re.fullmatch(r"nmgy( ?/ ?pix)?|nanomaggy", str(header.get("BUNIT"))):
         header["JANSKY"] = 1e-9 * AB_JANSKY
     return pixels
 
@@ -188,11 +180,6 @@ def coordinates(header: Header, pixels: np.ndarray) -> np.ndarray:
     for card in stale:
         del header[card]
     return pixels
-
-
-def _respelt(word: re.Match) -> str:
-    known = (v for k, v in _UNIT_SPELLINGS.items() if re.fullmatch(k, word[0].lower()))
-    return next(known, word[0])
 
 
 def _calibrate(header: Header, card: str, jansky_at_zero: float | None) -> None:

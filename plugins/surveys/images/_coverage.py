@@ -28,9 +28,8 @@ def about_target(image: ImageResource, source: Source, survey: str) -> ImageReso
         return image
     gaps, _ = ndimage.label(~image.coverage)
     if gaps[int(y), int(x)] in np.concatenate([*gaps[[0, -1]], *gaps.T[[0, -1]]]):
-        raise NoDataError(
-            f"the {survey} image has no data at the target", cause="off_image"
-        )
+        reason = f"the {survey} image has no data at the target"
+        raise NoDataError(reason, cause="off_image")
     return image.with_note(f"the target's centre is saturated or masked in {survey}")
 
 
@@ -74,10 +73,8 @@ def without_margins(picture: ImageResource) -> ImageResource:
     large = [box for box in marks if ink[box].size > SMALLEST_PANEL * ink.size]
     panels = [panel for box in large if (panel := _within_frame(ink, box))]
     if len(panels) > 1:
-        raise SourceError(
-            f"the figure has {len(panels)} panels; crop it to one",
-            cause="several_images",
-        )
+        reason = f"the figure has {len(panels)} panels; crop it to one"
+        raise SourceError(reason, cause="several_images")
     if not panels:
         return picture
     return picture.with_data(band[panels[0]] for band in picture.bands.values())
@@ -93,11 +90,9 @@ def _within_frame(ink: np.ndarray, box: Box) -> Box | None:
     is_whole = min(framed[[0, -1]].mean(), framed[:, [0, -1]].mean()) > 0.95
     if not is_whole or min(framed.shape) <= 2 * FRAME_PIXELS:
         return None
-    top, bottom, left, right = rows[0], rows[-1] + 1, columns[0], columns[-1] + 1
-    return (
-        slice(top + FRAME_PIXELS, bottom - FRAME_PIXELS),
-        slice(left + FRAME_PIXELS, right - FRAME_PIXELS),
-    )
+    top, left = rows[0] + FRAME_PIXELS, columns[0] + FRAME_PIXELS
+    bottom, right = rows[-1] + 1 - FRAME_PIXELS, columns[-1] + 1 - FRAME_PIXELS
+    return np.s_[top:bottom, left:right]
 
 
 def check_seams(image: ImageResource, survey: str) -> ImageResource:
@@ -134,12 +129,9 @@ def seam_offset(band: np.ndarray) -> float | None:
     def rise(reach: int) -> np.ndarray:
         padded = np.pad(cells, reach, "edge")
         inner = slice(reach, -reach)
-        return np.array(
-            [
-                padded[2 * reach :, inner] - padded[: -2 * reach, inner],
-                padded[inner, 2 * reach :] - padded[inner, : -2 * reach],
-            ]
-        )
+        up = padded[2 * reach :, inner] - padded[: -2 * reach, inner]
+        right = padded[inner, 2 * reach :] - padded[inner, : -2 * reach]
+        return np.array([up, right])
 
     near, far = rise(2), rise(6)
     place = np.indices(cells.shape) - (np.array(cells.shape)[:, None, None] - 1) / 2

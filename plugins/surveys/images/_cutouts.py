@@ -27,6 +27,8 @@ from ._coverage import about_target, mark_padding
 from ._decoding import decode
 from ._local import ImageFile
 
+Cost = tuple[float, float]  # requests and bytes
+
 FIELD_IN_DIAMETERS = 3
 RING = "NGC 6720", 283.3962, 33.0291
 BUG = "NGC 6302", 258.4354, -37.1031
@@ -103,22 +105,17 @@ class CutoutSurvey(Survey):
         target = Source(source.name, coord=coord, size=source.size)
         image = about_target(image.replace(instrument=self.name), target, self.name)
         if (share := image.coverage.mean()) < self.min_coverage:
-            raise NoDataError(
-                f"{self.name} covers only {share:.0%} of the field",
-                cause="partly_covered",
-            )
+            reason = f"{self.name} covers only {share:.0%} of the field"
+            raise NoDataError(reason, cause="partly_covered")
         return image
 
-    def cost(self, source: Source) -> tuple[float, float]:
+    def cost(self, source: Source) -> Cost:
         coord = None if source.coord is None else source.coord.icrs
         is_asked = not source.has_data if coord is None else self.covers(coord)
-        return (
-            self.download_cost(coord, self._field(source.size)) if is_asked else (0, 0)
-        )
+        field = self._field(source.size)
+        return self.download_cost(coord, field) if is_asked else (0, 0)
 
-    def download_cost(
-        self, coord: SkyCoord | None, field: u.Quantity
-    ) -> tuple[float, float]:
+    def download_cost(self, coord: SkyCoord | None, field: u.Quantity) -> Cost:
         """Return the requests and bytes that `download` would take, here or anywhere."""
         return 1, 0
 
@@ -203,9 +200,8 @@ def parse_cutout(body: bytes) -> ImageResource:
 def as_plates(image: ImageResource) -> ImageResource:
     """Mark every band as a photograph's, whose values are not in proportion to flux."""
     scales = {band: image.calibration_of(band) for band in image.bands}
-    return image.replace(
-        calibration={band: replace(one, linear=False) for band, one in scales.items()}
-    )
+    plates = {band: replace(one, linear=False) for band, one in scales.items()}
+    return image.replace(calibration=plates)
 
 
 def download_bands(

@@ -1,4 +1,4 @@
-"""FITS, TIFF, PNG and JPEG files as images, within a limit on their size."""
+"""Images from FITS, TIFF, PNG and JPEG files of limited size, and from objects."""
 
 import bz2
 import gzip
@@ -9,18 +9,18 @@ import struct
 import threading
 import warnings
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 import numpy as np
 from astropy.io import fits
-from astropy.nddata import NDData
+from astropy.nddata import Cutout2D, NDData
 from PIL import ExifTags, Image, ImageOps
 
 from astrosift import ImageResource, SourceError
 
-from ._memory import Images, from_hdus, named_colours
+from . import _names
 
 MAX_PIXELS = 200_000_000
 """For one source, over all its bands and files: a full-frame camera's three colours."""
@@ -32,6 +32,11 @@ BLOCK = 2880
 
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open}
 _WARNING_FILTERS = threading.RLock()
+
+Images = list[ImageResource]
+
+# Filter wheels write H for Hα, and SHS plates name the glass, which is R's.
+_MISTAKEN_FOR = {"Ha": "H", "Hb": "H", "SR": "r"}
 
 
 def decode(
@@ -148,11 +153,10 @@ def _check_headers(stream: BinaryIO) -> int:
 
     Return the file's length.
     """
-    content = (
-        stream.getvalue()
-        if isinstance(stream, io.BytesIO)
-        else mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
-    )
+    if isinstance(stream, io.BytesIO):
+        content: Any = stream.getvalue()
+    else:
+        content = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
     blocks = range(0, len(content), BLOCK)
     starts = [at for at in blocks if not at or content[at : at + 8] == b"XTENSION"]
     if len(starts) > MAX_HDUS:
@@ -181,9 +185,8 @@ def _decode_tiff(stream: BinaryIO, max_pixels: int) -> ImageResource:
         planes = np.moveaxis(planes, series.axes.index("S"), 0)
     if any(page.extrasamples):  # alpha
         planes, mask = planes[:-1], np.broadcast_to(planes[-1] == 0, planes[:-1].shape)
-    image = ImageResource.from_ccddata(
-        NDData(planes, mask=mask, meta={"CAMERA": camera})
-    )
+    data = NDData(planes, mask=mask, meta={"CAMERA": camera})
+    image = ImageResource.from_ccddata(data)
     return image.with_note("a TIFF's values are taken to be proportional to the light")
 
 
@@ -204,9 +207,100 @@ def _decode_picture(
         else:
             if not as_stored:
                 ImageOps.exif_transpose(picture, in_place=True)
-            values = np.asarray(
-                picture.convert(mode + "A" * picture.has_transparency_data)
-            )
+            mode += "A" if picture.has_transparency_data else ""
+            values = np.asarray(picture.convert(mode))
     planes = np.moveaxis(np.atleast_3d(values), -1, 0)
     colours = named_colours(planes, np.iinfo(planes.dtype).max)
     return ImageResource(colours, instrument=camera)
+
+
+def from_memory(data: Any) -> Images:
+    """Return the images in an object, with the usual names for their bands."""
+    if isinstance(data, Mapping):
+        parts = {str(name): _images_in(one) for name, one in data.items()}
+        if not all(len(one) == 1 == len(one[0].bands) for one in parts.values()):
+            return []
+        return [one[0].rename(name) for name, one in parts.items()]
+    return [with_usual_names(image) for image in _images_in(data)]
+
+
+def from_hdus(hdus: Any) -> Images:
+    """Return the images in HDUs. Three planes of bytes are a colour picture."""
+    if "FIELDNUM" in hdus[0].header and hdus[0].size:
+        hdus = [hdus[0]]  # SuperCOSMOS adds a map of quality, which is not a band
+    images = ImageResource.each_from_hdus(hdus)
+    if hdus[0].name == "PRIMARY" and hdus[0].size:
+        # After the file's own image, an extension must show that it is another band.
+        first, *others = images
+        images = [first, *(one for one in others if _is_another_band(one, first))]
+        if left := [band for one in others if one not in images for band in one.bands]:
+            images[0] = first.with_note(f"not taken for bands: {', '.join(left)}")
+    if len(images) > 1:
+        return images
+    return [_as_picture(images[0], next(filter(_holds_image, hdus)).data.dtype)]
+
+
+def named_colours(planes: np.ndarray, white: int) -> dict[str, np.ndarray]:
+    """Name the planes of a picture. Where an alpha plane is clear, they are missing."""
+    names = ["red", "green", "blue"] if len(planes) > 2 else ["grey"]
+    colours = np.divide(planes[: len(names)], white, dtype=np.float32, order="C")
+    if len(planes) > len(names):
+        colours[:, planes[-1] < white / 2] = np.nan
+    return dict(zip(names, colours, strict=True))
+
+
+def with_usual_names(image: ImageResource, named: str | None = None) -> ImageResource:
+    """Respell the bands. ``named`` is what the file's name says of its one band."""
+    if image.is_picture:
+        if not any((band > 1.001).any() for band in image.bands.values()):
+            return image
+        reason = "the values of a picture must lie between 0 and 1"
+        raise SourceError(reason, cause="bad_image")
+    if list(image.bands) == [f"plane{number}" for number in range(1, 6)]:
+        image = image.with_note("five unnamed planes are taken to be g, r, i, z and y")
+        return image.rename(*"grizy")
+    names = [_names.band_of_filter(name) or name for name in image.bands]
+    if named and names != [named]:
+        is_vague = names[0] not in _names.BANDS or _MISTAKEN_FOR.get(named) == names[0]
+        names = [named] if is_vague else names
+        for said in image.named_bands:
+            image = image.with_note(
+                f"the header says {said} and the file's name {named}; the band is taken "
+                f"to be {names[0]}"
+            )
+    return image if len(set(names)) < len(names) else image.rename(*names)
+
+
+def _images_in(data: Any) -> Images:
+    if isinstance(data, ImageResource):
+        return [data]
+    if isinstance(data, Cutout2D):
+        data = NDData(data.data, wcs=data.wcs)
+    elif isinstance(data, np.ndarray) and data.dtype.kind in "biuf":
+        data = NDData(data)
+    if isinstance(data, NDData):
+        if data.data.ndim < 2 or not data.data.size:
+            return []
+        return [_as_picture(ImageResource.from_ccddata(data), data.data.dtype)]
+    hdus = data if isinstance(data, list | tuple) else [data]
+    are_hdus = all(hasattr(hdu, "is_image") for hdu in hdus)
+    return from_hdus(hdus) if are_hdus and any(map(_holds_image, hdus)) else []
+
+
+def _is_another_band(image: ImageResource, first: ImageResource) -> bool:
+    own, firsts = ((one.cards or {}).get("FILTER") for one in (image, first))
+    names = image.named_bands
+    is_known = (
+        all(map(_names.band_of_filter, names)) if names else not first.named_bands
+    )
+    return own not in (None, firsts) or is_known
+
+
+def _holds_image(hdu: Any) -> bool:
+    return bool(hdu.is_image and len(hdu.shape) >= 2 and hdu.size)
+
+
+def _as_picture(image: ImageResource, dtype: np.dtype) -> ImageResource:
+    if dtype == np.uint8 and "plane3" in image and "plane5" not in image:
+        return image.replace(bands=named_colours(image.data, 255), unit=None)
+    return image

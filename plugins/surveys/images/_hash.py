@@ -105,12 +105,9 @@ def known_answers() -> list[KnownAnswer]:
         }
 
     expected = {"name": "NGC 6853", "label": "T", "size": (450, 500)}
-    whole = {
-        "true nebulae": (2500, np.inf),
-        "unknown statuses": "none",
-        "morphology": True,
-    }
-    return [KnownAnswer("V/163, and its object 501", ask, expected | whole)]
+    expected |= {"true nebulae": (2500, np.inf), "unknown statuses": "none"}
+    expected["morphology"] = True
+    return [KnownAnswer("V/163, and its object 501", ask, expected)]
 
 
 def resolved_hash_catalog() -> Table:
@@ -166,9 +163,8 @@ def select_sample(
             "The catalogue has no sizes; add them, or set min_size to 0."
         )
     latitude = SkyCoord(ra, dec, unit="deg").galactic.b
-    return sources.table[
-        (abs(latitude) >= min_latitude) & (size * u.arcsec >= min_size)
-    ]
+    is_kept = (abs(latitude) >= min_latitude) & (size * u.arcsec >= min_size)
+    return sources.table[is_kept]
 
 
 def _parse(body: bytes) -> Table:
@@ -239,17 +235,14 @@ class HashPictures(Survey):
         return _names.group_files(paths)
 
     def fetch(self, source: Source) -> ImageResource:
-        pictures = [
-            path for path in _names.files_of(source) if not _names.is_aside(path)
-        ]
+        pictures = [x for x in _names.files_of(source) if not _names.is_aside(x)]
         for survey, pattern in PRODUCTS[self.product].items():
             named = re.compile(rf"\d+(_r\d+)?{pattern}", re.IGNORECASE)
             if matches := [path for path in pictures if named.match(path.name)]:
                 picture = read_file(max(matches, key=lambda path: path.name))[0]
                 return about_target(without_margins(picture), source, f"HASH {survey}")
-        raise NoDataError(
-            f"there is no {self.product} picture from HASH", cause="no_image"
-        )
+        reason = f"there is no {self.product} picture from HASH"
+        raise NoDataError(reason, cause="no_image")
 
 
 def with_hash_pictures(catalog: str | Path | Table, folder: str | Path) -> Table:

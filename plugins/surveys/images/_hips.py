@@ -11,7 +11,15 @@ from astropy.coordinates import SkyCoord
 from astrosift import Archive, ImageResource, KnownAnswer, Source, SourceError, conf
 
 from ._coverage import check_seams
-from ._cutouts import BUG, RING, CutoutSurvey, as_plates, download_bands, parse_cutout
+from ._cutouts import (
+    BUG,
+    RING,
+    Cost,
+    CutoutSurvey,
+    as_plates,
+    download_bands,
+    parse_cutout,
+)
 
 HIPS2FITS = Archive(
     "CDS hips2fits",
@@ -67,12 +75,8 @@ class HipsSurvey(CutoutSurvey):
     def download(self, coord: SkyCoord, field: u.Quantity) -> ImageResource:
         pixels = self._pixels(field)
         query = {"ra": coord.ra.deg, "dec": coord.dec.deg, "fov": field.to_value(u.deg)}
-        query |= {
-            "width": pixels,
-            "height": pixels,
-            "projection": "TAN",
-            "format": "fits",
-        }
+        query |= {"width": pixels, "height": pixels}
+        query |= {"projection": "TAN", "format": "fits"}
         keys = self._keys([(coord.ra.deg, coord.dec.deg)], field)
         keys_by_band = dict(zip(self._maps, keys, strict=True))
 
@@ -84,9 +88,7 @@ class HipsSurvey(CutoutSurvey):
 
         return download_bands(cutout, self._maps)
 
-    def download_cost(
-        self, coord: SkyCoord | None, field: u.Quantity
-    ) -> tuple[float, float]:
+    def download_cost(self, coord: SkyCoord | None, field: u.Quantity) -> Cost:
         places = [] if coord is None else [(coord.ra.deg, coord.dec.deg)]
         requests = len(self._maps) - sum(HIPS2FITS.holds(self._keys(places, field)))
         return requests, requests * 4 * self._pixels(field) ** 2
@@ -145,10 +147,8 @@ class DSS2(HipsSurvey):
         """Tell at once which pictures an offline run lacks, and leave the others."""
         if not (conf.offline and self.colour and self.field):
             return [None] * len(sources)
-        places, error = (
-            [source.degrees for source in sources],
-            HIPS2FITS.offline_error(),
-        )
+        places = [source.degrees for source in sources]
+        error = HIPS2FITS.offline_error()
         keys = self._keys(list(filter(None, places)), self._field(None))
         held = iter(HIPS2FITS.holds(keys))
         return [error if place and not next(held) else None for place in places]

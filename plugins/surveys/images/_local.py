@@ -20,7 +20,7 @@ from astrosift import (
 
 from . import _decoding, _names
 from ._coverage import about_target, check_not_blank, mark_padding, without_margins
-from ._memory import Images, from_memory, with_usual_names
+from ._decoding import Images, from_memory, with_usual_names
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,17 +118,14 @@ class ImageFile(Survey):
             return _take(planes, _by_wavelength(planes), source)
         if pictures and (self.pictures or not self.bands):
             if len(pictures) > 1:
-                raise SourceError(
-                    f"there are {len(pictures)} pictures; give one",
-                    cause="several_images",
-                )
+                reason = f"there are {len(pictures)} pictures; give one"
+                raise SourceError(reason, cause="several_images")
             note = "the picture's bands are unknown, and are assumed to suit"
             return [pictures[0].with_note(note)] if self.bands else pictures
         needed = " or ".join("+".join(wanted) for wanted in self.bands)
         present = ", ".join(_by_wavelength(planes)) or "a picture"
-        raise NoDataError(
-            f"needs bands {needed} (given {present})", cause="missing_band"
-        )
+        reason = f"needs bands {needed} (given {present})"
+        raise NoDataError(reason, cause="missing_band")
 
 
 def read_image(*paths: str | PathLike, north_up: bool = True) -> ImageResource:
@@ -172,9 +169,8 @@ def read_file(path: Path, max_pixels: int = _decoding.MAX_PIXELS) -> Images:
         reason = f"cannot read {error.filename}: {error.strerror}"
         raise SourceError(reason, cause="unreadable") from error
     except SourceError as error:
-        raise SourceError(
-            f"cannot read {path.name}: {error}", cause=error.cause
-        ) from error
+        reason = f"cannot read {path.name}: {error}"
+        raise SourceError(reason, cause=error.cause) from error
     alone = len({band for image in images for band in image.bands}) == 1
     named_band = _names.split_band(path)[1] if alone else None
     return [
@@ -211,9 +207,8 @@ def _as_band(image: ImageResource, band: str | None) -> ImageResource:
     if not (image.is_picture and band):
         return image
     grey = sum(image.bands.values()) / len(image.bands)
-    return image.replace(
-        bands={band: grey}, calibration={band: Calibration(linear=False)}
-    )
+    meaning = Calibration(linear=False)
+    return image.replace(bands={band: grey}, calibration={band: meaning})
 
 
 def _from_memory(data: Any) -> Images:
@@ -227,12 +222,7 @@ def _from_memory(data: Any) -> Images:
 
 
 def _planes(images: Images) -> Images:
-    return [
-        image.select(band)
-        for image in images
-        if not image.is_picture
-        for band in image.bands
-    ]
+    return [x.select(band) for x in images if not x.is_picture for band in x.bands]
 
 
 def _by_wavelength(planes: Images) -> list[str]:
@@ -253,10 +243,8 @@ def _take(planes: Images, wanted: Sequence[str], source: Source) -> Images:
             found[:] = [one for one in found if _shows(one, source.coord)] or found
         if len(found) > 1:
             origins = ", ".join(name for plane in found for name in plane.provenance)
-            raise SourceError(
-                f"several images are of band {band} ({origins}); give one",
-                cause="several_images",
-            )
+            reason = f"several images are of band {band} ({origins}); give one"
+            raise SourceError(reason, cause="several_images")
     return [found[0].select(band) for band, found in matches.items()]
 
 

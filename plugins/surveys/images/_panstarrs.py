@@ -8,7 +8,7 @@ from astropy.coordinates import SkyCoord
 
 from astrosift import Archive, ImageResource, KnownAnswer, NoDataError
 
-from ._cutouts import RING, CutoutSurvey, download_bands, parse_cutout
+from ._cutouts import RING, Cost, CutoutSurvey, download_bands, parse_cutout
 
 # STScI blocks users who hold more than ten connections.
 STSCI = Archive("Pan-STARRS", "https://ps1images.stsci.edu", max_connections=8)
@@ -45,9 +45,7 @@ class PanSTARRS(CutoutSurvey):
     min_coverage = 0.25
     _bands = tuple(BANDS)
 
-    def download_cost(
-        self, coord: SkyCoord | None, field: u.Quantity
-    ) -> tuple[float, float]:
+    def download_cost(self, coord: SkyCoord | None, field: u.Quantity) -> Cost:
         if coord is not None:
             (is_done,) = STSCI.holds([[LISTING, _stacks_query(coord), None]])
             if is_done or coord.dec.deg < -30:
@@ -99,11 +97,8 @@ def _parse_listing(body: bytes) -> dict[str, str]:
 
 def _cutout(files: dict[str, str], coord: SkyCoord, pixels: int) -> ImageResource:
     def download(band: str) -> ImageResource:
-        query = _position(coord) | {
-            "size": pixels,
-            "format": "fits",
-            "red": files[band],
-        }
+        query = {"size": pixels, "format": "fits", "red": files[band]}
+        query = _position(coord) | query
         image = STSCI.get("/cgi-bin/fitscut.cgi", query, parse=parse_cutout)
         return image.replace(provenance=(f"Pan-STARRS {files[band]}",))
 

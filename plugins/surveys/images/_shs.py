@@ -10,7 +10,7 @@ from astropy.coordinates import SkyCoord
 
 from astrosift import Archive, ImageResource, KnownAnswer, NoDataError
 
-from ._cutouts import BUG, CutoutSurvey, as_plates, parse_cutout
+from ._cutouts import BUG, Cost, CutoutSurvey, as_plates, parse_cutout
 
 # The service cuts its plates before it answers.
 WFAU = Archive(
@@ -59,9 +59,7 @@ class SHS(CutoutSurvey):
         upright = as_plates(image).north_up()
         return upright.replace(provenance=("SHS from WFAU, Edinburgh",))
 
-    def download_cost(
-        self, coord: SkyCoord | None, field: u.Quantity
-    ) -> tuple[float, float]:
+    def download_cost(self, coord: SkyCoord | None, field: u.Quantity) -> Cost:
         if coord is not None and all(WFAU.holds([_form(coord, field)])):
             return 0, 0
         return 3, 4 * (field.to_value(u.arcsec) / 0.67) ** 2  # two plates of 16 bits

@@ -1,10 +1,10 @@
-"""A table's columns, and which of them are a series' axis and its values."""
+"""A table's columns: which are a series' axis and its values, and in what units."""
 
 import functools
 import re
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import astropy.units as u
@@ -46,6 +46,26 @@ _BOOKKEEPING = re.compile(
     r"|segment|(sap )?quality|flags?|time\w*|period|phase|airmass|centroid|pos|mom|psf)\b"
 )
 
+_FLUXES = u.one, u.mag, u.Jy, u.adu, u.ct, u.ct / u.s, u.electron / u.s
+_USUAL = {"frequency": u.Hz, "time": u.s, "flux": _FLUXES, "power": u.uHz**-1}
+_CLAUSE_END = re.compile(r"[,;]| and | against | vs\b| (?=(?:flux|power|freq\w*) )")
+_STATEMENT = (
+    r"(?i)\W*(?:%s\w*|units?)((?:[\s_:='(\[]|(?:is|are|given|in|of|units?)\b)+)(.+)"
+)
+_DESCRIPTION = re.compile(r"(?i)\W*col(?:umn)?\s*(\d+)\s*[:=-]\s*(.+)")
+_A_VALUE = re.compile(r"[:=] ?(?!1 ?/|1e-|10[-^])\d")  # such as the Nyquist frequency
+# A unit of frequency that is neither part of a density nor that of one value.
+_FREQUENCY = re.compile(
+    r"(?i)(?<![\w/])(?<!\d )(?<!per )"
+    r"(?:[a-zµμ]*hz|cpd|(?:1|c|cycles?) ?(?:/|per) ?[a-z]+|d(?:ay)?\W*-1)(?![\w/^]| ?-1)"
+)
+# What stands in brackets after a name without being a unit.
+_DESCRIPTIVE = re.compile(
+    r"(?i)(?!.*(hz| per ))([\W\d]*$|[a-z]$|nu$|a\.? ?u\.?$|n/?a$|[a-z ]+ [a-z]+$|d?f/f"
+    r"|.*(jd|julian|date|(ed|ic|less)$)|tdb|utc?\b|tt|tai|mid|cent|bin|lin|obs|raw|rel|norm"
+    r"|corr|frac|ratio|arb|none|iso|pdc|sap|kep|k2|kp|tess|qlp|spoc|flux|δf|time)"
+)
+
 
 @dataclass(frozen=True, eq=False)
 class SeriesColumn:
@@ -65,9 +85,8 @@ class SeriesColumn:
             return cls(name, u.day, cells)
         meta = getattr(cells, "meta", None) or {}
         unit = getattr(cells, "unit", None) or meta.get("unit", "")
-        return cls(
-            name, str(unit) if isinstance(unit, u.UnrecognizedUnit) else unit, cells
-        )
+        is_known = not isinstance(unit, u.UnrecognizedUnit)
+        return cls(name, unit if is_known else str(unit), cells)
 
     @functools.cached_property
     def words(self) -> str:
@@ -117,6 +136,9 @@ class SeriesColumn:
         return numbers
 
 
+Columns = Sequence[SeriesColumn]
+
+
 def words_of(heading: str) -> str:
     """Return a heading in lower case, without punctuation or a unit of electrons."""
     heading = re.sub(r"(?<![a-z])e([-⁻]|\W*s\b)", "", heading.lower())
@@ -151,7 +173,7 @@ class Options:
         return _is_usual(heading) or heading in filter(None, stated)
 
 
-def find(columns: Sequence[SeriesColumn], quantity: str) -> list[SeriesColumn]:
+def find(columns: Columns, quantity: str) -> list[SeriesColumn]:
     """Return the columns whose headings fit best. Errors and backgrounds never do."""
     data = [one for one in columns if not _NO_DATA.search(one.words)]
     second_best = _SECOND_BEST % ("" if quantity == "power" else "|raw")
@@ -163,7 +185,7 @@ def find(columns: Sequence[SeriesColumn], quantity: str) -> list[SeriesColumn]:
 
 
 def choose(
-    columns: Sequence[SeriesColumn], options: Options
+    columns: Columns, options: Options
 ) -> tuple[SeriesColumn, list[SeriesColumn], bool | None]:
     """Return the axis, the best columns of values, and whether it is a spectrum, if known."""
     if len(columns) < 2 or not len(columns[0].cells):
@@ -176,22 +198,16 @@ def choose(
     axes = stated["time"] or found["frequency"] or found["time"]
     if not axes and _is_usual(columns[0].name):
         found = stated  # the headings are a title's words, such as "Power spectrum"
+    units = {name: getattr(options, f"{name}_unit") for name in SPELLINGS}
     hints = [
         (stated["frequency"] + stated["power"], stated["time"] + stated["flux"]),
         (found["frequency"], found["time"]),
-        (
-            options.frequency_unit + options.power_unit,
-            options.time_unit + options.flux_unit,
-        ),
+        (units["frequency"] + units["power"], units["time"] + units["flux"]),
         (found["power"], found["flux"]),
     ]
     is_spectrum = next((bool(pair[0]) for pair in hints if any(pair)), None)
     values = found[quantity := "power" if is_spectrum else "flux"]
-    rest = [
-        one
-        for one in columns
-        if one not in axes + values and _may_be_data(one, columns)
-    ]
+    rest = [x for x in columns if x not in axes + values and _may_be_data(x, columns)]
     if not axes and (not rest or (len(columns) > 3 and columns[1].name and not values)):
         raise _unclear("frequency or time", "time", columns)
     axis = axes[0] if axes else rest.pop(0)
@@ -202,9 +218,7 @@ def choose(
     return axis, values or (rest if axes else rest[:1]), is_spectrum
 
 
-def errors_of(
-    flux: SeriesColumn, columns: Sequence[SeriesColumn]
-) -> list[SeriesColumn]:
+def errors_of(flux: SeriesColumn, columns: Columns) -> list[SeriesColumn]:
     """Return the columns that are named as the errors of the flux, in the same unit."""
     name, word = _bare_name(flux), "(e|err|error|unc|uncertainty|sigma)"
     own = f"{name} ?{word}|{word} ?{name}"
@@ -223,7 +237,7 @@ def _is_usual(heading: str) -> bool:
     return bool(_ANY_SPELLING.match(words_of(heading)))
 
 
-def _stated(columns: Sequence[SeriesColumn], heading: str) -> list[SeriesColumn]:
+def _stated(columns: Columns, heading: str) -> list[SeriesColumn]:
     """Return the column that has a heading or a number, or none if that is empty."""
     if not heading:
         return []
@@ -235,23 +249,99 @@ def _stated(columns: Sequence[SeriesColumn], heading: str) -> list[SeriesColumn]
     return found[:1]
 
 
-def _may_be_data(column: SeriesColumn, columns: Sequence[SeriesColumn]) -> bool:
+def _may_be_data(column: SeriesColumn, columns: Columns) -> bool:
     if column.name or len(columns) < 3:
-        return not _NO_DATA.search(column.words) and not _BOOKKEEPING.match(
-            column.words
-        )
+        return not (_NO_DATA.search(column.words) or _BOOKKEEPING.match(column.words))
     cells = np.asarray(column.cells[:1000])  # without a heading, it may number the rows
     return cells.dtype.kind not in "iuf" or any(cells % 1) or any(np.diff(cells) < 0)
 
 
-def _unclear(
-    wanted: str, quantity: str, columns: Sequence[SeriesColumn]
-) -> SourceError:
+def _unclear(wanted: str, quantity: str, columns: Columns) -> SourceError:
     advice = f"name it, as in --value {quantity}_column=HEADING"
     problem = f"no column is called {wanted} ({_listed(columns)})"
     return SourceError(f"{problem}; {advice}", cause="unclear_column")
 
 
-def _listed(columns: Sequence[SeriesColumn]) -> str:
+def _listed(columns: Columns) -> str:
     names = [one.name or str(number) for number, one in enumerate(columns, 1)]
     return f"it has {', '.join(names[:12])}"
+
+
+def unit_of(
+    column: SeriesColumn, quantity: str, comments: Sequence[str] = ()
+) -> u.UnitBase | None:
+    """Return the unit that a column names, or else the one that a comment states."""
+    is_axis = quantity in ("frequency", "time")
+    for written in filter(None, (column.unit, column.written_unit)):
+        unit = (
+            parse_unit(written.strip("()[]")) if isinstance(written, str) else written
+        )
+        is_filter = len(str(written)) == 1 and str(written).isupper()  # as in "mag (V)"
+        if unit and not is_filter and (_suits(unit, quantity) or not is_axis):
+            return unit
+        if quantity != "power" and not _DESCRIPTIVE.match(str(written)):
+            raise _question(f"the unit '{written}' is not understood", quantity)
+    for start in re.finditer(r"^|[_ /]", column.name):  # as in freq_mHz
+        if _suits(unit := parse_unit(column.name[start.end() :]), quantity):
+            return unit
+    if quantity == "flux" and re.search(r"mag(nitude)?s?\b", column.words):
+        return u.mag
+    return None if "jd" in column.words else _unit_in_comments(comments, quantity)
+
+
+def described(
+    columns: Columns, comments: Iterable[str]
+) -> tuple[list[SeriesColumn], list[str]]:
+    """Return the columns with the headings and units that comments list, and the rest."""
+    columns, others = list(columns), []
+    for comment in comments:
+        found = _DESCRIPTION.match(comment)
+        place = int(found[1]) - 1 if found else -1
+        if not found:
+            others.append(comment)
+        elif 0 <= place < len(columns) and not columns[place].name:
+            columns[place] = replace(columns[place], name=found[2])
+    units = next(filter(None, map(_listed_units, others)), [])
+    for place, unit in enumerate(units[: len(columns)]):
+        columns[place] = replace(columns[place], unit=columns[place].unit or unit)
+    return columns, others
+
+
+def _listed_units(comment: str) -> list[str]:
+    """Return each column's unit from a comment such as ``# Units: c/d, ppm^2``."""
+    label, text = re.findall(r"(?i)^[#%!\s]*(units?\b\W*)?(.*)", comment)[0]
+    cells = re.split("[,;|\t]", text) if re.search("[,;|\t]", text) else text.split()
+    units = [parse_unit(cell.strip("[]() ")) for cell in cells]
+    is_axis = len(cells) > 1 and units[0] and units[0].is_equivalent((u.Hz, u.s))
+    is_list = label or (all(units) and len("".join(cells)) > 3)  # and not initials
+    return [cell.strip() for cell in cells] if is_axis and is_list else []
+
+
+def _unit_in_comments(comments: Sequence[str], quantity: str) -> u.UnitBase | None:
+    """Return the unit of a plain statement, as in ``# frequency in cycles per day``."""
+    stated, doubts = {}, []
+    clauses = (one for line in comments for one in _CLAUSE_END.split(line))
+    for clause in (one.rstrip(" .')]") for one in clauses if not _A_VALUE.search(one)):
+        found = re.fullmatch(_STATEMENT % quantity[:4], clause)
+        link, text = found.groups() if found else ("", "")
+        if not re.match(r"[\d.]+ [^/]", text) and _suits(parse_unit(text), quantity):
+            stated[parse_unit(text)] = text
+        elif quantity == "frequency":
+            is_known = parse_unit(text) or _DESCRIPTIVE.match(text)
+            is_doubtful = text.isalpha() and not is_known and re.search("in|:", link)
+            doubts += [text] if is_doubtful else []
+            doubts += [x for x in _FREQUENCY.findall(clause) if parse_unit(x) != u.uHz]
+    if len(stated) > 1 or (doubts and not stated):
+        units = " and ".join(stated.values() or doubts)
+        raise _question(f"its comments speak of {units}", quantity)
+    return next(iter(stated), None)
+
+
+def _suits(unit: u.UnitBase | None, quantity: str) -> bool:
+    return unit is not None and unit.is_equivalent(_USUAL[quantity])
+
+
+def _question(problem: str, quantity: str) -> SourceError:
+    example = {"frequency": "c/d", "time": "day"}.get(quantity, "ppm")
+    advice = f"state the unit of {quantity}, as in --value {quantity}_unit={example}"
+    return SourceError(f"{problem}; {advice}", cause="unclear_unit")

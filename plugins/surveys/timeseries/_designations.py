@@ -1,14 +1,15 @@
-"""The numbers by which Kepler, K2 and TESS know their stars."""
+"""Which star a series is of, by the numbers of Kepler, K2 and TESS."""
 
 import re
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
+import astropy.units as u
 import numpy as np
 
-from astrosift import SourceError
+from astrosift import LightCurveResource, SourceError, Survey
 
-from ._columns import SeriesColumn
+from ._columns import Columns
+from ._stitch import Series, place_of
 
 # Pipelines name a Kepler star's files by its number, then whatever they like.
 _KEPLER_NUMBER = re.compile(
@@ -49,7 +50,7 @@ def star_of_part(filename: str) -> str | None:
     return star_named(filename) if _PART.match(filename) else None
 
 
-def only_star(columns: Sequence[SeriesColumn]) -> str:
+def only_star(columns: Columns) -> str:
     """Return the star that one of a series' columns names, if any does. Refuse several."""
     star = None
     for column in columns:
@@ -57,9 +58,7 @@ def only_star(columns: Sequence[SeriesColumn]) -> str:
             cells = np.ma.compressed(np.ma.asarray(column.cells)).tolist()
         else:
             cells = _stars_in(column.cells)
-        names = [
-            one for one in dict.fromkeys(map(str, cells)) if one not in ("", "nan")
-        ]
+        names = [x for x in dict.fromkeys(map(str, cells)) if x not in ("", "nan")]
         if 1 < len(names) < len(cells) / 10:  # and not a number for each row
             raise _several(len(names), f"{column.name} {names[0]}, {names[1]}")
         if len(names) == 1:
@@ -90,7 +89,34 @@ def _stars_in(cells: Any) -> list[str]:
 
 
 def _several(count: int, examples: str) -> SourceError:
-    return SourceError(
-        f"it holds {count} stars ({examples}); save each in a file of its own",
-        cause="several_stars",
-    )
+    reason = f"it holds {count} stars ({examples}); save each in a file of its own"
+    return SourceError(reason, cause="several_stars")
+
+
+class SeriesSurvey(Survey):
+    """A survey whose results can be joined to other catalogues, and credited."""
+
+    reports: ClassVar = {
+        "identifier": str,
+        "mission": str,
+        "pipeline": str,
+        "ra": "deg",
+        "dec": "deg",
+    }
+    descriptions: ClassVar = {
+        "identifier": "Star of the light curve, in its mission's catalogue",
+        "mission": "Mission that observed the light curve",
+        "pipeline": "Pipeline that made the light curve",
+    }
+
+    @staticmethod
+    def identified(series: Any) -> Series:
+        """Return the series, with what its header knows as values for the results."""
+        if not isinstance(series, LightCurveResource):
+            return series
+        texts = {"identifier": star_named(series.target), "mission": series.mission}
+        texts["pipeline"] = series.pipeline
+        return series.with_meta(
+            **{name: text for name, text in texts.items() if text},
+            **dict(zip(("ra", "dec"), place_of(series) * u.deg, strict=False)),
+        )

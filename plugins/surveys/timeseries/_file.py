@@ -24,12 +24,10 @@ from astrosift import (
 )
 
 from ._columns import Options
-from ._designations import check_later_comments, star_named, star_of_part
-from ._fits import read_fits
+from ._designations import SeriesSurvey, check_later_comments, star_named, star_of_part
 from ._pipelines import ORIGINS
 from ._stitch import Series, stitch
-from ._survey import SeriesSurvey
-from ._tables import from_object
+from ._tables import from_object, read_fits
 from ._two_stars import check_one_star_throughout
 
 MAX_BYTES = 256 * 2**20
@@ -66,11 +64,9 @@ class SeriesFile(Options, SeriesSurvey):
         return source.has_data
 
     def fetch(self, source: Source) -> Series:
-        stated = {name: source.value(name) for name in _OPTIONS}
+        stated = {name: one for name in _OPTIONS if (one := source.value(name))}
         try:
-            options = dataclasses.replace(
-                self, **{k: v for k, v in stated.items() if v}
-            )
+            options = dataclasses.replace(self, **stated)
         except ValueError as error:
             raise SourceError(str(error), cause="bad_value") from None
         data = source.files if source.data is None else [source.data]
@@ -116,11 +112,8 @@ def read_series(*data: Any, **options: Any) -> Series:
     """
     if not data:
         raise TypeError("read_series needs a file or an object to read.")
-    named = (
-        Path(one).expanduser() if isinstance(one, str | PathLike) else one
-        for one in data
-    )
-    return _read(list(named), Options(**options))
+    items = [Path(x).expanduser() if isinstance(x, str | PathLike) else x for x in data]
+    return _read(items, Options(**options))
 
 
 def convert(data: Any, kind: type) -> Series | None:
@@ -146,9 +139,7 @@ def _read(items: Sequence[Any], options: Options) -> Series:
     is_named = all(getattr(one, "target", "") for one in parts)
     if isinstance(series, LightCurveResource) and not (is_one_curve or is_named):
         check_one_star_throughout(series)
-    origin = (
-        one.name if isinstance(one, Path) else type(one).__name__ for one in items
-    )
+    origin = (x.name if isinstance(x, Path) else type(x).__name__ for x in items)
     return series.replace(provenance=series.provenance or tuple(origin))
 
 
@@ -194,16 +185,11 @@ def _check_rows(content: bytes) -> None:
     shapes = [(len(row), len(row[-1])) for row in rows]
     if len(shapes) < 10 or content.startswith((b"PK", b"PAR1")):
         return
-    if (
-        len(content) > MAX_VALUES
-        and shapes[0][0] * max(map(content.count, b"\n\r")) > MAX_VALUES
-    ):
+    is_long = len(content) > MAX_VALUES
+    if is_long and shapes[0][0] * max(map(content.count, b"\n\r")) > MAX_VALUES:
         raise SourceError(f"it has more than {MAX_VALUES:,} values")
-    if (
-        re.match(rb" *\d", lines[-1])
-        and content[-1:] not in b"\r\n"
-        and shapes[-1] < min(shapes[:-1])
-    ):
+    is_open = re.match(rb" *\d", lines[-1]) and content[-1:] not in b"\r\n"
+    if is_open and shapes[-1] < min(shapes[:-1]):
         raise SourceError(
             "its last row is short and has no line end, so it looks truncated"
         )

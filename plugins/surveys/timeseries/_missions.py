@@ -1,8 +1,8 @@
 """The light curves of Kepler, K2 and TESS at MAST, by mission or all together."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,11 +18,19 @@ from astrosift import (
     Survey,
 )
 
-from ._mast import read_download
-from ._products import mission_parts, rival_parts
-from ._star import K2_MISSION, KEPLER_MISSION, TESS_MISSION, Mission, Star, absence
+from ._designations import SeriesSurvey
+from ._mast import (
+    K2_MISSION,
+    KEPLER_MISSION,
+    TESS_MISSION,
+    Mission,
+    Star,
+    absence,
+    mission_parts,
+    read_download,
+    rival_parts,
+)
 from ._stitch import SAME_STAR, agreement, stitch
-from ._survey import SeriesSurvey
 
 KEPSEISMIC = Archive("KEPSEISMIC", "https://archive.stsci.edu")
 RADIUS_ARCSEC = 4.0  # one of Kepler's pixels
@@ -173,10 +181,8 @@ def kepseismic_parts(star: Star, filter_days: int = 20) -> list[LightCurveResour
         raise
     except SourceError as fault:
         first, *others = mission_parts(star, KEPLER_MISSION)
-        return [
-            first.with_note(f"Kepler's own light curves were used: {fault}"),
-            *others,
-        ]
+        note = f"Kepler's own light curves were used: {fault}"
+        return [first.with_note(note), *others]
     return [curve.replace(survey="kepseismic", provenance=(f"MAST {name}",))]
 
 
@@ -211,21 +217,14 @@ class Mast(SeriesSurvey):
                 errors[mission.name] = error
             if sum(map(_days, parts.get(KEPLER_MISSION, []))) >= ENOUGH_DAYS:
                 break
-        faults = {
-            k: one for k, one in errors.items() if not isinstance(one, NoDataError)
-        }
+        faults = {k: x for k, x in errors.items() if not isinstance(x, NoDataError)}
+        telling = [one for one in errors.values() if one.cause != "not_covered"]
+        fault = next(iter([*faults.values(), *telling]), absence("Kepler, K2 or TESS"))
         if not parts:
-            telling = [one for one in errors.values() if one.cause != "not_covered"]
-            raise next(
-                iter([*faults.values(), *telling]), absence("Kepler, K2 or TESS")
-            )
-        curve = joined(star, parts)
-        if faults:
-            fault = next(iter(faults.values()))
-            return curve.with_note(
-                f"no {' or '.join(faults)} data could be added: {fault}"
-            )
-        return curve
+            raise fault
+        curve, lost = joined(star, parts), " or ".join(faults)
+        note = f"no {lost} data could be added: {fault}"
+        return curve.with_note(note) if lost else curve
 
     def known_answers(self) -> Iterator[KnownAnswer]:
         yield KnownAnswer(
@@ -237,10 +236,8 @@ class Mast(SeriesSurvey):
 
 def _parts(star: Star, mission: Mission) -> list[LightCurveResource]:
     if mission is KEPLER_MISSION:
-        try:
+        with suppress(NoDataError):
             return kepseismic_parts(star)
-        except NoDataError:
-            pass
     return mission_parts(star, mission)
 
 
@@ -264,15 +261,10 @@ def _known_giant(
 def _known_pipelines(name: str, mission: Mission, *, own: str) -> KnownAnswer:
     """Ask whether each pipeline's flux, as we read it, varies with the mission's own."""
 
-    def ask(star: Star) -> dict[str, Any]:
-        pairs = dict(rival_parts(star, mission, own))
-        apart = [
-            one for one, pair in pairs.items() if not agreement(*pair) >= SAME_STAR
-        ]
+    def ask() -> dict[str, Any]:
+        pairs = rival_parts(Star(Source(name), RADIUS_ARCSEC), mission, own)
+        apart = [one for one in pairs if not agreement(*pairs[one]) >= SAME_STAR]
         return {"compared": len(pairs), "disagreeing": ", ".join(apart) or "none"}
 
-    return KnownAnswer(
-        f"{name} from each pipeline",
-        partial(ask, Star(Source(name), RADIUS_ARCSEC)),
-        {"compared": (1, len(mission.pipelines)), "disagreeing": "none"},
-    )
+    expected = {"compared": (1, len(mission.pipelines)), "disagreeing": "none"}
+    return KnownAnswer(f"{name} from each pipeline", ask, expected)

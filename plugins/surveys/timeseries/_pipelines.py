@@ -1,7 +1,8 @@
-"""Read the pipelines' own files, and tell the mission and flags of any light curve."""
+"""The pipelines' own files: their flux and flags, and the mission of any light curve."""
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -13,21 +14,117 @@ from astropy.units import cds
 
 from astrosift import LightCurveResource, SpectrumResource
 
-from ._layouts import (
-    ADDED_TO_TESS,
-    ANY_FLAG,
-    ELECTRONS,
-    KEPLER_FLAGS,
-    PIPELINES,
-    TESS_FLAGS,
-    Pipeline,
-)
+ANY_FLAG = -1
+# The flags that the missions' handbooks say spoil a point, as lightkurve masks them.
+KEPLER_FLAGS, TESS_FLAGS = 1130799, 17087
+STRAY_LIGHT = 2**11 | 2**12  # SPOC blanks these points itself; other pipelines do not
+ADDED_TO_TESS = -(2**16)  # SPOC sets none of these bits; lightkurve's filled points do
+ELECTRONS = u.electron / u.s
 
 KEPLER_CADENCES, TESS_CADENCES = (58.85, 1765.46), (20, 120, 200, 600, 1800)  # seconds
 ORIGINS = {"bkjd": 2454833, "btjd": 2457000}
 RESCALED = re.compile(r"(?i)mag|pp[mt]|%")
 
-Columns = Mapping[str, Any]
+Cells = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """A pipeline's layout, with the names of columns in lower case.
+
+    ``marks`` are columns that together only its files have. ``flux`` and ``errors``
+    are in order of preference. ``flags`` holds the mask for each column of flags.
+    """
+
+    name: str
+    mission: str
+    marks: tuple[str, ...]
+    flux: tuple[str, ...]
+    errors: tuple[str, ...] = ()
+    flags: Mapping[str, int] = field(default_factory=dict)
+    unit: u.UnitBase = ELECTRONS
+    time: str = "time"
+
+
+# Where a pipeline also offers a flux that is flattened for planet searches, as QLP,
+# TGLC and CDIPS do, that flux has lost a giant's oscillations.
+PIPELINES = (
+    *(
+        Pipeline(
+            "QLP",
+            "TESS",
+            marks=(flattened,),
+            flux=("sap_flux",),
+            errors=(f"{flattened}_err",),
+            flags={"quality": ANY_FLAG},
+            unit=u.one,
+        )
+        for flattened in ("kspsap_flux", "det_flux")
+    ),
+    Pipeline(
+        "TGLC",
+        "TESS",
+        marks=("tglc_flags",),
+        flux=("psf_flux", "aperture_flux"),
+        flags={"tess_flags": ANY_FLAG, "tglc_flags": ANY_FLAG},
+    ),
+    Pipeline(
+        "eleanor",
+        "TESS",
+        marks=("raw_flux", "corr_flux", "quality"),
+        flux=("corr_flux",),
+        errors=("flux_err",),
+        flags={"quality": ANY_FLAG},
+    ),
+    Pipeline(
+        "TASOC",
+        "TESS",
+        marks=("pixel_quality",),
+        flux=("flux_corr",),
+        errors=("flux_corr_err",),
+        flags={"quality": 1 | 2, "pixel_quality": TESS_FLAGS | STRAY_LIGHT},
+        unit=cds.ppm,
+    ),
+    Pipeline(
+        "CDIPS",
+        "TESS",
+        marks=("tmid_bjd", "irm2"),
+        flux=("irm2",),
+        errors=("ire2",),
+        flags={"irq2": ANY_FLAG},
+        unit=u.mag,
+        time="tmid_bjd",
+    ),
+    Pipeline(
+        "EVEREST",
+        "K2",
+        marks=("cadn", "fraw"),
+        flux=("fcor", "flux"),
+        errors=("fraw_err",),
+        flags={"quality": KEPLER_FLAGS | 2**22 | 2**23 | 2**24},
+    ),
+    Pipeline(
+        "K2SFF",
+        "K2",
+        marks=("arclength", "moving"),
+        flux=("fcor",),
+        flags={"moving": ANY_FLAG},
+        unit=u.one,
+        time="t",
+    ),
+    *(
+        Pipeline(
+            "K2SC",
+            "K2",
+            marks=trends,
+            flux=("flux",),
+            errors=("error",),
+            flags={"quality": KEPLER_FLAGS, "mflags": 8 | 16 | 32},  # outliers and NaNs
+        )
+        for trends in (("trposi", "trtime"), ("trend_p", "trend_t"))
+    ),
+    Pipeline("PDC", "", ("pdcsap_flux",), ("pdcsap_flux",), ("pdcsap_flux_err",)),
+)
 
 
 def read_product(hdus: Any) -> LightCurveResource | SpectrumResource | None:
@@ -41,9 +138,7 @@ def read_product(hdus: Any) -> LightCurveResource | SpectrumResource | None:
     # lightkurve's exports keep a pipeline's columns beside the user's own FLUX.
     if not (pipeline and tables) or ("flux" in columns and "flux" not in pipeline.flux):
         return None
-    units = [
-        one.unit or "" for one in tables[0].columns if one.name.lower() in pipeline.flux
-    ]
+    units = [x.unit or "" for x in tables[0].columns if x.name.lower() in pipeline.flux]
     if pipeline.unit == ELECTRONS and RESCALED.search(" ".join(units)):
         return None  # a user's own table, under the same names
     fluxes = [_numbers(columns[name]) for name in pipeline.flux if name in columns]
@@ -64,7 +159,7 @@ def read_product(hdus: Any) -> LightCurveResource | SpectrumResource | None:
     return curve.replace(time=full_dates(curve.time.value, header, label))
 
 
-def _k2sc_trend(columns: Columns, extension: str) -> np.ndarray:
+def _k2sc_trend(columns: Cells, extension: str) -> np.ndarray:
     """Return what to add to K2SC's flux, so that it has the star and not the drift.
 
     The program's own output still holds both. In MAST's files, whose extensions are
@@ -86,7 +181,7 @@ def joined_header(*hdus: Any) -> fits.Header:
 
 
 def with_mission(
-    curve: LightCurveResource, table: Columns, header: Mapping[str, Any]
+    curve: LightCurveResource, table: Cells, header: Mapping[str, Any]
 ) -> LightCurveResource:
     """Return a curve with what its table and header say of its flags, mission and star.
 
@@ -124,11 +219,11 @@ def full_dates(days: np.ndarray, header: Mapping[str, Any], label: str) -> np.nd
     return days + (header.get("BJDREFI") or origin) + (header.get("BJDREFF") or 0)
 
 
-def _lower_case(table: Any, names: Iterable[Any]) -> Columns:
+def _lower_case(table: Any, names: Iterable[Any]) -> Cells:
     return {str(name).lower(): table[name] for name in names}
 
 
-def _pipeline_of(columns: Columns, header: Mapping[str, Any]) -> Pipeline | None:
+def _pipeline_of(columns: Cells, header: Mapping[str, Any]) -> Pipeline | None:
     makers = f"{header.get('ORIGIN')} {header.get('AUTHOR')}".lower()
     marked = [one for one in PIPELINES if columns.keys() >= set(one.marks)]
     named = [one for one in PIPELINES if one.name.lower() in makers]
@@ -197,7 +292,7 @@ def _tic_values(header: Mapping[str, Any]) -> dict[str, u.Quantity]:
 
 
 def _kepseismic(
-    hdus: Any, columns: Columns, header: fits.Header
+    hdus: Any, columns: Cells, header: fits.Header
 ) -> LightCurveResource | SpectrumResource | None:
     if list(columns) == ["time", "flux"]:
         axis, values = map(_numbers, columns.values())
@@ -206,9 +301,8 @@ def _kepseismic(
     else:
         return None
     if axis.max() < 1:  # its spectra's columns are also called TIME and FLUX
-        return SpectrumResource(
-            axis << u.Hz, values << cds.ppm**2 / u.uHz, cards=header
-        )
+        power = values << cds.ppm**2 / u.uHz
+        return SpectrumResource(axis << u.Hz, power, cards=header)
     # The last extension marks points as empty (0), measured (1) or inpainted (2).
     has_flags = len(hdus) > 1 and isinstance(hdus[-1], fits.ImageHDU)
     return LightCurveResource(

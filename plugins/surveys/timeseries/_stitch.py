@@ -31,10 +31,8 @@ def stitch(parts: Sequence[Series]) -> Series:
         return parts[0]
     curves = [part for part in parts if isinstance(part, LightCurveResource)]
     if len(curves) < len(parts):
-        raise SourceError(
-            "only light curves can be joined; give one spectrum alone",
-            cause="several_spectra",
-        )
+        reason = "only light curves can be joined; give one spectrum alone"
+        raise SourceError(reason, cause="several_spectra")
     _check_one_star(curves)
     if not _share_a_scale(curves):
         curves = [curve.normalized() for curve in curves]
@@ -79,10 +77,8 @@ def _check_one_star(curves: Sequence[LightCurveResource]) -> None:
         near = None
         if place and elsewhere:
             east = (place[0] - elsewhere[0] + 180) % 360 - 180
-            apart = np.hypot(
-                east * np.cos(np.radians(place[1])), place[1] - elsewhere[1]
-            )
-            near = apart * 3600 < SAME_PLACE
+            east, north = east * np.cos(np.radians(place[1])), place[1] - elsewhere[1]
+            near = np.hypot(east, north) * 3600 < SAME_PLACE
         if name and other:
             # One star has a name in each catalogue, but only one in each.
             same = name == other or (near and name.split()[0] != other.split()[0])

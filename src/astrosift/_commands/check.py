@@ -76,10 +76,7 @@ def check(
         output = Path(tempfile.mkdtemp(), "astrosift-check.zip")
     if output is not None:
         with atomic_path(Path(output)) as path, zipfile.ZipFile(path, "w") as bundle:
-            for member, body in {
-                "check.txt": "\n".join(lines).encode(),
-                **saved,
-            }.items():
+            for member, body in ({"check.txt": "\n".join(lines)} | saved).items():
                 bundle.writestr(member, body, zipfile.ZIP_DEFLATED)
         table.meta["replies"] = str(output)
         log.info("The replies are in %s.", output)
@@ -87,9 +84,7 @@ def check(
 
 
 def _questions(names: Sequence[str]) -> Iterator[tuple[str, KnownAnswer]]:
-    offers = {
-        name: kind for kind in ("check", "survey") for name in registry().names(kind)
-    }
+    offers = {x: kind for kind in ("check", "survey") for x in registry().names(kind)}
     for name in names or offers:
         if name not in offers:
             raise AstrosiftError(
@@ -131,9 +126,7 @@ def _answers(known: KnownAnswer) -> Iterator[tuple[str, str, Replies]]:
 def _verdict(known: KnownAnswer) -> tuple[str, str]:
     try:
         values = known.ask()
-        faults = [
-            _fault(name, values.get(name), v) for name, v in known.expected.items()
-        ]
+        faults = [_fault(x, values.get(x), one) for x, one in known.expected.items()]
     except NoDataError as absence:
         faults = [str(absence) if absence.cause != known.expected.get("cause") else ""]
     except Exception as error:

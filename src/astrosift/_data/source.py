@@ -150,11 +150,9 @@ class Source:
 
     def _read(self, column: str) -> Reading | None:
         declared = registry().columns.get(column, _UNDECLARED)
-        return (
-            Reading.find(column, declared, _OneRow(self))
-            if declared.is_number
-            else None
-        )
+        if not declared.is_number:
+            return None
+        return Reading.find(column, declared, _OneRow(self))
 
     def __repr__(self) -> str:
         shown = {

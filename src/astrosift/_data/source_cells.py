@@ -88,23 +88,19 @@ class Reading:
         self, name: str, declared: Column, table: Mapping[str, Any], key: str
     ) -> None:
         self.heading: str = getattr(table[key], "name", key)
+        self.fault, self.choice, self.is_open = "", "", False
         unit = unit_of(table[key], key)
         if _is_origin(unit, key) and not declared.option and name != "size":
             unit = None
-        self.written_unit = unit
-        self.fault, self.choice, self.is_open = "", "", False
+        self.written_unit = self.unit = unit
+        if unit is not None and declared.unit is not None:
+            self.unit = u.Unit(declared.unit)
         written, is_limit, texts = _numbers(table[key], unit or declared.unit)
-        self.unit = (
-            unit if unit is None or declared.unit is None else u.Unit(declared.unit)
-        )
         try:
             values = _converted(written, unit, declared.unit)
         except ValueError:
             values = written * np.nan
-            self.fault = (
-                f"'{unit}', in the column '{key}', is not a known unit for {name}"
-            )
-
+            self.fault = f"'{unit}', in '{key}', is not a known unit for {name}"
         heading = split_heading(without_suffix(key))[0]
         for flags, marks in {f"l_{heading}": _LIMIT, **declared.limit_flags}.items():
             found = matching_headings((flags,), tuple(table), declared.match_case)
@@ -114,16 +110,12 @@ class Reading:
                 limits = {cell for cell in {*cells} if re.fullmatch(marks, cell or "")}
                 is_limit |= np.array([cell in limits for cell in cells], bool)
 
-        (low, high), in_unit = (
-            declared.possible,
-            f" in {declared.unit}" * bool(declared.unit),
-        )
+        in_unit = f" in {declared.unit}" if declared.unit else ""
+        is_beyond = (values < declared.possible[0]) | (values > declared.possible[1])
         faults = {
             "stands for a missing value": declared.is_placeholder(written),
             f"has the unit '{unit}', which does not fit": np.isnan(values),
-            f"is not possible{in_unit}": np.isinf(values)
-            | (values < low)
-            | (values > high),
+            f"is not possible{in_unit}": np.isinf(values) | is_beyond,
             "is only a limit": is_limit & (not declared.negative_limits),
         }
         self.values = np.where(is_limit, -abs(values), values)
@@ -151,20 +143,13 @@ class Reading:
         if len(found) < 2:
             return next(iter(found.values()), None)
         first, best = next(iter(found.items()))
-        apart = {key: abs(one.values - best.values) for key, one in found.items()}
-        rivals = [
-            key for key in found if any(apart[key] > AGREEMENT * abs(best.values))
-        ]
+        leeway, is_own = AGREEMENT * abs(best.values), stem(first) == stem(name)
+        rivals = [x for x in found if any(abs(found[x].values - best.values) > leeway)]
         if not rivals:
-            return (
-                best
-                if stem(first) == stem(name)
-                else max(found.values(), key=cls._detail)
-            )
+            return best if is_own else max(found.values(), key=cls._detail)
         # A column's own name outranks its other spellings, and nothing else does.
-        best.is_open = stem(first) != stem(name) or stem(name) in {
-            stem(without_suffix(one)) for one in rivals
-        }
+        has_twin = any(stem(without_suffix(one)) == stem(name) for one in rivals)
+        best.is_open = has_twin or not is_own
         best.choice = (
             f"the columns {' and '.join([first, *rivals])} disagree about {name}; choose "
             f"one, as in --column {shlex.quote(f'{name}={best.heading}')}"
@@ -194,24 +179,18 @@ def _borne_out(declared: Column, table: Mapping[str, Any]) -> list[str]:
         matching_headings(spellings, tuple(table), declared.match_case)
         for spellings in (declared.vague_spellings, declared.companions)
     )
-    return [
-        key
-        for key in vague
-        if (
-            companions
-            if (unit := unit_of(table[key], key)) is None
-            else unit.is_equivalent(declared.unit or "")
-        )
-    ]
+    units, wanted = {x: unit_of(table[x], x) for x in vague}, declared.unit or ""
+    fitting = [x for x in vague if units[x] and units[x].is_equivalent(wanted)]
+    return [x for x in vague if x in fitting or (companions and units[x] is None)]
 
 
 def _numbers(column: Any, unit: Any) -> tuple[np.ndarray, np.ndarray, dict[int, str]]:
     """Return a column's numbers, which are limits, and the texts that are no numbers."""
     cells, is_limit, texts = cells_of(column, float), np.zeros(len(column), bool), {}
-    for row in [
-        row for row, x in enumerate(cells) if x is not None and type(x) is not float
-    ]:
-        cell, cells[row] = cells[row], None
+    for row, cell in enumerate(cells):
+        if cell is None or type(cell) is float:
+            continue
+        cells[row] = None
         found = isinstance(cell, str) and _LIMIT_OR_QUANTITY.fullmatch(cell)
         try:
             scale = u.Unit(parse_unit(found[3])).to(unit) if found and found[3] else 1

@@ -5,36 +5,43 @@ import functools
 import os
 import re
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import astropy.units as u
 import numpy as np
-from astropy.table import Table
+from astropy.table import Column, MaskedColumn, Table
 
 from .._base.column_names import matching_headings, stem, without_suffix
 from .._base.exceptions import AstrosiftError
 from .._base.files import files_in
-from .._base.units import unit_of
+from .._base.units import parse_unit, unit_of
 from .._data.source import Source
 from .._data.source_cells import Reading, Row, cells_of
-from .catalog_table import as_table, carried
-from .cells import IDENTIFIER
+from .._registry.registry import registry
+from .cells import IDENTIFIER, WHOLE_NUMBER
 from .columns import (
     POSITION_COLUMNS,
     STANDARD,
     TEXT_COLUMNS,
     declared_columns,
     mapped_columns,
+    meaning_of,
     text_heading,
+    usual_name,
 )
 from .earlier_results import answer_columns, given_columns, is_verdict
-from .positions import Positions
+from .position_columns import is_position
+from .positions import Positions, split_position
+from .tables import read_table
 
 PATH_SEPARATOR = "|"
 BLOCK = 500  # rows whose cells are taken out of the table together
 _FIELDS = "name", "path", "size", "label"
 _ROUNDED = re.compile(r"\d(\.\d+)?[eE]\+?(1[5-9]|2\d)")
+
+_WHOLE_OR_EMPTY = re.compile(f"|{WHOLE_NUMBER}")
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -85,9 +92,7 @@ class Catalog(Sequence[Source]):
         self._remarks: list[str] = []
         self._choose_columns()
         self._check_path(is_mapped="path" in asked)
-        self._notes = {
-            name: one.notes for name, one in self._readings.items() if one.notes
-        }
+        self._notes = {name: x.notes for name, x in self._readings.items() if x.notes}
         self._note_rounded_identifiers()
         # No step mistakes these parts of earlier results for the user's values.
         verdicts = {one: one for one in self.table.colnames if is_verdict(one)}
@@ -96,11 +101,8 @@ class Catalog(Sequence[Source]):
             self._headings.pop(name, None)
         units = {name: unit_of(self.table[x], x) for name, x in self._headings.items()}
         units |= {name: one.unit for name, one in self._readings.items()}
-        self._units = {
-            name: unit
-            for name, unit in units.items()
-            if not isinstance(unit, u.UnrecognizedUnit | None)
-        }
+        unusable = u.UnrecognizedUnit | None
+        self._units = {k: x for k, x in units.items() if not isinstance(x, unusable)}
         self._blocks: dict[int, list[tuple[Any, ...]]] = {}
 
     def __len__(self) -> int:
@@ -154,9 +156,7 @@ class Catalog(Sequence[Source]):
         Raises `AstrosiftError` if the table leaves it open for one of them.
         """
         taken, remarks, questions = [], list(self._remarks), []
-        for name in [
-            name for name in self._chosen if name in STANDARD or name in columns
-        ]:
+        for name in filter({*STANDARD, *columns}.__contains__, self._chosen):
             heading, reading = self._chosen[name], self._readings.get(name)
             taken.append(name if heading == name else f"{name} from {heading}")
             if reading and reading.fault:
@@ -177,20 +177,14 @@ class Catalog(Sequence[Source]):
 
         If the table holds earlier results, the names of those begin with ``earlier_``.
         """
-        repeated = [
-            heading
-            for name, heading in self._chosen.items()
-            if name in ("name", "path", "group", "split") and heading.lower() == name
-        ]
-        if self._positions and self._positions.is_as_written:
-            repeated += [
-                x for x in self._positions.headings if x.lower() in ("ra", "dec")
-            ]
+        kept = "name", "path", "group", "split"
+        repeated = [x for k, x in self._chosen.items() if k in kept and x.lower() == k]
+        if (at := self._positions) and at.is_as_written:
+            repeated += [x for x in at.headings if x.lower() in ("ra", "dec")]
         size = self._readings.get("size")
         if size and size.heading == "size" and not size.notes:
-            repeated += ["size"] * (
-                cells_of(self.table["size"]) == size.cells(range(len(self)))
-            )
+            is_same = cells_of(self.table["size"]) == size.cells(range(len(self)))
+            repeated += ["size"] if is_same else []
         headings = {name: x for name, x in self._given.items() if x not in repeated}
         for name in [name for name, one in headings.items() if name != one]:
             if {*cells_of(self.table[headings[name]])} <= {None}:
@@ -205,47 +199,43 @@ class Catalog(Sequence[Source]):
     def _choose_columns(self) -> None:
         """Find each declared column that was not mapped, and read those of numbers."""
         taken = self._positions.headings if self._positions else ()
-        given = {
-            name: self.table[x] for name, x in self._given.items() if x not in taken
-        }
+        given = {k: self.table[x] for k, x in self._given.items() if x not in taken}
         for name, declared in self._declared.items():
             heading = self._chosen.get(name)
-            if name in self._left_out or (heading and not declared.is_number):
+            if name in self._left_out:
                 continue
             if not declared.is_number:
-                if found := text_heading(name, declared, given):
+                if not heading and (found := text_heading(name, declared, given)):
                     self._chosen[name] = self._given[found]
-            elif reading := (
-                Reading(name, declared, self.table.columns, heading)
-                if heading
-                else Reading.find(name, declared, given)
-            ):
+            elif heading:
+                columns = self.table.columns
+                self._readings[name] = Reading(name, declared, columns, heading)
+            elif reading := Reading.find(name, declared, given):
                 self._readings[name], self._chosen[name] = reading, reading.heading
-                if reading.fault and (name == "size" or declared.option):
-                    raise AstrosiftError(
-                        f"{reading.fault}. Write it as astropy does, as in "
-                        f"{declared.unit}, or give --column {name}=none."
-                    )
+        for name, reading in self._readings.items():
+            if reading.fault and (name == "size" or self._declared[name].option):
+                raise AstrosiftError(
+                    f"{reading.fault}. Write it as astropy does, as in "
+                    f"{self._declared[name].unit}, or give --column {name}=none."
+                )
 
     def _check_path(self, *, is_mapped: bool) -> None:
         """Drop a heading such as FILE, which could mean anything, if no file bears it out."""
         heading = self._chosen.get("path")
-        if self._positions or "name" in self._chosen:
-            is_vague = (
-                heading and not is_mapped and stem(without_suffix(heading)) != "path"
-            )
-            files = (file for row in self.files() for file in row) if is_vague else ()
-            if is_vague and not any(os.access(file, os.F_OK) for file in files):
-                del self._chosen["path"]
-                self._remarks.append(
-                    f"Not read: {heading}, since no such files are in {self._folder}. To "
-                    f"have it read, give --column path={heading}"
-                )
-        elif not heading:
+        has_more = self._positions or "name" in self._chosen
+        if not (heading or has_more):
             raise AstrosiftError(
                 "The catalogue needs a column called name, path, or ra and dec, but has "
                 f"{', '.join(self.table.colnames)}. Map one with --column name=HEADING."
             )
+        is_plain = not heading or is_mapped or stem(without_suffix(heading)) == "path"
+        if is_plain or not has_more or any(map(os.path.exists, chain(*self.files()))):
+            return
+        del self._chosen["path"]
+        self._remarks.append(
+            f"Not read: {heading}, since no such files are in {self._folder}. To have it "
+            f"read, give --column path={heading}"
+        )
 
     def _note_rounded_identifiers(self) -> None:
         """Note the identifiers that were saved as real numbers, which lack digits."""
@@ -262,9 +252,8 @@ class Catalog(Sequence[Source]):
         """Return the position and the cells of each of some rows."""
         if (block := self._blocks.get(number)) is None:
             rows = range(len(self))[number * BLOCK : (number + 1) * BLOCK]
-            places = (
-                self._positions.degrees(rows) if self._positions else [None] * len(rows)
-            )
+            at = self._positions
+            places = at.degrees(rows) if at else [None] * len(rows)
             cells = (self._cells(name, rows) for name in self._headings)
             block = list(zip(places, *cells, strict=True))
             # A run reads ahead, and then comes back to record what it has finished.
@@ -286,9 +275,8 @@ class Catalog(Sequence[Source]):
     def _prefix(self) -> str | None:
         prefixes = self._declared["name"].prefixes
         heading = without_suffix(self._chosen["name"])
-        return next(
-            map(prefixes.get, matching_headings((heading,), (*prefixes,))), None
-        )
+        found = matching_headings((heading,), tuple(prefixes))
+        return prefixes[found[0]] if found else None
 
 
 def _rounded_rows(column: Any) -> list[int]:
@@ -302,3 +290,81 @@ def _rounded_rows(column: Any) -> list[int]:
             row for row, cell in cells if isinstance(cell, float) and cell > longest
         ]
     return [row for row, cell in cells if _ROUNDED.fullmatch(str(cell))]
+
+
+def as_table(catalog: Any, asked: Mapping[str, str]) -> tuple[Table, Path | None]:
+    """Return the table that a file, a registered name or an object holds, and its file."""
+    if isinstance(catalog, str) and catalog in registry().names("catalog"):
+        return registry().get("catalog", catalog)(), None
+    if hasattr(catalog, "to_records"):
+        return Table.from_pandas(catalog), None
+    if not isinstance(catalog, str | Path):
+        return Table(catalog), None
+    path = Path(catalog).expanduser().absolute()
+    mapped = {stem(heading): usual_name(name) for name, heading in asked.items()}
+    declared = declared_columns()
+
+    @functools.cache
+    def meaning(heading: str) -> str | None:
+        return mapped.get(stem(heading)) or meaning_of(heading, declared)
+
+    def is_known(heading: str) -> bool:
+        is_plain = stem(heading) == "sourceid" or is_position(heading)
+        return is_plain or bool(meaning(heading))
+
+    def is_text(heading: str) -> bool:
+        return not heading or meaning(heading) in TEXT_COLUMNS
+
+    table = read_table(path, is_known, as_text=is_text)
+    is_bare = all(re.fullmatch(r"col\d+", name) for name in table.colnames)
+    if is_bare and _is_text_file(table) and not any(map(is_known, table.colnames)):
+        return _list_of_targets(table, path), path
+    return table, path
+
+
+def _is_text_file(table: Table) -> bool:
+    return "decimal_comma" in table.meta
+
+
+def _list_of_targets(table: Table, path: Path) -> Table:
+    """Return a table without a header, if each line is one name or each one position."""
+    if table.colnames == ["col1"]:
+        lines = table["col1"].tolist()
+        if all(map(split_position, lines)):
+            return Table([Column(lines, "coord", meta={"frame": "icrs"})])
+        # Several words with a measurement among them are a row of some other table.
+        if not any(re.search(r"[;|\t]|\s[+-]?\d+[.,]\d+(\s|$)", one) for one in lines):
+            return Table({"name": lines})
+    above = [line for line in table.meta["comments"] if line.strip()][-1:]
+    first = above or [" ".join(map(str, row)) for row in table[:1]]
+    raise AstrosiftError(
+        f"{path} cannot be read as a catalogue: no line is a header with a known "
+        f"heading (the nearest is '{''.join(first)[:200]}'). It needs a column called "
+        "name, path, or ra and dec; map one with --column name=HEADING."
+    )
+
+
+def carried(table: Table, heading: str) -> Any:
+    """Return a column in a form that every format of the results can hold."""
+    if not isinstance(column := table[heading], Column):
+        return column
+    # Names and labels were read as text, although they may be whole numbers.
+    is_text = _is_text_file(table) and column.dtype.kind == "U" and any(column)
+    if is_text and all(map(_WHOLE_OR_EMPTY.fullmatch, column)):
+        numbers = [int(cell or 0) for cell in column]
+        return MaskedColumn(numbers, mask=column == "", dtype=np.int64)
+    if column.dtype == object and not any(isinstance(c, np.ndarray) for c in column):
+        cells = column.tolist()
+        empty = [cell is None for cell in cells]
+        texts = [c.decode() if isinstance(c, bytes) else str(c) for c in cells]
+        about = {"unit": column.unit, "description": column.description}
+        column = MaskedColumn(texts, dtype=str, mask=empty, **about)
+    elif column.dtype.kind in "SM":
+        column = column.astype(str)
+    column = column.copy(copy_data=False)
+    written = column.meta.get("unit", "")
+    # What it says of its file, such as references to other elements, no longer holds.
+    column.meta = {"ucd": column.meta["ucd"]} if "ucd" in column.meta else {}
+    if written and column.dtype.kind in "iuf":
+        column.unit = parse_unit(written)
+    return column

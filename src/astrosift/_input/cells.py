@@ -7,7 +7,6 @@ import numpy as np
 from astropy.table import Column, MaskedColumn
 
 from .._data.source_cells import DECIMAL_COMMA, MISSING
-from .._data.source_cells import with_decimal_point as with_decimal_point
 
 # With more digits than these, a number would lose its last ones.
 WHOLE_NUMBER = r"0|-?(?:[1-9][0-9]{0,17}|[1-8][0-9]{18})"

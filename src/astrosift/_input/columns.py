@@ -31,21 +31,16 @@ def declared_columns() -> dict[str, Column]:
     """Return the standard columns apart from positions, and then those of plugins."""
     offered, columns = registry().columns, {}
     for name, words in _SPELLINGS.items():
-        column = (_SIZE if name == "size" else Column()).merged(
-            offered.get(name, Column())
-        )
+        own = _SIZE if name == "size" else Column()
+        column = own.merged(offered.get(name, Column()))
         spellings = words.replace("*", " ".join(map(stem, column.spellings))).split()
         columns[name] = dataclasses.replace(column, spellings=tuple(spellings))
-    return columns | {
-        name: one for name, one in offered.items() if name not in STANDARD
-    }
+    return columns | {name: x for name, x in offered.items() if name not in STANDARD}
 
 
 def meaning_of(heading: str, declared: Mapping[str, Column]) -> str | None:
     """Return the column, other than a position, that a heading spells."""
-    return next(
-        (name for name, one in declared.items() if one.claims(name, [heading])), None
-    )
+    return next((x for x in declared if declared[x].claims(x, [heading])), None)
 
 
 def usual_name(name: str) -> str:
@@ -63,11 +58,8 @@ def mapped_columns(
     chosen = {}
     for name, heading in asked.items():
         alike = [one for one in headings if stem(one) == stem(heading)]
-        found = (
-            heading
-            if heading in headings
-            else _best_heading(name, (stem(heading),), alike)
-        )
+        alike = [heading] if heading in alike else alike
+        found = _best_heading(name, (heading, stem(heading)), alike)
         if not found and heading.lower() != "none":
             raise AstrosiftError(
                 f"The catalogue has no column '{heading}'; it has {', '.join(headings)}."

@@ -27,23 +27,12 @@ def answer_columns(table: Table) -> list[str]:
     if len(table) and not {*map(str, table["status"][:1000])}.intersection(STATUSES):
         return []  # the user's own status, beside a column such as p_orb
     # Ours come first, and end with the surveys. If they were rearranged, names tell.
-    surveys = [
-        i for i, one in enumerate(headings) if re.fullmatch(r"survey(_.+)?", one)
-    ]
+    surveys = [i for i, x in enumerate(headings) if re.fullmatch(r"survey(_.+)?", x)]
     end = next((i for i in surveys if i + 1 not in surveys), -1)
-    return [
-        name
-        for index, name in enumerate(headings)
-        if name not in _KEPT
-        and not name.endswith(GIVEN)
-        and (
-            index <= end
-            or name == "label"
-            or is_verdict(name)
-            or f"p_{name}" in headings
-            or name + GIVEN in headings
-        )
-    ]
+    ours = {*headings[: end + 1], "label", *filter(is_verdict, headings)}
+    ours |= {x for x in headings if f"p_{x}" in headings or x + GIVEN in headings}
+    ours = {x for x in ours if x not in _KEPT and not x.endswith(GIVEN)}
+    return [name for name in headings if name in ours]
 
 
 def given_columns(table: Table) -> dict[str, str]:

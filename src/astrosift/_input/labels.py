@@ -53,9 +53,7 @@ def true_classes(recipe: Recipe, sources: Iterable[Source]) -> list[str | None]:
             "--set 'unlabelled=[\"N\"]'."
         )
     if unknown:
-        found = ", ".join(
-            f"'{label}' ({rows} rows)" for label, rows in unknown.most_common(8)
-        )
+        found = ", ".join(f"'{x}' ({rows} rows)" for x, rows in unknown.most_common(8))
         raise AstrosiftError(
             f"The recipe '{recipe.name}' does not know the labels {found}. Its classes are "
             f"{', '.join(recipe.classes)}; correct the catalogue, or list other spellings "

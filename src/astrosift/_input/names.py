@@ -16,10 +16,8 @@ def object_key(name: str) -> str:
     True
     """
     name = _FILE_SUFFIXES.sub("", name.strip().lower())
-    found = (
-        registry().get("designation", one)(name)
-        for one in registry().names("designation")
-    )
+    kind = "designation"
+    found = (registry().get(kind, one)(name) for one in registry().names(kind))
     name = next(filter(None, found), name).lower()
     parts = re.findall(r"[^\W\d_]+|\d+(?:\.\d+)?|\+", name)
     return " ".join(part.lstrip("0") or "0" for part in parts) or name

@@ -1,4 +1,4 @@
-"""Which columns of a catalogue hold positions."""
+"""Which columns of a catalogue hold positions, and in which frame."""
 
 import itertools
 import re
@@ -15,7 +15,6 @@ from .._base.units import unit_of
 from .._data.source_cells import cells_of
 from .._registry.column import Column
 from .._registry.registry import registry
-from .frames import HOW_TO_MAP, ICRS, frame_of
 
 # The words for each angle. Those after the bar also have other meanings.
 _WORDS = {
@@ -66,6 +65,26 @@ _ALIKE_ALONE = re.compile(
 # As astropy writes a SkyCoord to text, whatever its frame, or in hours and degrees.
 _TWO_ANGLES = re.compile(
     r"\d+\.\d+,-?\d+\.\d+(,[\d.e+-]+)?|\d+[h:]\d+[m:][\d.]+s?[, ]+[+-]\d+[d:]\d+.*"
+)
+
+HOW_TO_MAP = (
+    "Name the columns with --column ra=HEADING --column dec=HEADING (or glon and glat, "
+    "or coord for a single column), or do without positions with --column ra=none."
+)
+STANDARD_CARDS = "RADESYS", "RADECSYS", "EQUINOX"
+LOOSE_CARDS = "COORDSYS", "FRAME", "EPOCH"  # these may also hold anything else
+
+Frame = dict[str, str]  # keywords for SkyCoord
+ICRS, GALACTIC = {"frame": "icrs"}, {"frame": "galactic"}
+
+_YEAR = re.compile(r"(?<![\d.])(?:1[89]|20)\d\d(?:\.\d+)?(?!\d)")
+_OF_POSITIONS = (
+    r"(?:coo|position|equinox|epoch|frame|system|ascension|declination|\br\.?a|\bdec)"
+)
+# In prose, most years are a paper's, and B1937+21 is a name. These are equinoxes.
+_EQUINOX = re.compile(
+    r"(?i)\b(?:B(?:1950|1900|1875|1855)|J(?:1975|2000))(?![\d.]*[+−-]\d|\d)|FK4|ICRS"
+    rf"|equinox\W*[BJ]?\d{{4}}|{_OF_POSITIONS}\w*\W*\((?:1950|1900|1875|1855)\b"
 )
 
 
@@ -135,23 +154,17 @@ def find_positions(
 
 def _candidates(table: Table, headings: Sequence[str]) -> Iterator[PositionColumns]:
     lon, lat = (
-        tuple(
-            one for part in parts for one in headings if re.fullmatch(part, stem(one))
-        )
+        tuple(x for part in parts for x in headings if re.fullmatch(part, stem(x)))
         for parts in _SEXAGESIMAL_PARTS
     )
     if len(lon) > 1 and len(lat) > 1:  # as in a journal's table
-        signs = [
-            one for one in headings if re.fullmatch(r"(?i)dec?(-|_?si?gn|_)|sign", one)
-        ]
+        signs = [x for x in headings if re.fullmatch(r"(?i)dec?(-|_?si?gn|_)|sign", x)]
         yield PositionColumns(lon, (*signs[:1], *lat))
         headings = [one for one in headings if one not in (*lon, *lat, *signs)]
     for one in headings:
         if hasattr(table[one], "icrs") or _is_whole_position(table, one):
             yield PositionColumns((one,), ())
-    if {"L", "B"} <= {*headings} and all(
-        unit_of(table[one], one) == u.deg for one in "LB"
-    ):
+    if all(x in headings and unit_of(table[x], x) == u.deg for x in "LB"):
         yield PositionColumns(("L",), ("B",), is_galactic=True)
     for first, second in ("ra", "dec"), ("glon", "glat"):
         forms = {one: _forms(one, second) for one in headings}
@@ -162,9 +175,8 @@ def _candidates(table: Table, headings: Sequence[str]) -> Iterator[PositionColum
                 greek = [bool(_GREEK.search(stem(name))) for name in (one, other)]
                 if any(greek) and not all(greek):
                     continue
-                is_usual = stem(one) != "alpha" and any(
-                    map(_USUAL_FORM.fullmatch, own & forms[other])
-                )
+                shared = own & forms[other] if stem(one) != "alpha" else ()
+                is_usual = any(map(_USUAL_FORM.fullmatch, shared))
                 yield PositionColumns((one,), (other,), first == "glon", is_usual)
         marked = [next(_marked(table, headings, name), "") for name in (first, second)]
         if all(marked):
@@ -244,15 +256,12 @@ def _holds_angles(cells: Sequence[str]) -> bool:
 def ucd_of(column: Any) -> str:
     """Return a column's UCD, with an old one such as ``POS_EQ_RA_MAIN`` in today's form."""
     ucd = str((column.info.meta or {}).get("ucd", "")).lower()
-    return (
-        ucd.replace("id_", "meta.id_").replace("_main", ";meta.main").replace("_", ".")
-    )
+    ucd = ucd.replace("id_", "meta.id_").replace("_main", ";meta.main")
+    return ucd.replace("_", ".")
 
 
 def _of_angle(table: Table, headings: Sequence[str], name: str) -> Iterator[str]:
-    for one in headings:
-        if any(map(_USUAL_FORM.fullmatch, _forms(one, name))):
-            yield one
+    yield from (x for x in headings if any(map(_USUAL_FORM.fullmatch, _forms(x, name))))
     yield from _marked(table, headings, name)
 
 
@@ -282,3 +291,73 @@ def _forms(heading: str, name: str, *, plainly: bool = False) -> set[str]:
             if word in (*sure, "de") or _USUAL_FORM.fullmatch(form):
                 forms.add(form)
     return {form for form in forms if not _NO_POSITION.search(form)}
+
+
+def frame_of(table: Table, heading: str) -> Frame | None:
+    """Return what is said of a column's frame, or else what is said of the file's."""
+    for statement in _statements(table, heading):
+        text, found = statement.lower(), _YEAR.search(statement)
+        year = float(found[0]) if found else None
+        if re.search(r"\b(ecl|supergal|sgal)", text):
+            raise AstrosiftError(f"Cannot use the frame '{text}'. {HOW_TO_MAP}")
+        if statement == "Galactic":
+            return GALACTIC
+        if "icrs" in text:
+            return ICRS
+        if "fk4" in text or (year and year < 1984 and "fk5" not in text):
+            return {"frame": "fk4", "equinox": f"B{year or 1950:g}"}
+        if year and year != 2000:
+            return {"frame": "fk5", "equinox": f"J{year:g}"}
+        if year or "fk5" in text:
+            return ICRS  # which J2000 is, to within 0.03"
+    return None
+
+
+def _statements(table: Table, heading: str) -> Iterator[str]:
+    """Yield each place that may name a column's frame, the most particular first."""
+    info = table[heading].info
+    own = info.meta or {}
+    yield own.get("frame", "")
+    written = re.sub(r"(?<!\d)50$", "1950", heading) + f" {own.get('unit', '')}"
+    is_galactic = re.search(r"(?i)\bgal(actic)?\b", written)
+    yield "Galactic" if is_galactic else _undated(written)
+    yield _equinoxes_in(info.description or "")
+
+    for name in [x for x in table.colnames if stem(x) in ("equinox", "epoch", "frame")]:
+        cells = {*cells_of(table[name], str)} - {None}
+        years = {float(year) for year in _YEAR.findall(" ".join(cells))}
+        # Observers' lists call the equinox the epoch, but that is mostly a date.
+        is_old = stem(name) == "epoch" and years - {2000} == {1950}
+        if stem(name) == "equinox" or is_old:
+            if len(years) > 1:
+                raise AstrosiftError(
+                    f"The column {name} gives the rows different equinoxes; convert the "
+                    "positions to one, or give a catalogue for each."
+                )
+            yield " ".join(map(str, years))
+        yield "fk4" * ({cell.lower() for cell in cells} == {"fk4"})
+
+    cards = {str(key).upper(): value for key, value in table.meta.items()}
+    if isinstance(keywords := cards.get("KEYWORDS"), dict):  # of an IPAC table
+        cards |= {key.upper(): one.get("value") for key, one in keywords.items()}
+    yield " ".join(str(cards[key]) for key in STANDARD_CARDS if key in cards)
+    yield _equinoxes_in(" ".join(str(cards.get(key)) for key in LOOSE_CARDS))
+    if re.fullmatch(r"B?1950\.?0*", str(cards.get("EPOCH"))):
+        yield "1950"  # the card once meant the equinox
+
+    # A comment may be about the table's other, older position.
+    if not re.search(r"(?i)1950|1900|fk4", " ".join(table.colnames)):
+        lines = cards.get("COMMENTS", "")
+        lines = map(str, lines if isinstance(lines, list) else str(lines).splitlines())
+        about = re.compile(_OF_POSITIONS, re.IGNORECASE).search
+        remarks = (line for line in lines if about(line) or len(line.split()) < 4)
+        yield _equinoxes_in("\n".join(remarks))
+
+
+def _equinoxes_in(prose: str) -> str:
+    return _undated(" ".join(_EQUINOX.findall(prose)))
+
+
+def _undated(text: str) -> str:
+    """In a heading or a remark, a recent year is only the date of an ICRS position."""
+    return _YEAR.sub(lambda year: "ICRS" if float(year[0]) >= 1984 else year[0], text)

@@ -15,8 +15,14 @@ from astropy.table import Table
 from .._base.exceptions import AstrosiftError
 from .._base.units import unit_of
 from .._data.source_cells import cells_of
-from .frames import GALACTIC, HOW_TO_MAP, ICRS, frame_of
-from .position_columns import PositionColumns, find_positions
+from .position_columns import (
+    GALACTIC,
+    HOW_TO_MAP,
+    ICRS,
+    PositionColumns,
+    find_positions,
+    frame_of,
+)
 
 AGREEMENT = 1 * u.arcmin
 Place = tuple[float, float]
@@ -59,10 +65,8 @@ def _place(lon: Any, lat: Any, frame: Mapping[str, str]) -> Place | str | None:
                 "the columns as text and enter them again"
             )
     with suppress(TypeError, ValueError):
-        x, y = (
-            _degrees(lon, "deg" if is_galactic else "hourangle"),
-            _degrees(lat, "deg"),
-        )
+        x = _degrees(lon, "deg" if is_galactic else "hourangle")
+        y = _degrees(lat, "deg")
         if fault.startswith("are") and -180 * is_galactic <= x <= 360 and abs(y) <= 90:
             return x % 360, y
     first, second = ("glon", "glat") if is_galactic else ("ra", "dec")
@@ -85,9 +89,8 @@ class Positions:
     def __init__(self, table: Table, columns: PositionColumns) -> None:
         self._table, self._columns = table, columns
         self.headings = columns.lon + columns.lat
-        self._frame = (
-            GALACTIC if columns.is_galactic else frame_of(table, columns.lon[0]) or ICRS
-        )
+        declared = GALACTIC if columns.is_galactic else frame_of(table, columns.lon[0])
+        self._frame = declared or ICRS
         is_pair = len(columns.lon) == len(columns.lat) == 1
         self._scales = {one: _scale(table, one) for one in self.headings if is_pair}
 
@@ -101,9 +104,7 @@ class Positions:
             from astropy.coordinates import angular_separation
 
             rows = range(min(len(table), 1000))
-            first, second = (
-                _array(one.degrees(rows)) * u.deg for one in (found[0], other)
-            )
+            first, second = (_array(x.degrees(rows)) * u.deg for x in (found[0], other))
             apart = angular_separation(*first, *second)
             if np.sum(apart > AGREEMENT) > np.sum(apart <= AGREEMENT):
                 raise AstrosiftError(
@@ -128,31 +129,18 @@ class Positions:
         """Return each row's ICRS degrees, `None` if it has none, or else what is wrong."""
         first = self._table[self.headings[0]][rows.start : rows.stop]
         if hasattr(first, "icrs"):
-            icrs = first.icrs
-            ra, dec = (
-                np.ma.filled(one.deg, np.nan).tolist() for one in (icrs.ra, icrs.dec)
-            )
-            return [
-                None if np.isnan(sum(one)) else one for one in zip(ra, dec, strict=True)
-            ]
+            return list(_in_icrs(first))
         if self._columns.lat:
-            pairs = zip(
-                *(self._angles(parts, rows) for parts in self._columns[:2]), strict=True
-            )
-            places = [_place(lon, lat, self._frame) for lon, lat in pairs]
+            lon, lat = (self._angles(parts, rows) for parts in self._columns[:2])
+            places = [_place(x, y, self._frame) for x, y in zip(lon, lat, strict=True)]
         else:
             places = [self._from_text(text) for text in cells_of(first, str)]
         if self._frame == ICRS:
             return places
         from astropy.coordinates import SkyCoord
 
-        icrs = SkyCoord(*_array(places), unit="deg", **self._frame).icrs
-        converted = zip(
-            places, icrs.ra.deg.tolist(), icrs.dec.deg.tolist(), strict=True
-        )
-        return [
-            (ra, dec) if isinstance(one, tuple) else one for one, ra, dec in converted
-        ]
+        converted = _in_icrs(SkyCoord(*_array(places), unit="deg", **self._frame))
+        return [new or old for new, old in zip(converted, places, strict=True)]
 
     def _from_text(self, text: str | None) -> Place | str | None:
         if pair := split_position(text or ""):
@@ -164,10 +152,8 @@ class Positions:
         columns = [self._table[one][rows.start : rows.stop] for one in parts]
         cells = [cells_of(one, float) for one in columns]
         if scale := self._scales.get(parts[0]):
-            return [
-                "" if x is None else x if isinstance(x, str) else x * scale
-                for x in cells[0]
-            ]
+            angles = ("" if x is None else x for x in cells[0])
+            return [x if isinstance(x, str) else x * scale for x in angles]
         return [  # The sign may have a column of its own.
             "-" * (str(sign).strip() in ("-", "−"))
             + " ".join(
@@ -177,6 +163,12 @@ class Positions:
             )
             for sign, *row in zip(columns[0], *cells, strict=True)
         ]
+
+
+def _in_icrs(coords: Any) -> list[Place | None]:
+    icrs = coords.icrs
+    ra, dec = (np.ma.filled(one.deg, np.nan).tolist() for one in (icrs.ra, icrs.dec))
+    return [None if np.isnan(sum(one)) else one for one in zip(ra, dec, strict=True)]
 
 
 def _array(places: Sequence[Any]) -> np.ndarray:

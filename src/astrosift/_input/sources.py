@@ -60,9 +60,8 @@ class Sources(Sequence[Source]):
     @property
     def about(self) -> dict[str, str]:
         """What the metadata of the results say of the sources."""
-        return (
-            {"columns_read": " ".join(self.what_was_read)} if self.what_was_read else {}
-        )
+        text = " ".join(self.what_was_read)
+        return {"columns_read": text} if text else {}
 
     @property
     def names(self) -> list[str]:
@@ -137,12 +136,12 @@ def collect_sources(
     for are_files, run in itertools.groupby(items, _is_file):
         if are_files:
             listed += _from_files([_absolute(item) for item in run], surveys)
-        else:
-            for item in run:
-                if _is_folder(item):
-                    listed += _from_folder(_absolute(item), surveys, output_folder)
-                else:
-                    listed += _from_item(item, f"source {len(listed) + 1}")
+            continue
+        for item in run:
+            if _is_folder(item):
+                listed += _from_folder(_absolute(item), surveys, output_folder)
+            else:
+                listed += _from_item(item, f"source {len(listed) + 1}")
 
     if catalog is None:
         catalog = []
@@ -153,11 +152,8 @@ def collect_sources(
         raise AstrosiftError(
             "There is nothing to work on: give files, targets or a catalogue with rows."
         )
-    lines = (
-        _what_was_read(catalog, surveys, known)
-        if isinstance(catalog, Catalog) and catalog
-        else []
-    )
+    is_table = isinstance(catalog, Catalog) and catalog
+    lines = _what_was_read(catalog, surveys, known) if is_table else []
     for line in lines:
         log.info("%s", line)
 
@@ -180,14 +176,9 @@ def _what_was_read(
     lines, source = catalog.what_was_read(known), catalog[0]
     lines += dict.fromkeys(survey.describe_columns(source) for survey in surveys)
     of_surveys = {name for survey in surveys for name in survey.columns}
-    if lacking := [
-        name
-        for name in registry().columns
-        if name in known
-        and name not in (*of_surveys, *STANDARD)
-        and not name.endswith("_err")
-        and not source.has_column(name)
-    ]:
+    wanted = {x for x in known if not x.endswith("_err")} - of_surveys - {*STANDARD}
+    optional = (name for name in registry().columns if name in wanted)
+    if lacking := [name for name in optional if not source.has_column(name)]:
         lines.append(f"Optional columns that were not found: {', '.join(lacking)}")
     return [f"{line}." for line in lines if line]
 
@@ -211,12 +202,11 @@ def _with_values(source: Source, values: Mapping[str, Any]) -> Source:
         for cells in (source.meta, source.cell_notes)
     )
     meta |= {name: one for name, one in values.items() if name.lower() not in fields}
+    blank = [x for x in source.blank_columns if usual_name(x) not in replaced]
     return dataclasses.replace(
         source,
         meta=Row(meta) if isinstance(source.meta, Row) else meta,
-        blank_columns=[
-            x for x in source.blank_columns if usual_name(x) not in replaced
-        ],
+        blank_columns=blank,
         cell_notes={**notes, **row.cell_notes},
         **{fields[name]: getattr(row, fields[name]) for name in standard},
     )
@@ -232,18 +222,16 @@ def _absolute(path: str | Path) -> Path:
 
 
 def _is_folder(item: Any) -> bool:
-    return (
-        isinstance(item, str | Path) and item != "" and os.path.isdir(_absolute(item))
-    )
+    is_path = isinstance(item, str | Path) and item != ""
+    return is_path and os.path.isdir(_absolute(item))
 
 
 def _is_file(item: Any) -> bool:
     """Return whether an input is meant as a file, even one that is missing."""
     if not isinstance(item, str | Path) or _is_folder(item):
         return False
-    return (
-        isinstance(item, Path) or os.path.isfile(item) or bool(_FILE_LIKE.search(item))
-    )
+    is_meant = isinstance(item, Path) or bool(_FILE_LIKE.search(item))
+    return is_meant or os.path.isfile(item)
 
 
 def _from_folder(
@@ -266,9 +254,7 @@ def _from_item(item: Any, unnamed: str) -> list[Source]:
         return [item]
     if isinstance(item, str):
         if not item.strip():
-            raise AstrosiftError(
-                "An input is empty; give a file, a name or a position."
-            )
+            raise AstrosiftError("An input is empty; give a file, name or position.")
         return [Source(item.strip(), coord=find_position(item))]
     if hasattr(item, "icrs"):
         return [

@@ -8,14 +8,27 @@ from typing import Any, TextIO
 
 import numpy as np
 from astropy.io import ascii, fits, votable
-from astropy.table import MaskedColumn, Table, represent_mixins_as_columns
+from astropy.table import Column, Table, represent_mixins_as_columns
 from astropy.time import Time
 
 from .cells import guard_formula
-from .formats import CHECKSUM_CARD, recode
 
+CHECKSUM_CARD = "SHA256"  # FITS keeps CHECKSUM for the file's own
 ROWS_AT_ONCE = 1000
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def recode(table: Table, kind: str) -> None:
+    """Turn columns of bytes (kind ``S``) into text, or those of text (``U``) into UTF-8."""
+    # astropy's own methods for this fail on a table that has a SkyCoord column.
+    columns = [one for one in table.itercols() if isinstance(one, Column)]
+    plain = Table([one for one in columns if one.dtype.kind == kind], copy=False)
+    if kind == "S":
+        plain.convert_bytestring_to_unicode()
+    else:
+        plain.convert_unicode_to_bytestring()
+    for name in plain.colnames:
+        table.replace_column(name, plain[name], copy=False)
 
 
 def _write_csv(table: Table, path: Path) -> None:
@@ -58,13 +71,10 @@ def _texts(column: Any, spell: Callable[[str], str]) -> list[str]:
         texts = list(map(repr, values.tolist()))
     else:
         cells = values.astype(str).tolist()
-        spelled = {
-            cell: spell(cell) if values.dtype.kind != "f" else cell for cell in {*cells}
-        }
+        spelled = {x: x if values.dtype.kind == "f" else spell(x) for x in {*cells}}
         texts = list(map(spelled.__getitem__, cells))
-    for row in np.flatnonzero(
-        column.ndim == 1 and getattr(column, "mask", False)
-    ).tolist():
+    is_empty = column.ndim == 1 and getattr(column, "mask", False)
+    for row in np.flatnonzero(is_empty).tolist():
         texts[row] = empty
     return texts
 
@@ -75,10 +85,6 @@ def _quoted(text: str, special: str) -> str:
 
 def _as_json(column: Any) -> list[str]:
     return [json.dumps(np.ma.asarray(one).tolist()) for one in column]
-
-
-def _write_parquet(table: Table, path: Path) -> None:
-    table.write(path, format="parquet")
 
 
 def _write_fits(table: Table, path: Path) -> None:
@@ -92,11 +98,13 @@ def _write_fits(table: Table, path: Path) -> None:
     }
     cards = {}  # what astropy would drop or refuse: descriptions, and some units
     for name, column in list(table.columns.items()):
-        if not isinstance(column, MaskedColumn | table.Column):
+        if not isinstance(column, Column):
             continue
         if column.dtype.kind in "biu" and np.ma.is_masked(column):
-            column = table[name] = _with_null(column)
-        if column.description:
+            # FITS marks the empty cells of whole numbers by a value of their own.
+            table[name] = column.astype(np.int64)
+            table[name].fill_value = np.iinfo(np.int64).min
+        if (column := table[name]).description:
             cards["TCOMM", name] = column.description
         try:
             (column.unit or "") and column.unit.to_string("fits")
@@ -107,13 +115,6 @@ def _write_fits(table: Table, path: Path) -> None:
         for (keyword, name), text in cards.items():
             number = hdus[1].columns.names.index(name) + 1
             hdus[1].header[f"{keyword}{number}"] = _in_ascii(text)
-
-
-def _with_null(column: MaskedColumn) -> MaskedColumn:
-    """Return whole numbers whose empty cells FITS can mark by a value of their own."""
-    wider = column.astype(np.int64)
-    wider.fill_value = np.iinfo(np.int64).min
-    return wider
 
 
 def _in_ascii(text: str) -> str:
@@ -133,14 +134,9 @@ def _write_votable(table: Table, path: Path) -> None:
             table[name] = column.astype(np.int64 if fits_in else str)
     table.rename_columns(table.colnames, list(map(_in_xml, table.colnames)))
     document = votable.from_table(table)
+    as_text = {"datatype": "unicodeChar", "arraysize": "*"}
     document.get_first_table().params.extend(
-        votable.tree.Param(
-            document,
-            name=key,
-            value=_in_xml(str(value)),
-            datatype="unicodeChar",
-            arraysize="*",
-        )
+        votable.tree.Param(document, name=key, value=_in_xml(str(value)), **as_text)
         for key, value in table.meta.items()
     )
     # astropy's C writer overruns its buffer when a row exactly fills it.
@@ -155,9 +151,7 @@ def _plain(table: Table) -> Table:
     """Return a table whose positions and times are spelled out in ordinary columns."""
     for name, column in list(table.columns.items()):
         if isinstance(column, Time):
-            table[name] = np.ma.masked_array(
-                np.array(column.unmasked.value), column.mask
-            )
+            table[name] = np.ma.array(column.unmasked.value, mask=column.mask)
     plain = Table(represent_mixins_as_columns(table), copy=False)
     plain.meta = table.meta
     return plain
@@ -167,6 +161,6 @@ WRITERS = {
     "ascii.csv": _write_csv,
     "ascii.ecsv": _write_ecsv,
     "fits": _write_fits,
-    "parquet": _write_parquet,
+    "parquet": lambda table, path: table.write(path, format="parquet"),
     "votable": _write_votable,
 }

@@ -111,9 +111,8 @@ class Column:
 
     def claims(self, name: str, headings: Iterable[str]) -> tuple[str, ...]:
         """Return the headings that spell the column ``name``, best first."""
-        return matching_headings(
-            (name, *self.spellings), tuple(headings), self.match_case
-        )
+        spellings = name, *self.spellings
+        return matching_headings(spellings, tuple(headings), self.match_case)
 
     def find(self, name: str, *headings: Collection[str]) -> str | None:
         """Return the heading without a suffix that best spells the column, if any does."""

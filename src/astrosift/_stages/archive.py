@@ -303,9 +303,8 @@ def watching_hosts() -> Iterator[None]:
         try:
             yield
         finally:
-            if down := sorted(
-                one.read_text("utf-8") for one in Path(folder).glob("*.lost")
-            ):
+            lost = Path(folder).glob("*.lost")
+            if down := sorted(one.read_text("utf-8") for one in lost):
                 log.warning(
                     "No answer came from %s. Check the network and run the same command "
                     "again, or add --offline to use what is at hand.",

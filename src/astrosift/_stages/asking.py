@@ -94,10 +94,8 @@ def describe(error: Exception) -> tuple[str, str]:
     if is_silence(error):
         return "did not answer in time; try again later", "archive_down"
     if isinstance(error, requests.ConnectionError | ProtocolError):
-        return (
-            "cannot be reached; check the network, or give local files",
-            "archive_down",
-        )
+        reason = "cannot be reached; check the network, or give local files"
+        return reason, "archive_down"
     reason = f"sent a reply that cannot be read ({str(error)[:200]}); try again later"
     return reason, "bad_reply"
 

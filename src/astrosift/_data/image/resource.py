@@ -17,7 +17,6 @@ from ..resource import Resource
 from . import cards as _cards
 from . import grid as _grid
 from . import pixels as _pixels
-from . import reading as _reading
 from .calibration import Calibration
 
 if TYPE_CHECKING:
@@ -125,12 +124,10 @@ class ImageResource(Resource):
     def each_from_hdus(cls, hdus: Any) -> list[Self]:
         """Like `from_hdus`, but return an image for each HDU, on its own grid."""
         images: list[Self] = []
-        for fields in _reading.read_hdus(hdus):
+        for fields in _cards.read_hdus(hdus):
             image = cls(**fields)
             # A name repeated on one grid is another band; elsewhere, another chip.
-            taken = [
-                name for one in images if one._shares_grid(image) for name in one.bands
-            ]
+            taken = [x for one in images if one._shares_grid(image) for x in one.bands]
             names = (
                 f"{name}-{len(taken) + place}" if name in taken else name
                 for place, name in enumerate(image.bands, 1)
@@ -141,7 +138,7 @@ class ImageResource(Resource):
     @classmethod
     def from_ccddata(cls, ccd: NDData) -> Self:
         """Make an image from `~astropy.nddata.CCDData`, with all that it holds."""
-        return cls(**_reading.read_nddata(ccd))
+        return cls(**_cards.read_nddata(ccd))
 
     @staticmethod
     def combine(
@@ -169,9 +166,7 @@ class ImageResource(Resource):
                 grid = finest.wcs, finest.shape
             parts = [p if p.wcs is grid[0] else p.reproject(*grid) for p in parts]
             parts[0] = parts[0].replace(top_down=finest.top_down)
-        instruments = dict.fromkeys(
-            part.instrument for part in parts if part.instrument
-        )
+        instruments = dict.fromkeys(one.instrument for one in parts if one.instrument)
         return parts[0]._with_bands(
             {name: (part, name) for part in parts for name in part.bands},
             cards=_cards.shared_cards([part.cards for part in parts]),
@@ -258,20 +253,18 @@ class ImageResource(Resource):
         # The small offset keeps rounding errors in the WCS from deciding a tie.
         left, bottom = (int(np.floor(v - pixels / 2 + 1.001)) for v in (x, y))
         wcs = self.wcs and _grid.regridded(self.wcs, (pixels, pixels), (left, bottom))
-        bands, errors = (
-            {k: _pixels.window(v, left, bottom, pixels) for k, v in planes.items()}
-            for planes in (self.bands, self.uncertainty)
-        )
-        return self._regridded(bands, errors, 1, wcs=wcs)
+        planes = [_pixels.window(one, left, bottom, pixels) for one in self._planes]
+        return self._regridded(planes, wcs=wcs)
 
     def resize(self, pixels: int) -> Self:
         """Return the same field with ``pixels`` along its longer side."""
         factor = pixels / max(self.shape)
         height, width = (max(1, round(side * factor)) for side in self.shape)
-        errors, step = self.uncertainty.items(), np.divide(self.shape, (height, width))
+        step = np.divide(self.shape, (height, width))
+        planes = [_pixels.resize(one, height, width) for one in self.bands.values()]
+        errors = self.uncertainty.values()
         return self._regridded(
-            {k: _pixels.resize(v, height, width) for k, v in self.bands.items()},
-            {k: _pixels.resize_errors(v, height, width) for k, v in errors},
+            planes + [_pixels.resize_errors(one, height, width) for one in errors],
             self.shape[0] * self.shape[1] / (height * width),
             wcs=self.wcs and _grid.regridded(self.wcs, (height, width), 0, step[::-1]),
             pixel_scale=None if self.pixel_scale is None else self.pixel_scale / factor,
@@ -279,14 +272,9 @@ class ImageResource(Resource):
 
     def flipped(self) -> Self:
         """Return the image with its rows, and so `top_down`, reversed."""
-        wcs = self.wcs and _grid.regridded(
-            self.wcs, self.shape, (0, self.shape[0]), (1, -1)
-        )
-        bands, errors = (
-            {name: plane[::-1] for name, plane in planes.items()}
-            for planes in (self.bands, self.uncertainty)
-        )
-        return self._regridded(bands, errors, 1, wcs=wcs, top_down=not self.top_down)
+        corner, planes = (0, self.shape[0]), [one[::-1] for one in self._planes]
+        wcs = self.wcs and _grid.regridded(self.wcs, self.shape, corner, (1, -1))
+        return self._regridded(planes, wcs=wcs, top_down=not self.top_down)
 
     def reproject(self, wcs: WCS, shape: tuple[int, int]) -> Self:
         """Return the image interpolated onto another grid; NaN where it has no data.
@@ -302,12 +290,9 @@ class ImageResource(Resource):
         """
         if self.wcs is None:
             raise SourceError("the image has no sky coordinates (WCS)", cause="no_wcs")
-        cube = np.stack([*self.bands.values(), *self.uncertainty.values()])
-        planes = iter(_grid.resample(cube, self.wcs, wcs, shape))
-        bands = {name: next(planes) for name in self.bands}
-        errors = {name: next(planes) for name in self.uncertainty}
+        planes = _grid.resample(np.stack(self._planes), self.wcs, wcs, shape)
         area = float(_grid.scale_of(wcs) / self.pixel_scale) ** 2
-        return self._regridded(bands, errors, area, wcs=wcs)
+        return self._regridded(planes, area, wcs=wcs)
 
     def north_up(self) -> Self:
         """Return the image with north up, to within a degree, and east to the left."""
@@ -348,18 +333,19 @@ class ImageResource(Resource):
 
     def write_png(self, path: Path) -> None:
         """Write the image pixel for pixel, with missing pixels transparent."""
-        _pixels.write_png(path, self.filled().colours(), self.coverage)
+        from PIL import Image
+
+        values, coverage = self.filled().colours(), self.coverage
+        values = values if coverage.all() else np.dstack([values, coverage])
+        Image.fromarray(np.uint8(np.round(255 * values[::-1]))).save(path, "png")
 
     def header(self) -> fits.Header:
         """Return `cards`, with the bands, the target, the notes and the provenance."""
         header = super().header()
-        own = {name: self.calibration.get(name, Calibration()) for name in self.bands}
-        _cards.write_bands(header, own)
+        _cards.write_bands(header, self._meanings)
         _cards.write_target(header, self.coord, self.size, self.pixel_scale)
-        if self.instrument:
-            header[_cards.INSTRUMENT] = self.instrument.encode(
-                "unicode_escape"
-            ).decode()
+        if name := self.instrument.encode("unicode_escape").decode():
+            header[_cards.INSTRUMENT] = name
         return header
 
     def to_hdulist(self) -> fits.HDUList:
@@ -414,30 +400,34 @@ class ImageResource(Resource):
         """Return a copy whose bands are taken, each under a name, from any images."""
         bands, errors, meanings = {}, {}, {}
         for name, (image, old) in origins.items():
-            bands[name], known = image.bands[old], image.calibration.get(old)
-            unit = image.unit or (known and known.unit)
-            meanings[name] = dataclasses.replace(known or Calibration(), unit=unit)
+            bands[name], known = image.bands[old], image._meanings[old]
+            meanings[name] = dataclasses.replace(known, unit=image.unit or known.unit)
             if old in image.uncertainty:
                 errors[name] = image.uncertainty[old]
         units = {meaning.unit for meaning in meanings.values()}
         if (unit := units.pop() if len(units) == 1 else None) is not None:
-            meanings = {
-                k: dataclasses.replace(v, unit=None) for k, v in meanings.items()
-            }
+            meanings = {x: dataclasses.replace(meanings[x], unit=None) for x in bands}
         return self.replace(
             bands=bands, uncertainty=errors, calibration=meanings, unit=unit, **changes
         )
 
-    def _regridded(self, bands: Any, errors: Any, area: float, **changes: Any) -> Self:
-        """Return a copy on another grid, whose pixels are ``area`` times as large."""
-        known = {name: self.calibration.get(name, Calibration()) for name in bands}
+    @property
+    def _planes(self) -> list[np.ndarray]:
+        return [*self.bands.values(), *self.uncertainty.values()]
+
+    def _regridded(self, planes: Any, area: float = 1, **changes: Any) -> Self:
+        """Return a copy with other `_planes`, whose pixels are ``area`` times as large."""
+        changes["bands"] = dict(zip(self.bands, planes, strict=False))
+        errors = dict(zip(self.uncertainty, planes[len(self.bands) :], strict=True))
         meanings = {
             name: dataclasses.replace(one, pixel_area=one.pixel_area * area)
-            for name, one in known.items()
+            for name, one in self._meanings.items()
         }
-        return self.replace(
-            bands=bands, uncertainty=errors, calibration=meanings, **changes
-        )
+        return self.replace(uncertainty=errors, calibration=meanings, **changes)
+
+    @property
+    def _meanings(self) -> dict[str, Calibration]:
+        return {name: self.calibration.get(name, Calibration()) for name in self.bands}
 
     def __repr__(self) -> str:
         size = f"{self.shape[1]} x {self.shape[0]} pixels"
