@@ -21,6 +21,23 @@ def pixels(address):
     return np.asarray(picture.convert("RGBA"))
 
 
+def plot_pixels(page, selector):
+    """Return each of some plots as the browser draws it, at its own size."""
+    addresses = page.locator(selector).evaluate_all(
+        """(images) => Promise.all(images.map(async (image) => {
+            while (!image.src) await new Promise(requestAnimationFrame);
+            await image.decode();
+            const [width, height] = ["width", "height"].map((side) => image.getAttribute(side));
+            const canvas = Object.assign(document.createElement("canvas"), { width, height });
+            const context = Object.assign(canvas.getContext("2d"), { fillStyle: "white" });
+            context.fillRect(0, 0, width, height);
+            context.drawImage(image, 0, 0, width, height);
+            return canvas.toDataURL();
+        }))"""
+    )
+    return list(map(pixels, addresses))
+
+
 def names(page):
     return page.locator("#rows h3").all_text_contents()
 

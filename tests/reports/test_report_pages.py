@@ -4,6 +4,7 @@ import astropy.units as u
 import pytest
 import toy
 from astropy.coordinates import SkyCoord
+from astropy.table import Table
 from page_parts import changed, names
 from playwright.sync_api import expect
 
@@ -80,6 +81,18 @@ def test_links_prefer_the_position_and_hold_no_file_name(page, report):
     assert len(queries) == 4  # no resolver knows the last
 
 
+def test_says_what_was_read_and_knows_the_sizes(page, report, sources_of):
+    (source,) = sources_of({"a": 1})
+    columns = {"path": [str(source.files[0])], "ra": [1.0], "dec": [2.0], "<b>": [600]}
+    page.goto(
+        report(
+            catalog=astrosift.Catalog(Table(columns), columns={"size": "<b>"})
+        ).as_uri()
+    )
+    expect(page.locator("#run")).to_contain_text("size from <b>")
+    assert "fov=0.50" in page.get_by_role("link", name="Aladin").get_attribute("href")
+
+
 def test_holds_no_folders(report, sources_of, tmp_path):
     text = report(sources_of({"here": 1, "gone": None})).read_text()
     assert "there is no file 1.txt" in text
@@ -130,6 +143,9 @@ def test_evaluation_page(page, voting_model, tmp_path, width):
     assert names(page) == ["c", "b"]
     expect(page.locator(".card").first).to_contain_text("catalogue: sought")
     page.select_option("#filter", "catalogue: other")
+    cells = page.evaluate("shortlistCells(shortlist())")
+    counted = {row[0]: row[cells[0].index("counted")] for row in cells}
+    assert (counted["e"], counted["train 0"]) == ("True", "False")
     assert {*names(page)} == {"e", "f", "g", "train 0"}
     assert page.locator("#figures img").first.bounding_box()["width"] > 300
 
@@ -200,7 +216,7 @@ def test_filters_by_cause_and_by_the_users_columns(page, report):
     rows = {
         "a": (3, "T", 5),
         "b": (2, "P", 12),
-        "c": (-2, "P", 30),
+        "c": (-2, "L", 30),
         "d": (5000, "P", 9),
     }
     sources = [
@@ -213,7 +229,8 @@ def test_filters_by_cause_and_by_the_users_columns(page, report):
     assert names(page) == ["d"]
     page.select_option("#filter", "All")
     page.select_option("#column", "status_given")
-    page.get_by_label("status_given", exact=True).select_option("P")
+    page.get_by_label("P (2)").check()
+    page.get_by_label("L (1)").check()
     page.select_option("#column", "mag")
     page.get_by_label("mag at least").fill("10")
     page.reload()
@@ -249,7 +266,7 @@ def test_phone_stacks_and_enlarges_pictures_and_keeps_tables(page, report):
 
     page.locator(".card img").first.tap()
     assert page.locator("#enlarged img").bounding_box()["width"] > 500
-    page.keyboard.press("Escape")
+    page.go_back()
     expect(page.locator("#enlarged")).to_be_hidden()
 
     page.set_viewport_size({"width": 1280, "height": 800})

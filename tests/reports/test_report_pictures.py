@@ -1,6 +1,8 @@
 """Which sources are drawn, from what, and how."""
 
+import base64
 import gc
+import gzip
 import weakref
 from dataclasses import dataclass
 
@@ -8,11 +10,12 @@ import numpy as np
 import pytest
 import toy
 from matplotlib.figure import Figure
-from page_parts import changed, content_of, pixels
+from page_parts import changed, content_of, pixels, plot_pixels
 from PIL import Image
 
 import astrosift
 from astrosift._report import gallery
+from astrosift._report.panels import draw_panels
 
 
 def has_clear_edges(picture):
@@ -49,16 +52,26 @@ def test_source_plot_is_drawn_by_workers_and_may_raise(report, sources_of):
     assert "src" in pictures["1"][1]  # the view itself takes its place
 
 
-def test_series_are_drawn_with_their_attention(report, monkeypatch):
+def test_series_are_drawn_with_their_attention(page, report, monkeypatch):
     model = astrosift.train(toy.recipe(), catalog=toy.sources(), workers=1)
     maps = {"x": np.array([[1.0, 0.0]])}
     monkeypatch.setattr(toy.Centroids, "explain", lambda self, X: maps)
-    *_, panel = content_of(report(astrosift.Source("a", data=2.0), model))["pictures"][
-        "0"
-    ]
-    picture = pixels(panel["src"])
+    page.goto(report(astrosift.Source("a", data=2.0), model).as_uri())
+    *_, picture = plot_pixels(page, ".plot img")
     assert picture[40, 150, 2] < 150 < picture[40, 350, 2]  # filled on the left only
     assert has_clear_edges(picture)
+
+
+def test_lines_are_vectors_and_crowds_are_pixels():
+    def draw(figure):
+        line, crowd = (part.add_subplot() for part in figure.subfigures(1, 2))
+        line.plot([0, 1])
+        crowd.scatter(*np.random.default_rng(0).normal(size=(2, 20_000)))
+
+    packed = [one["src"].split(",")[1] for one in draw_panels("", draw, (6, 3))]
+    line, crowd = (gzip.decompress(base64.b64decode(one)) for one in packed)
+    assert b"<text" in line and b"<image" not in line
+    assert b"image/webp" in crowd and len(crowd) < 100_000
 
 
 def test_plot_that_is_not_installed_is_left_out(report, model, caplog):
@@ -122,7 +135,7 @@ def test_classifier_draws_where_a_source_lies_even_if_it_abstains(report):
 
 
 def test_evaluation_pictures_the_disputed_and_cuts_no_label(
-    model, tmp_path, monkeypatch
+    page, model, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(gallery, "MAX_PICTURED", 2)
     values = {"a": 3, "b": -2, "c": -3, "d": 0.1}
@@ -133,10 +146,9 @@ def test_evaluation_pictures_the_disputed_and_cuts_no_label(
     path = tmp_path / "e.html"
     evaluation = astrosift.evaluate(model, catalog=catalog, report=path, workers=1)
     content = content_of(path)
-    assert content["pictures"].keys() == {"2", "3"}
-    assert [has_clear_edges(pixels(one["src"])) for one in content["plots"]] == [
-        True
-    ] * 3
+    assert content["pictures"].keys() == {"1", "2"}
+    page.goto(path.as_uri())
+    assert [*map(has_clear_edges, plot_pixels(page, "#plots img"))] == [True] * 3
     key = evaluation.plot(Figure()).axes[-1].get_legend()
     assert key.get_title().get_text() == "Objects in a dot"
 

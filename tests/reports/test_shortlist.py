@@ -13,7 +13,7 @@ import toy
 from astropy.coordinates import SkyCoord
 from astropy.table import Table
 from astropy.utils import iers
-from page_parts import content_of, names, press
+from page_parts import content_of, names, press, shows
 from playwright.sync_api import expect
 
 import astrosift
@@ -75,6 +75,29 @@ def test_shortlist_of_a_review_finds_its_files_again(page, model, results_of, se
     assert [row["your_label"] for row in rows] == ["", "", "other", ""]
     again = astrosift.classify(model, catalog=path, workers=1)
     assert list(again["label"]) == [row["label"] for row in rows]
+
+
+def test_shortlist_of_a_report_keeps_the_files_of_placed_sources(
+    page, report, model, sources_of, tmp_path
+):
+    page.goto(report(sources_of({"a": 2}, coord=TARGET)).as_uri())
+    beside = downloaded(page)[0].rename(tmp_path / "my data" / "shortlist.csv")
+    again = astrosift.classify(model, catalog=beside, workers=1, offline=True)
+    assert list(again["label"]) == ["sought"]
+
+
+def test_earlier_ticks_are_only_offered_in_a_bookmarked_list(page, report):
+    url = report(
+        [astrosift.Source(name, data=x) for name, x in {"a": 2, "b": -2}.items()]
+    ).as_uri()
+    page.goto(url)
+    page.get_by_label("Shortlist b").check()
+    later = page.context.new_page()
+    later.goto(f"{url}#show=sought")
+    later.reload()
+    assert [row["name"] for row in downloaded(later)[1]] == ["a"]
+    later.get_by_role("button", name="Add 1 earlier tick").click()
+    assert [row["name"] for row in downloaded(later)[1]] == ["b"]
 
 
 def test_top_cut_and_ticks_choose_and_missing_positions_are_told(page, report):
@@ -175,6 +198,14 @@ def test_marks_give_scale_north_and_target(page, report, sky_model):
     assert [ticks.evaluate(covers, x) for x in (30, 35, 42)] == [False, False, True]
 
 
+def test_ticks_stand_outside_a_large_target(page, report, sky_model):
+    source = astrosift.Source("a", data=2.0, size=100 * u.arcsec)
+    page.goto(report(source, sky_model).as_uri())
+    ticks = page.locator(".target .halo").first
+    covers = "(path, x) => path.isPointInStroke({ x, y: 30 })"
+    assert [ticks.evaluate(covers, x) for x in (42, 54, 65)] == [False, False, True]
+
+
 def test_more_sources_keep_a_chart_than_all_their_pictures(
     report, sky_model, monkeypatch
 ):
@@ -189,28 +220,43 @@ def test_more_sources_keep_a_chart_than_all_their_pictures(
 def test_charts_print_one_source_to_a_page(
     page, sky_model, sources_of, serve, tmp_path, where
 ):
-    meta = {f"column {k}": "long text " * 20 for k in range(40)}
+    meta = {f"number {k}": k for k in range(12)} | {"label": "mine"}
+    meta |= {f"column {k}": "long text " * 20 for k in range(40)}
     sources = sources_of(
-        {"a": 1, "b": 2, "c": "absent", "d": -2}, coord=TARGET, meta=meta
+        {"a": 1, "b": 2, "c": "absent", "d": -2},
+        coord=TARGET,
+        meta=meta,
     )
     files = {"output": tmp_path / "r.ecsv", "report": tmp_path / "r.html"}
     astrosift.classify(sky_model, sources, workers=1, **files)
     page.add_init_script("window.print = () => { window.printed = true; }")
     if where == "review":
         page.goto(serve(files["output"], sky_model).url)
+        page.locator("#rows .opener").last.click()
+        shows(page, "model: other")
+        press(page, "2", "model: sought")
     else:
         page.goto(files["report"].as_uri())
     assert names(page) == ["b", "a", "d", "c"]
     page.click("#print")
-    expect(page.locator(".chart h2")).to_have_text(["b", "a", "d", "c"])
+    expect(page.locator(".chart h2")).to_have_text(["b", "a", "d"])
     expect(page.locator(".chart .target")).to_have_count(3)
     expect(page.locator(".chart").last).to_contain_text("02:00:00.000")
-    expect(page.locator(".chart").last).to_contain_text("no picture")
+    own = "sought" if where == "review" else "mine"
+    expect(page.locator(".chart header").last).to_contain_text(f"your label: {own}")
+    expect(page.locator(".chart").last).to_contain_text("long text")  # before numbers
+    expect(page.locator("#uncharted")).to_contain_text(
+        "1 source (for 1, the run had no"
+    )
 
     def sheets(**paper):
         return len(re.findall(rb"/Type /Page\b", page.pdf(**paper)))
 
-    assert sheets(format="A4") == sheets(format="Letter", landscape=True) == 4
-    page.click("#leave-preview")
-    page.get_by_label("Shortlist c").check()
+    assert sheets(format="A4") == sheets(format="Letter", landscape=True) == 3
+    page.go_back()
+    page.locator("#rows").get_by_label("Shortlist c").check()
+    page.click("#print")
+    expect(page.locator("#shortlisted")).to_contain_text("Left out of the charts")
+    expect(page.locator("#preview")).to_be_hidden()
+    page.locator("#rows").get_by_label("Shortlist a").check()
     assert sheets() == 1  # the browser's own Print

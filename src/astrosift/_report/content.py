@@ -18,6 +18,7 @@ _FLAGS = "counted", "tied"
 # Tables hold ppm as a bare scale, the only spelling that every format keeps.
 _PARTS_PER_MILLION = {"1e-06": "ppm", "1e-12 / uHz": "ppm²/µHz"}
 _NUMBER = re.compile(r"\s*([+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)?\s*")
+_SIZE = re.compile(r"size|(\w+_)?diameter")  # in arcsec, given or measured
 _WORD = re.compile(r"[^\W_]+")
 _FILE_NAME = re.compile(
     r"\.(txt|dat|e?csv|fits?|fz|png|jpe?g|tiff?|gz)$", re.IGNORECASE
@@ -49,6 +50,9 @@ def page_content(listing: Listing) -> dict[str, Any]:
     placed = {*columns, "ra", "dec", *(f"p_{name}" for name in classes)}
     for view in listing.views:
         placed |= {f"reason_{view}", *(f"p_{name}_{view}" for name in classes)}
+    sizes = [
+        np.nan_to_num(listing.numbers(one)) for one in filter(_SIZE.fullmatch, ours)
+    ]
     return {
         "classes": classes,
         "columns": columns,
@@ -69,6 +73,9 @@ def page_content(listing: Listing) -> dict[str, Any]:
             for name in listing.table.colnames
             if name not in placed
         ],
+        "sizes": _rounded(np.max([np.zeros(len(files)), *sizes], axis=0), 4),
+        "drawable": listing.drawable.astype(int).tolist(),
+        "isSearch": listing.is_search,
         "ranked": listing.ranked.tolist(),
         "doubtful": listing.doubtful.tolist(),
     }

@@ -35,7 +35,7 @@ class Gallery:
     classes : sequence of str
         The model's classes; none for a recipe.
     disputes : bool, optional
-        Put the most confidently disputed in the place of the best ranked.
+        Take all the disputed first, the most confident before the others.
     """
 
     def __init__(self, classes: Sequence[str], *, disputes: bool = False) -> None:
@@ -87,9 +87,11 @@ class Gallery:
     ) -> tuple[_Place, list[_Place]]:
         place = _Place(self._orders(result), row, panels)
         rivals = [*self._kept[self._is_answered(result)], place]
-        turns = itertools.chain(
-            *itertools.zip_longest(_ordered(rivals, 0), _ordered(rivals, 1))
+        first, second = _ordered(rivals, 0), _ordered(rivals, 1)
+        groups = (
+            (first, second) if self._disputes else itertools.zip_longest(first, second)
         )
+        turns = itertools.chain(*groups)
         chosen = set([*filter(None, dict.fromkeys(turns))][:MAX_PICTURED])
         return place, [one for one in rivals if one in chosen]
 

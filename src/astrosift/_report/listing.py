@@ -44,7 +44,8 @@ class Listing:
         Which rows had data. Drawing the others would only ask the archives again.
     ranked, doubtful : `numpy.ndarray`
         Every row's index: the likeliest of the last class first, and the smallest lead
-        of one class over the next first. Rows without an answer end both.
+        of one class over the next first. Rows without an answer end both. A search
+        has ranked its rows already.
     """
 
     def __init__(self, table: Table) -> None:
@@ -75,6 +76,9 @@ class Listing:
         else:
             self.ranked = np.argsort(self.statuses != "ok", kind="stable")
             self.doubtful = self.ranked
+        self.is_search = table.meta.get("command") == "find"
+        if self.is_search:
+            self.ranked = np.arange(len(table))
 
     def texts(self, name: str) -> list[str]:
         """Return a column as text, with every digit; empty where masked or absent."""
@@ -130,8 +134,8 @@ class Listing:
 
 
 def _own_columns(table: Table) -> list[str]:
-    if OWN_COLUMNS in table.meta:
-        listed = json.loads(table.meta[OWN_COLUMNS])
+    if OWN_COLUMNS in table.meta or "search" in table.meta:  # which has no catalogue
+        listed = json.loads(table.meta.get(OWN_COLUMNS, "[]"))
         return [name for name in table.colnames if name in listed]
     # CSV has no metadata, but ours end with the surveys and where each source is.
     rest = itertools.dropwhile(lambda name: not _names_survey(name), table.colnames)

@@ -41,6 +41,7 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_templates.filters["without_folders"] = without_folders
 _templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
@@ -49,10 +50,8 @@ def write_results_report(
 ) -> None:
     """Write the page of ranked candidates."""
     names = analysis.recipe.sample_plots if len(results) > 1 else []
-    content = {
-        "pictures": gallery.pictures,
-        "plots": [*fields, *_diagrams(names, results)],
-    }
+    plots = _diagrams(names, results)
+    content = {"pictures": gallery.pictures, "fields": fields, "plots": plots}
     page = render("results", Listing(results), analysis, content)
     path.write_text(page, encoding="utf-8")
 
@@ -69,7 +68,7 @@ def write_evaluation_report(
         & np.asarray(results["label"] != results["true_label"])
     )
     disputed = [row for row in listing.doubtful[::-1].tolist() if is_disputed[row]]
-    plots = _plot("", evaluation.plot, (3 * DIAGRAM_INCHES[0], DIAGRAM_INCHES[1]))
+    plots = draw_panels("", evaluation.plot, (3 * DIAGRAM_INCHES[0], DIAGRAM_INCHES[1]))
     plots += _diagrams(analysis.recipe.evaluation_plots, results[results["counted"]])
     scopes: dict[str, dict[str, Any]] = {}
     for row in evaluation.metrics:
@@ -100,6 +99,7 @@ def render(
     sought = listing.probabilities[:, -1:]
     common = page_content(listing)
     common["columns"] |= content.pop("columns", {})
+    common["isAbridged"] = len(content.get("pictures", ())) < sum(common["drawable"])
     identity = repr([common["columns"]["name"], common["probabilities"]])
     common["key"] = hashlib.sha256(identity.encode()).hexdigest()[:16]
     card = analysis.model.card if analysis and analysis.model else ""
@@ -128,9 +128,6 @@ def _blocks(text: str) -> list[tuple[bool, str]]:
     return [(is_table, block) for is_table, block in runs if block]
 
 
-_plot = functools.partial(draw_panels, dpi=200, quality=85)
-
-
 def _diagrams(names: Iterable[str], results: Table) -> list[Panel]:
     def draw(name: str, figure: "Figure") -> None:
         registry().get("plot", name)(figure, results)
@@ -138,5 +135,5 @@ def _diagrams(names: Iterable[str], results: Table) -> list[Panel]:
     return [
         panel | ({"caption": "", "alt": name} if "src" in panel else {})
         for name in names
-        for panel in _plot(name, functools.partial(draw, name), DIAGRAM_INCHES)
+        for panel in draw_panels(name, functools.partial(draw, name), DIAGRAM_INCHES)
     ]

@@ -27,7 +27,7 @@ from .._stages.classifier import Classifier
 from .listing import without_folders
 from .panels import Panel, draw_panels, failure
 from .series import draw_series
-from .sky import attention_overlay, finder_field, reduced, sky_panel
+from .sky import attention_overlay, finder_field, outlined, reduced, sky_panel
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,6 +51,8 @@ class Sketch:
         The caption and the resource to show, by view.
     finder : tuple or None
         Those of a finder chart.
+    outlined : tuple or None
+        The image in which an object was measured, and its outline.
     has_diagrams : bool
         Whether a classifier will draw where the source lies.
     attention : dict
@@ -62,6 +64,7 @@ class Sketch:
     plot: Callable[..., None] | None = None
     shown: dict[str, tuple[str, Resource]] = field(default_factory=dict)
     finder: tuple[str, ImageResource] | None = None
+    outlined: tuple[ImageResource, list[list[float]]] | None = None
     has_diagrams: bool = False
     attention: dict[str, np.ndarray] = field(default_factory=dict)
     panels: list[Panel] = field(default_factory=list)
@@ -106,6 +109,9 @@ class Sketcher:
         if self._plot and made:
             given = {**run.source.meta, "name": run.source.name}
             sketch.plot = functools.partial(_plot, self._plot, [*made.values()], given)
+        results = (one for resource in made.values() for one in resource.results)
+        if found := next((one for one in results if hasattr(one, "outline")), None):
+            sketch.outlined = outlined(found)
         skies: dict[str, ImageResource] = {}
         for view, trail in trails.items():
             caption = f"{view} · {trail.survey}" if trail.survey else view
@@ -183,7 +189,10 @@ def draw(sketch: Sketch, row: Mapping[str, Any]) -> list[Panel]:
             if attention is not None:
                 caption = f"{view}: what the model looked at"
             series = functools.partial(draw_series, resource, attention)
-            panels += draw_panels(caption, series, SERIES_INCHES)
+            panels += draw_panels(caption, series, SERIES_INCHES, dpi=120)
+    if sketch.outlined and not is_plotted:
+        image, points = sketch.outlined
+        panels.append(sky_panel("the measured outline", image) | {"outline": points})
     if sketch.finder:
         chart = sky_panel(*sketch.finder, is_finder=True)
         if chart.get("src") != next((one["src"] for one in panels if "sky" in one), ""):

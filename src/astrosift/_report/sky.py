@@ -32,6 +32,16 @@ def finder_field(image: ImageResource, size: u.Quantity | None) -> ImageResource
     return reduced(image)
 
 
+def outlined(measured: Any) -> tuple[ImageResource, list[list[float]]]:
+    """Return the image around a result's ``outline``, and that from its top left corner."""
+    points = np.transpose(measured.outline)
+    pixels = round(max(2 * np.ptp(points, axis=0).max(), 24))
+    corner = np.round((points.min(axis=0) + points.max(axis=0) - pixels) / 2)
+    image = reduced(measured.image.cutout(pixels, corner + (pixels - 1) / 2))
+    x, y = (points - corner + 0.5).T * image.shape[0] / pixels
+    return image, np.column_stack([x, image.shape[0] - y]).round(1).tolist()
+
+
 def sky_panel(caption: str, image: ImageResource, *, is_finder: bool = False) -> Panel:
     """Return an image's panel. A finder's gaps are filled, since most are bright stars."""
     try:

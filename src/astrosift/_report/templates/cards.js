@@ -103,7 +103,7 @@ function links(row) {
   }, text);
   const [place, name] = [degrees(row), data.designations[row] ?? columns.name[row]];
   const simbad = "https://simbad.cds.unistra.fr/simbad";
-  const field = Math.max((3 * facts.get("size")?.values[row]) / 3600 || 0, 0.1);
+  const field = Math.max((3 * data.sizes[row]) / 3600, 0.1);
   return element("span", { className: "links" }, !byId("simulated") && (place || name) && [
     place
       ? link("SIMBAD", `${simbad}/sim-coo`, { Coord: place, Radius: 1, "Radius.unit": "arcmin" })
@@ -131,10 +131,11 @@ function card(row, panels = []) {
   const shown = panels.filter((panel) => !panel.finder && (panel.src || !told.includes(panel.problem)));
   const node = element("article", { className: "card" },
     element("header", {},
-      ranks.has(row) && element("span", { className: "rank", title: `Rank by P(${classes.at(-1)})` }, `#${ranks.get(row)}`),
+      ranks.has(row) && element("span", { className: "rank", title: `Rank: ${SORTS[0][0]}` }, `#${ranks.get(row)}`),
       element("h3", {}, columns.name[row]),
       verdict(row),
       columns.tied?.[row] && badge("", "tied vote"),
+      ["known", "inside", "new"].includes(ourValues("known")[row]) && badge("", [ourValues("known")[row], ourValues("known_name")[row]].filter(Boolean).join(": ")),
       truth && badge(truth, `catalogue: ${truth}`),
       columns.counted && !columns.counted[row] && badge("", "not counted"),
       links(row)),

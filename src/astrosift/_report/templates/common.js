@@ -4,7 +4,7 @@ const data = JSON.parse(document.getElementById("content").textContent);
 const { classes, columns } = data;
 const facts = new Map(data.facts.map((fact) => [fact.name, fact]));
 const everyRow = [...columns.name.keys()];
-const ranks = new Map(data.ranked.filter((row) => columns.label[row]).map((row, k) => [row, k + 1]));
+const ranks = new Map(data.ranked.filter((row) => data.isSearch || columns.label[row]).map((row, k) => [row, k + 1]));
 
 // A source that was given by name has no position in the results, but its survey looked one up.
 for (const [row, panels] of Object.entries(data.pictures ?? {})) {
@@ -19,12 +19,25 @@ const counted = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? "
 const isEmpty = (value) => value === null || value === "";
 const factTitle = (fact) => (fact.isOwn ? fact.name : spaced(fact.name));
 const numberIn = (fact, row) => (isEmpty(fact.values[row]) ? null : Number(fact.values[row]));
+const ourValues = (name) => (facts.get(name)?.isOwn === false ? facts.get(name).values : []);
 const hasPosition = (row) => data.ra[row] !== null && data.dec[row] !== null;
 
 function element(tag, properties = {}, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
   node.append(...children.flat().filter((child) => child));
   return node;
+}
+
+// What covers the page is a step of the browser's history, so that Back closes it.
+function openOverlay(close) {
+  history.pushState({ isOverlay: true }, "");
+  window.addEventListener("popstate", close, { once: true });
+}
+
+function closeOverlay() {
+  if (!history.state?.isOverlay) return;
+  history.replaceState({}, ""); // a second click must not go back again
+  history.back();
 }
 
 function degrees(row) {

@@ -15,7 +15,7 @@ function angle(arcsec) {
 }
 
 // They are drawn in hundredths of the picture's width.
-function skyMarks({ size, sky }, row) {
+function skyMarks({ size, sky, outline }, row) {
   const pixel = 100 / size[0];
   const [height, arcsec] = [size[1] * pixel, sky.arcsec / pixel];
   const stroke = (d) => [shape("path", { d, class: "halo" }), shape("path", { d })];
@@ -35,22 +35,37 @@ function skyMarks({ size, sky }, row) {
   ]));
 
   const marks = shape("svg", { viewBox: `0 0 100 ${height}`, class: "marks" }, bar, compass);
-  if (sky.target) {
+  if (sky.target && !outline) {
     const [u, v] = sky.target.map((one) => one * pixel);
-    const diameter = facts.get("diameter")?.values[row] || facts.get("size")?.values[row] || 0;
-    const gap = Math.min(Math.max(0.65 * diameter / arcsec || 0, 9), 38);
+    const gap = Math.min(Math.max(0.65 * data.sizes[row] / arcsec, 9), 47);
     const ticks = `M${u + gap} ${v}h6M${u - gap} ${v}h-6M${u} ${v + gap}v6M${u} ${v - gap}v-6`;
     marks.append(shape("g", { class: "target" }, ...stroke(ticks)));
   }
   return marks;
 }
 
+function outlineMark({ size, outline: points }) {
+  const d = `M${points.map((point) => point.map((one) => (100 * one) / size[0])).join("L")}Z`;
+  return shape("svg", { viewBox: `0 0 100 ${(100 * size[1]) / size[0]}`, class: "marks outline" }, shape("path", { d }));
+}
+
+// A plot comes as compressed SVG. Shown as an image, it can run no script.
+function unpacked(panel) {
+  const bytes = () => Uint8Array.from(atob(panel.src.split(",")[1]), (letter) => letter.charCodeAt(0));
+  return panel.unpacked ??= new Response(new Blob([bytes()]).stream().pipeThrough(new DecompressionStream("gzip")))
+    .text().then((svg) => `data:image/svg+xml,${encodeURIComponent(svg)}`);
+}
+
 function picture(panel, row, overlay) {
   const [width, height] = panel.size;
   const alt = panel.alt || panel.caption || "The source's data";
+  const image = element("img", { alt, width, height });
+  if (panel.src.startsWith("data:image")) image.src = panel.src;
+  else unpacked(panel).then((src) => Object.assign(image, { src }));
   return element("div", { className: "picture" },
-    element("img", { src: panel.src, alt, width, height }),
+    image,
     overlay && element("img", { src: overlay, alt: `What the model looked at in ${panel.view}` }),
+    panel.outline && outlineMark(panel),
     panel.sky?.arcsec && skyMarks(panel, row));
 }
 
@@ -68,6 +83,8 @@ function enlarge(figure) {
   copy.style.setProperty("--least", `${Math.max(1.4 * width.value, 560)}px`);
   dialog.replaceChildren(element("button", {}, "Close"), copy);
   dialog.onclick = () => dialog.close();
+  dialog.onclose = closeOverlay;
+  openOverlay(() => dialog.close());
   dialog.showModal();
   dialog.scrollTo((dialog.scrollWidth - dialog.clientWidth) / 2, 0);
 }
@@ -94,4 +111,4 @@ function figures(panel, row) {
     panel.attention && zoomable("image attention", picture(panel, row, panel.attention), "what the model looked at", key));
 }
 
-byId("plots")?.append(...data.plots.map((panel) => figures(panel)));
+for (const id of ["fields", "plots"]) byId(id)?.append(...data[id].map((panel) => figures(panel)));

@@ -11,11 +11,9 @@ const byValue = (valueOf, sign) => () => {
 };
 
 const SORTS = [
-  ...(classes.length ? [
-    [`P(${classes.at(-1)}), highest first`, () => data.ranked],
-    ...classes.slice(0, -1).map((name, k) => [`P(${name}), highest first`, byValue((row) => data.probabilities[k][row], -1)]),
-    ["Most uncertain first", () => data.doubtful],
-  ] : []),
+  ...(data.isSearch ? [["Strongest first", () => data.ranked]] : []),
+  ...classes.map((name, k) => [`P(${name}), highest first`, byValue((row) => data.probabilities[k][row], -1)]).reverse(),
+  ...(classes.length ? [["Most uncertain first", () => data.doubtful]] : []),
   ["Input order", () => everyRow],
   ["Name", () => [...everyRow].sort((a, b) => collator.compare(columns.name[a], columns.name[b]))],
   ...[
@@ -38,6 +36,7 @@ const FILTERS = [
   ...[...classes].reverse().map((name) => [name, (row) => columns.label[row] === name]),
   ...(classes.length ? [["Uncertain, P < 0.9", isUncertain]] : []),
   ...eachOf(columns.status.map((status, row) => (columns.label[row] ? "" : status)), spaced),
+  ...eachOf(ourValues("known"), (answer) => `match: ${answer}`),
   ...eachOf(columns.cause ?? [], (cause) => `cause: ${cause}`),
 ];
 
@@ -49,20 +48,20 @@ const FILTERED_COLUMNS = new Map([
   ...data.facts,
 ].filter(({ values }) => values.some((value) => !isEmpty(value))).map((column) => [column.name, column]));
 
-// Conditions are keys of the address, such as "min:size" and "is:cause".
+// Conditions are keys of the address, such as "min:size" and "is:cause". Of a key's values, any may hold.
 const CONDITIONS = {
   is: (column, row, wanted) => column.values[row] === wanted,
-  has: (column, row, wanted) => searchable(column.values[row]).includes(searchable(wanted)),
+  has: (column, row, wanted) => wanted.split("|").map(searchable).some((one) => one && searchable(column.values[row]).includes(one)),
   min: (column, row, wanted) => (numberIn(column, row) ?? NaN) >= Number(wanted),
   max: (column, row, wanted) => (numberIn(column, row) ?? NaN) <= Number(wanted),
 };
 
 function conditionsIn(state) {
-  return [...state].flatMap(([key, wanted]) => {
+  return [...new Set(state.keys())].flatMap((key) => {
     const [, kind, name] = key.match(/^(is|has|min|max):(.*)$/s) ?? [];
     const column = FILTERED_COLUMNS.get(name);
     const isSuited = column && ["min", "max"].includes(kind) === Boolean(column.isNumeric);
-    return isSuited ? [(row) => CONDITIONS[kind](column, row, wanted)] : [];
+    return isSuited ? [(row) => state.getAll(key).some((wanted) => CONDITIONS[kind](column, row, wanted))] : [];
   });
 }
 
@@ -73,14 +72,14 @@ function columnFilter(column, remove) {
     name: `${kind}:${name}`, type, step: "any", placeholder, ariaLabel: `${name} ${placeholder}`, autocomplete: "off",
   });
   const choices = column.isNumeric ? [] : distinct(values);
-  let controls = input("has", "search", "contains");
+  let controls = input("has", "search", "has this | or that");
   if (column.isNumeric) controls = [input("min", "number", "at least"), input("max", "number", "at most")];
   else if (choices.length <= MOST_CHOICES) {
-    controls = element("select", { name: `is:${name}`, ariaLabel: name }, new Option("any", ""), choices.map(
-      (choice) => new Option(`${choice} (${formatCount(values.filter((value) => value === choice).length)})`, choice),
-    ));
+    controls = choices.map((choice) => element("label", {},
+      element("input", { type: "checkbox", name: `is:${name}`, value: choice, autocomplete: "off" }),
+      `${choice} (${formatCount(values.filter((value) => value === choice).length)})`));
   }
-  return element("div", { className: "condition" },
+  return element("div", { className: "condition", role: "group", ariaLabel: name },
     element("span", {}, column.unit ? `${name} (${column.unit})` : name),
     controls,
     element("button", { onclick: remove, ariaLabel: `Remove the filter on ${name}` }, "×"));

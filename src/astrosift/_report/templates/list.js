@@ -27,10 +27,10 @@ function sourceList({ filters, sorts, show, initialFilter = "All", extraText = (
   function change(settings, box) {
     state.delete("page");
     for (const [name, value] of Object.entries(settings)) {
-      if (value === (defaults[name] ?? "")) state.delete(name);
-      else state.set(name, value);
+      state.delete(name);
+      for (const one of [value].flat()) if (one !== (defaults[name] ?? "")) state.append(name, one);
     }
-    history[box && box === lastChanged ? "replaceState" : "pushState"](null, "", `#${state}`);
+    history[box && box === lastChanged ? "replaceState" : "pushState"]({}, "", `#${state}`);
     lastChanged = box;
     refresh();
   }
@@ -44,13 +44,19 @@ function sourceList({ filters, sorts, show, initialFilter = "All", extraText = (
       adder.focus();
     })));
     for (const control of controls.querySelectorAll("[name]")) {
-      control.value = setting(control.name);
+      if (control.type === "checkbox") control.checked = state.has(control.name, control.value);
+      else control.value = setting(control.name);
       if (control.selectedIndex < 0) control.selectedIndex = 0;
     }
   }
 
   function readAddress() {
-    [state, lastChanged] = [new URLSearchParams(location.hash.slice(1)), null];
+    const address = new URLSearchParams(location.hash.slice(1));
+    if (!history.state) { // it was opened, not reloaded or returned to
+      takeUpTicks(address);
+      history.replaceState({}, "");
+    } else if (state && `${address}` === `${state}`) return; // only an overlay has closed
+    [state, lastChanged] = [address, null];
     showControls();
     refresh();
   }
@@ -106,6 +112,7 @@ function sourceList({ filters, sorts, show, initialFilter = "All", extraText = (
   adder.parentElement.hidden = !FILTERED_COLUMNS.size;
 
   controls.oninput = ({ target }) => {
+    if (target.type === "checkbox") return change({ [target.name]: [...target.closest(".condition").querySelectorAll(":checked")].map((box) => box.value) });
     if (target !== adder) return change({ [target.name]: target.value }, target.matches("input") && target);
     if (!state.has("column", adder.value)) state.append("column", adder.value);
     change({});

@@ -7,17 +7,26 @@ const SIGNED_NUMBER = /^[+-](\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 // Some browsers give a local file no storage.
 function stored(use) {
   try {
-    return use(localStorage);
+    return use();
   } catch {
     return null;
   }
 }
 
-const storedTicks = () => new Set(stored((storage) => JSON.parse(storage.getItem(STORE))));
-let ticked = storedTicks();
+// A tab keeps its own ticks, and the browser remembers the latest for other tabs and days.
+const storedTicks = (storage) => new Set(stored(() => JSON.parse(window[storage].getItem(STORE))));
+const storeTicks = (storage) => stored(() => window[storage].setItem(STORE, JSON.stringify([...ticked])));
+const ticksSetAside = () => [...storedTicks("localStorage")].filter((row) => !ticked.has(row));
+let ticked = storedTicks("sessionStorage");
 let listedRows = [];
 let orderedRows = () => everyRow;
 const TICKED = ["Ticked", (row) => ticked.has(row)];
+
+// A bookmarked list is what its address says, so earlier ticks are only offered there.
+function takeUpTicks(address) {
+  ticked = address.size && address.get("show") !== TICKED[0] ? new Set() : storedTicks("localStorage");
+  storeTicks("sessionStorage");
+}
 
 // Ticked sources that a filter hides follow those that it shows.
 function shortlist() {
@@ -39,13 +48,15 @@ function describeShortlist(done = "") {
   for (const id of ["download", "copy", "print"]) byId(id).disabled = !rows.length;
   byId("tick-all").disabled = listedRows.every((row) => ticked.has(row));
   byId("untick").disabled = !ticked.size;
+  byId("retick").hidden = !ticksSetAside().length;
+  byId("retick").textContent = `Add ${counted(ticksSetAside().length, "earlier tick")}`;
   byId("filter").querySelector("[value=Ticked]").text = `Ticked (${formatCount(ticked.size)})`;
   for (const box of document.querySelectorAll(".tick")) box.checked = ticked.has(Number(box.value));
 }
 
 function tick(rows, isTicked) {
   for (const row of rows) ticked[isTicked ? "add" : "delete"](row);
-  stored((storage) => storage.setItem(STORE, JSON.stringify([...ticked])));
+  ["sessionStorage", "localStorage"].forEach(storeTicks);
   describeShortlist();
 }
 
@@ -61,8 +72,9 @@ function withTick(node, row) {
   return node;
 }
 
-// A page may add columns, as the review adds the user's labels.
+// The review adds the user's labels, and brings them up to date first, which may give a warning.
 const addedColumns = [];
+let beforeExport = async () => "";
 
 function shortlistCells(rows) {
   const guarded = (value) => {
@@ -70,8 +82,6 @@ function shortlistCells(rows) {
     return FORMULA.test(text) && !SIGNED_NUMBER.test(text) ? `'${text}` : text;
   };
   const text = (values) => (row) => guarded(values?.[row]);
-  // A report knows no folders, and a bare file name would keep a position from being looked up.
-  const path = (row) => (data.pictures && hasPosition(row) ? "" : guarded(columns.path[row]));
   const ifFilled = (...some) => some.filter(([, cellOf]) => rows.some(cellOf));
   const named = (...names) => names.map((name) => [name, text(columns[name])]);
   // Laid out as results are, so that astrosift takes none of its own answers for the user's values.
@@ -88,8 +98,8 @@ function shortlistCells(rows) {
     ...ifFilled(
       ...addedColumns.map(([name, valueOf]) => [name, (row) => guarded(valueOf(row))]),
       ...data.evidence.flatMap(({ view, probabilities }) => classes.map((name, k) => [`p_${name}_${view}`, text(probabilities[k])])),
-      ...named("views", "true_label"),
-      ["path", path],
+      ...named("views", "true_label", "path"),
+      ["counted", (row) => columns.counted && (columns.counted[row] ? "True" : "False")],
     ),
   ];
   for (const fact of data.facts) {
@@ -107,20 +117,20 @@ function shortlistText(separator) {
 
 byId("tick-all").onclick = () => tick(listedRows, true);
 byId("untick").onclick = () => tick([...ticked], false);
-byId("download").onclick = () => {
+byId("retick").onclick = () => tick(ticksSetAside(), true);
+byId("download").onclick = async () => {
+  describeShortlist(await beforeExport());
   const href = URL.createObjectURL(new Blob([shortlistText(",")], { type: "text/csv;charset=utf-8" }));
   element("a", { href, download: "shortlist.csv" }).click();
 };
 // With tabs, a spreadsheet pastes it as columns.
 byId("copy").onclick = async () => {
+  const warning = await beforeExport();
   try {
     await navigator.clipboard.writeText(shortlistText("\t"));
-    describeShortlist("Copied.");
+    describeShortlist(`Copied. ${warning}`);
   } catch {
     describeShortlist("This browser allows no copying; download it instead.");
   }
 };
-window.addEventListener("storage", () => {
-  ticked = storedTicks();
-  describeShortlist();
-});
+window.addEventListener("storage", () => describeShortlist());
