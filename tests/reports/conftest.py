@@ -109,8 +109,9 @@ def serve(tmp_path):
     servers = []
 
     def start(results, model=None, port=0):
-        decisions = DecisionsFile(tmp_path / "decisions.csv")
-        server = ReviewServer(ResultsFile(results, model), decisions, port)
+        reviewed = ResultsFile(results, model)
+        decisions = DecisionsFile(tmp_path / "decisions.csv", reviewed.complete)
+        server = ReviewServer(reviewed, decisions, port)
         threading.Thread(target=server.http.serve_forever, args=[0.01]).start()
         servers.append(server)
         return server

@@ -20,7 +20,8 @@ from hypothesis import strategies as st
 
 import astrosift
 from astrosift import AstrosiftError
-from astrosift._review.decisions import Decision, DecisionsFile
+from astrosift._review.decisions import DecisionsFile
+from astrosift._review.history import Decision, Entry
 from astrosift._review.results_file import ResultsFile
 
 OWN = {"status": "P", "source_id": 4089517157442187008, "Note": "007"}
@@ -88,7 +89,7 @@ def test_decisions_teach_a_model(
     results = results_of(values, ".parquet")
     recipe = model.recipe.with_settings({"label_column": label_column})
     relabelled = replace(model, recipe=recipe)
-    relabelled.checksum = model.checksum
+    vars(relabelled)["checksum"] = model.checksum
     server = serve(results, relabelled)
     for row in range(12):  # the opposite of what the model says
         assert decide(server.url, row, ["sought", "other"][row % 2]).ok
@@ -155,9 +156,11 @@ def test_any_kind_of_own_column_is_listed(model, sources_of, tmp_path):
 def test_names_and_notes_come_back_unchanged(tmp_path_factory, texts):
     path = tmp_path_factory.mktemp("decisions") / "decisions.csv"
     decided = {"note": texts[1], "label": "PN"}
-    DecisionsFile(path).record({"name": texts[0]}, decided, Decision())
+    DecisionsFile(path).record(Entry({"name": texts[0]}, decided), Decision())
     identity = " ".join(texts[0].split()), ""
-    assert DecisionsFile(path).read() == {identity: Decision("PN", texts[1])}
+    for store in path.with_suffix(".csv.history"), path:  # either will do alone
+        store.unlink()
+        assert DecisionsFile(path).read() == {identity: Decision("PN", texts[1])}
 
 
 def test_two_reviews_keep_each_others_decisions(results_of, serve, tmp_path):
@@ -181,7 +184,7 @@ def test_sources_of_one_name_are_decided_apart(
     twins = [replace(one, name="star.txt") for one in sources_of({"a": 1, "b": 2})]
     astrosift.classify(model, twins, output=tmp_path / "r.ecsv")
     reply = decide(serve(tmp_path / "r.ecsv").url, 1, "other")
-    assert reply.json() == {"decisions": {"1": ["other", ""]}}
+    assert reply.json()["decisions"] == {"1": ["other", ""]}
 
 
 def test_file_saved_by_a_spreadsheet_resumes(results_of, serve, decide, tmp_path):
@@ -194,7 +197,7 @@ def test_file_saved_by_a_spreadsheet_resumes(results_of, serve, decide, tmp_path
     )
     url = serve(results_of(coord=coord)).url
     reply = decide(url, 0, "other", "two\nlines", seen=("other", ""))
-    assert reply.json() == {"decisions": {"0": ["other", "two lines"]}}
+    assert reply.json() == {"decisions": {"0": ["other", "two lines"]}, "notices": []}
     rows = rows_in(tmp_path / "decisions.csv")
     assert {row["name"]: row["seen by"] for row in rows} == {
         "bright": "Ann",
@@ -205,8 +208,8 @@ def test_file_saved_by_a_spreadsheet_resumes(results_of, serve, decide, tmp_path
 def test_decision_is_flushed_before_it_replaces_the_file(tmp_path, monkeypatch):
     path, existed = tmp_path / "decisions.csv", []
     monkeypatch.setattr(os, "fsync", lambda descriptor: existed.append(path.exists()))
-    DecisionsFile(path).record({"name": "a"}, {"label": "PN"}, Decision())
-    assert existed == [False, True][: 2 if os.name == "posix" else 1]
+    DecisionsFile(path).record(Entry({"name": "a"}, {"label": "PN"}), Decision())
+    assert existed == [False, False, True][: 3 if os.name == "posix" else 2]
 
 
 def test_only_the_page_itself_is_answered(results_of, serve, web, decide, tmp_path):

@@ -68,7 +68,7 @@ def review(
     if output.exists() and output.samefile(path):
         raise AstrosiftError(f"{output} holds the results; write decisions elsewhere.")
     check_output(output, overwrite=True)
-    decisions = DecisionsFile(output)
+    decisions = DecisionsFile(output, reviewed.complete)
     if earlier := decisions.read():
         here = len(earlier.keys() & reviewed.identities)
         log.info(
@@ -89,6 +89,7 @@ def review(
             address = [server.launch_url]
             threading.Thread(target=webbrowser.open, args=address, daemon=True).start()
         server.http.serve_forever()
+    decisions.read()  # which mends the file, if an editor has saved an old copy since
     # Python aborts if it exits while another thread is inside TensorFlow.
     reviewed.drawing.acquire(timeout=DRAWING_WAIT)
     return output

@@ -1,42 +1,42 @@
-"""The catalogue of a person's decisions."""
+"""A person's decisions: their history, and the catalogue that shows the latest.
 
-import dataclasses
+The history is the store. The user may edit the catalogue at any time, so each use of it
+begins by reconciling the two. A row's stamp, ``decided``, tells which entry it was made
+from, and thus an edit from an old copy that an editor has saved again.
+"""
+
+import csv
+import logging
 import os
-from collections.abc import Mapping
+import shutil
+import textwrap
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 from filelock import FileLock
 
 from .._base.exceptions import AstrosiftError
 from .._input.catalog import PATH_SEPARATOR
+from .._input.delimited import decode
+from .history import Decision, Entry, append_to_history, parse_history
 from .sheet import Cells, Sheet
 
+log = logging.getLogger(__name__)
+
 LOCK_WAIT = 10  # seconds
+UNDECIDED = Entry({}, {})
 
 Identity = tuple[str, ...]
-
-
-class Decision(NamedTuple):
-    """A person's label and note. With neither, nothing is decided."""
-
-    label: str = ""
-    note: str = ""
-
-
-class Placed(NamedTuple):
-    """A source's row, which is empty if it has none, and the line for it."""
-
-    cells: Cells
-    line: int
 
 
 class ConflictError(AstrosiftError):
     """A change would replace something that its maker has not seen."""
 
-
-class MissingFileError(AstrosiftError):
-    """The file of decisions is no longer where it was."""
+    def __init__(self, source: Cells) -> None:
+        super().__init__(
+            f"{source['name']} was changed elsewhere in the meantime, and that "
+            "decision is shown now."
+        )
 
 
 def absolute_paths(paths: str, folder: Path) -> str:
@@ -48,121 +48,215 @@ def absolute_paths(paths: str, folder: Path) -> str:
 def identify(cells: Mapping[str, str], folder: Path) -> Identity:
     """Return what tells a source from others, even after a spreadsheet's rounding."""
     place = [f"{float(cells[key]):.4f}" for key in ("ra", "dec") if cells.get(key)]
-    name = " ".join(cells["name"].split())
+    name = " ".join(cells.get("name", "").split())
     return name, absolute_paths(cells.get("path", ""), folder), *place
+
+
+def filled(cells: Cells) -> Cells:
+    """Return the cells that are not empty."""
+    return {name: cell for name, cell in cells.items() if cell}
 
 
 class DecisionsFile:
     """A CSV file with a row for each decided source, which several reviews may share.
 
-    The user may edit it at any time, and what they add to it is kept.
-
-    Attributes
-    ----------
-    is_missing : bool
-        Whether it has gone since it was read. Its decisions are still remembered.
+    ``complete`` takes a row and its identity, and returns the cells to mend in it.
     """
 
-    def __init__(self, path: Path) -> None:
-        self.path = path.resolve()
-        self.is_missing = self._has_warned = False
+    def __init__(
+        self, path: Path, complete: Callable[[Cells, Identity], Cells] = lambda *_: {}
+    ) -> None:
+        self.path, self._complete = path.resolve(), complete
+        self.history_path = self.path.with_name(f"{self.path.name}.history")
         self._lock = FileLock(self.path.with_name(f".{self.path.name}.lock"), LOCK_WAIT)
-        self._content = b""
+        self._reconciled: tuple[bytes, bytes] | None = None  # the two files' content
         self._sheet = Sheet()
-        self._identities: list[Identity | None] = []  # of its lines; a comment has none
+        self._rows: dict[Identity, Cells] = {}
+        self._history: dict[Identity, list[Entry]] = {}
+        self._notices: list[str] = []
 
     def read(self) -> dict[Identity, Decision]:
         """Return the decisions that are on disk now."""
         with self._lock:
-            self._refresh()
-            rows = self._rows().items()
-            return {
-                key: _decision(row) for key, (row, _) in rows if any(_decision(row))
-            }
+            self._reconcile()
+            latest = {key: one[-1].decision for key, one in self._history.items()}
+        return {key: decision for key, decision in latest.items() if any(decision)}
 
-    def record(self, source: Cells, decided: Cells, seen: Decision) -> Placed:
-        """Put a decision on disk, in place of the one that was ``seen``.
-
-        The cells of ``source`` fill only those that the row lacks, since the user may
-        have changed them. Returns what `restore` needs to undo this.
-        """
+    def take_notices(self) -> list[str]:
+        """Return what the user has yet to be told about the files."""
         with self._lock:
-            earlier = self._find(source, seen, _decision(decided))
-            if _decision(earlier.cells) != _decision(decided):
-                row = source | _filled(earlier.cells) | decided
-                self._put(source, row, earlier.line, ours=source | decided)
-            return earlier
+            notices, self._notices = self._notices, []
+        return list(dict.fromkeys(notices))
 
-    def restore(
-        self, source: Cells, decided: Cells, earlier: Placed, seen: Decision
-    ) -> None:
-        """Undo the `record` of ``decided``, unless the decision is no longer ``seen``."""
+    def record(self, entry: Entry, seen: Decision) -> None:
+        """Put a decision on disk, in place of the one that was ``seen``."""
         with self._lock:
-            now = self._find(source, seen, _decision(earlier.cells))
-            was = {name: earlier.cells.get(name, "") for name in decided}
-            row = earlier.cells | _filled(now.cells) | was
-            line = now.line if now.cells else earlier.line
-            self._put(source, row, line, ours=source | was)
+            entries = self._entries(entry.source)
+            # A page that got no answer uses its key again.
+            own = [one for one in entries if entry.key and one.key == entry.key]
+            if any(one.decision == entry.decision for one in own):
+                return
+            latest = entries[-1]
+            if latest not in own and latest.decision not in (seen, entry.decision):
+                raise ConflictError(entry.source)
+            row = filled(self._rows.get(self._identify(entry.source), {}))
+            source = {name: row.get(name, cell) for name, cell in entry.source.items()}
+            self._commit(entry._replace(source=source))
 
-    def _find(self, source: Cells, *expected: Decision) -> Placed:
-        self._refresh()
-        if self.is_missing and not self._has_warned:
-            self._has_warned = True
-            raise MissingFileError(
-                f"{self.path.name} has been moved, emptied or deleted. Put it back, or "
-                "choose again to write it anew with all the decisions that it had."
-            )
-        absent = Placed({}, len(self._identities))
-        found = self._rows().get(identify(source, self.path.parent), absent)
-        if _decision(found.cells) not in expected:
-            raise ConflictError(
-                f"{source['name']} was changed elsewhere in the meantime, and that "
-                "decision is shown now."
-            )
-        return found
+    def undo(self, source: Cells, key: str, seen: Decision | None = None) -> None:
+        """Undo a change, if it is the source's latest or the latest was ``seen``."""
+        with self._lock:
+            entries = self._entries(source)
+            if not (own := [one for one in entries if one.key == key]):
+                raise AstrosiftError("The history has no such change.")
+            earlier, latest = entries[entries.index(own[0]) - 1], entries[-1]
+            if latest.is_like(earlier):
+                return
+            if not latest.is_like(own[-1]) and latest.decision != seen:
+                raise ConflictError(source)
+            was = earlier.source | earlier.decided
+            decided = {name: was.get(name, "") for name in own[0].decided}
+            self._commit(Entry(own[0].source, decided))
 
-    def _put(self, source: Cells, row: Cells, line: int, *, ours: Cells) -> None:
-        """Write a row. One that says nothing, and has nothing of the user's, goes."""
-        identity = identify(source, self.path.parent)
-        pairs = zip(self._identities, self._sheet.lines, strict=True)
-        lines = [pair for pair in pairs if pair[0] != identity]
-        if any(_decision(row)) or _filled(row).keys() - ours.keys():
-            lines.insert(line, (identity, row))
-        sheet = dataclasses.replace(self._sheet, lines=[one for _, one in lines])
-        sheet.write(self.path)
-        self._sheet, self._identities = sheet, [one for one, _ in lines]
-        self._content = self.path.read_bytes()
-        self.is_missing = self._has_warned = False
+    def _entries(self, source: Cells) -> list[Entry]:
+        self._reconcile()
+        return [UNDECIDED, *self._history.get(self._identify(source), [])]
 
-    def _rows(self) -> dict[Identity, Placed]:
-        pairs = enumerate(zip(self._identities, self._sheet.lines, strict=True))
-        return {
-            identity: Placed(cells, line)
-            for line, (identity, cells) in pairs
-            if identity and isinstance(cells, dict)
-        }
+    def _identify(self, cells: Cells) -> Identity:
+        return identify(cells, self.path.parent)
 
-    def _refresh(self) -> None:
-        content = self.path.read_bytes() if self.path.exists() else b""
-        self.is_missing = bool(self._content) and not content
-        self._has_warned &= self.is_missing
-        if content and content != self._content:
-            sheet = Sheet.read(self.path)
-            self._identities = list(map(self._identify, sheet.lines))
-            self._sheet, self._content = sheet, content
+    def _commit(self, entry: Entry) -> None:
+        self._append([entry])
+        self._show(entry)
+        self._write()
 
-    def _identify(self, line: Cells | str) -> Identity | None:
+    def _append(self, entries: list[Entry]) -> None:
+        is_new = not self.history_path.exists()
+        append_to_history(self.history_path, entries)
+        if is_new and self.path.exists():
+            shutil.copymode(self.path, self.history_path)
+        self._remember(entries)
+
+    def _remember(self, entries: list[Entry]) -> None:
+        for entry in entries:
+            self._history.setdefault(self._identify(entry.source), []).append(entry)
+
+    def _show(self, entry: Entry) -> None:
+        """Set a source's row. One that says nothing, and has nothing of the user's, goes."""
+        identity = self._identify(entry.source)
+        if identity not in self._rows:
+            self._sheet.lines.append(self._rows.setdefault(identity, {}))
+        row = self._rows[identity]
+        row |= entry.source | filled(row) | entry.decided
+        ours = {*entry.source, *entry.decided}
+        if not any(entry.decision) and filled(row).keys() <= ours:
+            self._sheet.replace(self._rows.pop(identity))
+
+    def _write(self) -> None:
+        self._reconciled = None
         try:
-            return None if isinstance(line, str) else identify(line, self.path.parent)
-        except ValueError as error:
+            self._reconciled = self._sheet.write(self.path), _content(self.history_path)
+        except OSError as error:  # on Windows, whenever a spreadsheet has it open
+            self._tell(
+                f"cannot be written ({error.strerror}). Your decisions are safe in its "
+                "history, and the review will keep trying."
+            )
+
+    def _reconcile(self) -> None:
+        content, history = _content(self.path), _content(self.history_path)
+        if (content, history) == self._reconciled:
+            return
+        entries, self._history = parse_history(history), {}
+        self._remember(entries)
+        try:
+            self._sheet = Sheet.parse(decode(content)) if content else self._sheet
+            as_saved = repr(self._sheet)
+            self._index_rows()
+        except (ValueError, csv.Error) as error:
             raise AstrosiftError(
-                f"In {self.path}, ra and dec must be degrees: {error}."
+                f"{self.path} is not a file of decisions: {error}. Mend it, or choose "
+                "another with -o."
             ) from None
+        self._merge(entries, is_missing=not content)
+        self._reconciled = content, _content(self.history_path)
+        if repr(self._sheet) != as_saved or (self._rows and not content):
+            self._write()
+
+    def _index_rows(self) -> None:
+        """Give each source one row. A row that the history lacks is the newer of two."""
+        rows, self._rows = self._sheet.rows, {}
+        for row in rows:
+            row |= self._complete(row, self._identify(row))
+        for row in sorted(rows, key=lambda row: not self._is_known(row)):
+            if older := self._rows.get(identity := self._identify(row)):
+                row |= filled(older) | filled(row)
+                cells = " ".join(", ".join(filled(older).values()).split())
+                self._sheet.replace(older, f"# Replaced by another row: {cells}")
+            if any(identity):
+                self._rows[identity] = row
+
+    def _is_known(self, row: Cells) -> bool:
+        entries = self._history.get(self._identify(row), [])
+        return any(map(Entry(row, row).is_like, entries))
+
+    def _merge(self, entries: list[Entry], *, is_missing: bool) -> None:
+        """Add the user's edits to the history, and what the sheet lacks to the sheet."""
+        # Whoever saved the sheet had seen every entry up to the last that it shows.
+        stamps = {row.get("decided") for row in self._rows.values()}
+        unseen: set[Identity] = set()
+        for entry in filter(lambda entry: entry.stamp, entries):
+            if entry.stamp in stamps:
+                stamps.remove(entry.stamp)  # undoing repeats a stamp
+                unseen.clear()
+            else:
+                unseen.add(self._identify(entry.source))
+        edits, restored, replaced = [], [], []
+        for identity in {**self._history, **self._rows}:
+            latest = self._history.get(identity, [UNDECIDED])[-1]
+            row = self._rows.get(identity)
+            cells = row or {"decided": latest.stamp}
+            edit = Entry(
+                filled(row or latest.source),
+                {name: cells.get(name, "") for name in ("label", "note", "decided")},
+            )
+            if edit.is_like(latest) or not any(edit.decision + latest.decision):
+                continue
+            is_from_latest = row and edit.stamp == latest.stamp
+            is_old = self._is_known(row) if row else is_missing or identity in unseen
+            if is_old and not is_from_latest:
+                self._show(latest)
+                restored.append(identity[0])
+                continue
+            edits.append(edit)
+            is_lost = any(latest.decision) and latest.decision != edit.decision
+            if is_lost and not is_from_latest:
+                replaced.append(identity[0])
+        if edits:
+            self._append(edits)
+        if is_missing and self._rows:
+            self._tell(
+                "has been moved, emptied or deleted, so it is written anew. To start "
+                f"afresh, end the review and delete {self.history_path.name} too."
+            )
+        elif restored:
+            self._tell(
+                f"lacked your latest decisions on {_listed(restored)}, as when an editor "
+                "saves an old copy. They are back. To drop one, empty its label."
+            )
+        if replaced:
+            self._tell(
+                "was edited, which replaces or removes the decisions on "
+                f"{_listed(replaced)}. {self.history_path.name} still has them."
+            )
+
+    def _tell(self, news: str) -> None:
+        self._notices.append(f"{self.path.name} {news}")
+        log.warning("%s", self._notices[-1])
 
 
-def _decision(cells: Cells) -> Decision:
-    return Decision(cells.get("label", ""), cells.get("note", ""))
+def _content(path: Path) -> bytes:
+    return path.read_bytes() if path.exists() else b""
 
 
-def _filled(cells: Cells) -> Cells:
-    return {name: cell for name, cell in cells.items() if cell}
+def _listed(names: list[str]) -> str:
+    return textwrap.shorten(", ".join(names), 200, placeholder=" and others")

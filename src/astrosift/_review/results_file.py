@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from astropy.io import votable
 
 from .._base.column_names import GIVEN, column_key
 from .._base.config import conf
@@ -23,7 +22,8 @@ from .._report.listing import WHERE, Listing
 from .._report.panels import Panel
 from .._report.pictures import Sketcher, draw, explained
 from .._running.source_run import Order, SourceRun
-from .decisions import Decision, absolute_paths, identify
+from .decisions import Identity, absolute_paths, filled, identify
+from .history import Decision
 from .sheet import STANDARD, Cells
 
 SAME_ANSWER = 0.02  # in probability; machines differ by far less
@@ -56,7 +56,7 @@ class ResultsFile:
         self._sketcher: Sketcher | None = None
         self.classes, self._label_column = self.listing.classes, "label"
         if subject:
-            is_measured = self.about.get("command") == "measure" or not self.classes
+            is_measured = "command" in self.about or not self.classes  # measure or find
             prior = float(self.about["prior"]) if "prior" in self.about else None
             self.analysis = Analysis(subject, measuring=is_measured, prior=prior)
             self._sketcher, recipe = Sketcher(self.analysis), self.analysis.recipe
@@ -68,6 +68,9 @@ class ResultsFile:
             identify(self.source_cells(row), path.parent)
             for row in range(len(self._catalog))
         ]
+        self._named: dict[str, list[int]] = {}
+        for row, (name, *_) in enumerate(self.identities):
+            self._named.setdefault(_as_typed(name), []).append(row)
         self.drawing = threading.Lock()
 
     @property
@@ -88,8 +91,24 @@ class ResultsFile:
             self._label_column: decision.label,
             "model_label": self._labels[row],
             "model": self.about.get("model", ""),
-            "decided": now.strftime("%Y-%m-%dT%H:%M:%SZ"),
+            "decided": now.strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
         }
+
+    def complete(self, typed: Cells, identity: Identity) -> Cells:
+        """Return the cells that make a typed row what the review would have written."""
+        label, (name, *where) = typed.get("label", ""), identity
+        alike = [one for one in self.classes if _as_typed(one) == _as_typed(label)]
+        spelled = filled({"label": alike[0] if len(alike) == 1 else label})
+        rows = [
+            row
+            for row in self._named.get(_as_typed(name), [])
+            if {*where} <= {"", *self.identities[row]}
+        ]
+        if typed.get("decided") or len({self.identities[row] for row in rows}) != 1:
+            return spelled
+        source = self.source_cells(rows[0])
+        cells = source | self.decision_cells(rows[0], Decision(**spelled))
+        return cells | filled(typed) | spelled | {"name": source["name"]}
 
     def draw(self, row: int) -> list[Panel]:
         """Return a row's panels, unless they would not show what was classified."""
@@ -150,10 +169,7 @@ class ResultsFile:
         return columns
 
     def _read_about(self) -> dict[str, Any]:
-        meta = dict(self._catalog.table.meta)
-        if self.path.suffix.lower() in (".vot", ".votable", ".xml"):
-            table = votable.parse_single_table(self.path, verify="ignore")
-            meta = {param.name: param.value for param in table.params}
+        meta = self._catalog.table.meta
         about = {str(key).lower(): str(value) for key, value in meta.items()}
         return about | {"simulated": about.get("simulated", "").lower() == "true"}
 
@@ -188,6 +204,10 @@ class ResultsFile:
                 f"--set. {advice}"
             )
         return found, ""
+
+
+def _as_typed(text: str) -> str:
+    return "".join(text.split()).casefold()
 
 
 def _no_pictures(reason: str) -> list[Panel]:

@@ -16,9 +16,9 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 
 from .._base.exceptions import AstrosiftError
 from .._report.pages import render
-from .decisions import ConflictError, Decision, DecisionsFile, MissingFileError, Placed
+from .decisions import ConflictError, DecisionsFile
+from .history import Decision, Entry
 from .results_file import ResultsFile
-from .sheet import Cells
 
 log = logging.getLogger(__name__)
 
@@ -42,12 +42,12 @@ class _Change(pydantic.BaseModel):
 
     label: str
     note: str = pydantic.Field(max_length=MAX_NOTE)
-    seen: tuple[str, str]
+    seen: Decision
     key: str = ""
 
 
 class _Undo(pydantic.BaseModel):
-    seen: tuple[str, str]
+    seen: Decision | None = None
     key: str
 
 
@@ -76,7 +76,6 @@ class ReviewServer:
         self._results, self._decisions = results, decisions
         self._secret, ticket = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
         self._tickets = [ticket]
-        self._changes: dict[tuple[int, str], tuple[Cells, Placed]] = {}
         if not 0 <= port < 2**16:
             raise AstrosiftError(
                 f"There is no port {port}. Choose another with --port."
@@ -107,12 +106,10 @@ class ReviewServer:
         app.register_error_handler(Exception, _refusal)
         app.get(f"/{self._secret}/")(self._page)
         app.get(f"/{self._secret}/pictures/<int:row>")(self._pictures)
+        app.get(f"/{self._secret}/decisions/")(self._decided)
         app.put(f"/{self._secret}/decisions/<int:row>")(self._decide)
         app.put(f"/{self._secret}/undo/<int:row>")(self._undo)
         app.register_error_handler(ConflictError, self._conflict)
-        app.register_error_handler(
-            MissingFileError, lambda why: ({"error": str(why)}, 410)
-        )
         return app
 
     def _admit(self) -> Any:
@@ -136,9 +133,7 @@ class ReviewServer:
 
     def _page(self) -> str:
         results = self._results
-        content = {
-            "decisions": self._decided(),
-            "reviewable": results.listing.drawable.astype(int).tolist(),
+        content = self._decided() | {
             "hasPictures": results.analysis is not None,
             "choices": results.classes,
             "columns": {"path": results.paths},
@@ -158,37 +153,31 @@ class ReviewServer:
 
     def _decide(self, row: int) -> Any:
         results, change = self._results, _Change.model_validate(flask.request.json)
-        seen = Decision(*change.seen)
         # A label typed into the file, in another spelling, may stay as a note changes.
-        if change.label not in ("", seen.label, *results.classes):
+        if change.label not in ("", change.seen.label, *results.classes):
             flask.abort(400, f"The classes are {', '.join(results.classes)}.")
         if not results.listing.drawable[row]:
             flask.abort(400, "A source without data cannot be reviewed.")
         printable = "".join(one if one.isprintable() else " " for one in change.note)
         decided = results.decision_cells(row, Decision(change.label, printable.strip()))
-        earlier = self._decisions.record(results.source_cells(row), decided, seen)
-        # A request that timed out is sent again, perhaps after it has taken effect.
-        self._changes.setdefault((row, change.key), (decided, earlier))
-        return {"decisions": self._decided()}
+        entry = Entry(results.source_cells(row), decided, change.key)
+        self._decisions.record(entry, change.seen)
+        return self._decided()
 
     def _undo(self, row: int) -> Any:
         undo = _Undo.model_validate(flask.request.json)
-        if not (change := self._changes.get((row, undo.key))):
-            flask.abort(404, "There is no such change.")
-        source = self._results.source_cells(row)
-        self._decisions.restore(source, *change, Decision(*undo.seen))
-        return {"decisions": self._decided()}
+        self._decisions.undo(self._results.source_cells(row), undo.key, undo.seen)
+        return self._decided()
 
     def _conflict(self, error: ConflictError) -> Any:
-        return {"error": str(error), "decisions": self._decided()}, 409
+        return self._decided() | {"error": str(error)}, 409
 
-    def _decided(self) -> dict[int, Decision]:
-        known = self._decisions.read()
-        return {
-            row: known[identity]
-            for row, identity in enumerate(self._results.identities)
-            if identity in known
+    def _decided(self) -> dict[str, Any]:
+        known, rows = self._decisions.read(), enumerate(self._results.identities)
+        decisions = {
+            row: known[identity] for row, identity in rows if identity in known
         }
+        return {"decisions": decisions, "notices": self._decisions.take_notices()}
 
 
 def _with_headers(response: flask.Response) -> flask.Response:

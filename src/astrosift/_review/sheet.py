@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import os
 import re
 from dataclasses import dataclass, field
@@ -9,93 +10,107 @@ from pathlib import Path
 from typing import Self
 
 from .._base.column_names import column_key
-from .._base.exceptions import AstrosiftError
 from .._base.files import atomic_path
 from .._data.source_cells import with_decimal_point
-from .._input.cells import guard_formula
-from .._input.delimited import decode
-from .._input.tables import read_table
+from .._input.cells import guard_formula, unguard
 from .._registry.registry import registry
 from .._report.listing import WHERE
 
 # A name does not come first, where one that begins with # would read as a comment.
 COLUMNS = ("label", "model_label", "name", "note", "decided", "model", "split")
 STANDARD = {column_key(name): name for name in (*COLUMNS, *WHERE)}
+REMARK = ""  # the key of what follows a row's last column
 
 _SIGNED_NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
-_COMMENT = re.compile(r'\s*"?#')  # a spreadsheet quotes one that holds a comma
+# A comment or an empty line. A spreadsheet quotes a comment that holds a comma.
+_NO_ROW = re.compile(r'\s*"?#|[\s,;]*$')
 
 Cells = dict[str, str]
 
 
 @dataclass
 class Sheet:
-    """The comments above the headings, the headings, and the rows and comments below."""
+    """The lines above the headings, the headings, and the rows and comments below."""
 
     preamble: list[str] = field(default_factory=list)
     headings: list[str] = field(default_factory=lambda: list(COLUMNS))
     lines: list[Cells | str] = field(default_factory=list)
 
     @classmethod
-    def read(cls, path: Path) -> Self:
-        """Return a file's content, with our columns under their usual names."""
-        table = read_table(path, lambda name: column_key(name) in STANDARD)
-        names = [STANDARD.get(column_key(name), name) for name in table.colnames]
-        if not {"name", "label", "model_label"} <= set(names):
-            raise AstrosiftError(
-                f"{path} is not a file of decisions, which has the columns name, "
-                "label and model_label; choose another with -o."
+    def parse(cls, text: str) -> Self:
+        """Return a file's content, or raise `ValueError` or `csv.Error`."""
+        sheet, lines = cls(), io.StringIO(text, newline=None)
+        for line in lines:
+            delimiter = max(",;\t", key=line.count)
+            headings = _headings(next(csv.reader([line], delimiter=delimiter)))
+            if {"name", "label", "model_label"} <= set(headings):
+                break
+            sheet.preamble.append(line.rstrip("\n"))
+        else:
+            raise ValueError("it lacks the columns name, label and model_label")
+        if len(set(headings)) < len(headings):
+            raise ValueError(
+                f"two columns are called {max(headings, key=headings.count)}"
             )
-        sheet = cls(headings=names)
-        numbers = {"ra", "dec", "size", *registry().columns}.intersection(names)
-        for values in table.iterrows():
-            cells = dict(zip(names, map(str, values), strict=True))
-            cells |= {name: with_decimal_point(cells[name]) for name in numbers}
-            sheet.lines.append(cells)
-        for records_above, comment in reversed(_comments(decode(path.read_bytes()))):
-            if records_above:
-                sheet.lines.insert(records_above - 1, comment)
-            else:
-                sheet.preamble.insert(0, comment)
+        sheet.headings = headings
+        numbers = {"ra", "dec", "size", *registry().columns}.intersection(headings)
+        for line in lines:
+            if _NO_ROW.match(line):
+                sheet.lines.append(line.rstrip("\n"))
+                continue
+            record = itertools.chain([line], lines)  # a quoted cell may span lines
+            values = next(csv.reader(record, delimiter=delimiter, strict=True))
+            row = dict(
+                zip(headings, map(unguard, map(str.strip, values)), strict=False)
+            )
+            row |= {name: with_decimal_point(row.get(name, "")) for name in numbers}
+            remark = delimiter.join(values[len(headings) :]).strip(delimiter)
+            sheet.lines.append(row | {REMARK: remark})
         return sheet
 
-    def write(self, path: Path) -> None:
-        """Replace a file, so that a power cut leaves the old one or the new."""
-        rows = (line for line in self.lines if isinstance(line, dict))
-        used = (name for row in rows for name in row)
+    @property
+    def rows(self) -> list[Cells]:
+        return [line for line in self.lines if isinstance(line, dict)]
+
+    def replace(self, row: Cells, *comments: str) -> None:
+        """Take out a row, and put any comments in its place."""
+        place = [line is row for line in self.lines].index(True)
+        self.lines[place : place + 1] = comments
+
+    def write(self, path: Path) -> bytes:
+        """Return the content, once a power cut can no longer take it from a file."""
+        used = (name for row in self.rows for name in row if name != REMARK)
         self.headings = list(dict.fromkeys([*self.headings, *COLUMNS, *used]))
-        with (
-            atomic_path(path) as temporary,
-            temporary.open("w", encoding="utf-8", newline="") as file,
-        ):
-            writer = csv.writer(file)
-            file.writelines(f"{comment}\r\n" for comment in self.preamble)
-            writer.writerow(map(guard_formula, self.headings))
-            for line in self.lines:
-                if isinstance(line, dict):
-                    writer.writerow(_cell(line, name) for name in self.headings)
-                else:
-                    file.write(f"{line}\r\n")
+        writer = csv.writer(text := io.StringIO())
+        header = dict(zip(self.headings, self.headings, strict=True))
+        for line in [*self.preamble, header, *self.lines]:
+            if isinstance(line, str):
+                text.write(f"{line}\r\n")
+            else:
+                cells = [_cell(line, name) for name in self.headings]
+                writer.writerow([*cells, *filter(None, [line.get(REMARK)])])
+        with atomic_path(path) as temporary, temporary.open("wb") as file:
+            file.write(content := text.getvalue().encode())
             file.flush()
             os.fsync(file.fileno())
-        if os.name == "posix":  # the renaming, too, must outlast a power cut
+        if os.name == "posix":  # the names of this file and of its history, too
             folder = os.open(path.parent, os.O_RDONLY)
             try:
                 os.fsync(folder)
             finally:
                 os.close(folder)
+        return content
 
 
-def _comments(text: str) -> list[tuple[int, str]]:
-    """Return each comment, with the number of rows above it, the headings included."""
-    comments, records, is_in_quotes = [], 0, False
-    for line in io.StringIO(text, newline=None):
-        if not is_in_quotes and _COMMENT.match(line):
-            comments.append((records, line.rstrip("\n")))
-            continue
-        records += not is_in_quotes and bool(line.strip(" ,;\t\n"))
-        is_in_quotes ^= line.count('"') % 2 == 1
-    return comments
+def _headings(cells: list[str]) -> list[str]:
+    """Return a line's headings. One of ours gets its usual name, unless that is taken."""
+    names = [unguard(cell.strip()) for cell in cells]
+    while names and not names[-1]:
+        names.pop()
+    for index, name in enumerate(names):
+        usual = STANDARD.get(column_key(name), name or f"col{index + 1}")
+        names[index] = name if usual in names else usual
+    return [] if _NO_ROW.match("".join(cells)) else names
 
 
 def _cell(row: Cells, name: str) -> str:

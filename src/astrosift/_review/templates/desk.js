@@ -29,7 +29,7 @@ function decidedCard(row, panels) {
 function listedCard(row) {
   const node = decidedCard(row);
   const open = () => act(leaving(() => goTo({ row, place: trail[at].place })));
-  if (data.reviewable[row]) node.querySelector("header").append(element("button", { onclick: open }, "Review"));
+  if (data.drawable[row]) node.querySelector("header").append(element("button", { className: "opener", onclick: open }, "Review"));
   return node;
 }
 
@@ -104,7 +104,7 @@ async function act(action) {
   try {
     while (waiting.length) await waiting.shift()();
   } catch (error) {
-    say(`Not saved: ${error.message}`, true);
+    say(`${error.cause === "silence" ? "Perhaps not" : "Not"} saved: ${error.message}`, true);
   }
   waiting.length = 0;
   byId("review").ariaBusy = isBusy = false;

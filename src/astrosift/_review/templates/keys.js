@@ -1,8 +1,9 @@
 // Keys and clicks, of which none may label a source that the user is not looking at.
 
 const DOUBLE_TAP = 400; // ms
+const FINGER = 40; // px
 const KEYS = { s: "skip", arrowright: "forward", arrowleft: "back", u: "undo", c: "clear" };
-let lastClicked;
+let lastTap; // on a button that acts
 
 function isInSight() {
   const [box, bar] = [stage, document.querySelector(".desk")].map((node) => node.getBoundingClientRect());
@@ -21,13 +22,23 @@ function returnToSource() {
   window.scrollTo(0, 0);
 }
 
-// A click that a key made has no detail. A second tap need not count as one.
+// The first of two taps may change what lies under the finger, so the second reaches nothing.
+// A click that a key made has no detail, and a second tap need not count as a second click.
+document.addEventListener("click", (event) => {
+  const { detail, target, x, y } = event;
+  const isNear = detail && lastTap && Math.hypot(x - lastTap.x, y - lastTap.y) < FINGER;
+  if (isNear && (detail > 1 || performance.now() - Math.max(lastTap.time, shownAt) < DOUBLE_TAP)) {
+    event.preventDefault();
+    event.stopPropagation();
+    isBrowsing = false;
+  } else {
+    lastTap = detail && target.closest(".desk button, .opener") && { x, y, time: performance.now() };
+  }
+}, { capture: true });
+
 function onClick(button, action, { changesShown = false } = {}) {
-  button.onclick = (event) => {
-    const isHasty = event.detail > 1 || (event.detail && button === lastClicked && performance.now() - shownAt < DOUBLE_TAP);
-    lastClicked = event.detail ? button : null;
+  button.onclick = () => {
     if (!changesShown) return act(action);
-    if (isHasty) return;
     if (!isInSight()) {
       returnToSource();
       return say(`Nothing was changed, since ${columns.name[current()]} was out of sight.`, true);

@@ -2,10 +2,10 @@
 // the place in the queue, which a source opened from the list leaves as it was.
 
 const NOTHING = ["", ""];
-const queue = data.doubtful.filter((row) => data.reviewable[row]);
+const queue = data.doubtful.filter((row) => data.drawable[row]);
 const trail = []; // the stops so far, for the arrow keys
 let at = -1;
-let decisions = data.decisions; // each decided row's [label, note]
+let decisions = {}; // each decided row's [label, note]
 
 const decisionOf = (row) => decisions[row] ?? NOTHING;
 const labelOf = (row) => decisionOf(row)[0];

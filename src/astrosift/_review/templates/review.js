@@ -2,12 +2,15 @@
 {% include part ~ ".js" %}
 
 {% endfor %}
+heed(data);
+const givenLabel = ownLabel;
+ownLabel = (row) => labelOf(row) || givenLabel(row);
 addedColumns.push(["your_label", labelOf], ["your_note", noteOf]);
 
 const refreshList = sourceList({
   filters: [
     ...FILTERS,
-    ["To label", (row) => data.reviewable[row] && isOpen(row)],
+    ["To label", (row) => data.drawable[row] && isOpen(row)],
     ["Labelled", labelOf],
     ...[...data.choices].reverse().map((name) => [`your label: ${name}`, (row) => labelOf(row) === name]),
     ["Corrected", (row) => labelOf(row) && labelOf(row) !== columns.label[row]],

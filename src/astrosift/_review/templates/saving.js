@@ -11,21 +11,37 @@ async function ask(address, options, wait) {
   try {
     return await (await fetch(address, { ...options, signal: waiting.signal })).json();
   } catch {
-    return { error: "astrosift review does not answer. Is it still running?" };
+    return { error: "astrosift review does not answer. Is it still running?", isUnanswered: true, isLate: waiting.signal.aborted };
   } finally {
     clearTimeout(timer);
   }
 }
 
+function heed({ decisions: latest = decisions, notices = [] }) {
+  decisions = latest;
+  if (notices.length) byId("news").replaceChildren(...notices.map((text) => element("p", { className: "notice" }, text)));
+}
+
+// A change takes effect only once, so one whose answer is late is sent until there is one.
 async function send(address, change, advice) {
   say("Saving…");
   const options = { method: "PUT", headers: { "Content-Type": "application/json" }, body: JSON.stringify(change) };
-  const reply = await ask(address, options, SAVING_WAIT);
-  decisions = reply.decisions ?? decisions;
+  let reply;
+  while ((reply = await ask(address, options, SAVING_WAIT)).isLate) say("Still saving: astrosift review is slow to answer.", true);
+  heed(reply);
   refreshList();
   if (reply.error && reply.decisions) throw new Error(`${reply.error} ${advice}`, { cause: "conflict" });
-  if (reply.error) throw new Error(reply.error);
+  if (reply.error) throw new Error(reply.error, { cause: reply.isUnanswered && "silence" });
 }
+
+// Other tabs may have decided since this one last saved.
+beforeExport = async () => {
+  const reply = await ask("decisions/", {}, SAVING_WAIT);
+  heed(reply);
+  refreshList();
+  showCurrent();
+  return reply.error ? `Labels from other tabs may be missing: ${reply.error}` : "";
+};
 
 // A draft that was typed over another note than the one now on disk is saved only on request.
 const isContested = (row) => drafts.has(row) && drafts.get(row).over !== noteOf(row);
@@ -42,7 +58,7 @@ async function decide(label, note) {
     : "Choose again to replace it.";
   await send(`decisions/${row}`, { label, note, seen, key }, advice);
   unconfirmed = {};
-  undoable.push({ stop, key, seen: decisionOf(row) });
+  undoable.push({ stop, key });
   const draft = drafts.get(row);
   if (draft?.text === note) drafts.delete(row);
   else if (draft?.over === seen[1]) draft.over = noteOf(row); // it was typed during this save
@@ -66,7 +82,7 @@ async function undo() {
   } catch (error) {
     if (error.cause === "conflict") {
       goTo(change.stop);
-      Object.assign(change, { seen: decisionOf(row), isContested: true });
+      change.seen = decisionOf(row);
     }
     throw error;
   }
@@ -79,5 +95,5 @@ async function undo() {
 
 // Leaving a source whose undoing met a conflict accepts the other decision.
 function dropContestedUndo() {
-  if (undoable.at(-1)?.isContested && undoable.at(-1).stop.row !== current()) undoable.pop();
+  if (undoable.at(-1)?.seen && undoable.at(-1).stop.row !== current()) undoable.pop();
 }
