@@ -101,7 +101,7 @@ def measure_review(page, catalog, results):
     return {"decide (ms)": statistics.median(times)}
 
 
-def main():
+def tables():
     catalog = make_catalog(ROWS, 0)
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = playwright.chromium.launch(
@@ -109,9 +109,4 @@ def main():
         )
         arguments = browser.new_page(), catalog, Path(folder) / "results.ecsv"
         figures = measure_report(*arguments) | measure_review(*arguments)
-    for name, value in figures.items():
-        print(f"{name:<24}{value:8.1f}")
-
-
-if __name__ == "__main__":
-    main()
+    return {"large-report": [[*figures], [f"{one:.1f}" for one in figures.values()]]}

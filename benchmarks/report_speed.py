@@ -1,40 +1,36 @@
-"""Time to classify 120 giants with a report and without, start-up included.
+"""Time to classify 120 giants with a report, start-up included.
 
-Give the ``astrosift`` programs of other installations to time them alongside. Needs
+Give NAME=PROGRAM to time another installation's ``astrosift`` alongside. Needs
 ASTROSIFT_TEST_DATA.
 """
 
 import os
 import subprocess
 import sys
-import time
 
-from _giant_data import giant_catalog
-from astropy.table import Table
+from ._giant_data import giant_catalog
 
 STARS = 120
 
 
-def measure(*command):
-    """Return seconds on the clock, and of the processor in all of its processes."""
-    start, before = time.perf_counter(), os.times()
+def processor_seconds(*command):
+    """Return the processor time of a command, in all of its processes."""
+    before = os.times()
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    used = sum(os.times()[2:4]) - sum(before[2:4])
-    return round(time.perf_counter() - start, 1), round(used, 1)
+    return round(sum(os.times()[2:4]) - sum(before[2:4]))
 
 
-def main():
-    programs = {"this": [sys.executable, "-m", "astrosift"]}
-    programs |= {path: [path] for path in sys.argv[1:]}
-    rows = []
+def tables():
+    programs = {"This version": [sys.executable, "-m", "astrosift"]}
+    programs |= {
+        name: [path] for name, path in (one.split("=") for one in sys.argv[1:])
+    }
+    rows = [["astrosift", "Processor time (s)", "Report (MB)"]]
     with giant_catalog("--split", "test", "--limit", STARS) as catalog:
+        report = catalog.with_name("report.html")
+        options = ["--report", report, "--overwrite", "--offline", "--workers", "1"]
         for name, program in programs.items():
             command = [*program, "classify", "red-giant", "--catalog", catalog]
-            report = ["--report", catalog.with_name("report.html"), "--overwrite"]
-            rows.append((name, *measure(*command), *measure(*command, *report)))
-    names = ["astrosift", "seconds", "CPU", "seconds with report", "CPU with report"]
-    Table(rows=rows, names=names).pprint_all()
-
-
-if __name__ == "__main__":
-    main()
+            seconds = processor_seconds(*command, *options)
+            rows.append([name, seconds, round(report.stat().st_size / 1e6, 1)])
+    return {"report-speed": rows}
