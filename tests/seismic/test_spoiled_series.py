@@ -149,6 +149,14 @@ def test_syd_s_power_is_halved_if_stated_and_doubted_if_not(giant_spectrum):
         measure_oscillations(doubled, power_convention="mine")
 
 
+def test_the_convention_leaves_a_divided_spectrum_alone():
+    sector = SimulatedGiant("RGB", numax=25).spectrum(duration=27, seed=3)
+    divided = seismology.remove_background(sector)
+    bare = SpectrumResource(divided.frequency, divided.power)
+    stated = measure_oscillations(bare, power_convention="syd")
+    assert stated.numax == measure_oscillations(bare).numax
+
+
 def test_a_saved_spectrum_keeps_its_convention(giant_curve, tmp_path):
     spectrum = seismology.power_spectrum(seismology.clean_light_curve(giant_curve))
     spectrum.to_hdulist().writeto(tmp_path / "saved.fits")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import astropy.units as u
 import numpy as np
 
-from astrosift import OutOfRangeError, SpectrumResource
+from astrosift import OutOfRangeError, SourceError, SpectrumResource
 
 from .relations import HIGHEST_NUMAX, LOWEST_NUMAX, numax_of_one_sun, typical_dnu
 
@@ -20,6 +20,7 @@ HINT_UNITS = {
 SYMBOLS = {"numax": "νmax", "dnu": "Δν"}
 TOLERANCES = {"numax": 0.12, "dnu": 0.04}  # beyond what pipelines disagree by
 LIGHTEST, HEAVIEST = 0.4, 6.0  # solar masses, with room for a poor radius
+CONVENTIONS = {"parseval": 1, "syd": 2}  # the integral of the power, over the variance
 USUAL_TEFF = 4700.0  # νmax depends so little on it that this serves any giant
 
 
@@ -28,6 +29,7 @@ class Hints:
     """Values that help to choose between answers, but never supply one.
 
     Frequencies are in µHz, the radius in solar radii and the temperature in K.
+    ``convention`` is one of the factors in ``CONVENTIONS``, if it is known.
     """
 
     numax: float | None = None
@@ -35,6 +37,7 @@ class Hints:
     radius: float | None = None
     teff: float | None = None
     radius_from_header: bool = False
+    convention: int | None = None
 
     @classmethod
     def of(cls, spectrum: SpectrumResource) -> "Hints":
@@ -52,7 +55,13 @@ class Hints:
             radius=given.get("radius", given.get("header_radius")),
             teff=given.get("teff", given.get("header_teff")),
             radius_from_header="radius" not in given,
+            convention=_convention(spectrum),
         )
+
+    @property
+    def to_parseval(self) -> float:
+        """The factor that makes the power integrate to the variance of the flux."""
+        return 1 / (self.convention or 1)
 
     def is_near(self, numax: float) -> bool:
         """Return whether a hump lies about where the given νmax says."""
@@ -91,6 +100,17 @@ class Hints:
                 f"of {measured['numax']:.4g} µHz, at which no giant has it"
             )
         return doubts
+
+
+def _convention(spectrum: SpectrumResource) -> int | None:
+    stated = str(spectrum.given.get("power_convention", "")).strip().lower()
+    name = "parseval" if spectrum.parseval else stated
+    if name and name not in CONVENTIONS:
+        raise SourceError(
+            f"power_convention '{name}' is not {' or '.join(CONVENTIONS)}",
+            cause="bad_value",
+        )
+    return CONVENTIONS.get(name)
 
 
 def _go_together(numax: float, dnu: float) -> bool:

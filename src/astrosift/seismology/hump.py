@@ -90,7 +90,7 @@ def measure_hump(found: Oscillations) -> Hump:
     notes = [note] if note else []
     if scale:
         values |= _levels(found, scale)
-    if scale and not found.spectrum.parseval:
+    if scale and found.hints.convention is None:
         notes.append(
             "amplitudes and noise levels assume power that integrates to the variance; "
             "SYD's is twice that, so give power_convention=syd (or parseval)"
@@ -120,14 +120,14 @@ def to_star_ppm(found: Oscillations, frequency: Any) -> Any:
 
 def _scale(found: Oscillations) -> tuple[float | None, str]:
     """Return the factor that turns the power into ppm²/µHz, and what was assumed."""
-    unit = found.spectrum.power.unit
+    unit, scale = found.spectrum.power.unit, found.hints.to_parseval
     if found.was_divided:
         return None, ""
     if unit.is_equivalent(DENSITY):
-        return float(unit.to(DENSITY)), ""
-    strength = found.envelope.height / typical_height(found.envelope.numax)
+        return float(unit.to(DENSITY)) * scale, ""
+    strength = scale * found.envelope.height / typical_height(found.envelope.numax)
     if unit == u.one and USUAL_STRENGTHS[0] < strength < USUAL_STRENGTHS[1]:
-        return 1.0, "the power has no unit, and is taken as ppm²/µHz"
+        return scale, "the power has no unit, and is taken as ppm²/µHz"
     return None, "the power is not in ppm²/µHz, so there is no amplitude or noise level"
 
 

@@ -228,6 +228,7 @@ class Oscillations:
         """The hump's height over a Kepler giant's, if the power is in ppm²."""
         if (scale := in_ppm(self.spectrum.power.unit)) is None:
             return None
+        scale *= self.hints.to_parseval
         return scale * self.envelope.height / typical_height(self.envelope.numax)
 
     @property

@@ -136,8 +136,7 @@ def _divided(spectrum: SpectrumResource) -> tuple[SpectrumResource, Oscillations
     """Return the divided spectrum and its fit. An earlier fit with these hints is kept."""
     eclipses = spectrum.result(Eclipses)
     if (found := spectrum.result(Oscillations)) is not None:
-        is_scaled = found.spectrum.parseval or "power_convention" not in spectrum.given
-        if is_scaled and found.hints == Hints.of(spectrum):
+        if found.hints == Hints.of(spectrum):
             return spectrum, found
         eclipses = found.eclipses
         background = found.background(spectrum.frequency.value)
@@ -254,7 +253,8 @@ def _fit(
         shape = typical_background(cells.frequency, numax)
         cells, restored_for = cells._replace(power=cells.power * shape), numax
     envelope = fit_envelope(cells, numax)
-    likeness = weigh(cells, numax, in_ppm(spectrum.power.unit))
+    scale = in_ppm(spectrum.power.unit)
+    likeness = weigh(cells, numax, scale and scale * hints.to_parseval)
     # A weak hump cannot settle a free fit, unless the background is not a giant's.
     if envelope.significance < CLEAR_HUMP and likeness.over_background > -4:
         envelope = likeness.envelope

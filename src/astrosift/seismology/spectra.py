@@ -24,7 +24,6 @@ LEAST_DUTY = 2 / 3  # Kepler's stars on its failed module still have more
 SHORTEST_CLOSED = 5 * DAY
 MIN_BINS = 24
 MAX_BLANK_BINS = 10  # a few zeros or negative values come from rounding
-CONVENTIONS = {"parseval": 1, "syd": 2}  # the integral of the power, over the variance
 ALIASED = 0.03  # a correlation of bins, as from gaps of a quarter of each day
 
 # sinc² of the lag, in resolution elements, is the correlation of oversampled power.
@@ -175,20 +174,7 @@ def standardise(spectrum: SpectrumResource) -> SpectrumResource:
     )
     if spectrum.parseval and spectrum.nyquist is not None:
         return spectrum  # as `power_spectrum` made it
-    return _in_our_convention(_without_aliases(spectrum, duration))
-
-
-def _in_our_convention(spectrum: SpectrumResource) -> SpectrumResource:
-    """Scale the power to integrate to the variance, if the user says how it is scaled."""
-    stated = str(spectrum.given.get("power_convention", "")).strip().lower()
-    if spectrum.parseval or not stated:
-        return spectrum
-    if stated not in CONVENTIONS:
-        raise SourceError(
-            f"power_convention '{stated}' is not {' or '.join(CONVENTIONS)}",
-            cause="bad_value",
-        )
-    return spectrum.replace(power=spectrum.power / CONVENTIONS[stated], parseval=True)
+    return _without_aliases(spectrum, duration)
 
 
 def thin(spectrum: SpectrumResource) -> SpectrumResource:
