@@ -3,7 +3,7 @@
 One sector holds too few bins for a hump to prove itself. But in a giant the hump's height
 and width, and the level and fall of the granulation, all follow from νmax. A model that
 knows this has less freedom, and so the same data are stronger evidence for it. Hence two
-fits: the free one of `fit_envelope`, and that of `weigh`, which keeps to the relations.
+fits: the free one of `fit_envelope`, and `fit_giant`, which keeps to the relations.
 """
 
 from collections.abc import Callable
@@ -119,7 +119,7 @@ def find_humps(cells: Cells) -> list[tuple[float, float]]:
     normal = weighted @ design.transpose(0, 2, 1) + np.diag([0.1, 1e-6, 0.1, 0.3**-2])
     covariance = np.linalg.inv(normal)[:, 0]
     height = np.sum(covariance * (weighted @ level), axis=1)
-    # No giant's hump is higher than this, so a stronger one earns nothing more.
+    # No giant's hump is higher than this, so the score stops growing there.
     score = np.minimum(height, 2 + 0.01 * height) / np.sqrt(covariance[:, 0])
     padded = np.pad(height / np.sqrt(covariance[:, 0]), 1, constant_values=-np.inf)
     peaks = np.flatnonzero((padded[1:-1] > padded[:-2]) & (padded[1:-1] >= padded[2:]))
@@ -184,6 +184,11 @@ class Envelope:
         numax = np.array(self.numax)
         return float(self.background(numax) - self.granulation(numax))
 
+    @property
+    def snr(self) -> float:
+        """The hump's height divided by the whole background at νmax."""
+        return self.height / float(self.background(np.array(self.numax)))
+
     def error_of(self, quantity: Callable[["Envelope"], float]) -> float:
         """Return the standard error of any function of the fit."""
         nudged = self.parameters + 1e-3 * np.eye(self.parameters.size)
@@ -236,7 +241,10 @@ def fit_envelope(cells: Cells, numax: float) -> Envelope:
     # Without a hump, the granulation need not fall at any particular frequency.
     spread[3:5] = 0.4
     plain = maximise(cells, best.parameters[:6], start[:6], np.diag(spread[:6] ** 2))
+    return _envelope(best, plain, cells)
 
+
+def _envelope(best: "Fit", plain: "Fit", cells: Cells) -> Envelope:
     misfit = 2 * best.cost / cells.frequency.size
     # The modes' lumpiness, which the fit takes for noise, raises its misfit.
     covariance = np.linalg.inv(best.curvature) * max(misfit, 1)
@@ -279,7 +287,7 @@ def without_hump(parameters: np.ndarray) -> np.ndarray:
     return (parameters + 0.2 * _WITH_NUMAX + _WITH_AMPLITUDE)[:6]
 
 
-def weigh(cells: Cells, numax: float, scale: float | None) -> Likeness:
+def fit_giant(cells: Cells, numax: float, scale: float | None) -> Likeness:
     """Fit a giant near ``numax``; ``scale`` turns power into ppm²/µHz, if anything does."""
     cells = cells.between(max(numax / REACH, min(FILTERED, numax / 2.2)), numax * REACH)
     peak, floor = cells.levels(numax)
@@ -295,15 +303,10 @@ def weigh(cells: Cells, numax: float, scale: float | None) -> Likeness:
     smooth = maximise(
         cells, granulation.parameters, start[:6], np.diag(_ANY_BACKGROUND**2)
     )
-    misfit = 2 * best.cost / cells.frequency.size
-    envelope = Envelope(
-        best.parameters,
-        np.linalg.inv(best.curvature) * max(misfit, 1),
-        smooth.cost - best.cost,
-        misfit,
-    )
     return Likeness(
-        envelope, best.evidence - granulation.evidence, best.evidence - smooth.evidence
+        _envelope(best, smooth, cells),
+        best.evidence - granulation.evidence,
+        best.evidence - smooth.evidence,
     )
 
 

@@ -19,7 +19,7 @@ KEPLER_NYQUIST = 283.2
 HOTTEST = 6200  # K; a hotter star has no convection deep enough to oscillate as a giant
 DETRENDED = 0.8  # µHz; ordinary detrending removes the power below
 VARIABLES = "a classical pulsator, an eclipsing binary or a spotted star"
-BEYOND_WRONG_UNIT = 35.0  # evidence of a pattern that the wrong unit does not reach
+UNIT_PROVED = 35.0  # evidence of a pattern that the wrong unit does not reach
 
 
 def objection(found: Oscillations) -> OutOfRangeError | None:
@@ -32,14 +32,14 @@ def objection(found: Oscillations) -> OutOfRangeError | None:
         ("amplitude", _wrong_amplitude),
         ("harmonics", _harmonics),
         ("blend", _blended),
-        ("not_this_star", _on_a_tail),
+        ("not_this_star", _much_power_below),
         ("frequency_unit", _wrong_unit),
-        ("above_nyquist", _reflected),
+        ("above_nyquist", _above_nyquist),
         ("not_this_star", _too_heavy),
-        ("not_this_star", _not_a_giant),
-        ("not_giant_like", _misshapen),
-        ("weak_hump", _weak),
-        ("no_pattern", _patternless),
+        ("not_this_star", _too_small_or_hot),
+        ("not_giant_like", _wrong_shape),
+        ("weak_hump", _weak_hump),
+        ("no_pattern", _no_pattern),
     )
     for cause, check in checks:
         if fault := check(found):
@@ -67,7 +67,7 @@ def _no_granulation(found: Oscillations) -> str | None:
     """Look below the hump for granulation, which in a giant is about twice as high.
 
     A high-pass filter turns any red noise into a hump. Where some power is missing,
-    only the pattern can vouch for a giant; where nearly all is, the filter sets νmax.
+    only the pattern can prove a giant; where nearly all is, the filter sets νmax.
     """
     frequency, numax = found.spectrum.frequency.value, found.envelope.numax
 
@@ -94,14 +94,10 @@ def _few_peaks(found: Oscillations) -> str | None:
     power = np.sort(ratio[core])
     bins_per_element = max(round(power.size / found.elements), 1)
     top_share = power[-2 * bins_per_element :].sum() / power.sum()
-    between_peaks = np.exp(np.mean(np.log(ratio / (1 + hump))[core]) + np.euler_gamma)
+    between_peaks = _level_between_peaks((ratio / (1 + hump))[core])
     # The fewer the bins, the more of the power chance puts into the top two.
     allowed = max(min(0.42, 1.7 * found.elements**-0.25), 2.3 * power.size**-0.5)
-    if (
-        top_share > allowed
-        or between_peaks < 0.4
-        or found.hump(np.array(found.envelope.numax)) > 12
-    ):
+    if top_share > allowed or between_peaks < 0.4 or found.envelope.snr > 12:
         return f"lies in a few tall peaks, as for {VARIABLES}, not in a giant's modes"
     return None
 
@@ -130,8 +126,8 @@ def _harmonics(found: Oscillations) -> str | None:
     beside = ratio[hump < 0.03 * hump.max()]
     evidence = max(found.pattern.evidence, 0)
     if beside.size >= 30:
-        lumpiness = beside.mean() / np.exp(np.log(beside).mean() + np.euler_gamma)
-        if lumpiness > 1.3 + evidence / 100:
+        peakiness = beside.mean() / _level_between_peaks(beside)
+        if peakiness > 1.3 + evidence / 100:
             return f"is one of many peaks, as for {VARIABLES}"
 
     # Harmonics of one frequency raise the whitened autocorrelation at its period.
@@ -167,7 +163,7 @@ def _wrong_unit(found: Oscillations) -> str | None:
         return None
     top = found.spectrum.frequency.value[-1]
     ends_at_nyquist = 275 < top < 285  # in µHz, at a cadence of half an hour
-    if ends_at_nyquist or found.pattern.evidence > BEYOND_WRONG_UNIT:
+    if ends_at_nyquist or found.pattern.evidence > UNIT_PROVED:
         return None
     frequency, ratio, hump = found.modes
     per_day = match_pattern(frequency / DAY, ratio, hump, numax, found.days * DAY)
@@ -180,7 +176,7 @@ def _wrong_unit(found: Oscillations) -> str | None:
     return None
 
 
-def _reflected(found: Oscillations) -> str | None:
+def _above_nyquist(found: Oscillations) -> str | None:
     """Try the pattern in mirror order, as modes above the Nyquist frequency show it."""
     top = found.spectrum.frequency.value[-1]
     nyquist = top if top > 275 else KEPLER_NYQUIST
@@ -226,7 +222,7 @@ def _too_heavy(found: Oscillations) -> str | None:
     )
 
 
-def _not_a_giant(found: Oscillations) -> str | None:
+def _too_small_or_hot(found: Oscillations) -> str | None:
     """Let only a clear pattern outweigh a radius or temperature that is not a giant's."""
     hints, mass = found.hints, found.hints.mass(found.envelope.numax)
     if found.pattern.evidence > CLEAR_PATTERN:
@@ -238,7 +234,7 @@ def _not_a_giant(found: Oscillations) -> str | None:
     return None
 
 
-def _patternless(found: Oscillations) -> str | None:
+def _no_pattern(found: Oscillations) -> str | None:
     """Ask for the pattern as far as these data could show it."""
     pattern = found.pattern
     if pattern.evidence < np.interp(pattern.expected, [8, 30], [-1.3, 3.3]):
@@ -246,7 +242,7 @@ def _patternless(found: Oscillations) -> str | None:
     return None
 
 
-def _on_a_tail(found: Oscillations) -> str | None:
+def _much_power_below(found: Oscillations) -> str | None:
     """Look below the hump for far more power than a giant's granulation has."""
     if found.pattern.evidence > CLEAR_PATTERN:
         return None
@@ -261,19 +257,19 @@ def _on_a_tail(found: Oscillations) -> str | None:
     return None
 
 
-def _misshapen(found: Oscillations) -> str | None:
+def _wrong_shape(found: Oscillations) -> str | None:
     """Ask for a giant's shape of hump and granulation, less so if the pattern is clear."""
     evidence = max(found.pattern.evidence, 0)
     if evidence > CLEAR_PATTERN:
-        is_misshapen = found.envelope.misfit > 3 + evidence / 4
+        is_wrong = found.envelope.misfit > 3 + evidence / 4
     else:
-        is_misshapen = found.likeness.envelope.misfit > 1.8 + evidence / 5
-    if is_misshapen:
+        is_wrong = found.likeness.envelope.misfit > 1.8 + evidence / 5
+    if is_wrong:
         return "does not have the shape of a giant's hump and granulation"
     return None
 
 
-def _weak(found: Oscillations) -> str | None:
+def _weak_hump(found: Oscillations) -> str | None:
     """Ask for more evidence where no radius says that the star is such a giant."""
     needed = 3.0
     if found.hints.radius_agrees(found.envelope.numax):
@@ -291,7 +287,7 @@ def require_unflattened(found: Oscillations) -> None:
     Both rise with the oscillations, so dividing by them takes most of the hump away. What
     remains, narrow peaks on a flat floor, makes a clump star look like an RGB star.
     """
-    if (by_mean := _is_divided_by_mean(found)) or _is_flattened(found):
+    if (by_mean := _is_divided_by_mean(found)) or _is_divided_by_median(found):
         raise OutOfRangeError(
             f"the spectrum seems divided by a running {'mean' if by_mean else 'median'}"
             ", which takes away the hump of the oscillations; give the raw spectrum "
@@ -312,7 +308,7 @@ def _is_divided_by_mean(found: Oscillations) -> bool:
     more in the training stars. A running mean holds the modes too, and pushes it down.
     """
     frequency, power = found.spectrum.frequency.value, found.spectrum.power.value
-    if found.restored_for is None:
+    if not found.was_divided:
         return False
     means = power[: power.size // 8 * 8].reshape(8, -1).mean(axis=1)
     if means[0] > 2.5 * means[-1]:  # raw, on a scale that happens to be near 1
@@ -323,19 +319,19 @@ def _is_divided_by_mean(found: Oscillations) -> bool:
     edges = np.searchsorted(frequency, numax + np.array([-reach, reach, reach + 10]))
     _, near, above, _ = np.split(power, edges)
     # A window much wider than the hump leaves the hump, but a trough beside it.
-    trough = above.size > 200 and _floor(above) < 0.65 * background
-    return trough or _floor(near) < background
+    trough = above.size > 200 and _level_between_peaks(above) < 0.65 * background
+    return trough or _level_between_peaks(near) < background
 
 
-def _floor(power: np.ndarray) -> float:
+def _level_between_peaks(power: np.ndarray) -> float:
     """Return the geometric mean, scaled to equal the mean for noise."""
     return float(np.exp(np.log(power).mean() + np.euler_gamma))
 
 
-def _is_flattened(found: Oscillations) -> bool:
+def _is_divided_by_median(found: Oscillations) -> bool:
     """Return whether the survey says so, or the medians hardly vary across the hump."""
     numax = found.envelope.numax
-    if found.restored_for is None or found.hump(np.array(numax)) > _typical_hump(numax):
+    if not found.was_divided or found.envelope.snr > _typical_hump(numax):
         return False
     if found.spectrum.flattened:
         return True

@@ -81,7 +81,7 @@ def measure_hump(found: Oscillations) -> Hump:
     20.0
     """
     envelope = found.envelope
-    values = {"snr": _with_error(envelope, lambda e: e.height / _background(e))}
+    values = {"snr": _with_error(envelope, lambda e: e.snr)}
     width, error = _with_error(envelope, lambda e: FWHM * e.width)
     if error < WIDEST_WIDTH_ERR * width:
         values["hump_width"] = width, error

@@ -84,7 +84,7 @@ def clean_light_curve(
     fastest = float(u.Quantity(cadence, u.min).to_value(u.day))
     if not (window > 0 and clip_sigma > 0 and fastest >= 0):
         raise ValueError("The trend, the clip and the cadence must be positive.")
-    curve = _usable_part(_unrounded(LightCurveResource.from_object(light_curve)))
+    curve = _usable_part(_with_even_times(LightCurveResource.from_object(light_curve)))
     curve, eclipses = _without_eclipses(_without_filler(curve.normalized()))
     curve = _detrended(curve, window, clip_sigma, weigh_noise)
     steps = np.maximum(_cadences(curve), fastest)
@@ -94,7 +94,7 @@ def clean_light_curve(
     if remove_sawtooth:
         curve = _sawtooth_removed(curve)
     if weigh_noise:
-        curve = _weighed(curve)
+        curve = _with_weights(curve)
     return curve.with_result(eclipses) if eclipses.depths else curve
 
 
@@ -124,7 +124,7 @@ def _usable_part(curve: LightCurveResource) -> LightCurveResource:
             "holds several stars, or several versions of one; give only one",
             cause="several_stars",
         )
-    if (step := _usual_step(times)) > 1.05 / 24:
+    if (step := _usual_step(times)) > 1.05 * HOUR:
         raise OutOfRangeError(
             f"the points are {step:.3g} d apart; a giant's oscillations need at least "
             "one an hour (is the time in days?)",
@@ -142,21 +142,21 @@ def _overlapping_share(
 
     ``first`` and ``rank`` are the index and the inverse of `numpy.unique` for ``time``.
     """
-    twins = _twins(time[first])
-    if not twins.size and np.all(time[1:] > time[:-1]):
+    repeats = _near_repeats(time[first])
+    if not repeats.size and np.all(time[1:] > time[:-1]):
         return 0
     flux = flux.astype(float)
     ordered = flux[first]
     # A copy that was written with fewer digits is still the same flux.
     tolerance = 0.05 * np.median(np.abs(np.diff(ordered[:: first.size // 2000 + 1])))
     repeated = np.unique(rank[np.abs(flux - ordered[rank]) > tolerance]).size
-    unequal = np.count_nonzero(np.abs(ordered[twins + 1] - ordered[twins]) > tolerance)
+    unequal = np.count_nonzero(np.abs(np.diff(ordered)[repeats]) > tolerance)
     extra = max(float(unequal), _interleaved(time, rank) / 2)
     return min((repeated + extra) / max(first.size - extra, 1), 1)
 
 
-def _twins(times: np.ndarray) -> np.ndarray:
-    """Return which times the next all but repeats, as another star's barycentric one does."""
+def _near_repeats(times: np.ndarray) -> np.ndarray:
+    """Return the rows whose time the next nearly repeats, as when two stars are mixed."""
     four_steps = times[4:] - times[:-4]
     around = np.minimum(four_steps[:-5], four_steps[5:])
     return 4 + np.flatnonzero(np.diff(times)[4:-4] < 0.05 * around)
@@ -174,12 +174,12 @@ def _usual_step(time: np.ndarray) -> float:
     return float(np.median(time[1::stride] - time[:-1:stride]))
 
 
-def _unrounded(curve: LightCurveResource) -> LightCurveResource:
+def _with_even_times(curve: LightCurveResource) -> LightCurveResource:
     """Return a light curve whose times were written with few digits, evenly spaced again."""
     rows = np.flatnonzero(np.isfinite(curve.time.value))
     time = curve.time.value[rows].astype(float)
     steps = np.diff(time)
-    if steps.size < 100 or steps.min() < 0 or not (digit := _last_digit(steps)):
+    if steps.size < MIN_POINTS or steps.min() < 0 or not (digit := _last_digit(steps)):
         return curve
     _, first, counts = np.unique(time, return_index=True, return_counts=True)
     if counts.mean() < 1.1:
@@ -213,8 +213,8 @@ def _last_digit(steps: np.ndarray) -> float | None:
         is_whole = np.mean(np.abs(digits - np.rint(digits)) < 1e-4) > 0.9
         # Rounding makes every so-many-th step a digit longer or shorter. Gaps are uneven.
         odd = np.flatnonzero(np.abs(np.abs(moves - usual) / digit - 1) < 1e-4)
-        wavers = odd.size > 20 and np.ptp(np.percentile(np.diff(odd), [20, 80])) <= 1
-        if is_whole and (repeats or wavers):
+        recurs = odd.size > 20 and np.ptp(np.percentile(np.diff(odd), [20, 80])) <= 1
+        if is_whole and (repeats or recurs):
             return float(digit)
     return None
 
@@ -387,7 +387,7 @@ def _sawtooth_removed(curve: LightCurveResource) -> LightCurveResource:
     )
 
 
-def _weighed(curve: LightCurveResource) -> LightCurveResource:
+def _with_weights(curve: LightCurveResource) -> LightCurveResource:
     time, flux, piece = curve.time.value, curve.flux.value, _pieces(curve)
     cadence = _usual_step(time)
     weight = burst_weights(time, flux, piece, cadence)

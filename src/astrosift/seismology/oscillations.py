@@ -253,7 +253,7 @@ class Oscillations:
 
     @property
     def support(self) -> float:
-        """The evidence of hump and pattern together; a tall hump earns no more."""
+        """The evidence of hump and pattern together, with the hump's part capped."""
         evidence = self.pattern.evidence if self.is_resolved else 0
         return min(self.envelope.significance, CLEAR_HUMP) + evidence
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import fft
 
-from .relations import DAY, typical_dnu, typical_epsilon
+from .relations import CURVATURE, DAY, typical_dnu, typical_epsilon
 
 CELLS_PER_ORDER = 64
 PHASES = np.arange(64) / 64  # of the radial mode above νmax, in orders
@@ -112,11 +112,12 @@ def match_pattern(
     offset = _wrap(epsilon - typical_epsilon(dnu)[:, None])
     joint = match * _prior(numax, dnu, offset)
     evidence = likelihood.max() + np.log(joint.sum())
-    unprejudiced = np.sum(match * _epsilon_prior(dnu, offset), axis=(0, 2))
+    without_dnu_prior = np.sum(match * _epsilon_prior(dnu, offset), axis=(0, 2))
     posterior = joint.sum(axis=0) / joint.sum()
     best_dnu, best_phase = _best_match(dnu, posterior)
     certainty = (
-        unprejudiced[np.abs(dnu / best_dnu - 1) < 0.03].sum() / unprejudiced.sum()
+        without_dnu_prior[np.abs(dnu / best_dnu - 1) < 0.03].sum()
+        / without_dnu_prior.sum()
     )
     radial_mode = numax + best_phase * best_dnu
     best_epsilon = _unwrap_epsilon(radial_mode, best_dnu)
@@ -192,7 +193,7 @@ def _fold(
 ) -> np.ndarray:
     """Return the harmonics of the folded signal, for each trial Δν."""
     order = offset / spacing
-    order -= 0.038 * spacing / numax * order**2  # straightens the curved ridges
+    order -= CURVATURE * spacing / numax * order**2  # straightens the ridges
     cell = np.rint(order * CELLS_PER_ORDER).astype(int) % TRANSFORM_SIZE
     transform = fft.rfft(np.bincount(cell, signal, TRANSFORM_SIZE).astype(np.float32))
     return transform[np.outer(TRIALS, HARMONICS)]
@@ -213,9 +214,9 @@ def _prior(numax: float, dnu: np.ndarray, epsilon_offset: np.ndarray) -> np.ndar
     clump = np.log(dnu) - (1.601 + 0.589 * x + 0.126 * min(x**2, 0.6))
     density = np.array(
         [
-            _bell(branch, 0.042 * (1 + 2 / numax**0.7))
-            * _bell(epsilon_offset, 0.04 * (1 + 2 / dnu)),
-            _bell(clump, 0.038) * _bell(epsilon_offset + 0.1, 0.08),
+            _student_t(branch, 0.042 * (1 + 2 / numax**0.7))
+            * _student_t(epsilon_offset, 0.04 * (1 + 2 / dnu)),
+            _student_t(clump, 0.038) * _student_t(epsilon_offset + 0.1, 0.08),
         ]
     )
     share = np.interp(numax, [18, 30, 40, 55, 100, 130], [0, 0.8, 0.7, 0.15, 0.1, 0])
@@ -224,12 +225,12 @@ def _prior(numax: float, dnu: np.ndarray, epsilon_offset: np.ndarray) -> np.ndar
 
 def _epsilon_prior(dnu: np.ndarray, epsilon_offset: np.ndarray) -> np.ndarray:
     """Return a wide prior on the offset from `typical_epsilon`, with every Δν alike."""
-    branch = _bell(epsilon_offset, 0.05 * (1 + 2 / dnu[:, None]))
-    clump = _bell(epsilon_offset + 0.12, 0.11)
+    branch = _student_t(epsilon_offset, 0.05 * (1 + 2 / dnu[:, None]))
+    clump = _student_t(epsilon_offset + 0.12, 0.11)
     return np.array([branch / branch.sum(), clump / clump.sum()])
 
 
-def _bell(x: np.ndarray, width: np.ndarray | float) -> np.ndarray:
+def _student_t(x: np.ndarray, width: np.ndarray | float) -> np.ndarray:
     """Return Student's t, whose tails leave room for odd stars."""
     return 1 / np.square(np.square(1 + (x / width) ** 2 / 7))
 

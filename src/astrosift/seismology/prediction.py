@@ -145,9 +145,9 @@ def _corrected(
         sizes, prior = _fit(white[:, 1:], white[:, 0], kind, prior)
         corrected = flux - shapes @ sizes
     # A point that was taken during a firing belongs to neither tooth.
-    surprise = np.abs(white[:, 0] - white[:, 1:] @ sizes)
+    residual = np.abs(white[:, 0] - white[:, 1:] @ sizes)
     at_firing = np.abs((teeth - phase + 0.5) % 1 - 0.5) < 0.6 * cadence / period
-    spoiled = np.maximum(surprise, np.roll(surprise, -1)) > 4
+    spoiled = np.maximum(residual, np.roll(residual, -1)) > 4
     return np.where(at_firing & spoiled, np.nan, corrected)
 
 
@@ -177,11 +177,14 @@ def _shapes(teeth: np.ndarray, period: float) -> list[np.ndarray]:
     within = (offset >= 0) & (offset < 1)
     ramp = (teeth % 1 - 0.5)[:, None]
 
-    def swelling(days: float) -> np.ndarray:
+    def hat_functions(days: float) -> np.ndarray:
         nodes = (teeth - teeth[0]) * period / days
         return np.maximum(1 - np.abs(nodes[:, None] - np.arange(nodes[-1] + 1)), 0)
 
-    usual = ramp * swelling(SIZE_DAYS), (ramp**2 - 1 / 12) * swelling(CURVE_DAYS)
+    usual = (
+        ramp * hat_functions(SIZE_DAYS),
+        (ramp**2 - 1 / 12) * hat_functions(CURVE_DAYS),
+    )
     return [jumps, within * ramp, within * (ramp + 0.5), *usual]
 
 

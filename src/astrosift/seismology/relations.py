@@ -13,6 +13,7 @@ Frequency = TypeVar("Frequency", float, np.ndarray)
 DAY = 0.0864  # in megaseconds, so that 1 / (days * DAY) is in µHz
 SHORT_SERIES = 200  # days; below this, steps of 1/span lose detail that a fold can use
 LOWEST_NUMAX, HIGHEST_NUMAX = 3.0, 300.0
+CURVATURE = 0.038  # of the ridges in the échelle diagram (Mosser et al. 2013)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,11 +17,11 @@ from .background import (
     find_humps,
     find_knee,
     fit_envelope,
+    fit_giant,
     giant_covariance,
     giant_parameters,
     maximise,
     typical_background,
-    weigh,
     without_hump,
 )
 from .checks import objection, require_unflattened
@@ -35,7 +35,7 @@ from .stretches import Eclipses
 
 MIN_DAYS = 15
 NARROW = 3  # the ratio of a spectrum's ends; a luminous giant's hump alone spans this
-FAR_APART = 2.2  # the ratio of νmax at which one giant leaves the other's modes alone
+FAR_APART = 2.2  # the ratio of νmax from which two giants' modes do not overlap
 LEAST_RATIO = 1.35  # of the two values of νmax; closer humps look like one broad one
 FAINTEST = 0.05  # the fainter star's power, as a share of the other's at the same νmax
 USUAL_RATIO = 1.8  # where to look for a hump that has merged with the first
@@ -84,14 +84,14 @@ def measure_oscillations(
     >>> print(f"{measure_oscillations(curve).dnu:.1f}")
     6.0 uHz
     """
-    series = _series(data)
+    series = _as_series(data)
     if isinstance(series, LightCurveResource):
         series = power_spectrum(clean_light_curve(series))
     given = {"numax": numax, "dnu": dnu, "radius": radius, "teff": teff}
     given["power_convention"] = power_convention
     if given := {name: one for name, one in given.items() if one is not None}:
         series = series.with_given(**given)
-    _, found = _divided(series)
+    _, found = _divide(series)
     if error := objection(found):
         if error.cause == "no_pattern" and found.is_plainly_a_giant:
             names = "numax", "numax_err", "duration"
@@ -120,10 +120,10 @@ def remove_background(spectrum: Any) -> SpectrumResource:
     >>> print(f"{ratio.power[ratio.frequency.value > 100].mean():.1f}")
     1.0
     """
-    return _divided(SpectrumResource.from_object(spectrum))[0]
+    return _divide(SpectrumResource.from_object(spectrum))[0]
 
 
-def _series(data: Any) -> LightCurveResource | SpectrumResource:
+def _as_series(data: Any) -> LightCurveResource | SpectrumResource:
     if isinstance(data, LightCurveResource | SpectrumResource):
         return data
     try:
@@ -132,7 +132,7 @@ def _series(data: Any) -> LightCurveResource | SpectrumResource:
         return SpectrumResource.from_object(data)
 
 
-def _divided(spectrum: SpectrumResource) -> tuple[SpectrumResource, Oscillations]:
+def _divide(spectrum: SpectrumResource) -> tuple[SpectrumResource, Oscillations]:
     """Return the divided spectrum and its fit. An earlier fit with these hints is kept."""
     eclipses = spectrum.result(Eclipses)
     if (found := spectrum.result(Oscillations)) is not None:
@@ -152,10 +152,11 @@ def _divided(spectrum: SpectrumResource) -> tuple[SpectrumResource, Oscillations
         )
     found = _best_hump(independent := thin(spectrum), hints)
     if hints.disputes(found.envelope.numax, found.envelope.numax_err):
-        # A fit that set out from a wrong νmax can end a little apart from the blind one.
-        blind = _best_hump(independent, replace(hints, numax=None, dnu=None))
-        found = replace(blind, hints=hints)
-    found = replace(found, eclipses=eclipses) if eclipses else found
+        # A fit that set out from a wrong νmax can end apart from one without it.
+        unhinted = _best_hump(independent, replace(hints, numax=None, dnu=None))
+        found = replace(unhinted, hints=hints)
+    if eclipses:
+        found = replace(found, eclipses=eclipses)
     check_numax(spectrum, found.envelope.numax)
     require_unflattened(found)
     if days < SHORT_SERIES:
@@ -174,18 +175,19 @@ def _best_hump(spectrum: SpectrumResource, hints: Hints) -> Oscillations:
     days = u.Quantity(spectrum.duration).value
     cells = Cells.average(spectrum.frequency.value, spectrum.power.value, days)
     humps = find_humps(cells)
-    fitted = [_fit(spectrum, cells, one, hints) for one in _starts(cells, humps, hints)]
+    starts = _starting_numax(cells, humps, hints)
+    fitted = [_fit_hump(spectrum, cells, numax, hints) for numax in starts]
     candidates = [found for found in fitted if found.stands_out and not _is_edge(found)]
     if len(candidates) > 1:
-        candidates.sort(key=_merit, reverse=True)
+        candidates.sort(key=_rank, reverse=True)
     # Of two giants, neither may stand out in a fit that allows for only one.
     best = (candidates or fitted)[0]
     others = [one for one, score in humps[:4] if score > 2 and one < HIGHEST_NUMAX]
     may_be_two = not best.was_divided and (candidates or len(others) > 1)
     if may_be_two and (pair := _second_giant(best, others)):
         if pair.margin >= 0:
-            return _one_of(pair.numax, best, cells)
-        if _meant(pair.numax, hints) != pair.numax[0]:
+            return _choose_from_pair(pair.numax, best, cells)
+        if _hinted_numax(pair.numax, hints) != pair.numax[0]:
             best = replace(best, suspected_blend=pair.numax)
     low, high = spectrum.frequency.value[[0, -1]]
     if not candidates and high < NARROW * low:
@@ -204,7 +206,7 @@ def _best_hump(spectrum: SpectrumResource, hints: Hints) -> Oscillations:
     return best
 
 
-def _starts(
+def _starting_numax(
     cells: Cells, humps: list[tuple[float, float]], hints: Hints
 ) -> list[float]:
     """Return the highest humps, the knee, and any hump where the hints expect one."""
@@ -231,13 +233,14 @@ def _is_edge(found: Oscillations) -> bool:
     return found.envelope.numax > top and found.envelope.significance < CLEAR_HUMP
 
 
-def _merit(found: Oscillations) -> tuple[bool, bool, float]:
+def _rank(found: Oscillations) -> tuple[bool, bool, float]:
+    """Prefer a hump that passes the checks, then one in range, then the best supported."""
     numax, hints = found.envelope.numax, found.hints
     expected = 3 * hints.is_near(numax) + 3 * hints.radius_agrees(numax)
     return not objection(found), numax < 1.5 * HIGHEST_NUMAX, found.support + expected
 
 
-def _fit(
+def _fit_hump(
     spectrum: SpectrumResource, cells: Cells, numax: float, hints: Hints
 ) -> Oscillations:
     """Fit one hump. A spectrum that came divided first gets a typical background back.
@@ -254,7 +257,7 @@ def _fit(
         cells, restored_for = cells._replace(power=cells.power * shape), numax
     envelope = fit_envelope(cells, numax)
     scale = in_ppm(spectrum.power.unit)
-    likeness = weigh(cells, numax, scale and scale * hints.to_parseval)
+    likeness = fit_giant(cells, numax, scale and scale * hints.to_parseval)
     # A weak hump cannot settle a free fit, unless the background is not a giant's.
     if envelope.significance < CLEAR_HUMP and likeness.over_background > -4:
         envelope = likeness.envelope
@@ -268,21 +271,24 @@ def _fit(
     )
 
 
-def _one_of(
+def _choose_from_pair(
     pair: tuple[float, float], best: Oscillations, cells: Cells
 ) -> Oscillations:
     """Return the one of two giants that the hints point to, or else mark the blend."""
-    if (meant := _meant(pair, best.hints)) is None:
+    if (hinted := _hinted_numax(pair, best.hints)) is None:
         return replace(best, blend=pair)
-    found = best if meant == pair[0] else _fit(best.spectrum, cells, meant, best.hints)
-    return replace(found, neighbour=pair[meant == pair[0]])
+    if hinted == pair[0]:
+        return replace(best, neighbour=pair[1])
+    other = _fit_hump(best.spectrum, cells, hinted, best.hints)
+    return replace(other, neighbour=pair[0])
 
 
-def _meant(pair: tuple[float, float], hints: Hints) -> float | None:
-    """Return the νmax that the hints point to, if the other giant leaves it alone."""
-    meant = [one for one in pair if hints.is_near(one)]
-    meant = meant or [one for one in pair if hints.radius_agrees(one)]
-    return meant[0] if len(meant) == 1 and max(pair) >= FAR_APART * min(pair) else None
+def _hinted_numax(pair: tuple[float, float], hints: Hints) -> float | None:
+    """Return the νmax that the hints point to, if the two humps are far apart."""
+    hinted = [one for one in pair if hints.is_near(one)]
+    hinted = hinted or [one for one in pair if hints.radius_agrees(one)]
+    are_far_apart = max(pair) >= FAR_APART * min(pair)
+    return hinted[0] if len(hinted) == 1 and are_far_apart else None
 
 
 class Pair(NamedTuple):
@@ -305,7 +311,7 @@ def _second_giant(found: Oscillations, others: list[float]) -> Pair | None:
     strength = found.strength or DILUTED
     needed += np.clip(4 * np.log(strength / DILUTED), -2, 4)
     suspected = None
-    for other in _second_starts(found, others):
+    for other in _second_starting_numax(found, others):
         if pair := _fit_pair(found, other, needed):
             if pair.margin >= 0:
                 return pair
@@ -314,7 +320,7 @@ def _second_giant(found: Oscillations, others: list[float]) -> Pair | None:
     return suspected
 
 
-def _second_starts(found: Oscillations, others: list[float]) -> Iterator[float]:
+def _second_starting_numax(found: Oscillations, others: list[float]) -> Iterator[float]:
     numax, frequency = found.envelope.numax, found.cells.frequency
     # A far higher hump may be too low above the white noise to be among the others.
     steps = [1, -1, 2, 3, 4] if (found.strength or 1) < 0.8 * DILUTED else [1, -1]
@@ -335,7 +341,7 @@ def _fit_pair(found: Oscillations, other: float, needed: float) -> Pair | None:
     centres = [_diluted_giant(cells, numax) for numax in starts]
     centre = np.concatenate(centres)
     each = giant_covariance(1, 0.15)
-    both = maximise(cells, centre, centre, _side_by_side(each, each))
+    both = maximise(cells, centre, centre, _block_diagonal(each, each))
     fitted = both.parameters.reshape(2, ONE_STAR)
     stars = [Envelope(one, each, 0, 0) for one in fitted]
     low, high = sorted(star.numax for star in stars)
@@ -346,7 +352,7 @@ def _fit_pair(found: Oscillations, other: float, needed: float) -> Pair | None:
         return None
 
     # The rival is one giant on extra red noise, such as instruments make.
-    rival = _side_by_side(
+    rival = _block_diagonal(
         giant_covariance(1, 0.25), giant_covariance(1.5, 0.35)[:6, :6]
     )
     odds = np.inf
@@ -372,7 +378,7 @@ def _diluted_giant(cells: Cells, numax: float) -> np.ndarray:
     return giant_parameters(numax, 0.7 * (peak - floor), 0.35 * floor)
 
 
-def _side_by_side(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _block_diagonal(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Return the covariance of two independent sets of parameters."""
     zeros = np.zeros((len(first), len(second)))
     return np.block([[first, zeros], [zeros.T, second]])
