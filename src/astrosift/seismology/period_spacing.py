@@ -119,7 +119,7 @@ class MixedModes:
         place = _centred(peaks.cycles) * comb.spacing
         ax.scatter(place, 1e6 / peaks.period, sizes, MEAN, alpha=0.7, lw=0)
 
-        frequency = np.linspace(*1e6 / dipoles.period[[0, -1]], 300)
+        frequency = 1e6 / np.linspace(dipoles.period[0], dipoles.period[-1], 300)
         for order in (-1, 0, 1) if comb.weight < 1 else (0,):
             if order or comb.weight > 0.2:
                 shift = 1e6 / frequency - 1e6 / (frequency + order * comb.splitting)
