@@ -236,7 +236,7 @@ class DecisionsFile:
         if is_missing and self._rows:
             self._tell(
                 "has been moved, emptied or deleted, so it is written anew. To start "
-                f"afresh, end the review and delete {self.history_path.name} too."
+                f"afresh, end the review and delete it with {self.history_path.name}."
             )
         elif restored:
             self._tell(

@@ -120,7 +120,7 @@ function reason(row) {
 
 function verdict(row) {
   const [label, status] = [columns.label[row], columns.status[row]];
-  const node = label ? badge(label) : badge("", spaced(status));
+  const node = label ? badge(label) : badge("", status === "ok" && classes.length ? "no class" : spaced(status));
   node.classList.toggle("failed", status === "failed");
   return node;
 }

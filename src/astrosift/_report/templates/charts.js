@@ -44,9 +44,9 @@ function chart(row) {
     ...[true, false].flatMap((isOwn) => listedFacts
       .filter((fact) => fact.isOwn === isOwn && !isEmpty(fact.values[row]) && !isSurvey(fact))
       .sort((one, other) => one.isNumeric - other.isNumeric) // a status or a remark before photometry
-      .slice(0, MOST_CHART_FACTS / 2)
+      .slice(0, isOwn ? MOST_CHART_FACTS / 2 : Infinity)
       .map((fact) => [factTitle(fact), factValue(fact, row)])),
-  ].filter(([, value]) => value);
+  ].filter(([, value]) => value).slice(0, MOST_CHART_FACTS);
   return element("article", { className: "chart" },
     element("header", {}, element("h2", {}, columns.name[row]), element("span", {}, heading)),
     element("p", { className: "place" }, hasPosition(row) ? `${sexagesimal(row).join("  ")}   (ICRS ${degrees(row)})` : "No position is known."),
