@@ -167,6 +167,8 @@ def test_a_flagged_limit_is_no_detection(tmp_path, flags, cells):
     [
         "name,depth\na,2",
         "name,Depth [m]\na,2000",
+        "name,Depth/km\na,2",
+        "name,drop_km_2\na,2",
         "name,drop_2 (m)\na,2000",
         "name,drop (m)_1\na,2000",
         "name,depth_x\n,m\na,2000",

@@ -292,3 +292,18 @@ def test_real_pictures_lie_where_their_solutions_say(real_data):
     image = read_image(folder / "m27_davidvg.jpg", north_up=False)
     x, y = image.wcs.world_to_pixel_values(299.90158, 22.72111)
     assert (x, image.shape[0] - 1 - y) == pytest.approx((521.5, 385.5), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("text", "unit"),
+    [
+        ("COUNTS/SEC", "ct / s"),
+        ("JY/BEAM", "Jy / beam"),
+        ("nanomaggies/pixels", "nmgy / pix"),
+        ("Relative", None),
+    ],
+)
+def test_cards_as_observatories_spell_them(read, text, unit):
+    image = read(hdu(PIXELS, GRID, BUNIT=text, WFFBAND="Halpha"))
+    assert (image.named_bands, image.unit) == (("Ha",), unit)
+    assert bool(image.calibration_of("Ha").jansky) == ("nano" in text)

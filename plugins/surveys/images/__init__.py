@@ -53,7 +53,6 @@ def astrosift_headers() -> dict[str, str]:
             "colour_camera",
             "coordinates",
             "instrument",
-            "isaac_newton",
             "panstarrs",
             "spellings",
             "two_mass",

@@ -78,8 +78,6 @@ def panstarrs(header: Header, pixels: np.ndarray) -> np.ndarray:
     if "BSOFTEN" in header and "BOFFSET" in header:
         pixels = 2 * header.pop("BSOFTEN") * np.sinh(0.4 * np.log(10) * pixels)
         pixels += header.pop("BOFFSET")
-    if "FPA.FILTER" in header:
-        header.setdefault("FILTER", header["FPA.FILTER"])
     zero, seconds = _number(header, "FPA.ZP"), _number(header, "EXPTIME")
     if not zero or seconds <= 0:
         return pixels
@@ -107,13 +105,6 @@ def two_mass(header: Header, pixels: np.ndarray) -> np.ndarray:
     return pixels
 
 
-def isaac_newton(header: Header, pixels: np.ndarray) -> np.ndarray:
-    """Name the band of an image from the Wide Field Camera, which took IPHAS."""
-    if "WFFBAND" in header:
-        header.setdefault("FILTER", header["WFFBAND"])
-    return pixels
-
-
 def instrument(header: Header, pixels: np.ndarray) -> np.ndarray:
     """Name what took the image, and mark scans of plates as not linear."""
     cards = "INSTRUME", "TELESCOP", "FPA.INSTRUMENT", "CAMERA", "DETECTOR", "SURVEY"
@@ -137,7 +128,9 @@ def instrument(header: Header, pixels: np.ndarray) -> np.ndarray:
 
 
 def spellings(header: Header, pixels: np.ndarray) -> np.ndarray:
-    """Respell a unit such as ``ELECTRONS/S``, and calibrate nanomaggies."""
+    """Respell the filter's card and a unit such as ``ELECTRONS/S``; calibrate nanomaggies."""
+    for card in {"FPA.FILTER", "WFFBAND"}.intersection(header):  # Pan-STARRS and IPHAS
+        header.setdefault("FILTER", header[card])
     text = str(header.get("BUNIT") or "").strip()
     if text and isinstance(u.Unit(text, parse_strict="silent"), u.UnrecognizedUnit):
         spelt = text.lower()

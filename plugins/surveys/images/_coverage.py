@@ -49,16 +49,20 @@ def check_not_blank(image: ImageResource, *, is_own: bool) -> None:
         raise error(reason, cause="blank_image")
 
 
-def mark_padding(band: np.ndarray, max_share: float = 1) -> np.ndarray:
+def without_padding(image: ImageResource, max_share: float = 1) -> ImageResource:
     """Mark as missing the zeros with which archives and mosaics fill what they lack."""
-    if not ((zeros := band == 0)[1:] & zeros[:-1]).any():
-        return band
-    padding = ndimage.binary_opening(zeros, np.ones((2, 2)))
-    # Where photons are few, as in the ultraviolet, zeros are everywhere and are real.
-    scattered = (zeros & ~padding).sum() > 0.01 * (~padding).sum()
-    if scattered or padding.mean() > max_share:
-        return band
-    return np.where(padding, np.nan, band)
+
+    def marked(band: np.ndarray) -> np.ndarray:
+        if not ((zeros := band == 0)[1:] & zeros[:-1]).any():
+            return band
+        padding = ndimage.binary_opening(zeros, np.ones((2, 2)))
+        # Where photons are few, as in the ultraviolet, zeros are everywhere and are real.
+        scattered = (zeros & ~padding).sum() > 0.01 * (~padding).sum()
+        is_real = scattered or padding.mean() > max_share
+        return band if is_real else np.where(padding, np.nan, band)
+
+    planes = map(marked, image.bands.values())
+    return image if image.is_picture else image.with_data(planes)
 
 
 def without_margins(picture: ImageResource) -> ImageResource:

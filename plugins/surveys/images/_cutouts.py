@@ -23,7 +23,7 @@ from astrosift import (
 )
 
 from ._cds import resolve_name
-from ._coverage import about_target, mark_padding
+from ._coverage import about_target, without_padding
 from ._decoding import decode
 from ._local import ImageFile
 
@@ -192,9 +192,7 @@ def parse_cutout(body: bytes) -> ImageResource:
         raise ValueError(error) from error
     if image.wcs is None:
         raise ValueError("it has no sky coordinates")
-    if image.is_picture:
-        return image
-    return image.with_data(map(mark_padding, image.bands.values()))
+    return without_padding(image)
 
 
 def as_plates(image: ImageResource) -> ImageResource:

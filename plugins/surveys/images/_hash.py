@@ -104,7 +104,7 @@ def known_answers() -> list[KnownAnswer]:
             "morphology": "mainClass" in table.colnames,
         }
 
-    expected = {"name": "NGC 6853", "label": "T", "size": (450, 500)}
+    expected: dict[str, Any] = {"name": "NGC 6853", "label": "T", "size": (450, 500)}
     expected |= {"true nebulae": (2500, np.inf), "unknown statuses": "none"}
     expected["morphology"] = True
     return [KnownAnswer("V/163, and its object 501", ask, expected)]

@@ -19,7 +19,7 @@ from astrosift import (
 )
 
 from . import _decoding, _names
-from ._coverage import about_target, check_not_blank, mark_padding, without_margins
+from ._coverage import about_target, check_not_blank, without_margins, without_padding
 from ._decoding import Images, from_memory, with_usual_names
 
 
@@ -173,18 +173,11 @@ def read_file(path: Path, max_pixels: int = _decoding.MAX_PIXELS) -> Images:
         raise SourceError(reason, cause=error.cause) from error
     alone = len({band for image in images for band in image.bands}) == 1
     named_band = _names.split_band(path)[1] if alone else None
-    return [
-        _tidied(with_usual_names(image, named_band)).replace(provenance=(path.name,))
-        for image in images
-    ]
-
-
-def _tidied(image: ImageResource) -> ImageResource:
-    """Mark as missing the zeros that pad a file."""
-    if image.is_picture:
-        return image
+    named = (with_usual_names(image, named_band) for image in images)
     # Zeros over most of an image are the sky of a simulation.
-    return image.with_data(mark_padding(band, 0.5) for band in image.bands.values())
+    return [
+        without_padding(image, 0.5).replace(provenance=(path.name,)) for image in named
+    ]
 
 
 def _read_families(files: list[Path]) -> list[Images]:

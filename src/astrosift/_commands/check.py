@@ -75,8 +75,9 @@ def check(
     if output is None and any(table["status"] != "ok"):
         output = Path(tempfile.mkdtemp(), "astrosift-check.zip")
     if output is not None:
+        report = "\n".join(lines).encode()
         with atomic_path(Path(output)) as path, zipfile.ZipFile(path, "w") as bundle:
-            for member, body in ({"check.txt": "\n".join(lines)} | saved).items():
+            for member, body in ({"check.txt": report} | saved).items():
                 bundle.writestr(member, body, zipfile.ZIP_DEFLATED)
         table.meta["replies"] = str(output)
         log.info("The replies are in %s.", output)

@@ -46,6 +46,7 @@ class Sources(Sequence[Source]):
     ) -> None:
         self.inputs, self.catalog, self._for_all = inputs, catalog, for_all or {}
         self.what_was_read = list(what_was_read)
+        self._listing = catalog.path if isinstance(catalog, Catalog) else None
 
     def __len__(self) -> int:
         return len(self.inputs) + len(self.catalog)
@@ -102,10 +103,6 @@ class Sources(Sequence[Source]):
             yield from self.catalog.files()
         else:
             yield from (source.files for source in self.catalog)
-
-    @property
-    def _listing(self) -> Path | None:
-        return self.catalog.path if isinstance(self.catalog, Catalog) else None
 
 
 def collect_sources(

@@ -112,6 +112,8 @@ class Column:
     def claims(self, name: str, headings: Iterable[str]) -> tuple[str, ...]:
         """Return the headings that spell the column ``name``, best first."""
         spellings = name, *self.spellings
+        if self.unit:  # as in Teff_K or pmra_mas_yr
+            spellings += tuple(f"{one}_{self.unit}" for one in spellings)
         return matching_headings(spellings, tuple(headings), self.match_case)
 
     def find(self, name: str, *headings: Collection[str]) -> str | None:
