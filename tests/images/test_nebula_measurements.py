@@ -383,8 +383,9 @@ def test_bands_that_lie_apart_are_brought_together():
     assert found.position_err > 7 * 0.25 * u.arcsec
 
 
-def test_a_level_halo_counts_in_the_flux():
-    nebula = disk(40, 15) + disk(2.2, 35)
+@pytest.mark.parametrize(("peak", "radius", "halo"), [(40, 15, 35), (400, 5, 55)])
+def test_a_level_halo_counts_in_the_flux(peak, radius, halo):
+    nebula = disk(peak, radius) + disk(2.2, halo)
     assert measure(nebula + STARS).meta["flux_r"] == pytest.approx(
         nebula.sum(), rel=0.04
     )

@@ -145,7 +145,7 @@ def registered(
         largest = max(largest, moved := abs((turn - 1) * target + shift))
         turned = f" and turned by {np.angle(turn, deg=True):.2f}°" * (turn != 1)
         image = image.with_note(
-            f"{name} was moved by {moved:.0f} pixels{turned} onto the stars of {names[reference]}"
+            f"{name} was moved by {moved:.0f} pix{turned} onto the stars of {names[reference]}"
         )
     return image.replace(bands=bands, uncertainty=errors), largest
 
@@ -252,7 +252,8 @@ class _StarSample:
         found = found[~is_clipped | is_clipped.all()][: 5 * MAX_STARS]
         self.places = found[self.flux(stamps(missing, found, self.radius), 2) == 0]
         if len(self.places):
-            total, core = (self.flux(self.cut(image), widths) for widths in (2, 0.5))
+            stars = self.cut(image)
+            total, core = self.flux(stars, 2), self.flux(stars, 0.5)
             is_compact = ((total > 0) & (core > 0.1 * total)).all(axis=0)
             self.places = self.places[is_compact][:MAX_STARS]
 

@@ -333,11 +333,11 @@ def _with_fluxes(
     for band in bands:
         try:
             light = Photometry(band, reference)
-            total, margin = light.total()
+            total, margin = light.total
         except SourceError as error:
             notes.append(f"no flux in {band.name}: {error}")
             continue
-        usable[band.name], sigma = band, _physical_scale(band)
+        usable[band.name], sigma = light, _physical_scale(band)
         flux[band.name] = Measured(total.value * sigma, total.error * sigma)
         if found.diameter and (scale := band.image.pixel_scale) is not None:
             inside = light.sum(light.weights(margin, light.region), margin)
@@ -351,7 +351,7 @@ def _with_fluxes(
         if flux[bottom].value > 3 * flux[bottom].error:
             try:
                 ratios[top, bottom] = _ratio(
-                    image, usable[top], usable[bottom], reference
+                    image, [usable[top], usable[bottom]], reference
                 )
             except SourceError as error:
                 notes.append(f"no ratio {top}/{bottom}: {error}")
@@ -367,26 +367,27 @@ def _with_fluxes(
     )
 
 
-def _ratio(image: ImageResource, top: Band, bottom: Band, reference: Band) -> Measured:
+def _ratio(image: ImageResource, parts: list[Photometry], reference: Band) -> Measured:
     """Return the ratio of two bands at one seeing and in one aperture, over the stars' ratio."""
     assert reference.outline is not None
+    top, bottom = (one.band for one in parts)
     coarse = min(top, bottom, key=lambda band: band.zoom)
     pair = image.select(bottom.name, top.name).resize(max(coarse.image.shape))
     spare = 0.75 * reference.outline.shape.major * coarse.zoom / reference.zoom
-    matched = match_bands(pair, target=coarse.centre, spare=spare, aperture=2.5)
+    matched = match_bands(pair, target=coarse.centre, spare=spare, aperture=2)
     if matched.star_count < MIN_STARS:
         raise NoDataError("there are too few field stars to set its scale")
     worst = max(band.fwhm / band.zoom for band in (top, bottom))
-    parts = []
-    for band in top, bottom:
+    for number, band in enumerate([top, bottom]):
         if band.fwhm / band.zoom < 0.85 * worst:
             blurred = matched.image.select(band.name)
             again = Band.of(
                 blurred.replace(calibration={}), band.name, coarse.centre, coarse.slack
             )
-            band = replace(again, zoom=again.zoom * coarse.zoom)
-        parts.append(Photometry(band, reference))
-    margin = parts[1].total()[1] / parts[1].band.zoom
+            parts[number] = Photometry(
+                replace(again, zoom=again.zoom * coarse.zoom), reference
+            )
+    margin = parts[1].total[1] / parts[1].band.zoom
     # A nucleus that is taken for a star in one band alone would pass for a colour.
     has_nucleus = any(
         one.band.central_star and not one.band.around_star for one in parts

@@ -210,7 +210,7 @@ def _contour(
             axis=0,
         )
         least, most = STEP * _crossings(
-            mean - share * peak - noise * np.array([[2], [-2]]), np.zeros(2)
+            mean - share * peak - noise * np.array([[1], [-1]]), np.zeros(2)
         )
         # Within the noise, it runs on as a blurred edge does; or if softer, as a Gaussian.
         fade, seeing = (

@@ -1,5 +1,7 @@
 """Adding up the target's light, with errors that come from the sky around it."""
 
+import functools
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -62,41 +64,39 @@ class Photometry:
             np.hypot(1.1 * zoom * outline.softness, blur), band.fwhm / 3
         )
 
+    @functools.cached_property
     def total(self) -> tuple[Sum, float]:
-        """Return all of the light, and the margin around the outline that holds it.
+        """All of the light, and the margin around the outline that holds it.
 
         That is the narrowest to which no wider one adds significantly, since the sky's
         error grows with the area. A level halo adds nothing until its rim is passed.
         """
-        radius, margin = np.sqrt(self.region.sum() / np.pi), self.least_margin
-        margins, sums = [], []
-        while margin < 3 * radius + 4 * self.band.fwhm:
-            try:
-                weights = self.weights(margin)
-            except NoDataError:
-                if not sums:
-                    raise
-                break
-            margins.append(margin)
-            sums.append((np.vdot(weights, self.plane), self.sky_error(weights, margin)))
-
-            margin += max(0.15 * (radius + margin), self.band.fwhm / 3)
-        values, errors = np.transpose(sums)
-        gains = values - values[:, None]
+        radius, fwhm = np.sqrt(self.region.sum() / np.pi), self.band.fwhm
+        # The brighter the nebula, the wider the halos that can show.
+        widest = radius * np.clip(self.plane[self.region].mean() / 4, 3, 10) + 4 * fwhm
+        margins, weights = [self.least_margin], [self.weights(self.least_margin)]
+        with suppress(NoDataError):  # the sky runs out
+            while (
+                margin := margins[-1] + max(0.15 * (radius + margins[-1]), fwhm / 3)
+            ) < widest:
+                weights.append(self.weights(margin))
+                margins.append(margin)
+        sums = np.array([np.vdot(one, self.plane) for one in weights])
         areas = np.array([np.sum(self.beyond <= one) for one in margins])
-        needed = np.maximum(3 * errors, LEAST_HALO * (areas - areas[:, None]))
-        is_short = np.triu(gains > needed, 1).any(axis=1)
-        best = int(np.argmin(is_short))
-        # Wings go on past the last gain that was clear.
-        while 0 < best < len(sums) - 1 and gains[best, best + 1] > errors[best + 1]:
+        error = functools.cache(lambda n: self.sky_error(weights[n], margins[n]))
+        best, last = 0, len(sums) - 1
+        while any(
+            sums[n] - sums[best] > LEAST_HALO * (areas[n] - areas[best])
+            and sums[n] - sums[best] > 3 * error(n)
+            for n in range(best + 1, last + 1)
+        ):
             best += 1
-        step = (
-            gains[best, best + 1]
-            if best + 1 < len(sums)
-            else gains[max(best - 1, 0), best]
-        )
-        value, error = self.sum(self.weights(margins[best]), margins[best])
-        return Sum(value, np.hypot(error, step)), margins[best]
+        # Wings go on past the last gain that was clear.
+        while 0 < best < last and sums[best + 1] - sums[best] > error(best + 1):
+            best += 1
+        step = np.diff(sums)[min(best, last - 1)] if last else 0
+        value, doubt = self.sum(weights[best], margins[best])
+        return Sum(value, np.hypot(doubt, step)), margins[best]
 
     def weights(self, margin: float, aperture: np.ndarray | None = None) -> np.ndarray:
         """Return weights that add up an aperture, less a plane through the sky beyond a margin."""
@@ -106,14 +106,13 @@ class Photometry:
         if ring.sum() < max(0.2 * inside.sum(), MIN_SKY):
             raise NoDataError("there is too little sky around it", cause="too_small")
         weights = 1.0 * (inside if aperture is None else aperture)
-        terms = np.array([np.ones(ring.shape), *np.indices(ring.shape)])
+        design, inner = (
+            np.insert(np.nonzero(one), 0, 1, axis=0) for one in (ring, weights)
+        )
         # Under uneven sky, the ring's inner edge says most about what lies within it.
         trust = np.exp(-2 * (self.beyond[ring] - margin) / width)
-        design = terms[:, ring]
-        weights[ring] = -trust * (
-            np.linalg.lstsq(design * trust @ design.T, np.tensordot(terms, weights))[0]
-            @ design
-        )
+        terms = np.linalg.lstsq(design * trust @ design.T, inner.sum(axis=1))[0]
+        weights[ring] = -trust * (terms @ design)
         return weights
 
     def sky_error(self, weights: np.ndarray, margin: float) -> float:

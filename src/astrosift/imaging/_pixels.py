@@ -67,6 +67,8 @@ def in_pixels(length: Length, image: ImageResource) -> float:
 
 def filled(plane: np.ndarray) -> np.ndarray:
     """Give each gap the median of the pixels around it."""
+    if not np.isnan(plane).any():
+        return plane
     return ImageResource({"plane": plane}).filled()["plane"]
 
 

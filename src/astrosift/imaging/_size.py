@@ -72,7 +72,8 @@ def why_no_size(band: Band, outline: Outline) -> str:
         return "it cannot be told from the glow of a neighbour"
     least = LEAST_ON_A_PLATE * (SPREAD_ON_A_PLATE if clipped else 1)
     # A picture whose stars are sharper than a plate's spreads a nebula less.
-    if scale is not None and major * scale < least and major < 15 * band.fwhm:
+    shortest = major - outline.errors.major
+    if scale is not None and shortest * scale < least and shortest < 15 * band.fwhm:
         return "it may be under 30″, and a plate or a picture spreads so small a nebula"
     return ""
 
