@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 from astropy.stats import sigma_clipped_stats
-from astropy.table import Table
 from scipy import ndimage
 
 from astrosift import ImageResource
@@ -27,8 +26,8 @@ STARS = 40
 SEED = 2020
 ROWS, COLUMNS = np.mgrid[:SIDE, :SIDE] - (SIDE - 1) / 2
 METHODS = {
-    "remove-stars, contiguity-mask": (RemoveStars(), ContiguityMask()),
-    "subtract-stars, segment-mask": (SubtractStars(), SegmentMask()),
+    "the paper's": (RemoveStars(), ContiguityMask()),
+    "ours": (SubtractStars(), SegmentMask()),
 }
 
 
@@ -120,26 +119,21 @@ def quotient_residual(image, on, continuum):
     return stars.sum(), np.median(worst[stars])
 
 
-def main():
+def tables():
     data = Path(os.environ["ASTROSIFT_TEST_DATA"])
-    rows = []
+    rows = [["Field", "Steps", "Star flux removed", "Nebula's change", "Overlap"]]
     for name, field, fwhm in real_fields(data):
         for method, steps in METHODS.items():
             rng = np.random.default_rng(SEED)
             stars, nebula, overlap = np.transpose([*measure(field, fwhm, *steps, rng)])
-            figures = stars.mean(), stars.min(), nebula.mean(), nebula.max()
-            rows.append((name, method, *figures, overlap.mean(), overlap.min()))
-    names = "field,steps,stars removed,least,nebula changed,most,IoU,least IoU"
-    table = Table(rows=rows, names=names.split(","))
-    table.round(3)
-    table.pprint_all()
+            figures = (
+                f"{stars.mean():.0%} ({stars.min():.0%})",
+                f"{nebula.mean():.1%} ({nebula.max():.0%})",
+                f"{overlap.mean():.2f} ({overlap.min():.2f})",
+            )
+            rows.append([name, method, *figures])
     count, stray = quotient_residual(
         read_image(data / "nebulae/pn-fits/ou5"), "Ha", "cont"
     )
-    print(
-        f"\nOu 5: the cores of {count} real stars are within {stray:.2f} of 1 (median)."
-    )
-
-
-if __name__ == "__main__":
-    main()
+    print(f"Ou 5: the cores of {count} stars are within {stray:.2f} of 1 (median).")
+    return {"image-steps": rows}

@@ -3,13 +3,11 @@
 The scipy versions take a few minutes.
 """
 
-import resource
-import sys
 import time
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
+from images import reference, skies
 
 from astrosift.plugins.steps.images import (
     ColourComposite,
@@ -19,9 +17,6 @@ from astrosift.plugins.steps.images import (
     RemoveStars,
     disk_median,
 )
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from images import reference, skies
 
 
 def simulate(side):
@@ -46,10 +41,9 @@ def four_views_on_scipy(image):
 
 
 def timed(function, *arguments):
-    """Return the result, and the seconds by the wall clock and of processor time."""
-    start = np.array([time.perf_counter(), time.process_time()])
-    result = function(*arguments)
-    return result, [time.perf_counter(), time.process_time()] - start
+    """Return the result, and the seconds of processor time."""
+    start = time.process_time()
+    return function(*arguments), time.process_time() - start
 
 
 def working_megabytes(image):
@@ -60,37 +54,21 @@ def working_megabytes(image):
     return peak / 1e6
 
 
-def compare(name, ours, theirs, same):
-    for clock, fast, slow in zip(["wall", "CPU"], ours, theirs, strict=True):
-        print(
-            f"{name:<22}{clock:<6}{fast:8.3f}{slow:9.2f}{slow / fast:9.0f}  {same}",
-            flush=True,
-        )
-
-
-def main():
-    image = simulate(600)
+def tables():
+    image, large = simulate(600), simulate(1897)
     four_views(image)  # compiles, or loads what was compiled
-    views, seconds = timed(four_views, image)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
-    print(f"Four views of 600 x 600 x 5 simulated pixels: {peak:.0f} MB in all.")
-    large = simulate(1897)
-    time_ratio = timed(four_views, large)[1][1] / seconds[1]
-    memory_ratio = working_megabytes(large) / working_megabytes(image)
-    print(
-        f"Ten times the pixels: {time_ratio:.1f} x CPU, {memory_ratio:.1f} x memory.\n"
-    )
-
-    print(f"{'':<28}{'ours, s':>8}{'scipy, s':>9}{'speed-up':>9}  same pixels")
+    rows = [["Task", "astrosift, s", "With scipy's filter, s"]]
     for radius in 9, 15, 21:
         fast, ours = timed(disk_median, image["r"], radius)
         slow, theirs = timed(reference.disk_median, image["r"], radius)
-        compare(f"median, radius {radius}", ours, theirs, np.array_equal(fast, slow))
+        np.testing.assert_array_equal(fast, slow)
+        rows.append([f"Disk median, radius {radius}", f"{ours:.3f}", f"{theirs:.2f}"])
+    views, ours = timed(four_views, image)
     expected, theirs = timed(four_views_on_scipy, image)
-    pairs = zip(views, expected, strict=True)
-    same = all(np.array_equal(ours.data, other.data) for ours, other in pairs)
-    compare("four views", seconds, theirs, same)
-
-
-if __name__ == "__main__":
-    main()
+    for view, other in zip(views, expected, strict=True):
+        np.testing.assert_array_equal(view.data, other.data)
+    rows.append(["All four Pan-STARRS views", f"{ours:.1f}", f"{theirs:.0f}"])
+    longer = timed(four_views, large)[1] / ours
+    larger = working_megabytes(large) / working_megabytes(image)
+    print(f"Ten times the pixels: {longer:.1f} x the time, {larger:.1f} x the memory.")
+    return {"image-speed": rows}
