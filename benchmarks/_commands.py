@@ -1,5 +1,6 @@
 """Running the installed command, or an earlier release's, and measuring its cost."""
 
+import os
 import subprocess
 import sys
 import time
@@ -24,14 +25,14 @@ def start(folder, arguments, python=sys.executable):
 
 
 def cost(folder, arguments, python=sys.executable):
-    began, peak, cpu = time.perf_counter(), 0, {}
+    began, before, peak = time.perf_counter(), sum(os.times()[2:4]), 0
     run = start(folder, arguments, python)
     while run.poll() is None:
         with suppress(psutil.Error):
             family = [run, *run.children(recursive=True)]
-            cpu |= {process.pid: sum(process.cpu_times()[:2]) for process in family}
             peak = max(peak, sum(process.memory_info().rss for process in family))
-        time.sleep(0.05)
+        time.sleep(0.2)
     if run.returncode:
         raise RuntimeError(f"astrosift {arguments} ended with status {run.returncode}")
-    return Cost(time.perf_counter() - began, sum(cpu.values()), peak / 1e6)
+    cpu = sum(os.times()[2:4]) - before
+    return Cost(time.perf_counter() - began, cpu, peak / 1e6)

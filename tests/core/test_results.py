@@ -21,7 +21,9 @@ from astrosift import (
     UnsuitableDataError,
     classify,
     measure,
+    registry,
 )
+from astrosift._stages.declared import declared_as
 
 
 def recipe(*stages, **views):
@@ -60,6 +62,22 @@ def test_a_family_of_columns_is_described_member_by_member():
     results = measure(with_step(Lines), 2)
     assert results["flux_r"].description == "Flux in r"
     assert results["flux_r_err"].description == "Standard error of flux_r"
+
+
+@pytest.mark.parametrize("kind", ["survey", "step"])
+def test_built_in_stages_describe_what_they_report(kind):
+    stages = [registry().get(kind, name) for name in registry().names(kind)]
+    assert not [
+        f"{stage.__name__}.{name}"
+        for stage in stages
+        if stage.__module__.startswith("astrosift.")
+        and not issubclass(stage, astrosift.Augmentation)
+        for name, unit in stage.reports.items()
+        if not declared_as(name, stage.descriptions)
+        and not name.endswith("_err")
+        and name not in ("ra", "dec")
+        and unit is not Table
+    ]
 
 
 def test_a_long_table_has_the_rows_of_every_source(tmp_path):
