@@ -144,7 +144,11 @@ def _leaves(nodes: np.ndarray, X: np.ndarray) -> np.ndarray:
     splits = np.argsort(left <= own, axis=1, kind="stable")[:, : own.shape[1] // 2]
     feature, threshold, left, right, own = (
         one[trees[:, :1], splits].T[..., None]
-        for one in (feature.astype(int), threshold, *np.int8([left, right, own]))
+        for one in (
+            feature.astype(int),
+            threshold,
+            *np.array([left, right, own], np.int8),
+        )
     )
     columns, node = np.ascontiguousarray(X.T), np.zeros((len(trees), len(X)), np.int8)
     for split, here in enumerate(own):
