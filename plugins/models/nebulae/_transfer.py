@@ -224,7 +224,7 @@ class TransferClassifier(Classifier):
     def _fit_head(self, features: np.ndarray, truth: np.ndarray) -> list[np.ndarray]:
         """Return a softmax layer's kernel and bias, after Keras's RMSprop from zero.
 
-        Keras itself takes ten times as long over so many small updates.
+        In NumPy, thousands of such small updates take under a second.
         """
         rng, count = np.random.default_rng(self.random_state), len(truth)
         size = min(self.batch_size, count)
