@@ -224,7 +224,7 @@ class TransferClassifier(Classifier):
     def _fit_head(self, features: np.ndarray, truth: np.ndarray) -> list[np.ndarray]:
         """Return a softmax layer's kernel and bias, after Keras's RMSprop from zero.
 
-        In NumPy, thousands of such small updates take under a second.
+        In NumPy, the 5,300 updates of a small set take a second or two.
         """
         rng, count = np.random.default_rng(self.random_state), len(truth)
         size = min(self.batch_size, count)
