@@ -180,6 +180,7 @@ def test_a_value_outranks_the_sources_own():
             ["NGC 6720", "Helix", "PN G063.1+13.9"],
         ),
         ("Object Name\nNGC 40\nM 57", ["NGC 40", "M 57"]),
+        ("name,V,B\n#1 priority,,\n#12,,\n#2 b,9,\n#2 priority,,\n", ["#12", "#2 b"]),
         ("KIC_1,KIC_2\n12,12", ["KIC 12"]),
         ("#|identifier|typ\n-|---|---\n1|M 57|PN", ["M 57"]),
     ],

@@ -22,8 +22,11 @@ AsText = bool | Callable[[str], bool]
 IsKnown = Callable[[str], bool]  # whether a text is an expected heading
 
 DELIMITERS = "\t;,| "
-# After "#", these begin a row: a name such as #12, or a spreadsheet's error.
-NO_COMMENT = r"(?:\d|N/A|DIV/0!|VALUE!|REF!|NUM!|NAME\?)"
+# After "#", these begin a row: a name such as #12, or a spreadsheet's error. But several
+# words with only empty cells after them are a comment that a spreadsheet has saved.
+NO_COMMENT = (
+    r"(?![^,;|\t\n]* [^,;|\t\n]*[,;|\t]+$)(?:\d|N/A|DIV/0!|(?:VALUE|REF|NUM)!|NAME\?)"
+)
 
 _NUMBER = re.compile(r"(?i)[+−-]?((\d+[.,]?\d*|\.\d+)([ed][+-]?\d+)?|nan|inf)")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:[\d:.+Z-]+)?")
