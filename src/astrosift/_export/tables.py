@@ -134,7 +134,7 @@ def _in_latex(text: str) -> str:
 
 def write_mrt(table: Table, names: list[str], path: Path) -> None:
     """Write the named columns, each followed by its errors."""
-    columns = {}
+    columns: dict[str, MaskedColumn] = {}
     for name in names:
         if table[name].dtype.kind == "f":
             columns |= _rounded(table, name)
