@@ -15,6 +15,7 @@ from astropy.table import Row, Table
 from astropy.wcs import WCS
 
 from astrosift import Found, ImageResource, Resource, Search, Source, imaging
+from astrosift.datasets import make_nebula_field
 from astrosift.plugins.steps.images import NebulaMeasurements
 from astrosift.plugins.surveys.images import ImageFile, read_image
 
@@ -76,6 +77,9 @@ class NebulaSearch(Search):
                 fields.append((source, own))
         return [field for field, _ in fields]
 
+    def simulate(self, rng: np.random.Generator) -> Source:
+        return Source("simulated field", data=make_nebula_field(seed=rng))
+
     def search(self, field: Source) -> Found:
         if [path.suffix.lower() for path in field.files] == [".wcs"]:
             return Found([])  # it is read with its picture
@@ -129,7 +133,7 @@ def _candidate(image: ImageResource, field: str, row: Row) -> Source:
     name, coord, size = f"{field.partition('.')[0]} x{x:.0f} y{own_y:.0f}", None, None
     if image.pixel_scale is not None:
         size = float(row["size"]) * u.arcsec
-    if image.wcs is not None:
+    if image.wcs is not None and image.pixel_scale is not None:
         coord = SkyCoord(row["ra"], row["dec"], unit="deg")
         # Designations are cut short, not rounded.
         ra, dec = coord.to_string("hmsdms", sep="", precision=4).split()
@@ -146,7 +150,7 @@ def _candidate(image: ImageResource, field: str, row: Row) -> Source:
         note = f"measured on pixels {width / CUTOUT_PIXELS[1]:.3g} times the field's"
         cutout = cutout.resize(CUTOUT_PIXELS[1]).with_note(note)
     # Unless it says otherwise, a picture passes for one of DSS2's.
-    cutout = cutout.replace(instrument=image.instrument or "searched field")
+    cutout = cutout.replace(instrument=image.instrument or "an unnamed camera")
     return Source(name, coord=coord, size=size, data=cutout, meta=values)
 
 
@@ -169,9 +173,9 @@ def _plot_field(
         ax.add_artist(Circle((x, y), radius, fill=False, color=MARK, linewidth=0.8))
         if rank < MAX_NAMED:
             below = y + radius if image.top_down else y - radius
-            text = {
+            text: dict[str, Any] = {
                 "color": MARK,
-                "size": 7,
+                "size": 8,
                 "ha": "center",
                 "va": "top",
                 "clip_on": True,
@@ -214,7 +218,12 @@ def plot_bands(figure: "Figure", resources: Sequence[Resource], row: Mapping) ->
     figure.set_figheight(min(figure.get_figwidth() / len(planes), 3) + 0.3)
     axes = figure.subplots(1, len(planes))
     for ax, (title, plane) in zip(axes, planes.items(), strict=True):
-        ImageResource({"band": plane}).filled().draw(ax)
+        # Stretched for the noise, since most candidates are far fainter than the stars.
+        sky, noise = imaging.sky_and_noise(plane)
+        shown = np.arcsinh((plane - sky) / noise / 2)
+        top = max(np.nanpercentile(shown, 99), 2)
+        ax.imshow(shown, origin="lower", cmap="gray", vmin=-0.7, vmax=top)
+        ax.set(xticks=[], yticks=[])
         ax.set_title(title, parse_math=False)
         if measured := image.result(NebulaMeasurements):
             outline = measured.outline

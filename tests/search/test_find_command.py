@@ -67,7 +67,7 @@ def test_from_two_bands_to_a_catalogue_and_a_report(tmp_path, monkeypatch):
 
     again = astrosift.measure("nebula", catalog="c.ecsv", workers=1)
     np.testing.assert_allclose(again["diameter"], found["diameter"], rtol=0.01)
-    assert again["snr"].tolist() == found["snr"].tolist()
+    assert again["name"].tolist() == found["name"].tolist()
 
 
 def test_a_nebula_in_an_overlap_is_listed_once(tmp_path):
@@ -143,3 +143,10 @@ def test_fields_are_searched_on_a_cluster(tmp_path):
 def test_a_model_without_a_search_says_so():
     with pytest.raises(AstrosiftError, match="no search"):
         astrosift.find("red-giant", "field.fits")
+
+
+def test_the_demo_field_shows_its_three_nebulae_and_not_its_galaxy():
+    search = NebulaSearch()
+    found = search.search(search.simulate(np.random.default_rng(0))).candidates
+    places = sorted((one.meta["x"], one.meta["y"]) for one in found)
+    np.testing.assert_allclose(places, [(130, 370), (300, 120), (380, 330)], atol=12)

@@ -173,3 +173,13 @@ def test_a_saturated_compact_nebula_is_told_from_the_stars_of_a_picture(real_dat
     found = find_nebulae(read_image(path, north_up=False))
     assert len(found) <= 10
     np.testing.assert_allclose(places(found)[0], [594, 592], atol=20)
+
+
+def test_an_empty_iphas_frame_gives_few_candidates(real_data):
+    path = real_data / "nebulae/wide-fields/sh2-188_iphas_halpha.fits.gz"
+    assert len(search(read_image(path, north_up=False)["Ha"][:2800])) <= 3
+
+
+def test_a_nebula_that_runs_off_the_frame_is_found():
+    found = search(star_field(2) + 2 * disc(SHAPE, 2, 200, 50))
+    np.testing.assert_allclose(places(found), [[10, 200]], atol=8)

@@ -1,15 +1,19 @@
 """A first run that needs no data."""
 
 import dataclasses
+import itertools
 import logging
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from astropy.table import Table
 
 from .._base.files import atomic_path, check_output, safe_filename
 from .._data.source import Source
+from .._model.model import Model
 from .._registry.registry import registry
+from .find import find
 from .measure import measure
 
 log = logging.getLogger(__name__)
@@ -18,7 +22,7 @@ log = logging.getLogger(__name__)
 def demo(
     output: str | Path = "astrosift-demo", *, overwrite: bool = False
 ) -> dict[str, Table]:
-    """Simulate a few sources, measure and classify them, and write reports.
+    """Simulate a few sources and a field, analyse them, and write reports.
 
     Parameters
     ----------
@@ -30,36 +34,34 @@ def demo(
     Returns
     -------
     dict
-        The results table of each model, with the class that was ``simulated``.
+        The results table of each model, with the class that was ``simulated``;
+        and of each search, under a name such as ``"nebula-search"``.
 
     Examples
     --------
     >>> results = demo("first-look")  # doctest: +SKIP
     """
     folder = Path(output).expanduser()
-    reports = {name: folder / f"{name}.html" for name in registry().names("demo")}
-    for report in reports.values():
-        for path in report, report.with_suffix(".ecsv"):
-            check_output(path, overwrite=overwrite)
+    runs: dict[str, tuple[Any, str, list[Source]]] = {}
+    for model in registry().names("demo"):
+        rng = np.random.default_rng(0)
+        runs[model] = measure, model, registry().get("demo", model)(rng)
+        search = Model.load(model).recipe.search
+        if search and (field := search.build("search").simulate(rng)):
+            runs[f"{model}-search"] = find, model, [field]
+    for name, suffix in itertools.product(runs, [".html", ".ecsv"]):
+        check_output(folder / f"{name}{suffix}", overwrite=overwrite)
 
     results = {}
-    for model, report in reports.items():
-        simulated = registry().get("demo", model)(np.random.default_rng(0))
-        sources = [_stored(one, folder / f"simulated-{model}") for one in simulated]
-        log.info("Measuring %d simulated sources with '%s'.", len(sources), model)
-        table = measure(
-            model,
-            sources,
-            output=report.with_suffix(".ecsv"),
-            report=report,
-            overwrite=overwrite,
-            workers=1,
-        )
-        table.add_column(
-            [one.label or "" for one in sources], name="simulated", index=1
-        )
-        log.info("Wrote %s.", report)
-        results[model] = table
+    for name, (command, model, simulated) in runs.items():
+        sources = [_stored(one, folder / f"simulated-{name}") for one in simulated]
+        log.info("Running '%s %s' on simulated data.", command.__name__, model)
+        files = {"output": folder / f"{name}.ecsv", "report": folder / f"{name}.html"}
+        results[name] = command(model, sources, **files, overwrite=overwrite, workers=1)
+        if command is measure:
+            labels = [one.label or "" for one in sources]
+            results[name].add_column(labels, name="simulated", index=1)
+        log.info("Wrote %s.", files["report"])
     return results
 
 

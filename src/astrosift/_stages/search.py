@@ -13,6 +13,7 @@ from .._data.source import Source
 if TYPE_CHECKING:
     from astropy.table import Table
     from matplotlib.figure import Figure
+    from numpy.random import Generator
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,10 @@ class Search(ABC):
 
     def group_files(self, paths: Sequence[Path]) -> list[Source] | None:
         """Sort files into fields. The default, `None`, makes each file a field."""
+        return None
+
+    def simulate(self, rng: Generator) -> Source | None:
+        """Return a simulated field for `demo`, with a resource as ``data``, if it has one."""
         return None
 
 

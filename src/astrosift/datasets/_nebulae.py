@@ -79,28 +79,71 @@ def make_nebula_image(
     >>> make_nebula_image("bipolar", bands=["g", "r"], pixels=64, seed=1)
     <ImageResource g, r: 64 x 64 pixels of 1.88 arcsec>
     """
+    pixel = field / pixels
+    objects = [(kind, pixels // 2, pixels // 2, float(size / pixel), brightness)]
+    image = _observe(objects, bands, pixels, pixel, seeing, stars, coord, seed)
+    return image.replace(size=size, coord=coord)
+
+
+def make_nebula_field(
+    *, coord: SkyCoord | None = None, seed: int | np.random.Generator | None = None
+) -> ImageResource:
+    """Simulate a field to search, in Hα and r, with 512 pixels of 1″ on each side.
+
+    It holds a ring at the pixel (130, 370), a faint round nebula at (380, 330), a
+    starlike one at (300, 120), and a galaxy at (110, 140).
+
+    Parameters
+    ----------
+    coord, seed
+        As for `make_nebula_image`.
+
+    Examples
+    --------
+    >>> make_nebula_field(seed=1)
+    <ImageResource r, Ha: 512 x 512 pixels of 1 arcsec>
+    """
+    objects = [
+        ("ring", 130, 370, 40, 2),
+        ("round", 380, 330, 70, 0.35),
+        ("round", 300, 120, 3, 6),
+        ("galaxy", 110, 140, 50, 20),
+    ]
+    pixel = 1 * u.arcsec
+    return _observe(objects, ["r", "Ha"], 512, pixel, 3 * pixel, 700, coord, seed)
+
+
+def _observe(
+    objects: Sequence[tuple[str, int, int, float, float]],
+    bands: Sequence[str],
+    pixels: int,
+    pixel: u.Quantity,
+    seeing: u.Quantity,
+    stars: int,
+    coord: SkyCoord | None,
+    seed: int | np.random.Generator | None,
+) -> ImageResource:
+    """Return objects among stars. Each is its kind, x, y, diameter and brightness."""
     if unknown := [band for band in bands if band not in _BANDS]:
         raise ValueError(f"There is no band {unknown}. Choose from: {list(_BANDS)}.")
-    rng = np.random.default_rng(seed)
-    noise_seed, pixel = int(rng.integers(2**32)), field / pixels
-    radius, width = float(size / pixel) / 2, max(float(seeing / pixel), 1)
-    light = draw_light(kind, *_offsets((pixels, pixels), radius), rng)
+    rng, shape = np.random.default_rng(seed), (pixels, pixels)
+    noise_seed, width = int(rng.integers(2**32)), max(float(seeing / pixel), 1)
+    skies = np.zeros((len(bands), *shape), np.float32)
+    for kind, x, y, diameter, brightness in objects:
+        light = draw_light(kind, *_offsets(shape, diameter / 2), rng)
+        drawn = [
+            brightness * _in_band(light, one, shape, diameter / 2) for one in bands
+        ]
+        skies += np.roll(drawn, (y - pixels // 2, x - pixels // 2), (1, 2))
     rows, columns = (pixels * rng.random((2, stars))).astype(int)
-    fluxes, slopes = (
-        4 * width**2 * (1 + rng.pareto(0.9, stars)),
-        rng.normal(0, 1, stars),
-    )
-    planes = {}
-    for band in bands:
-        sky = brightness * _in_band(light, band, (pixels, pixels), radius)
+    fluxes = 4 * width**2 * (1 + rng.pareto(0.9, stars))
+    slopes, planes = rng.normal(0, 1, stars), {}
+    for band, sky in zip(bands, skies, strict=True):
         np.add.at(sky, (rows, columns), fluxes * _starlight(band, slopes))
         noise = np.random.default_rng([noise_seed, zlib.crc32(band.encode())])
-        planes[band] = _blur(sky, width) + noise.normal(size=sky.shape)
-    image = ImageResource(planes, size=size, pixel_scale=pixel)
-    if coord is None:
-        return image
-    wcs = ImageResource.sky_grid(coord, pixel, image.shape)
-    return image.replace(wcs=wcs, coord=coord)
+        planes[band] = _blur(sky, width) + noise.normal(size=shape)
+    wcs = None if coord is None else ImageResource.sky_grid(coord, pixel, shape)
+    return ImageResource(planes, wcs=wcs, pixel_scale=pixel)
 
 
 @u.quantity_input(size=u.arcsec)

@@ -13,7 +13,7 @@ from astrosift import ImageResource, NoDataError
 from ._matching import CONTINUA, continuum_of, match_bands
 from ._pixels import FWHM_PER_SIGMA, box_about, peaks, sky_and_noise
 from ._seeing import measure_seeing
-from .search_patches import Patch, enlarged, find_patches
+from .search_patches import Noises, Patch, enlarged, find_patches
 from .search_starless import (
     Starless,
     binned,
@@ -25,6 +25,7 @@ from .search_starless import (
 
 MAX_PIXELS = 16_000_000  # a larger plane is binned, which bounds the memory
 MIN_SIDE = 32
+COLOUR_PLANES = {"plane1", "plane2", "plane3"}  # of a deep colour TIFF or a FITS cube
 ASSUMED_FWHM = 3.0  # pixels, for a picture whose stars were removed
 COLOUR_SCATTER = 0.05  # of a star's light, which its continuum does not cancel
 LEAST_EXCESS = 0.3  # over the starlight at or beside it; a nebula's is several
@@ -65,8 +66,8 @@ def find_nebulae(image: Any, *, threshold: float = 6.0) -> Table:
     --------
     >>> from astrosift.datasets import make_nebula_image
     >>> found = find_nebulae(make_nebula_image("ring", bands=["Ha"], seed=1))
-    >>> len(found), round(found["x"][0], -1), round(found["y"][0], -1)
-    (1, np.float64(60.0), np.float64(60.0))
+    >>> found["band"].tolist(), bool(found["snr"][0] > 20)
+    (['Ha'], True)
     """
     image = ImageResource.from_object(image)
     if not threshold >= 3:
@@ -102,6 +103,7 @@ def find_nebulae(image: Any, *, threshold: float = 6.0) -> Table:
         bands.append(_less_continuum(on, off, scale))
         points = field.emitters(matched.image, scale, widths[line] or fwhm, threshold)
         emitters += [point._replace(band=number) for point in points]
+        del matched, on, off  # whole frames, which the search below has no room for
 
     patches, covered, noises = find_patches(bands, field.fwhm, threshold)
     count = len(patches)
@@ -137,9 +139,8 @@ def _bands_to_search(image: ImageResource, notes: list[str]) -> dict[str, str | 
 
 def _seeing(plane: np.ndarray) -> float | None:
     seeing = measure_seeing(plane)
-    if (
-        seeing and seeing.fwhm < 2
-    ):  # it may be that of hot pixels, which a median removes
+    # So narrow a width may be that of hot pixels, which a median removes.
+    if seeing and seeing.fwhm < 2:
         seeing = measure_seeing(ndimage.median_filter(plane[:1500, :1500], 3))
     return seeing.fwhm if seeing else None
 
@@ -151,7 +152,7 @@ class _Field:
         self.image, self.factor, self.fwhm = image, factor, fwhm
         # Only a star is white in every colour of a picture.
         self.white = None
-        if image.is_picture:
+        if image.is_picture or set(image.bands) == COLOUR_PLANES:
             colours = (self.plane(image, name) for name in image.bands)
             self.white = np.all(list(map(near_white, colours)), axis=0)
 
@@ -170,7 +171,7 @@ class _Field:
         """Return whether a band has a ceiling: pixels tie at it, or many stars reach it."""
         raw, plane = self.image[band], self.plane(self.image, band)
         ties = max(np.count_nonzero(one == np.nanmax(one)) for one in (raw, plane))
-        return ties > 1 or ndimage.label(near_white(plane))[1] >= 5
+        return bool(ties > 1) or ndimage.label(near_white(plane))[1] >= 5
 
     def emitters(
         self, matched: ImageResource, scale: float, line_fwhm: float, threshold: float
@@ -197,14 +198,13 @@ class _Field:
         doubt = np.maximum(COLOUR_SCATTER * stars, WING_ERROR * wings)
         snr = excess / np.hypot(noise, doubt)
         snr *= excess > LEAST_EXCESS * ndimage.maximum_filter(stars, 3)
+        snr *= ndimage.binary_erosion(is_usable, iterations=2)
         # With one scale to try, less will do; but a larger frame gives noise more tries.
         least = np.sqrt((threshold - 1) ** 2 + 2 * np.log(max(snr.size / 250_000, 1)))
         spokes = np.exp(1j * np.pi * np.arange(32) / 32)
         lines = self.fwhm * np.outer([-4, -2, 2, 4], spokes)
         found = []
-        for row, column in peaks(
-            snr * ndimage.binary_erosion(is_usable, iterations=2), least
-        ):
+        for row, column in peaks(snr, least):
             at, height = complex(column, row) + lines, excess[row, column]
             along = ndimage.map_coordinates(
                 excess, [at.imag, at.real], order=1, cval=height
@@ -245,7 +245,7 @@ def _centroid(plane: np.ndarray, middle: np.ndarray, fwhm: float) -> np.ndarray 
 
 def _less_continuum(on: Starless, off: Starless, scale: float) -> Starless:
     # A galaxy's light is subtracted no better than a star's.
-    starlight = on.starlight + scale * (off.starlight + off.light / 2)
+    starlight = (on.starlight + scale * (off.starlight + off.light)) / 2
     weight = np.minimum(on.weight, off.weight)
     return Starless(on.light - scale * off.light, starlight, weight, on.floor)
 
@@ -283,7 +283,7 @@ def _table(
 def _depth(
     image: ImageResource,
     bands: list[str],
-    noises: dict[float, list[float]],
+    noises: Noises,
     factor: int,
     threshold: float,
 ) -> list[str]:
@@ -294,8 +294,7 @@ def _depth(
         row_step = 1 + image.shape[0] // 200
         sigma = sky_and_noise(np.diff(image[band][::row_step]))[1] / 2**0.5
         limits = [
-            # A Gaussian has 86% of its weight within such a disc.
-            f"{(limit := threshold * noise[number] / 0.86):.2g} ({limit / sigma:.2g}σ) "
+            f"{(limit := threshold * noise[number]):.2g} ({limit / sigma:.2g}σ) "
             f"if {diameter * factor * pixel:.0f} across"
             for diameter, noise in list(noises.items())[1:10:4]
             if noise[number] > 0

@@ -17,6 +17,7 @@ from .search_starless import Starless, binned, sample
 # A scale is the standard deviation of a Gaussian that smooths the field.
 FIRST_SCALE = 1.05  # over the stars' FWHM
 DIAMETER = 4  # of the disc that a scale suits best, in scales
+SHARE_IN_DISC = 0.86  # of the Gaussian's weight
 SURROUND = 3.5  # how far away the sky is taken, in scales
 CLUMPS = 0.7  # more signal-to-noise at the scales where faint stars clump by chance
 OUTLINE_SNR = 2.5
@@ -24,6 +25,9 @@ STARLIGHT_ERROR = 0.15  # of the starlight that was subtracted from the same pix
 RIDGE = 0.4  # the share of its contrast that a peak must have in every direction
 STREAK = 8  # the ratio of axes of a trail, or of a glowing edge
 OUTSKIRTS = 0.2  # of a patch's diameter: how far out a much weaker one is part of it
+
+Noises = dict[float, list[float]]
+"""For each diameter, the error of a disc's mean brightness in each band."""
 
 
 class Patch(NamedTuple):
@@ -85,7 +89,13 @@ def contrast_at(scale: float, band: Starless) -> Contrast:
     error = np.sqrt(local**2 / share + (STARLIGHT_ERROR * stars) ** 2)
     snr = np.nan_to_num(contrast / error)
     is_peak = snr == ndimage.maximum_filter(snr, 3)
-    return Contrast(snr, is_peak & (mean - highest > RIDGE * contrast), noise)
+    is_peak &= mean - highest > RIDGE * contrast
+    # At an edge no pair spans a glow, on which a bump must not pass for a nebula.
+    for row, column in np.argwhere(is_peak & (count < 4) & (snr > OUTLINE_SNR)):
+        around = padded[row:, column:][: 2 * reach + 1, : 2 * reach + 1]
+        fall = mean[row, column] - np.nanmin(around)
+        is_peak[row, column] = fall < 2 * contrast[row, column]
+    return Contrast(snr, is_peak, noise)
 
 
 def _local_noise(scaled: np.ndarray, block: int) -> np.ndarray:
@@ -106,7 +116,7 @@ def enlarged(plane: np.ndarray, step: int, shape: tuple[int, ...]) -> np.ndarray
 
 def find_patches(
     bands: Sequence[Starless], fwhm: float, threshold: float
-) -> tuple[list[Patch], np.ndarray, dict[float, list[float]]]:
+) -> tuple[list[Patch], np.ndarray, Noises]:
     """Return the patches, the pixels they cover, and the bands' noise by diameter.
 
     What is found at one scale is hidden from the larger ones, so that it neither
@@ -118,16 +128,20 @@ def find_patches(
         Starless(w * light, (w + 0.05) * stars, w.copy(), floor)
         for light, stars, w, floor in bands
     ]
-    covered, peaks, noises = np.zeros(shape, bool), [], {}
+    covered, peaks = np.zeros(shape, bool), []
+    noises: Noises = {}
     scale, step = FIRST_SCALE * fwhm, 1
     while DIAMETER * scale < 0.6 * min(shape):
         while scale / step > 2.6:  # the same answer, from a quarter of the pixels
-            grids = [Starless(*(binned(v, 2) for v in g[:3]), g.floor) for g in grids]
+            grids = [
+                Starless(binned(light, 2), binned(stars, 2), binned(weight, 2), floor)
+                for light, stars, weight, floor in grids
+            ]
             step *= 2
         taken = np.zeros(grids[0].light.shape, bool)
         for band, grid in enumerate(grids):
             snr, is_peak, noise = contrast_at(scale / step, grid)
-            noises.setdefault(DIAMETER * scale, []).append(noise)
+            noises.setdefault(DIAMETER * scale, []).append(noise / SHARE_IN_DISC)
             is_peak &= snr > threshold + CLUMPS * (scale < 2 * fwhm)
             if is_peak.any():
                 labels, _ = ndimage.label(snr > OUTLINE_SNR)
@@ -141,11 +155,11 @@ def find_patches(
             for grid in grids:
                 grid.light[taken] = grid.weight[taken] = 0
         scale *= 2**0.5
-    return _joined(peaks, covered, bands), covered, noises
+    return _joined(peaks, covered, bands, noises), covered, noises
 
 
 def _joined(
-    peaks: list[Patch], covered: np.ndarray, bands: Sequence[Starless]
+    peaks: list[Patch], covered: np.ndarray, bands: Sequence[Starless], noises: Noises
 ) -> list[Patch]:
     """Return a patch for each connected region, with the fragments in its outskirts."""
     labels, _ = ndimage.label(covered)
@@ -155,11 +169,16 @@ def _joined(
     boxes = ndimage.find_objects(labels)
     regions = []
     for label, own in members.items():
-        box = boxes[label - 1]
-        snr = np.linalg.norm([one.snr for one in own if one.band == own[0].band])
-        x, y, minor, major = _extent(bands[own[0].band], box, labels[box] == label)
+        box, band = boxes[label - 1], own[0].band
+        x, y, minor, major, mean = _extent(bands[band], box, labels[box] == label)
+        # Its first peaks hid the rest, so the whole may stand out more than they do.
+        errors = [one[band] for one in noises.values()]
+        whole = mean / np.interp(np.sqrt(minor * major), list(noises), errors)
+        parts = np.linalg.norm([one.snr for one in own if one.band == band])
         if major < STREAK * minor:
-            regions.append((Patch(x, y, major, float(snr), own[0].band), label, own))
+            regions.append(
+                (Patch(x, y, major, np.fmax(whole, parts), band), label, own)
+            )
 
     patches = []
     regions.sort(key=lambda region: region[0].snr)
@@ -168,9 +187,9 @@ def _joined(
         patches += [patch, *_stranger(patch, own)]
         reach = max(patch.diameter, *labels[boxes[label - 1]].shape) * (0.5 + OUTSKIRTS)
         regions = [
-            (other, *rest)
-            for other, *rest in regions
-            if _apart(patch, other) > reach or other.snr > patch.snr / 5
+            other
+            for other in regions
+            if _apart(patch, other[0]) > reach or other[0].snr > patch.snr / 5
         ]
     return patches
 
@@ -190,8 +209,8 @@ def _stranger(patch: Patch, peaks: list[Patch]) -> list[Patch]:
 
 def _extent(
     band: Starless, box: tuple[slice, slice], inside: np.ndarray
-) -> tuple[float, float, float, float]:
-    """Return the middle (x, y) and the axes of a region's light above its rim."""
+) -> tuple[float, ...]:
+    """Return the middle (x, y), the axes and the mean of a region's light above its rim."""
     width = 2 * (max(inside.shape) // 20) + 1
     light, share = (
         ndimage.uniform_filter(band.weight[box] * plane, width)
@@ -207,4 +226,4 @@ def _extent(
     y, x = np.average(points, axis=0, weights=weights)
     spread = np.cov(points.T, bias=True) + np.eye(2) / 12
     minor, major = 4 * np.sqrt(np.linalg.eigvalsh(spread))
-    return x + box[1].start, y + box[0].start, minor, major
+    return x + box[1].start, y + box[0].start, minor, major, light[bright].mean()

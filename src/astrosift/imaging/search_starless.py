@@ -21,7 +21,8 @@ USUAL_STAR = 0.7  # its half-light ring over the FWHM, once smoothed
 SPIKES = 5  # how far they may reach, in radii of the saturated core
 NARROW = 2  # σ by which something no wider than a star may stand out
 
-RADII = np.float32([0, *(0.6 * 3 ** (np.arange(29) / 5))])  # five rings on is thrice
+# Five rings further out is three times as far.
+RADII = np.append(0, 0.6 * 3 ** (np.arange(29) / 5)).astype(np.float32)
 _SPOKES = np.complex64(np.exp(1j * np.pi * np.arange(1, 32, 2) / 16))  # between spikes
 _CHUNK = 2**20  # pixels handled at once
 
@@ -121,6 +122,8 @@ def without_stars(
     spikes = 2 * noise * (SPIKES * radii[is_bright, None] > RADII)
     _draw(starlight, middles[is_bright], spikes * (RADII[-1] > RADII))
     light -= _sky(light, weight)
+    # A core that is hidden adds no more doubt for being brighter still.
+    starlight = starlight.clip(max=100 * noise)
     return Starless(light, starlight, weight, max(noise / 100, step / 2))
 
 
@@ -144,7 +147,7 @@ def _peaks(
         )
         return (high - low) / (2 * (2 * mid - low - high)).clip(1e-3 * noise)
 
-    return np.complex64(columns + vertex(0, 1) + 1j * (rows + vertex(1, 0)))
+    return (columns + vertex(0, 1) + 1j * (rows + vertex(1, 0))).astype(np.complex64)
 
 
 def _white_patches(white: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -158,7 +161,7 @@ def _white_patches(white: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         y, x = np.argwhere(depth > 0.9 * depth.max()).mean(axis=0)
         centres.append(complex(x + box[1].start, y + box[0].start))
         cores.append(depth.max())
-    return np.complex64(centres), np.float32(cores)
+    return np.array(centres, np.complex64), np.array(cores, np.float32)
 
 
 def _rings(smooth: np.ndarray, centres: np.ndarray) -> np.ndarray:
@@ -236,7 +239,9 @@ def _draw(canvas: np.ndarray, centres: np.ndarray, profiles: np.ndarray) -> None
             table = (starts + RADII).ravel(), np.cbrt(profiles[stars]).ravel()
             light = np.interp(starts[..., None] + distance.clip(0, RADII[-1]), *table)
             rows, columns = y.clip(0, len(canvas) - 1), x.clip(0, canvas.shape[1] - 1)
-            light = np.float32(light * light * light * ((rows == y) & (columns == x)))
+            light = np.asarray(
+                light * light * light * (rows == y) * (columns == x), np.float32
+            )
             places = rows * canvas.shape[1] + columns
             np.add.at(canvas.reshape(-1), places.ravel(), light.ravel())
 
@@ -260,4 +265,5 @@ def _sky(light: np.ndarray, weight: np.ndarray) -> np.ndarray:
         is_sky = rest <= np.median(rest)
         fit = np.linalg.lstsq(design[is_sky], values[is_sky])[0]
         rest = values - design @ fit
-    return sum(a * term for a, term in zip(fit, terms(y[:, None], x), strict=True))
+    parts = zip(fit.tolist(), terms(y[:, None], x), strict=True)
+    return np.asarray(sum(factor * term for factor, term in parts))
