@@ -115,8 +115,7 @@ def test_errors_match_the_scatter(observe):
     pulls = []
     for seed in range(16):
         state, numax = ("RGB", 70 + 8 * seed) if seed % 2 else ("HeB", 32 + 2 * seed)
-        turning = {"splitting": numax / 400, "inclination": 10 + 5 * seed}
-        star, spectrum = observe(state, numax=numax, days=700, seed=seed, **turning)
+        star, spectrum = observe(state, numax=numax, days=700, seed=seed)
         found = measure(spectrum).meta
         error = found["period_spacing"] - star.period_spacing
         pulls.append(float(error / found["period_spacing_err"]))

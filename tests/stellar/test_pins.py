@@ -28,10 +28,10 @@ SEPARATIONS = {
     "one month": "too_short",
 }
 SPACINGS = {
-    "rotating": (76.038, 0.061183, 0.12997),
-    "doubtful": (65.774, 0.055927, 0.076179),
-    "clump": (310.07, 0.44204, 0.30798),
-    "faint": (252.23, 0.34341, 0.29587),
+    "rotating": (76.037, 0.12481, 0.13002),
+    "doubtful": (65.74, 0.068626, 0.086562),
+    "clump": (309.78, 0.32603, 0.33708),
+    "faint": (252.15, 0.52312, 0.2579),
     "suppressed": "suppressed",
     "unmixed": "no_pattern",
     "one month": "too_short",

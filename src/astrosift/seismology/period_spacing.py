@@ -10,10 +10,10 @@ import numpy as np
 
 from astrosift import OutOfRangeError
 
-from .mixed_modes import Dipoles, Search, families, search
+from .mixed_modes import Dipoles, Refined, Search, families, refine, search
 from .modes import Orders, orders_of
 from .oscillations import Oscillations
-from .rotation import Ridges, refine, try_splittings
+from .rotation import Ridges, fit_ridges
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -66,7 +66,7 @@ class MixedModes:
     title: ClassVar = "Stretched-period échelle"
 
     _dipoles: Dipoles
-    _fit: Ridges
+    _fit: Refined
     snr: float
     probability: float
     trials: u.Quantity
@@ -119,12 +119,11 @@ class MixedModes:
         place = _centred(peaks.cycles) * comb.spacing
         ax.scatter(place, 1e6 / peaks.period, sizes, MEAN, alpha=0.7, lw=0)
 
-        frequency = 1e6 / np.linspace(dipoles.period[0], dipoles.period[-1], 300)
-        for order in (-1, 0, 1) if comb.weight < 1 else (0,):
-            if order or comb.weight > 0.2:
-                shift = 1e6 / frequency - 1e6 / (frequency + order * comb.splitting)
-                ridge = _centred(shift / comb.spacing)
+        shown = slice(None, None, dipoles.period.size // 300 + 1)
+        for ridge in _centred(-dipoles.split(comb)[:, shown]):
+            if ridge.any() or comb.weight > 0.2:
                 ridge[np.abs(np.diff(ridge, prepend=ridge[0])) > 0.5] = np.nan
+                frequency = 1e6 / dipoles.period[shown]
                 ax.plot(ridge * comb.spacing, frequency, c=MARK, lw=0.8, zorder=0)
         ax.set(
             xlim=(-comb.spacing / 2, comb.spacing / 2),
@@ -226,11 +225,10 @@ def _find_mixed_modes(orders: Orders) -> MixedModes:
     for rank, best in enumerate(searches):
         if best.snr < LEAST_SNR or best.best.spacing > WIDEST_SPACING:
             break
-        if _bins_between_modes(orders, best.best.spacing) < LEAST_BINS:
+        fit = refine(dipoles, best.best)
+        if _bins_between_modes(orders, fit.comb.spacing) < LEAST_BINS:
             raise _too_short()
-        if dipoles.support(best.best) >= LEAST_MODES and (
-            fit := refine(dipoles, best.best)
-        ):
+        if fit.modes >= LEAST_MODES:
             return _weigh(dipoles, fit, searches[rank:])
         if best.best.family is branch:
             break  # a weaker match at a wide spacing would be one of its harmonics
@@ -239,14 +237,14 @@ def _find_mixed_modes(orders: Orders) -> MixedModes:
     raise _refusal("no_pattern", "the dipole modes show no regular period spacing")
 
 
-def _weigh(dipoles: Dipoles, fit: Ridges, searches: list[Search]) -> MixedModes:
+def _weigh(dipoles: Dipoles, fit: Refined, searches: list[Search]) -> MixedModes:
     """Weigh the best spacing, that of the first search, against all others."""
     best, orders = searches[0], dipoles.orders
     trials = np.concatenate([one.spacing for one in searches])
     log_odds = np.concatenate([one.log_odds for one in searches]) - best.log_odds.max()
     # An alias has one mode more or fewer in each order.
-    alias = 1e-6 * orders.numax**2 * best.best.spacing / orders.dnu
-    same = np.abs(trials / best.best.spacing - 1) < min(SAME_SPACING, alias / 2)
+    alias = 1e-6 * orders.numax**2 * fit.comb.spacing / orders.dnu
+    same = np.abs(trials / fit.comb.spacing - 1) < min(SAME_SPACING, alias / 2)
     odds, order = np.exp(log_odds), np.argsort(trials)
     probability = float(odds[same].sum() / odds.sum())
     return MixedModes(
@@ -256,28 +254,28 @@ def _weigh(dipoles: Dipoles, fit: Ridges, searches: list[Search]) -> MixedModes:
 
 def _with_rotation(modes: MixedModes) -> MixedModes:
     """Take the split ridges if the data decide them. That may also move the spacing."""
-    ridges, gain, margin = try_splittings(modes._dipoles, modes._fit.comb)
-    if gain < LEAST_GAIN:
+    ridges = fit_ridges(modes._dipoles, modes._fit.comb)
+    if ridges is None or ridges.gain < LEAST_GAIN:
         return modes
-    if margin < LEAST_MARGIN or ridges.looseness > LOOSEST:
+    if ridges.margin < LEAST_MARGIN or ridges.looseness > LOOSEST:
         change = abs(ridges.comb.spacing / modes._fit.comb.spacing - 1)
-        if gain > 2 * LEAST_GAIN and change > SAME_SPACING:
+        if ridges.gain > 2 * LEAST_GAIN and change > SAME_SPACING:
             raise _aliases()
         return modes
-    modes = replace(modes, _fit=ridges)
+    modes = replace(modes, _fit=modes._fit._replace(comb=ridges.comb))
     splitting, error = ridges.comb.splitting * u.uHz, ridges.splitting_err * u.uHz
-    if doubt := _doubt(ridges, margin):
+    if doubt := _doubt(ridges):
         note = f"the core's splitting may be {splitting.value:.2g} µHz, but {doubt}"
         return replace(modes, notes=(note,))
     return replace(modes, core_splitting=splitting, core_splitting_err=error)
 
 
-def _doubt(ridges: Ridges, margin: float) -> str:
+def _doubt(ridges: Ridges) -> str:
     if ridges.crowding > MOST_CROWDED:
         return "the multiplets overlap"
     if ridges.splitting_err > WIDEST_SPLITTING_ERR * ridges.comb.splitting:
         return "its peaks are barely apart"
-    return "another fits nearly as well" if margin < CLEAR_MARGIN else ""
+    return "another fits nearly as well" if ridges.margin < CLEAR_MARGIN else ""
 
 
 def _aliases() -> OutOfRangeError:
