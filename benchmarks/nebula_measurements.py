@@ -119,12 +119,9 @@ def inject(shapes, repeats, options):
                 row[key] = (found.get(key, np.nan) - truth) / unit
                 row[f"{key}_err"] = found.get(f"{key}_err", np.nan) / unit
             row["position_angle"] = (row["position_angle"] + 90) % 180 - 90
-            if shapes == SHAPES:
-                starless = imaging.subtract_stars(image, spare=0).starless
-                for key, one in ("plain", image), ("starless", starless):
-                    row[key] = (
-                        plain_aperture(one["x"], length, width, angle) / light.sum() - 1
-                    )
+            row["plain"] = (
+                plain_aperture(image["x"], length, width, angle) / light.sum() - 1
+            )
             rows.append(row)
     return Table(rows)
 
@@ -144,10 +141,8 @@ def injection(options):
     groups = {name: trials[trials["field"] == name] for name in FIELDS} | {
         "All": trials
     }
-    keys = "diameter", "flux_x", "plain", "starless"
-    by_field = [
-        ["Field", "Diameter", "Flux", "Plain aperture", "Plain, stars subtracted"]
-    ]
+    keys = "diameter", "flux_x", "plain"
+    by_field = [["Field", "Diameter", "Flux", "Plain aperture"]]
     by_field += [
         [name, *(close(part[k]) for k in keys)] for name, part in groups.items()
     ]
@@ -161,7 +156,7 @@ def injection(options):
         within, given = covered(trials, key)
         miss = style.format(np.nanmedian(abs(trials[key].data)))
         errors.append(
-            [title, f"{given} of {len(trials)}", miss, f"{within / given:.0%}"]
+            [title, f"{given} of {len(trials)}", miss, f"{within} of {given}"]
         )
     rng = np.random.default_rng(options.seed)
     blanks = [

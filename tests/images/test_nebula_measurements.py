@@ -61,7 +61,7 @@ def test_size_shape_and_flux_are_right_among_stars(peak, hollow, central):
     assert found["diameter"].to_value(u.arcsec) == pytest.approx(LENGTH / 4, rel=0.07)
     assert found["axis_ratio"] == pytest.approx(0.636, abs=0.06)
     assert found["position_angle"].value == pytest.approx(30, abs=6)
-    assert found["position_angle_err"].value < 6 and found["axis_ratio_err"] < 0.06
+    assert found["position_angle_err"].value < 6 and 0 < found["axis_ratio_err"] < 0.08
     assert found["flux_r"] == pytest.approx(nebula.sum(), rel=0.07)
     assert 0.01 < found["flux_r_err"] / found["flux_r"] < 0.1
     inside = nebula[image.result(NebulaMask).region].mean() / 0.25**2

@@ -343,7 +343,7 @@ def _without_neighbours(
         profile, sharp = (
             (one[: end + 1] - profile[end]).clip(0) for one in (profile, sharp)
         )
-        near = box_about(tuple(top), end, plane.shape)
+        near = box_about(tuple(top), int(end), plane.shape)
         apart = np.hypot(
             *(axis - middle for axis, middle in zip(np.ogrid[near], top, strict=True))
         )

@@ -245,7 +245,7 @@ class _StarSample:
             smooth - sky, 10 * noise, box=2 * round(fwhm) + 1, border=self.radius
         )
         found = away_from(found, in_sample(centre, *axes), max(self.radius, spare))
-        missing = np.isnan(planes).any(axis=0)
+        missing = np.logical_or.reduce(np.isnan(planes))
         is_clipped = np.any(
             [is_saturated(filled(v), missing, found) for v in planes], axis=0
         )
@@ -313,9 +313,9 @@ def quotient(
     image, scales = matched.image, matched.scales.values()
     if not matched.star_count:
         image = image.with_note("no field stars to match the quotient's bands on")
-    planes = (image.filled().data - np.float32(skies)[:, None, None]) * np.reshape(
-        list(scales), (-1, 1, 1)
-    )
+    planes = (
+        image.filled().data - np.array(skies, np.float32)[:, None, None]
+    ) * np.reshape(list(scales), (-1, 1, 1))
     off = _continuum(planes[1:])
     excess = np.where(image.coverage, planes[0] - off, np.nan)
     divisor = off.clip(0) + softening * sky_and_noise(excess)[1]

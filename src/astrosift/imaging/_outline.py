@@ -269,7 +269,8 @@ def _contour(
             np.hypot(errors.ratio * shape.major / 3, abs(bright - middle))
         ),
         shape=shape._replace(angle=pointing[0].angle if has_angle else np.nan),
-        errors=errors._replace(angle=pointing[1].angle),
+        # On the tuning seed, the factor put 95% of axis ratios within two errors.
+        errors=Shape(errors.major, 1.3 * errors.ratio, pointing[1].angle),
         level=level,
         peak=peak,
         significance=peak / noise,

@@ -135,7 +135,7 @@ def clearest(bands: Sequence[Band]) -> tuple[Band, Outline] | None:
         band, outline = pair
         # Remains of stars make an outline uncertain, and unlike the other bands'.
         oddness = abs(np.log(outline.shape.major / band.zoom / size))
-        score = min(np.exp(0.5 - oddness), 1) / (0.1 + outline.errors.ratio)
+        score = min(np.exp(0.5 - oddness), 1) / (0.13 + outline.errors.ratio)
         score *= min(outline.significance, 50) * min(size * band.zoom / band.fwhm, 6)
         favour = 2 if band.name.lower() == "ha" else 1
         return not is_clipped(band, outline), favour * score, outline.significance
