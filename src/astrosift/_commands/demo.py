@@ -44,9 +44,9 @@ def demo(
     folder = Path(output).expanduser()
     runs: dict[str, tuple[Any, str, list[Source]]] = {}
     for model in registry().names("demo"):
-        rng = np.random.default_rng(0)
-        runs[model] = measure, model, registry().get("demo", model)(rng)
-        search = Model.load(model).recipe.search
+        simulated = registry().get("demo", model)(np.random.default_rng(0))
+        runs[model] = measure, model, simulated
+        search, rng = Model.load(model).recipe.search, np.random.default_rng(0)
         if search and (field := search.build("search").simulate(rng)):
             runs[f"{model}-search"] = find, model, [field]
     for name, suffix in itertools.product(runs, [".html", ".ecsv"]):
