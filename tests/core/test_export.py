@@ -152,3 +152,19 @@ def test_plugins_are_described(command):
         line.split(maxsplit=3) for line in text.splitlines() if "astrosift 0" in line
     ]
     assert len(entries) > 60 and [one for one in entries if len(one) < 4] == []
+
+
+@pytest.mark.parametrize("suffix", [".ecsv", ".csv"])
+def test_a_users_own_mass_is_not_exported_as_ours(suffix, tmp_path):
+    spectrum = SimulatedGiant("RGB", numax=120).spectrum(seed=1)
+    star = Source("a", data=spectrum, meta={"mass": 1.9})
+    astrosift.classify("red-giant", star, output=(results := tmp_path / f"a{suffix}"))
+    astrosift.export(results, tmp_path / "a.mrt")
+    names = Table.read(tmp_path / "a.mrt", format="ascii.mrt").colnames
+    assert "numax" in names and "mass" not in names
+
+
+def test_an_empty_column_moves_no_other(typed, tmp_path):
+    typed["label"] = ""
+    astrosift.export(typed, tmp_path / "a.mrt", columns=["label", "my id"])
+    assert Table.read(tmp_path / "a.mrt", format="ascii.mrt")["my_id"][2] == 3

@@ -66,6 +66,7 @@ def test_alpha_elements_count_as_metals():
     ("found", "why"),
     [
         (lambda: giant(0.75, numax_err=1), "stripped"),
+        (lambda: giant(0.86, numax_err=1.5), "stripped"),
         (lambda: giant(0.55, 9, probabilities=HEB, numax_err=0.4), "stripped"),
         (lambda: giant(1.2, feh=0.7), "metallicity"),
         (lambda: giant(5, 20), "heavier"),

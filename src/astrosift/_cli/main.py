@@ -93,6 +93,8 @@ def _analyse(command: str, **options: Any) -> int:
         print("No candidates.")
     elif "output" not in options:
         _print_answers(results)
+    elif notes := results.meta.get("notes"):
+        log.info("For every answer: %s.", notes)
     return _summarise(results, options)
 
 
@@ -180,7 +182,9 @@ def _print_answers(results: Table) -> None:
             :MOST_COLUMNS
         ]
     ranking = ["snr"] if results.meta.get("command") == "find" else []
-    shown = [name, *ranking, "status", *headline, "reason", "notes"]
+    shown = list(
+        dict.fromkeys([name, *ranking, "status", *headline, "reason", "notes"])
+    )
     _print_table(results[shown])
     if notes := results.meta.get("notes"):
         print(f"\nFor every answer: {notes}.")
@@ -213,7 +217,7 @@ def _summarise(results: Table, options: dict[str, Any]) -> int:
     counts = Counter(results["status"])
     if written := [options[key] for key in ("output", "report") if key in options]:
         tally = ", ".join(f"{count} {status}" for status, count in counts.most_common())
-        log.info("Wrote %s: %s.", " and ".join(written), tally)
+        log.info("Wrote %s: %s.", " and ".join(written), tally or "no rows")
         if counts["failed"]:
             first = results[results["status"] == "failed"][0]
             log.error("%s: %s", first["name"], first["reason"])

@@ -68,6 +68,8 @@ def export(
     for path in output, references:
         check_output(path, overwrite=overwrite)
     table = _read(results)
+    if not len(table):
+        raise AstrosiftError("The results have no rows.")
     if not all_rows:
         table = table[table["status"] == "ok"]
     if not len(table):
@@ -127,7 +129,13 @@ def _restore(table: Table) -> None:
             table.meta["model"] = name
         if has_its_classes:
             analysis = Analysis(model, measuring=True)
-            describe(table, layout_of(analysis))
+            # A user's own mass or age may stand where `measure` would put ours.
+            layout, ours = layout_of(analysis), {"name", *answer_columns(table)}
+            own = {name for name in table.colnames if name in layout} - ours
+            if model.recipe.search and "field" in table.colnames:
+                found = model.recipe.search.build("search").descriptions
+                layout |= {name: ("", text) for name, text in found.items()}
+            describe(table, {k: v for k, v in layout.items() if k not in own})
             surveys = set(analysis.pipeline.survey_columns.values()) & set(
                 table.colnames
             )

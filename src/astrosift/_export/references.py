@@ -1,5 +1,6 @@
 """What plugins say a paper should show and cite."""
 
+import json
 import re
 import tomllib
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from typing import Any
 from astropy.table import Table
 
 from .._base.version import __version__
+from .._model.own_columns import OWN_COLUMNS
 from .._registry.registry import registry
 
 OWN = (
@@ -34,8 +36,13 @@ def headline_columns(results: Table) -> dict[str, str]:
         takewhile(lambda name: name.startswith("p_"), islice(after_label, 1, None))
     )
     symbols |= dict.fromkeys(chances[-1:], "")
-    # A user's own column may have any name, but seldom has a description.
-    ours = [name for name in results.colnames if results[name].info.description]
+    # A user's own column may have any name. In a CSV file it has no description.
+    own = json.loads(results.meta.get(OWN_COLUMNS, "[]"))
+    ours = [
+        name
+        for name in results.colnames
+        if results[name].info.description and name not in own
+    ]
     for declared in _declarations():
         headings = declared.get("columns", {})
         symbols |= {name: headings[name] for name in headings if name in ours}

@@ -140,7 +140,7 @@ def write_mrt(table: Table, names: list[str], path: Path) -> None:
             columns |= _rounded(table, name)
         elif table[name].dtype.kind in "iu":
             columns[name] = MaskedColumn(np.ma.asarray(table[name]))
-        else:
+        elif has_content(table[name]):  # astropy misplaces all that follows empty text
             texts = np.array([_in_ascii(one) for one in _texts(table[name])])
             columns[name] = MaskedColumn(texts, mask=texts == "")
     for name, column in columns.items():

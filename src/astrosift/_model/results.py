@@ -240,6 +240,8 @@ def describe(table: Table, layout: Layout) -> None:
             kind, column.description = layout[found[0]]
             for matched in found[1]:
                 column.description = column.description.replace("{}", matched, 1)
+            if found[0].endswith("*") and name.endswith("_err"):
+                column.description = f"Standard error of {name.removesuffix('_err')}"
             if isinstance(kind, str) and column.dtype.kind == "f":
                 column.unit, column.format = kind or None, _format(name)
 

@@ -17,7 +17,6 @@ MIST_REIMERS = 0.1  # the factor with which the isochrones lose mass (Choi et al
 AGB_LOGG = 2.3  # the isochrones' median where helium burning in the core ends
 FIT_SCATTER = 0.03  # of the isochrones' ages about the polynomials
 SALPETER = 2.35
-TWO_ERRORS = 0.023  # the share of a normal distribution that lies beyond them
 DRAWS = 1024
 
 
@@ -60,7 +59,7 @@ def date_giant(
             [_in_phase(phase, drawn, metals, logg, loss) for phase in phases]
         )
         age *= np.exp(FIT_SCATTER * np.resize(for_fit, age.size))
-        if np.mean(age < UNIVERSE) < TWO_ERRORS:
+        if np.median(age) > UNIVERSE:
             too_light += shares[state]
         elif np.median(age) < YOUNGEST:
             too_heavy += shares[state]
@@ -70,7 +69,10 @@ def date_giant(
             weights.append(shares[state] * weight / weight.sum())
 
     if too_light + too_heavy >= sum(shares.values()) / 2:
-        light = "too light for the age of the Universe, and has probably been stripped"
+        light = (
+            "too light for the age of the Universe; unless its mass's error "
+            "explains that, it has probably been stripped"
+        )
         heavy = f"heavier than the isochrones, which start at {YOUNGEST} Gyr"
         why = light if too_light > too_heavy else heavy
         return Age(None, (f"no age: the star is {why}",))
