@@ -159,8 +159,8 @@ class KnownNebulae(CrossMatch):
             ours, theirs = sources.size[row], objects.size[other]
             if theirs == 0 and (ours > UNRESOLVED or apart > self.tolerance):
                 continue
-            # Something far smaller can only be the bright middle of a faint halo.
-            if ours > UNLIKE * theirs and apart > ours / 6 + self.tolerance:
+            # Something far smaller, or of no known size, can only be the middle of it.
+            if not ours <= UNLIKE * theirs and apart > ours / 6 + self.tolerance:
                 continue
             is_part = theirs > UNLIKE * ours and apart > ours / 2 + self.tolerance
             matches.append((row, other, apart, "inside" if is_part else "known"))

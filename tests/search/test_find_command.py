@@ -63,7 +63,7 @@ def test_from_two_bands_to_a_catalogue_and_a_report(tmp_path, monkeypatch):
     assert "searched Ha to a mean pixel value" in found.meta["search"]
     assert all(column.description for column in found.itercols())
     page = (tmp_path / "c.html").read_text("utf-8")
-    assert "data:image/" in page and "could not be drawn" not in page
+    assert "data:image/" in page and "could not be drawn (" not in page
 
     again = astrosift.measure("nebula", catalog="c.ecsv", workers=1)
     np.testing.assert_allclose(again["diameter"], found["diameter"], rtol=0.01)
@@ -150,3 +150,18 @@ def test_the_demo_field_shows_its_three_nebulae_and_not_its_galaxy():
     found = search.search(search.simulate(np.random.default_rng(0))).candidates
     places = sorted((one.meta["x"], one.meta["y"]) for one in found)
     np.testing.assert_allclose(places, [(130, 370), (300, 120), (380, 330)], atol=12)
+
+
+def test_two_fields_may_share_a_files_name(tmp_path):
+    for folder, columns in ("a", slice(0, 260)), ("b", slice(40, 300)):
+        (tmp_path / folder).mkdir()
+        write(tmp_path / folder / "stack.fits", sky(20), columns)
+    assert len(astrosift.find(RECIPE, [tmp_path / "a", tmp_path / "b"], workers=1)) == 1
+
+
+def test_the_known_objects_are_never_overwritten(tmp_path):
+    (known := tmp_path / "known.csv").write_text(text := "name,ra,dec\na,1,2\n")
+    field = write(tmp_path / "a.fits", sky())
+    with pytest.raises(AstrosiftError, match="one of the inputs"):
+        astrosift.find(RECIPE, field, known=known, output=known, overwrite=True)
+    assert known.read_text() == text

@@ -49,6 +49,7 @@ def sources(*rows):
         (20, 300, 20, "known"),  # the halo of a small one
         (120, 300, 20, "new"),
         (120, 300, 100, "known"),
+        (120, 300, np.nan, "new"),  # such as a radio source behind it
     ],
 )
 def test_a_match_allows_for_both_sizes(north, ours, theirs, verdict):

@@ -68,7 +68,7 @@ def analyse(
     analysis: Analysis, sources: Sources, runner: Runner, files: OutputFiles, known: Any
 ) -> Table:
     """Return the results, and write them and their report if asked."""
-    add_match = matcher(analysis.recipe, known, offline=runner.offline)
+    add_match = matcher(analysis.recipe, known, files, offline=runner.offline)
     classes = analysis.recipe.classes if analysis.model else []
     gallery = Gallery(classes) if files.report else None
     into = Results(layout_of(analysis), files.long_tables, files.keeps_metadata)

@@ -89,7 +89,7 @@ def find(
         raise AstrosiftError(f"'{recipe.name}' has no search; use classify or measure.")
     search, add_match = (
         recipe.search.build("search"),
-        matcher(recipe, known, offline=offline),
+        matcher(recipe, known, files, offline=offline),
     )
     folder = files.table and files.table.with_name(f"{files.table.stem}-cutouts")
     fields = collect_sources(inputs, surveys=[search], output_folder=folder)
@@ -108,7 +108,11 @@ def find(
         searched = [
             json.loads(one) for _, one in runner.run(job, fields, journal, max_chunk=1)
         ]
-        candidates = _distinct(one for field in searched for one in field["candidates"])
+        candidates = _distinct(
+            one | {"origin": place}
+            for place, field in enumerate(searched)
+            for one in field["candidates"]
+        )
         stopped = [field for field in searched if "reason" in field]
         sources = [_source(one, folder, journal, overwrite) for one in candidates]
         sources += [UnreadableRow(one["name"], reason=one["reason"]) for one in stopped]
@@ -183,7 +187,7 @@ def _distinct(found: Iterable[Record]) -> list[Record]:
     places = np.reshape([one["place"] or (np.nan,) * 2 for one in ranked], (-1, 2))
     ra, dec = np.radians(places.T)
     sizes = np.array([one["size"] or 0 for one in ranked])
-    fields = np.array([one["values"]["field"] for one in ranked])
+    fields = np.array([one["origin"] for one in ranked])  # two may share a name
     is_kept, names = np.ones(len(ranked), bool), set()
     for row, one in enumerate(ranked):
         if not is_kept[row]:

@@ -1,6 +1,8 @@
 """Matching finished results against what is already known."""
 
 from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from astropy.table import Table
@@ -9,9 +11,12 @@ from .._base.config import conf
 from .._base.exceptions import AstrosiftError
 from .._input.catalog import Catalog
 from .._recipe.recipe import Recipe
+from .._running.outputs import OutputFiles
 
 
-def matcher(recipe: Recipe, known: Any, *, offline: bool) -> Callable[[Table], None]:
+def matcher(
+    recipe: Recipe, known: Any, files: OutputFiles, *, offline: bool
+) -> Callable[[Table], None]:
     """Return a function that adds the match's columns; refuse a bad catalogue now."""
     if recipe.crossmatch is None:
         if known is not None:
@@ -20,6 +25,12 @@ def matcher(recipe: Recipe, known: Any, *, offline: bool) -> Callable[[Table], N
             )
         return lambda results: None
     crossmatch, offline = recipe.crossmatch.build("crossmatch"), offline or conf.offline
+    if (
+        isinstance(known, str | PathLike)
+        and files.table
+        and files.table.resolve() == Path(known).expanduser().resolve()
+    ):
+        raise AstrosiftError(f"{files.table} is one of the inputs; write elsewhere.")
     if known is not None:
         with conf.set_temp("offline", offline):
             known = known if isinstance(known, Catalog) else Catalog(known)
