@@ -190,7 +190,7 @@ def _contour(
     def radii(share: float) -> np.ndarray:
         """Return the rays' lengths, without the bumps that stars make."""
         lengths = STEP * _crossings(values - share * peak, starts)
-        bumps = min(30 * noise / (share * peak), 2) if level == LEVEL else 3
+        bumps = min(30 * noise / (share * peak), 2) if level == LEVEL else 1
         wide = min(RAYS / beams * bumps, RAYS / 6)
         return ndimage.median_filter(lengths, 2 * round(wide / 2) + 1, mode="wrap")
 
@@ -210,7 +210,7 @@ def _contour(
             axis=0,
         )
         least, most = STEP * _crossings(
-            mean - share * peak - noise * np.array([[1], [-1]]), np.zeros(2)
+            mean - share * peak - noise * np.array([[2], [-2]]), np.zeros(2)
         )
         # Within the noise, it runs on as a blurred edge does; or if softer, as a Gaussian.
         fade, seeing = (
