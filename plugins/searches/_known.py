@@ -53,7 +53,7 @@ class KnownNebulae(CrossMatch):
     """The nearest catalogued object that could be each source, allowing for its size.
 
     The user's own list is preferred to HASH, and HASH to SIMBAD. See
-    :doc:`/finding` for the rule, and for the columns.
+    :ref:`nebula-known` for the rule, and for the columns.
 
     Parameters
     ----------
