@@ -132,8 +132,8 @@ class CatalogSurvey(Survey):
                 f"needs {self.radius_arcsec:g}″"
             )
             return NoDataError(reason, cause="no_position")
-        if source.degrees:
-            return source.degrees
+        if degrees := source.degrees:
+            return degrees
         from ..images import resolve_name
 
         try:

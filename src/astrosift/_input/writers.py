@@ -65,6 +65,9 @@ def _write_rows(
 def _texts(column: Any, spell: Callable[[str], str]) -> list[str]:
     """Return a column's cells as text, with every digit that tells numbers apart."""
     values, empty = np.asarray(column), spell("")
+    is_empty = column.ndim == 1 and getattr(column, "mask", False)
+    if np.all(is_empty):
+        return [empty] * len(column)
     if column.ndim > 1 or column.dtype == object:
         texts = [spell(one) for one in _as_json(column)]
     elif values.dtype == float or values.dtype.kind in "iub":
@@ -73,7 +76,6 @@ def _texts(column: Any, spell: Callable[[str], str]) -> list[str]:
         cells = values.astype(str).tolist()
         spelled = {x: x if values.dtype.kind == "f" else spell(x) for x in {*cells}}
         texts = list(map(spelled.__getitem__, cells))
-    is_empty = column.ndim == 1 and getattr(column, "mask", False)
     for row in np.flatnonzero(is_empty).tolist():
         texts[row] = empty
     return texts

@@ -106,7 +106,7 @@ class Head:
     def misfit(self, example: Mapping[str, np.ndarray]) -> Stop | None:
         """Return why an example does not have the expected shapes, or `None`."""
         for key, array in example.items():
-            if np.shape(array) != self.shapes.get(key):
+            if np.asarray(array).shape != self.shapes.get(key):
                 reason = (
                     f"'{key}' has shape {np.shape(array)} where the classifier takes "
                     f"{self.shapes.get(key, 'no such array')}"

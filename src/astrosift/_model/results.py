@@ -135,10 +135,8 @@ class Results:
             )
         self._layout = {k: v for k, v in (layout | _WHERE).items() if k not in offered}
         self._says_once, self._count = says_once, 0
-        self._cells = {
-            name: self._blank(name) for name in self._layout if "*" not in name
-        }
-        self._met = set(self._cells)
+        self._cells: dict[str, Any] = {}  # only of the columns that a row has had
+        self._met: set[str] = set()
         self._texts: dict[Any, Any] = {}  # most text repeats, so each is kept once
         self._used: set[str] = set()
 
@@ -165,6 +163,9 @@ class Results:
 
     def table(self) -> Table:
         """Return the table. Its metadata name the stages that had a part in any row."""
+        for name in self._layout:
+            if "*" not in name and name not in self._cells:
+                self._cells[name] = self._blank(name)
         meta: dict[str, str] = {}
         for stages, name in sorted(one.split(" ", 1) for one in self._used):
             meta[stages] = f"{meta.get(stages, '')} {name}".lstrip()

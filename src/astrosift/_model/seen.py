@@ -14,8 +14,8 @@ import numpy as np
 from .._data.source import Source
 from .._input.names import object_key
 
-SAME_PLACE = np.radians(2 / 3600)
-SAME_NAME_WITHIN = np.radians(1 / 60)  # catalogues round, and stars move
+SAME_PLACE = math.radians(2 / 3600)
+SAME_NAME_WITHIN = math.radians(1 / 60)  # catalogues round, and stars move
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,18 +49,22 @@ class Seen:
         )
 
     def __contains__(self, source: Source) -> bool:
-        is_named = object_key(source.name) in self.names
         if (degrees := source.degrees) and len(self.directions):
-            reach = SAME_NAME_WITHIN if is_named else SAME_PLACE
-            (x, y, z), known = _unit_vector(*degrees), self._from_south
-            first, last = bisect(known, [z - reach]), bisect(known, [z + reach])
-            is_near = any(
-                math.dist(one, (z, y, x)) < reach for one in known[first:last]
-            )
+            place = _unit_vector(*degrees)[::-1]
+            if self._is_near(place, SAME_PLACE):
+                return True
             # Catalogues reuse serial numbers, and one image may hold many objects.
-            if is_near or len(self.directions) >= len(self.names):
-                return is_near
-        return is_named or any(map(self._has_file, source.files))
+            if len(self.directions) >= len(self.names):
+                return self._is_near(place, SAME_NAME_WITHIN) and self._has_name(source)
+        return self._has_name(source) or any(map(self._has_file, source.files))
+
+    def _has_name(self, source: Source) -> bool:
+        return object_key(source.name) in self.names
+
+    def _is_near(self, place: tuple[float, ...], reach: float) -> bool:
+        z, known = place[0], self._from_south
+        first, last = bisect(known, [z - reach]), bisect(known, [z + reach])
+        return any(math.dist(one, place) < reach for one in known[first:last])
 
     @functools.cached_property
     def _from_south(self) -> list[list[float]]:

@@ -64,6 +64,8 @@ class Outcome:
             return self.stops.get(head) or self.arrays[head]
         inputs = [view for view in spec.inputs if learned is None or view in learned]
         stops = {view: self.stops[view] for view in inputs if view in self.stops}
+        if len(stops) == len(inputs) == 1:
+            return stops[inputs[0]]
         if spec.requires is None:
             lacking = [stop for stop in stops.values() if stop.status == "out_of_range"]
         else:

@@ -145,7 +145,8 @@ class SourceRun:
         """Every view of the source, with its measurements."""
         if self._trails is None:
             self._trails = trails = self._measured(self._follow(self.pipeline.views))
-            lacking = [view for view in trails if _needs_position(trails[view])]
+            unplaced = () if self._has_position else trails
+            lacking = [view for view in unplaced if _needs_position(trails[view])]
             if lacking and self._take_position(trails):
                 trails |= self._measured(self._follow(lacking))
         return self._trails

@@ -158,9 +158,7 @@ def stack_arrays(
     for key in {key for example in examples for key in example}:
         rows = [row for row, example in enumerate(examples) if key in example]
         items = [examples[row][key] for row in rows]
-        # A float is by far the commonest item, and asking NumPy for its shape is slow.
-        found = {() if isinstance(item, float) else np.shape(item) for item in items}
-        if odd := found - {shapes[key]}:
+        if odd := {np.asarray(item).shape for item in items} - {shapes[key]}:
             raise ValueError(
                 f"'{key}' has shape {odd.pop()} for one source and "
                 f"{shapes[key]} for another; end the view with a step that fixes it."
