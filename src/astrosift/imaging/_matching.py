@@ -213,7 +213,7 @@ def _blurred(plane: np.ndarray, kernel: np.ndarray) -> np.ndarray:
     for low in range(0, len(plane), STRIP):
         strip = filled(plane[rows[low : low + STRIP + 2 * radius]])
         strip = np.pad(strip, [(0, 0), (radius, radius)], mode="symmetric")
-        result[low : low + STRIP] = signal.oaconvolve(
+        result[low : low + STRIP] = signal.fftconvolve(
             strip.astype(float), kernel, "valid"
         )
     result[np.isnan(plane)] = np.nan
