@@ -57,6 +57,7 @@ def absences(stops: Mapping[str, Stop]) -> list[Absence]:
 
 def write_contact_sheet(name: str, trails: Mapping[str, Trail], path: Path) -> None:
     """Write a PNG with a panel for each view that was made."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
     made, remarks, stops = {}, [], {}
@@ -89,4 +90,5 @@ def write_contact_sheet(name: str, trails: Mapping[str, Trail], path: Path) -> N
         ax = figure.add_subplot(down, across, position)
         trail.resources[-1].draw(ax)
         ax.set_title(f"{view} ({trail.survey})" if trail.survey else view, fontsize=10)
-    figure.savefig(path, format="png")
+    # savefig would resample each image twice; and noise hardly compresses.
+    FigureCanvasAgg(figure).print_png(path, pil_kwargs={"compress_level": 1})
