@@ -14,17 +14,6 @@ _RADIUS = "rstar", "st_rad", "stellar_radius", "radius_flame", "radius_gspphot"
 
 
 @hookimpl
-def astrosift_steps() -> dict[str, str]:
-    """Offer the steps from a light curve to measured oscillations."""
-    return {
-        "clean-light-curve": f"{__name__}:CleanLightCurve",
-        "power-spectrum": f"{__name__}:PowerSpectrum",
-        "remove-background": f"{__name__}:RemoveBackground",
-        "measure-oscillations": f"{__name__}:MeasureOscillations",
-    }
-
-
-@hookimpl
 def astrosift_columns() -> dict[str, Column]:
     """Declare the values that a user may give."""
     return {
@@ -61,9 +50,3 @@ def _stellar(
         has_error=True,
         spellings=spellings,
     )
-
-
-@hookimpl
-def astrosift_plots() -> dict[str, str]:
-    """Offer the figure by which to check one star."""
-    return {"seismic-summary": f"{__name__}:plot_summary"}

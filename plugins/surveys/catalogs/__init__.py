@@ -11,19 +11,6 @@ __getattr__, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 
 @hookimpl
-def astrosift_surveys() -> dict[str, str]:
-    """Offer the catalogues, and the user's own columns."""
-    return {
-        "2mass-catalog": f"{__name__}:TwoMass",
-        "allwise": f"{__name__}:AllWISE",
-        "columns": f"{__name__}:OwnColumns",
-        "gaia": f"{__name__}:Gaia",
-        "msx": f"{__name__}:MSX",
-        "size-and-latitude": f"{__name__}:SizeAndLatitude",
-    }
-
-
-@hookimpl
 def astrosift_columns() -> dict[str, Column]:
     """Declare the catalogues' columns, under the archives' names and VizieR's."""
     error = Column("error of the position", unit="arcsec", missing=Column.NINES)

@@ -11,39 +11,6 @@ __getattr__, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 
 @hookimpl
-def astrosift_surveys() -> dict[str, str]:
-    """Offer the image surveys."""
-    return {
-        "dss2": f"{__name__}:DSS2",
-        "hash-pictures": f"{__name__}:HashPictures",
-        "image-file": f"{__name__}:ImageFile",
-        "iphas": f"{__name__}:IPHAS",
-        "panstarrs": f"{__name__}:PanSTARRS",
-        "shs": f"{__name__}:SHS",
-        "vphas": f"{__name__}:VPHAS",
-        "wise": f"{__name__}:WISE",
-    }
-
-
-@hookimpl
-def astrosift_catalogs() -> dict[str, str]:
-    """Offer the open copy of the HASH catalogue."""
-    return {
-        "hash": f"{__name__}:hash_catalog",
-        "hash-resolved": f"{__name__}:resolved_hash_catalog",
-    }
-
-
-@hookimpl
-def astrosift_checks() -> dict[str, str]:
-    """Offer the known answers of the name resolver and of HASH."""
-    return {
-        "hash": f"{__name__}._hash:known_answers",
-        "sesame": f"{__name__}._cds:known_answers",
-    }
-
-
-@hookimpl
 def astrosift_headers() -> dict[str, str]:
     """Offer what the headers of particular surveys imply."""
     return {
