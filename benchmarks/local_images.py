@@ -78,8 +78,11 @@ def tables():
         frames = list(frame_rows(Path(name)))
         write_sources(Path(name), 6)
         versions = {"This": sys.executable, "The other": beside}
-        times = [[k, *run(v, PREPARE, name)] for k, v in versions.items() if v]
+        for version, python in versions.items():
+            if python:
+                print(
+                    f"{version}: prepare takes {run(python, PREPARE, name)[0]} s a source"
+                )
     return {
         "camera-frame": [["File", "Seconds", "Peak memory (GB)"], *frames],
-        "prepare-local": [["Version", "Seconds for a source"], *times],
     }
