@@ -1,6 +1,6 @@
 """Finding patches of light of any size in a field without stars.
 
-docs/finding.rst gives the method. The thresholds were set with
+docs/models/nebula.rst gives the method. The thresholds were set with
 ``python -m benchmarks nebula_search``, on other seeds than it reports.
 """
 

@@ -1,6 +1,6 @@
 """Taking the stars out of a whole field, wings and all, before it is searched.
 
-docs/finding.rst gives the method. The thresholds were set with
+docs/models/nebula.rst gives the method. The thresholds were set with
 ``python -m benchmarks nebula_search``, on other seeds than it reports.
 """
 
