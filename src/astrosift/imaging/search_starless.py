@@ -10,11 +10,12 @@ import numpy as np
 from astropy.stats import mad_std
 from scipy import ndimage
 
-STAR_SNR = 3.5  # fainter stars are left in, and count as noise
+STAR_SNR = 2.8  # fainter stars are left in, and count as noise
 WIDEST_STAR = 1.15  # its half-light ring, over the FWHM
 NEAR_WHITE = 0.7  # of the range from the sky to the brightest pixel
 # Powers of the radius. Scattered light falls as the square (King 1971, PASP 83, 199).
 WING_SLOPE, HALO_SLOPE = 3, 2
+CORE_SLOPE = 6  # for a faint star, whose wings are lost in the noise
 TRUSTED = 5  # σ of subtracted starlight, at which a pixel has half of its weight
 FAINT = 10  # σ, below which a peak's own width is too uncertain to use
 USUAL_STAR = 0.7  # its half-light ring over the FWHM, once smoothed
@@ -211,6 +212,7 @@ def _star_profiles(
     radius[is_faint] = USUAL_STAR * fwhm
     height[is_faint] = 2 * inside[is_faint, RADII.searchsorted(USUAL_STAR * fwhm) - 1]
     slope = np.where((cores > 0) | (not linear), HALO_SLOPE, WING_SLOPE)[:, None]
+    slope[is_faint] = CORE_SLOPE
     reach = RADII.clip(0.1) / radius.clip(0.1)[:, None]
     most = abs(np.diff(height[:, None] / 2 * reach**-slope))
     drops = -np.diff(levels)
