@@ -10,6 +10,8 @@ from pathlib import Path
 
 import numpy as np
 from astropy.io import fits
+from astropy.nddata import block_reduce
+from astropy.stats import mad_std
 from astropy.table import Table
 from photutils.background import Background2D
 from photutils.segmentation import SourceCatalog, detect_sources
@@ -95,9 +97,27 @@ def recovered(found, places):
     return is_inside.any(axis=1), np.sum(~is_inside.any(axis=0))
 
 
+def plain_search(image):
+    """Return what a grey opening at two scales and `detect_sources` find.
+
+    These are the best of the settings that were tried on the tuning seeds.
+    """
+    light = block_reduce(np.nan_to_num(image["Ha"], nan=SATURATION), 4, np.mean)
+    light -= Background2D(light, 64).background
+    light[ndimage.binary_dilation(light > 40, iterations=2)] = 0  # bright stars
+    snr = 0
+    for blur, width in (0.5, 4), (1.5, 9):
+        opened = ndimage.grey_opening(ndimage.gaussian_filter(light, blur), width)
+        opened -= ndimage.uniform_filter(opened, 8 * width)
+        snr = np.maximum(snr, opened / mad_std(opened))
+    found = SourceCatalog(snr, detect_sources(snr, 4, 9))
+    return Table(4 * found.centroid + 1.5, names=["x", "y"])
+
+
 def completeness(seed):
     rows = [
         [
+            "Search",
             "Mean",
             *(f"{size}″" for size in SIZES),
             "All",
@@ -107,14 +127,15 @@ def completeness(seed):
     ]
     for brightness in BRIGHTNESSES:
         frames = [planted(brightness, seed + frame) for frame in range(FRAMES)]
-        hits, others = zip(
-            *(recovered(find_nebulae(a), b) for a, b in frames), strict=True
-        )
-        hits, places = np.concatenate(hits), np.concatenate([b for _, b in frames])
+        places = np.concatenate([b for _, b in frames])
         groups = [places[:, 2] == size for size in SIZES]
         groups += [slice(None), places[:, 3] != KNOTTY]
-        shares = (f"{hits[group].mean():.0%}" for group in groups)
-        rows.append([f"{brightness}σ", *shares, f"{np.mean(others):.1f}"])
+        for name, search in ("astrosift", find_nebulae), ("Plain", plain_search):
+            hits, others = zip(
+                *(recovered(search(a), b) for a, b in frames), strict=True
+            )
+            shares = (f"{np.concatenate(hits)[group].mean():.0%}" for group in groups)
+            rows.append([name, f"{brightness}σ", *shares, f"{np.mean(others):.1f}"])
     return rows
 
 
@@ -192,7 +213,8 @@ def cost(seed):
             light, detect_sources(light, 3 * sky.background_rms, 5)
         ).to_table()
 
-    false = len(find_nebulae(as_image(pixels[:EMPTY_ROWS])))  # also the start-up
+    plain()  # its start-up is not timed
+    false = len(find_nebulae(as_image(pixels[:EMPTY_ROWS])))  # nor is this one's
     rows = [
         ["Work", "Result"],
         ["Candidates in the IPHAS rows without a nebula", false],
