@@ -8,6 +8,8 @@ from scipy.special import expit, logit
 
 from astrosift import OutOfRangeError, Vote
 
+__all__ = ["Evidence", "Majority", "Mean"]
+
 Answers = Mapping[str, np.ndarray]
 
 _SUREST = 1e-12

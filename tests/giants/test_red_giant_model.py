@@ -31,9 +31,9 @@ PINNED = {
 
 def test_the_model_is_small_and_comes_from_the_recipe():
     assert registry().get("model", "red-giant").stat().st_size < 5e6
-    assert (
-        Model.load("red-giant").recipe == astrosift.Recipe.read("red-giant").resolved()
-    )
+    shipped, recipe = Model.load("red-giant").recipe, astrosift.Recipe.read("red-giant")
+    assert shipped.card.startswith(recipe.card.strip())  # and then has its figures
+    assert shipped == recipe.with_settings({"card": shipped.card}).resolved()
 
 
 @pytest.mark.parametrize("days", [1470, 365])
@@ -93,9 +93,7 @@ def test_a_temperature_settles_sectors_that_alone_keep_only_numax():
         "give a longer series, or teff" in one for one in alone["reason"][undecided]
     )
     assert np.mean(informed["label"][undecided] == "HeB") > 0.6
-    assert all(
-        "your teff (4880 ± 100 K)" in one for one in informed["notes"][undecided]
-    )
+    assert "your teff (4880 ± 100 K)" in informed.meta["notes"]  # as all rows share it
 
 
 @pytest.mark.parametrize("seed", [2, 8])

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from astropy.coordinates import SkyCoord
 from astropy.io import fits
+from catalogs.test_catalog_surveys import ADDRESS, vizier
 from PIL import Image
 from scipy.special import logit
 
@@ -46,7 +47,9 @@ def test_is_small_and_made_by_its_recipe():
     assert (
         len((files("astrosift.plugins.recipes") / "nebula.model").read_bytes()) < 10e6
     )
-    assert Model.load("nebula").recipe == Recipe.read("nebula").resolved()
+    shipped, recipe = Model.load("nebula").recipe, Recipe.read("nebula")
+    assert shipped.card.startswith(recipe.card.strip())  # and then has its figures
+    assert shipped == recipe.with_settings({"card": shipped.card}).resolved()
 
 
 def test_demo_sources_get_their_labels():
@@ -130,10 +133,11 @@ def test_position_is_fetched_from_dss2(ring, archive):
     )
     fits.PrimaryHDU(np.uint8(255 * ring.data), wcs.to_header()).writeto(content)
     archive.route("alasky.cds.unistra.fr", content.getvalue())
-    archive.route("vizier.cds.unistra.fr", "<VOTABLE><RESOURCE/></VOTABLE>")
+    archive.route(ADDRESS, vizier)
     (row,) = classify([COORD], offline=False)
     assert (row["label"], row["survey_dss2"]) == ("PN", "DSS2")
-    assert archive.requests[-1].query["hips"] == "CDS/P/DSS2/color"
+    asked = [one.query["hips"] for one in archive.requests if "hips" in one.query]
+    assert asked == ["CDS/P/DSS2/color"]
 
 
 @pytest.mark.parametrize("level", [0, 128, 255])

@@ -118,7 +118,10 @@ def test_black_padding_is_missing_not_sky(picture):
         (lambda p: p.cutout(40), "needs 2 arcmin or more"),
         (lambda p: p.resize(60), "needs 5 arcsec or less"),
         (lambda p: p.with_data(1 - p.data), "negative"),
-        (lambda p: p.cutout(61).resize(225).with_meta(**p.meta), "too large"),
+        (
+            lambda p: p.cutout(61).resize(225).replace(pixel_scale=p.pixel_scale),
+            "too large",
+        ),
         (lambda p: p.with_data([p["red"], p["green"].T, p["blue"]]), "colours"),
         (in_pink, "colours"),
         (

@@ -109,7 +109,7 @@ def test_an_unlikely_class_does_not_cost_the_mass():
 
 
 def test_a_radius_gives_the_mass_only_without_dnu():
-    given = {"teff": 5772 * 0.81, "radius": 10, "radius_err": 0.3, "teff_err": 0}
+    given = {"teff": 5772 * 0.81, "radius": 10, "radius_err": 0.3, "teff_err": 0.001}
     found = ScalingRelations()(findings(given=given, numax=30.76)).measured
     assert found["mass_relation"] == "numax+radius"
     assert u.allclose([found["mass"], found["mass_err"]], [0.9, 0.054] * u.solMass)
@@ -128,13 +128,15 @@ def test_other_radii_give_no_mass(given):
     assert "mass" not in found.measured
 
 
-@pytest.mark.parametrize("given", [{}, {"header_teff": 4800}, {"teff": -9999}])
+@pytest.mark.parametrize(
+    "given", [{}, {"header_teff": 4800}, {"teff": -9999}, {"teff": 3.68}]
+)
 def test_only_the_users_temperature_counts(given):
     with pytest.raises(NoDataError, match="needs a temperature"):
         ScalingRelations()(findings(HEB, given, numax=35, dnu=4.1))
 
 
-@pytest.mark.parametrize("teff", [3.68, 9000])
+@pytest.mark.parametrize("teff", [2000, 9000])
 def test_a_temperature_that_no_giant_has_is_refused(teff):
     with pytest.raises(OutOfRangeError, match="outside"):
         ScalingRelations()(findings(HEB, {"teff": teff}, numax=35, dnu=4.1))
