@@ -103,6 +103,16 @@ def test_a_stretched_picture_gives_the_same_candidate():
     np.testing.assert_allclose(places(found), [[300, 250]], atol=4)
 
 
+@pytest.mark.parametrize("diameter", [30, 60])
+def test_a_round_nebula_short_of_white_is_no_saturated_star(diameter):
+    nebula = 350 * disc(SHAPE, 280, 250, diameter)
+    halo = 5 * disc(SHAPE, 280, 250, 2 * diameter)
+    light = star_field(4) - 95 + bright_star(90, 90, 1e6) + nebula + halo
+    grey = np.rint(255 * (np.arcsinh(light / 10) / 5).clip(0, 1)) / 255
+    found = find_nebulae(ImageResource({"grey": grey}))
+    np.testing.assert_allclose(places(found), [[280, 250]], atol=4)
+
+
 def test_a_picture_without_stars_or_noise_is_searched():
     found = find_nebulae(ImageResource({"grey": disc(SHAPE, 100, 250, 40) / 2}))
     np.testing.assert_allclose(places(found), [[100, 250]], atol=2)

@@ -13,6 +13,7 @@ from scipy import ndimage
 STAR_SNR = 2.8  # fainter stars are left in, and count as noise
 WIDEST_STAR = 1.15  # its half-light ring, over the FWHM
 NEAR_WHITE = 0.7  # of the range from the sky to the brightest pixel
+FULL_WHITE = 0.9  # of that range; M27 reaches 0.85 in one grey picture
 # Powers of the radius. Scattered light falls as the square (King 1971, PASP 83, 199).
 WING_SLOPE, HALO_SLOPE = 3, 2
 CORE_SLOPE = 6  # for a faint star, whose wings are lost in the noise
@@ -203,6 +204,8 @@ def _star_profiles(
     is_star = radius <= WIDEST_STAR * fwhm * (1 + (levels[:, 0] / ceiling).clip(0))
     # A saturated star can be of any size, but is round and has wings.
     is_clipped = (inside[stars, (half - 4).clip(0)] < height / 20) | (ceiling < np.inf)
+    # A picture clips at one level, whereas a flat field makes a linear ceiling uneven.
+    is_clipped &= linear | (levels[:, 0] > FULL_WHITE * ceiling)
     is_round = rings[stars, half + 1, 11] - rings[stars, half + 1, 3] < 0.3 * height
     has_wings = levels[stars, half + 2] - levels[stars, half + 5] > height / 100
     is_star |= is_clipped & is_round & has_wings & (radius < 6 * cores)
