@@ -11,7 +11,7 @@ from astropy.table import MaskedColumn, Table
 import astrosift
 from astrosift import AstrosiftError, Source
 from astrosift._input.tables import write_table
-from astrosift.datasets import SimulatedGiant
+from astrosift.datasets import SimulatedGiant, make_nebula_image
 
 STORED = Path(__file__).parent / "stored"
 AWKWARD = [r"\input{x} & 50% $_#~^", "[α Tau] é 星", "*two\nlines--"]
@@ -168,3 +168,11 @@ def test_an_empty_column_moves_no_other(typed, tmp_path):
     typed["label"] = ""
     astrosift.export(typed, tmp_path / "a.mrt", columns=["label", "my id"])
     assert Table.read(tmp_path / "a.mrt", format="ascii.mrt")["my_id"][2] == 3
+
+
+def test_a_nebulas_table_has_every_flux_and_its_unit(backbone, tmp_path):
+    image = make_nebula_image(bands=["Ha", "r"], seed=1)
+    astrosift.export(astrosift.measure("nebula", image, workers=1), tmp_path / "a.mrt")
+    table = Table.read(tmp_path / "a.mrt", format="ascii.mrt")
+    assert {"diameter", "flux_Ha", "flux_r", "flux_r_unit"} <= set(table.colnames)
+    assert table["flux_r_err"].description.endswith("error of flux_r")

@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from itertools import dropwhile, islice, takewhile
 from pathlib import Path
 from typing import Any
@@ -44,8 +45,9 @@ def headline_columns(results: Table) -> dict[str, str]:
         if results[name].info.description and name not in own
     ]
     for declared in _declarations():
-        headings = declared.get("columns", {})
-        symbols |= {name: headings[name] for name in headings if name in ours}
+        for pattern, heading in declared.get("columns", {}).items():
+            names = (name for name in ours if fnmatchcase(name, pattern))
+            symbols |= {name: heading for name in names if not name.endswith("_err")}
     return {name: symbols[name] for name in symbols if name in results.colnames}
 
 

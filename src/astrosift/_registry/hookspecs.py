@@ -97,7 +97,8 @@ def astrosift_references() -> Mapping[str, Path]:
     """Offer TOML files that tell ``astrosift export`` what a paper shows and cites.
 
     The table ``columns`` gives a heading in LaTeX for each column that is shown by
-    default, in a paper and in the terminal. Each ``[[credit]]`` has a ``text`` for the
+    default, in a paper and in the terminal. A name may hold ``*``, and an empty heading
+    stands for the column's name. Each ``[[credit]]`` has a ``text`` for the
     acknowledgements, and a list of ``references``. It applies if the run used a model,
     survey, step or classifier in its list ``for``, and if each column in its table
     ``cells`` has a cell that matches the regular expression there.
