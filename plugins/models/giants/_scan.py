@@ -10,7 +10,12 @@ import numpy as np
 
 from astrosift import ArrayResource, OutOfRangeError, SpectrumResource, Step
 from astrosift.seismology import Oscillations
-from astrosift.seismology.relations import typical_dnu, typical_epsilon, typical_width
+from astrosift.seismology.relations import (
+    CURVATURE,
+    typical_dnu,
+    typical_epsilon,
+    typical_width,
+)
 
 from ._spectrum import average, days_observed, measured, near_numax, texture
 
@@ -25,7 +30,6 @@ WIDEST = 0.16  # in ln Δν; it holds giants of any mass
 NARROWEST = 0.03  # no stated error covers the change of Δν from order to order
 TRUSTED_DAYS = 300  # in a shorter series, a wrong Δν may fit almost as well
 EPSILONS = "epsilon_central", "epsilon"
-CURVATURE = 0.038  # of the ridges (Mosser et al. 2013)
 
 SURE = np.log(100)
 

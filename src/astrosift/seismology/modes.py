@@ -16,6 +16,7 @@ from astrosift import OutOfRangeError
 
 from .hump import PPM, to_star_ppm
 from .oscillations import Oscillations
+from .relations import CURVATURE
 
 # All were chosen on Kepler giants of the training split.
 RADIAL_SHARE, QUADRUPOLE_SHARE = 0.3, 0.2  # of the power in one order
@@ -170,7 +171,7 @@ class Orders:
     def radial_modes(self) -> np.ndarray:
         """A smooth run of radial modes, in which weak ones follow their neighbours."""
         orders = (self.radial_mode - self.numax) / self.dnu + np.arange(-7, 8)
-        curvature = 0.038 * self.dnu / self.numax * orders**2
+        curvature = CURVATURE * self.dnu / self.numax * orders**2
         regular = self.numax + self.dnu * (orders + curvature)
         windows = regular[:, None] + self.dnu * np.array([-0.3, 0.15])
         inside = np.all(
