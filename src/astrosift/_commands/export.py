@@ -117,27 +117,24 @@ def _read(results: str | Path | Table) -> Table:
 
 def _restore(table: Table) -> None:
     """Describe results from a CSV file or an earlier release, as their model would."""
+    headings = set(table.colnames)
     for name in registry().names("model"):
         model = Model.load(name)
-        has_its_classes = {f"p_{one}" for one in model.recipe.classes} <= set(
-            table.colnames
-        )
-        if has_its_classes and "model" not in table.meta:
+        if not {f"p_{one}" for one in model.recipe.classes} <= headings:
+            continue
+        if "model" not in table.meta:
             log.warning(
                 "The results name no model; the references are those of %s.", name
             )
             table.meta["model"] = name
-        if has_its_classes:
-            analysis = Analysis(model, measuring=True)
-            # A user's own mass or age may stand where `measure` would put ours.
-            layout, ours = layout_of(analysis), {"name", *answer_columns(table)}
-            own = {name for name in table.colnames if name in layout} - ours
-            if model.recipe.search and "field" in table.colnames:
-                found = model.recipe.search.build("search").descriptions
-                layout |= {name: ("", text) for name, text in found.items()}
-            describe(table, {k: v for k, v in layout.items() if k not in own})
-            surveys = set(analysis.pipeline.survey_columns.values()) & set(
-                table.colnames
-            )
-            cells = {str(cell) for column in surveys for cell in table[column]}
-            table.meta.setdefault("surveys", " ".join(cells).replace("+", " "))
+        analysis = Analysis(model, measuring=True)
+        # A user's own mass or age may stand where `measure` would put ours.
+        layout, ours = layout_of(analysis), {"name", *answer_columns(table)}
+        own = (headings & layout.keys()) - ours
+        if model.recipe.search and "field" in headings:
+            found = model.recipe.search.build("search").descriptions
+            layout |= {name: ("", text) for name, text in found.items()}
+        describe(table, {k: v for k, v in layout.items() if k not in own})
+        surveys = headings.intersection(analysis.pipeline.survey_columns.values())
+        cells = {str(cell) for column in surveys for cell in table[column]}
+        table.meta.setdefault("surveys", " ".join(cells).replace("+", " "))
