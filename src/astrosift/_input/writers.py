@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -10,11 +10,14 @@ import numpy as np
 from astropy.io import ascii, fits, votable
 from astropy.table import Column, Table, represent_mixins_as_columns
 from astropy.time import Time
+from pydantic_core import to_json
 
 from .cells import guard_formula
 
 CHECKSUM_CARD = "SHA256"  # FITS keeps CHECKSUM for the file's own
 ROWS_AT_ONCE = 1000
+_QUOTED_IN_CSV = re.compile('[,"\r\n]')
+_QUOTED_IN_ECSV = re.compile(r'[\s"]|^#|^$')
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -32,14 +35,13 @@ def recode(table: Table, kind: str) -> None:
 
 
 def _write_csv(table: Table, path: Path) -> None:
-    table = _plain(table)
-
     def spell(text: str) -> str:
-        return _quoted(guard_formula(text), '[,"\r\n]')
+        return _quoted(guard_formula(text), _QUOTED_IN_CSV)
 
+    table = _plain(table)
     with path.open("w", encoding="utf-8", newline="") as file:
         print(*map(spell, table.colnames), sep=",", file=file)
-        _write_rows(file, list(table.itercols()), ",", spell)
+        _write_rows(file, table.itercols(), ",", spell)
 
 
 class _NoRows(ascii.ecsv.EcsvData):
@@ -51,38 +53,50 @@ def _write_ecsv(table: Table, path: Path) -> None:
     writer = type("EcsvHeader", (ascii.Ecsv,), {"data_class": _NoRows})()
     with path.open("w", encoding="utf-8", newline="") as file:
         print(*writer.write(table), sep="\n", file=file)
-        _write_rows(file, writer.data.cols, " ", lambda x: _quoted(x, r'[\s"]|^#|^$'))
+        _write_rows(file, writer.data.cols, " ", lambda x: _quoted(x, _QUOTED_IN_ECSV))
 
 
 def _write_rows(
-    file: TextIO, columns: Sequence[Any], delimiter: str, spell: Callable[[str], str]
+    file: TextIO, columns: Iterable[Any], delimiter: str, spell: Callable[[str], str]
 ) -> None:
-    for start in range(0, len(columns[0]), ROWS_AT_ONCE):
-        texts = (_texts(one[start : start + ROWS_AT_ONCE], spell) for one in columns)
-        file.writelines(f"{delimiter.join(row)}\n" for row in zip(*texts, strict=True))
+    for texts in zip(*(_texts(column, spell) for column in columns), strict=True):
+        print("\n".join(map(delimiter.join, zip(*texts, strict=True))), file=file)
 
 
-def _texts(column: Any, spell: Callable[[str], str]) -> list[str]:
-    """Return a column's cells as text, with every digit that tells numbers apart."""
-    values, empty = np.asarray(column), spell("")
-    is_empty = column.ndim == 1 and getattr(column, "mask", False)
-    if np.all(is_empty):
-        return [empty] * len(column)
-    if column.ndim > 1 or column.dtype == object:
-        texts = [spell(one) for one in _as_json(column)]
-    elif values.dtype == float or values.dtype.kind in "iub":
-        texts = list(map(repr, values.tolist()))
-    else:
-        cells = values.astype(str).tolist()
-        spelled = {x: x if values.dtype.kind == "f" else spell(x) for x in {*cells}}
-        texts = list(map(spelled.__getitem__, cells))
-    for row in np.flatnonzero(is_empty).tolist():
-        texts[row] = empty
-    return texts
+def _texts(column: Any, spell: Callable[[str], str]) -> Iterator[list[str]]:
+    """Yield a column's cells as text, `ROWS_AT_ONCE` at a time."""
+    is_empty = np.full(len(column), column.ndim == 1 and getattr(column, "mask", False))
+    is_nested = column.ndim > 1 or column.dtype == object
+    values = np.array(_as_json(column), object) if is_nested else np.asarray(column)
+    for start in range(0, len(values), ROWS_AT_ONCE):
+        rows = slice(start, start + ROWS_AT_ONCE)
+        texts, is_filled = (
+            np.full(len(values[rows]), spell(""), object),
+            ~is_empty[rows],
+        )
+        texts[is_filled] = _spelled(values[rows][is_filled], spell)
+        yield texts.tolist()
 
 
-def _quoted(text: str, special: str) -> str:
-    return '"{}"'.format(text.replace('"', '""')) if re.search(special, text) else text
+def _spelled(values: np.ndarray, spell: Callable[[str], str]) -> list[str]:
+    """Return values as text, with every digit that tells numbers apart."""
+    if values.dtype == float and len(values):
+        # pydantic is five times as fast as repr, but spells NaN and exponents otherwise.
+        texts = to_json(values.tolist()).decode()[1:-1].split(",")
+        for row in np.flatnonzero(~((abs(values) >= 1e-4) & (abs(values) < 1e15))):
+            texts[row] = repr(values.item(row))
+        return texts
+    if values.dtype.kind in "iub":
+        return list(map(repr, values.tolist()))
+    if values.dtype.kind == "f":
+        return values.astype(str).tolist()
+    cells = values.astype(str, copy=False).tolist()
+    spelled = {cell: spell(cell) for cell in set(cells)}
+    return list(map(spelled.__getitem__, cells))
+
+
+def _quoted(text: str, special: re.Pattern[str]) -> str:
+    return '"{}"'.format(text.replace('"', '""')) if special.search(text) else text
 
 
 def _as_json(column: Any) -> list[str]:

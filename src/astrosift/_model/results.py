@@ -145,11 +145,9 @@ class Results:
         self._used.update(row["used"])
         for name, parts in self._long.items():
             parts += [(source.name, row[name])] if name in row else []
-        row = row | _where(source) | {"notes": tuple(row["notes"])}
-        for name in [name for name in row if name not in self._met]:
-            self._met.add(name)
-            if family := declared_as(name, self._layout):
-                self._cells[name] = self._blank(family[0])
+        row = {**row, **_where(source), "notes": tuple(row["notes"])}
+        if not self._met.issuperset(row):
+            self._add_columns(row)
         for name, cells in self._cells.items():
             if type(cells) is array:
                 cells.append(row.get(name, np.nan))
@@ -157,15 +155,17 @@ class Results:
                 cells.append(self._texts.setdefault(cell := row.get(name, ""), cell))
         self._count += 1
 
-    def _blank(self, name: str) -> Any:
-        is_number = isinstance(self._layout[name][0], str)
-        return (array("d", [np.nan]) if is_number else [""]) * self._count
+    def _add_columns(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._met.add(name)
+            if name not in self._cells and (family := declared_as(name, self._layout)):
+                is_number = isinstance(self._layout[family[0]][0], str)
+                blank = array("d", [np.nan]) if is_number else [""]
+                self._cells[name] = blank * self._count
 
     def table(self) -> Table:
         """Return the table. Its metadata name the stages that had a part in any row."""
-        for name in self._layout:
-            if "*" not in name and name not in self._cells:
-                self._cells[name] = self._blank(name)
+        self._add_columns(name for name in self._layout if "*" not in name)
         meta: dict[str, str] = {}
         for stages, name in sorted(one.split(" ", 1) for one in self._used):
             meta[stages] = f"{meta.get(stages, '')} {name}".lstrip()
@@ -178,12 +178,12 @@ class Results:
         order, columns = list(self._layout), {}
         for name in sorted(families, key=lambda name: order.index(families[name])):
             kind, cells = self._layout[families[name]][0], self._cells.pop(name)
+            if name in _WHERE and not any(cell == cell != "" for cell in cells):
+                continue
             if isinstance(kind, str):
-                column: np.ndarray = np.ma.array(cells, float, mask=np.isnan(cells))
+                columns[name] = np.ma.array(cells, float, mask=np.isnan(cells))
             else:
-                column = np.array(list(map(kind, cells)), kind)
-            if name not in _WHERE or any(cell == cell != "" for cell in cells):
-                columns[name] = column
+                columns[name] = np.array(list(map(kind, cells)), kind)
         # Units and formats come last, because a new table would check them a second time.
         table = Table(columns, copy=False, meta=meta)
         describe(table, self._layout)
@@ -218,19 +218,17 @@ class Results:
 
     def _write_notes(self, shared: list[str]) -> None:
         """Turn each row's notes into text, and point out one object's several files."""
-        cells = self._cells
-        objects = list(
-            zip(cells.get("identifier", [""] * self._count), cells["path"], strict=True)
-        )
+        notes, paths = self._cells["notes"], self._cells["path"]
+        objects = list(zip(self._cells.get("identifier", ()), paths, strict=False))
         counts = Counter(known for known, path in set(objects) if known and path)
         for row, (known, path) in enumerate(objects):
-            notes = [note for note in cells["notes"][row] if note not in shared]
             if path and counts[known] > 1:
-                notes.append(
+                notes[row] += (
                     f"{counts[known]} rows are of {known}: to join them, list their "
-                    f"files in one path of a catalogue, separated by {PATH_SEPARATOR}"
+                    f"files in one path of a catalogue, separated by {PATH_SEPARATOR}",
                 )
-            cells["notes"][row] = self._texts.setdefault(text := "; ".join(notes), text)
+        texts = {one: "; ".join(x for x in one if x not in shared) for one in {*notes}}
+        self._cells["notes"] = [texts[one] for one in notes]
 
 
 def describe(table: Table, layout: Layout) -> None:
