@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from astrosift import Classifier, OutOfRangeError
+from astrosift import Classifier, OutOfRangeError, SourceError
 
 Arrays = Mapping[str, Any]
 Layer = tuple[np.ndarray, np.ndarray]  # a kernel and a bias
@@ -189,7 +189,7 @@ def beyond(values: np.ndarray, ranges: np.ndarray) -> np.ndarray:
 def refusals(
     is_strange: np.ndarray,
     reason: str = "the picture is unlike those that the model learned from",
-) -> list[str | OutOfRangeError]:
+) -> list[str | SourceError]:
     """Return what `Classifier.screen` should, for rows that are strange or not."""
     refusal = OutOfRangeError(reason, cause="unfamiliar")
     return [refusal if one else "" for one in is_strange.tolist()]

@@ -72,9 +72,9 @@ def test_saved_trees_answer_as_scikit_learn_s_do(monkeypatch):
         "fit",
         lambda *given: fitted.append(fit(*given)) or fitted[0],
     )
-    silent = {f"layer{i}": np.zeros((size + 1, 1)) for i, size in enumerate([4, 1, 1])}
-    score = _committee._score(_committee._trees(X, y, weights, 0) | silent, X)
-    assert 2 * score == pytest.approx(fitted[0].decision_function(X), abs=1e-5)
+    trees = _committee._trees(X, y, weights, 0)
+    score = trees["tree_start"] + _committee.Forest(trees["tree_nodes"])(X).sum(axis=0)
+    assert score == pytest.approx(fitted[0].decision_function(X), abs=1e-5)
 
 
 def test_a_field_star_lowers_the_odds_no_further_than_a_stranger_could(gaia):

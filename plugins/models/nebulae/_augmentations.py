@@ -8,8 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from astrosift import Augmentation, ImageResource
-from astrosift.datasets import add_nebula, add_stars
+from astrosift import Augmentation, ImageResource, datasets
 
 # Each simulated kind's share, and its ranges of diameter (arcsec) and of brightness.
 _SIMULATED = {
@@ -73,7 +72,8 @@ class Substitute(Augmentation):
         if choice < self.field + self.simulated and resource.meta.get("label") != "PN":
             return _simulate(resource, rng)
         if rng.random() < self.crowded:
-            return add_stars(resource, int(_log_uniform(rng, 500, 10000)), seed=rng)
+            count = int(_log_uniform(rng, 500, 10000))
+            return datasets.add_stars(resource, count, seed=rng)
         return resource
 
 
@@ -182,7 +182,7 @@ def _simulate(image: ImageResource, rng: np.random.Generator) -> ImageResource:
     ]
     if sky.min() > 0.4:  # nothing would show against this much light
         return image
-    copy = add_nebula(
+    copy = datasets.add_nebula(
         _recentre(image, places[:, sky.argmin()]),
         kind,
         size=_log_uniform(rng, *sizes) * u.arcsec,

@@ -1,5 +1,9 @@
 """Boosted trees and small networks, fitted by scikit-learn and kept as plain arrays."""
 
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
 import numpy as np
 from scipy.special import log_expit
 
@@ -17,64 +21,122 @@ TREES, LEAVES, LEARNING_RATE = 120, 12, 0.06
 HIDDEN = 32
 
 
-def fit_committee(
-    X: np.ndarray,
-    is_sought: np.ndarray,
-    weights: np.ndarray,
-    groups: np.ndarray,
-    *,
-    penalty: float,
-    seed: int | None,
-) -> Arrays:
-    """Fit one member without each part of the objects, and calibrate it on that part."""
-    from sklearn.model_selection import StratifiedGroupKFold
+@dataclass(frozen=True)
+class Committee:
+    """Members that each have trees and a network. ``state`` stacks their arrays."""
 
-    scaling = Scaling.fit(X, floor=1e-6)
-    X = scaling(X)
-    members, held_out = [], np.zeros(len(X))
-    for learning, judged in StratifiedGroupKFold(MEMBERS).split(X, is_sought, groups):
-        examples = X[learning], is_sought[learning], weights[learning]
-        members.append(
-            {**_trees(*examples, seed), **_network(*examples, penalty, seed)}
+    state: Arrays
+
+    @classmethod
+    def fit(
+        cls,
+        X: np.ndarray,
+        is_sought: np.ndarray,
+        weights: np.ndarray,
+        groups: np.ndarray,
+        penalty: float,
+        seed: int | None,
+    ) -> Self:
+        """Fit one member without each part of the objects, and calibrate on that part."""
+        from sklearn.model_selection import StratifiedGroupKFold
+
+        scaling = Scaling.fit(X, floor=1e-6)
+        X = scaling(X)
+        members, held_out = [], np.zeros(len(X))
+        for rows, judged in StratifiedGroupKFold(MEMBERS).split(X, is_sought, groups):
+            examples = X[rows], is_sought[rows], weights[rows]
+            members.append(_trees(*examples, seed) | _network(*examples, penalty, seed))
+            held_out[judged] = cls(_stacked(members[-1:]))._score(X[judged])
+        log_slope, offset = fit_calibration(
+            lambda given: log_expit(
+                np.outer(np.exp(given[0]) * held_out + given[1], [-1, 1])
+            ),
+            2,
+            is_sought.astype(int),
+            weights,
         )
-        held_out[judged] = _score(members[-1], X[judged])
-    log_slope, offset = fit_calibration(
-        lambda given: log_expit(
-            np.outer(np.exp(given[0]) * held_out + given[1], [-1, 1])
-        ),
-        2,
-        is_sought.astype(int),
-        weights,
-    )
-    return {key: np.array([one[key] for one in members]) for key in members[0]} | {
-        "centre": scaling.centre,
-        "spread": scaling.scale,
-        "range": np.array([X.min(axis=0), X.max(axis=0)]),
-        "scaling": np.array([np.exp(log_slope), offset]),
-    }
+        shared = {
+            "centre": scaling.centre,
+            "spread": scaling.scale,
+            "range": np.array([X.min(axis=0), X.max(axis=0)]),
+            "scaling": np.array([np.exp(log_slope), offset]),
+        }
+        return cls(_stacked(members) | shared)
+
+    def log_odds(self, X: np.ndarray) -> np.ndarray:
+        """Return the calibrated log odds of the sought class."""
+        slope, offset = self.state["scaling"]
+        return slope * self._score(self._scaled(X)) + offset
+
+    def beyond_range(self, X: np.ndarray) -> np.ndarray:
+        """Return by how many standard deviations each row leaves the training range."""
+        return beyond(self._scaled(X), self.state["range"]).max(axis=1)
+
+    def _scaled(self, X: np.ndarray) -> np.ndarray:
+        return Scaling.of(self.state["centre"], self.state["spread"])(X)
+
+    def _score(self, X: np.ndarray) -> np.ndarray:
+        """Return the mean of the log odds that the members' trees and networks give."""
+        starts = self.state["tree_start"][:, None]
+        by_trees = starts + self._forest(X).reshape(len(starts), -1, len(X)).sum(axis=1)
+        layers = (self.state[f"layer{index}"] for index in range(3))
+        by_networks = perceptron([(one[:, :-1], one[:, -1:]) for one in layers], X)
+        return np.mean((by_trees + by_networks[..., 0].clip(-10, 10)) / 2, axis=0)
+
+    @cached_property
+    def _forest(self) -> "Forest":
+        return Forest(np.concatenate(self.state["tree_nodes"], axis=1))
 
 
-def log_odds(committee: Arrays, X: np.ndarray) -> np.ndarray:
-    """Return the calibrated log odds of the sought class."""
-    X = Scaling.of(committee["centre"], committee["spread"])(X)
-    per_member = {key for key in committee if key.startswith(("tree", "layer"))}
-    scores = [
-        _score({key: committee[key][member] for key in per_member}, X)
-        for member in range(len(committee["tree_start"]))
-    ]
-    slope, offset = committee["scaling"]
-    return slope * np.mean(scores, axis=0) + offset
+class Forest:
+    """Trees of up to 16 leaves, which are all read at once, a feature at a time.
+
+    Each leaf is a bit, and each split rules out the leaves on one of its sides. So a
+    table for each feature can say which leaves a value rules out, by its place among the
+    thresholds. That is several times as fast as moving the rows down the trees.
+    """
+
+    def __init__(self, nodes: np.ndarray) -> None:
+        feature, threshold, *children, value = nodes
+        (tree, own), (left, right) = np.indices(value.shape), np.array(children, int)
+        is_leaf, is_split = left == own, left > own
+        leaf = is_leaf.cumsum(axis=1)[is_leaf] - 1
+        self._values = np.zeros((len(value), 16), value.dtype)
+        self._values[tree[is_leaf], leaf] = value[is_leaf]
+        below = np.zeros(value.shape, np.uint16)
+        below[is_leaf] = 1 << leaf
+        for _ in range(LEAVES):  # no tree is deeper
+            below |= below[tree, left] | below[tree, right]
+
+        self._tables = []
+        for column in np.unique(feature[is_split]).astype(int):
+            splits = is_split & (feature == column)
+            edges, place = np.unique(threshold[splits], return_inverse=True)
+            lefts, rights = np.zeros((2, len(edges) + 1, len(value)), np.uint16)
+            trees = tree[splits]
+            np.bitwise_or.at(lefts, (place + 1, trees), below[trees, left[splits]])
+            np.bitwise_or.at(rights, (place, trees), below[trees, right[splits]])
+            ruled_out = np.bitwise_or.accumulate(lefts)
+            ruled_out |= np.bitwise_or.accumulate(rights[::-1])[::-1]
+            self._tables.append((column, edges.astype(float), ruled_out))
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        """Return the value of the leaf that each row reaches, shape (trees, rows)."""
+        ruled_out = np.zeros((len(X), len(self._values)), np.uint16)
+        for column, edges, table in self._tables:
+            ruled_out |= table[edges.searchsorted(X[:, column])]
+        # The lowest bit that is not set, which is the only leaf left.
+        leaves = np.bitwise_count(ruled_out & ~(ruled_out + 1)).T
+        return self._values.take(leaves + 16 * np.arange(len(leaves))[:, None])
 
 
-def beyond_range(committee: Arrays, X: np.ndarray) -> np.ndarray:
-    """Return by how many standard deviations each row leaves the training range."""
-    X = Scaling.of(committee["centre"], committee["spread"])(X)
-    return beyond(X, committee["range"]).max(axis=1)
+def _stacked(members: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    return {key: np.array([one[key] for one in members]) for key in members[0]}
 
 
 def _trees(
     X: np.ndarray, y: np.ndarray, weights: np.ndarray, seed: int | None
-) -> Arrays:
+) -> dict[str, np.ndarray]:
     from sklearn.ensemble import GradientBoostingClassifier
 
     boosted = GradientBoostingClassifier(
@@ -107,7 +169,7 @@ def _trees(
 
 def _network(
     X: np.ndarray, y: np.ndarray, weights: np.ndarray, penalty: float, seed: int | None
-) -> Arrays:
+) -> dict[str, np.ndarray]:
     layers = fit_perceptron(
         X,
         y,
@@ -123,36 +185,3 @@ def _network(
         f"layer{index}": np.vstack(layer).astype(np.float32)
         for index, layer in enumerate(layers)
     }
-
-
-def _score(member: Arrays, X: np.ndarray) -> np.ndarray:
-    """Return the mean of the log odds that a member's trees and its network give."""
-    by_trees = member["tree_start"] + _leaves(member["tree_nodes"], X).sum(axis=0)
-    layers = (member[f"layer{index}"] for index in range(3))
-    by_network = perceptron([(layer[:-1], layer[-1]) for layer in layers], X)
-    return (by_trees + by_network[:, 0].clip(-10, 10)) / 2
-
-
-def _leaves(nodes: np.ndarray, X: np.ndarray) -> np.ndarray:
-    """Return the value of the leaf that each row reaches, shape (trees, rows).
-
-    A node comes before its children, so one pass over the splits moves every row down
-    its tree. That is several times as fast as looking up each row's own node.
-    """
-    feature, threshold, left, right, value = nodes
-    trees, own = np.indices(left.shape)
-    splits = np.argsort(left <= own, axis=1, kind="stable")[:, : own.shape[1] // 2]
-    feature, threshold, left, right, own = (
-        one[trees[:, :1], splits].T[..., None]
-        for one in (
-            feature.astype(int),
-            threshold,
-            *np.array([left, right, own], np.int8),
-        )
-    )
-    columns, node = np.ascontiguousarray(X.T), np.zeros((len(trees), len(X)), np.int8)
-    for split, here in enumerate(own):
-        goes_left = columns[feature[split, :, 0]] <= threshold[split]
-        child = right[split] + (left[split] - right[split]) * goes_left
-        node += (node == here) * (child - here)
-    return np.take_along_axis(value, node, axis=1)

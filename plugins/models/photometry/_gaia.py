@@ -1,5 +1,7 @@
 """Planetary nebula or mimic, from the Gaia source at its position."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from astrosift import NoDataError, SourceError
@@ -18,19 +20,14 @@ CROWDED_WEIGHT, PLANE_WEIGHT = 2.0, 3.0
 FAINT, REDDENED = 18, 1.2  # in G and in BP − RP
 DONORS = 20
 
-PHOTOMETRY = (
-    "G",
-    "BP − G",
-    "G − RP",
-    "BP − RP",
-    "log BP/RP excess factor",
-    "extra light",
-)
+EXCESS = "log BP/RP excess factor"
+PHOTOMETRY = "G", "BP − G", "G − RP", "BP − RP", EXCESS, "extra light"
 DISTANCE = (*PHOTOMETRY, "parallax", "motion")
 ASTROMETRY = (*DISTANCE, "ruwe")
 EVERYTHING = (*ASTROMETRY, "scatter", "excess noise")
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class GaiaClassifier(TieredClassifier):
     """Judge a Gaia row: a nebula adds light to BP and RP, and shifts the colours.
 
@@ -55,8 +52,11 @@ class GaiaClassifier(TieredClassifier):
     0.15
     """
 
+    stranger: float = 0.15
+    random_state: int | None = None
+
     tiers = PHOTOMETRY, DISTANCE, ASTROMETRY, EVERYTHING
-    diagram = "BP − RP", "log BP/RP excess factor"
+    diagram = "BP − RP", EXCESS
     penalty = 0.1
     amounts = ("log motion",)
     unit_question = (
@@ -64,12 +64,6 @@ class GaiaClassifier(TieredClassifier):
         "another unit, as in 'pm (arcsec/yr)'"
     )
     adjustable = ("stranger",)
-
-    def __init__(
-        self, *, stranger: float = 0.15, random_state: int | None = None
-    ) -> None:
-        self.stranger = stranger
-        self.random_state = random_state
 
     def features(self, X: np.ndarray) -> Features:
         g, bp, rp = (column(X, f"phot_{band.lower()}_mean_mag") for band in ZERO_POINTS)
@@ -83,19 +77,16 @@ class GaiaClassifier(TieredClassifier):
             [np.polyval(BLUE_EXCESS, colour), np.polyval(MIDDLE_EXCESS, colour)],
             np.polyval(RED_EXCESS, colour),
         )
-        motion = column(X, "pm")
-        motion = np.where(
-            np.isnan(motion), np.hypot(column(X, "pmra"), column(X, "pmdec")), motion
-        )
-        scatter = np.sqrt(column(X, "phot_g_n_obs")) / column(
-            X, "phot_g_mean_flux_over_error"
-        )
+        total, parts = column(X, "pm"), (column(X, "pmra"), column(X, "pmdec"))
+        motion = np.where(np.isnan(total), np.hypot(*parts), total)
+        signal = column(X, "phot_g_mean_flux_over_error")
+        scatter = np.sqrt(column(X, "phot_g_n_obs")) / signal
         return {
             "G": g,
             "BP − G": bp - g,
             "G − RP": g - rp,
             "BP − RP": colour,
-            "log BP/RP excess factor": np.log10(excess),
+            EXCESS: np.log10(excess),
             "extra light": np.arcsinh((excess - of_a_star) / CROWDED_EXCESS * 2),
             "parallax": np.arcsinh(column(X, "parallax") / 0.3),
             "motion": np.log(motion + 0.1),
@@ -107,7 +98,7 @@ class GaiaClassifier(TieredClassifier):
         }
 
     def objections(self, features: Features) -> list[SourceError | None]:
-        has_colours = np.isfinite(features["log BP/RP excess factor"])
+        has_colours = np.isfinite(features[EXCESS])
         lack = NoDataError("its Gaia source has no colours", cause="no_colours")
         return [None if one else lack for one in has_colours]
 
@@ -117,11 +108,8 @@ class GaiaClassifier(TieredClassifier):
         Every Gaia source with a parallax has these values, so a gap in them is the
         list's. Dropping such rows would hide whole kinds of mimic from the fuller tiers.
         """
-        rng, g, filled = (
-            np.random.default_rng(self.random_state),
-            features["G"],
-            dict(features),
-        )
+        rng = np.random.default_rng(self.random_state)
+        g, filled = features["G"], dict(features)
         for name in "ruwe", "scatter", "excess noise":
             values = filled[name] = features[name].copy()
             for members in is_sought, ~is_sought:

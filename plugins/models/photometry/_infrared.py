@@ -1,5 +1,7 @@
 """Planetary nebula or mimic, among sources that are bright and red in the infrared."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from astrosift import NoDataError, OutOfRangeError, SourceError
@@ -16,6 +18,7 @@ WITH_JHK = (*FOUR_BANDS, "J − H", "H − Ks", "Ks against F8", "Ks against F21
 J_LIMIT, H_LIMIT = 17.1, 16.4
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class InfraredClassifier(TieredClassifier):
     """Judge MSX fluxes at 8 to 21 µm, with J, H and Ks as far as the source has them.
 
@@ -39,6 +42,10 @@ class InfraredClassifier(TieredClassifier):
     2.7
     """
 
+    least_flux: float = 2.7
+    least_ratio: float = 1.85
+    random_state: int | None = None
+
     tiers = THREE_BANDS, FOUR_BANDS, WITH_JHK, WITH_KS, WITH_HK  # saved by their place
     diagram = "log F21/F8", "log F14/F12"
     penalty = 0.5
@@ -47,17 +54,6 @@ class InfraredClassifier(TieredClassifier):
         "are its MSX fluxes in Jy? A heading can state another unit, as in "
         "'msx21_jy (mJy)'"
     )
-
-    def __init__(
-        self,
-        *,
-        least_flux: float = 2.7,
-        least_ratio: float = 1.85,
-        random_state: int | None = None,
-    ) -> None:
-        self.least_flux = least_flux
-        self.least_ratio = least_ratio
-        self.random_state = random_state
 
     def features(self, X: np.ndarray) -> Features:
         fluxes = {band: column(X, f"msx{band}_jy") for band in (8, 12, 14, 21)}
@@ -92,13 +88,11 @@ class InfraredClassifier(TieredClassifier):
 
     def _objection(self, flux: float, to_8: float, to_14: float) -> SourceError | None:
         if not flux >= self.least_flux:
-            reason = (
-                f"it is below the training sample's {self.least_flux:g} Jy at 21 µm"
-            )
-            return OutOfRangeError(reason, cause="too_faint")
+            why = f"it is below the training sample's {self.least_flux:g} Jy at 21 µm"
+            return OutOfRangeError(why, cause="too_faint")
         if np.isnan(to_8 + to_14):
             return NoDataError("it has no MSX flux at 8 or 14 µm", cause="no_colours")
         if 10**to_8 < self.least_ratio:
-            reason = "it is less red from 8 to 21 µm than the training sample"
-            return OutOfRangeError(reason, cause="not_red")
+            why = "it is less red from 8 to 21 µm than the training sample"
+            return OutOfRangeError(why, cause="not_red")
         return None

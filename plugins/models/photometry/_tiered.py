@@ -1,35 +1,30 @@
 """A classifier of catalogue rows to which a missing column says nothing."""
 
+import functools
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 from scipy.special import expit
 
-from astrosift import (
-    AstrosiftError,
-    Classifier,
-    NoDataError,
-    SourceError,
-)
+from astrosift import AstrosiftError, Classifier, NoDataError, SourceError
 
 from .._common import Arrays, beyond, refusals
-from ._committee import MEMBERS, beyond_range, fit_committee, log_odds
+from ._committee import MEMBERS, Committee
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 Features = Mapping[str, np.ndarray]
 
-FEWEST_OBJECTS = 3 * MEMBERS  # of each class
+FEWEST = 3 * MEMBERS  # objects of each class
 FURTHEST = 1.0  # standard deviations beyond the training objects
 # A mistaken unit is a factor of 1,000, so a value nearer the median than this is none.
 HALF_A_PREFIX = 1.5  # dex
 DIAGRAM_BINS = 40
 
-COLOURS = "#d1495b", "#30638e"
+COLOURS = "#d1495b", "#30638e", "black"  # each class, then the source
 ENCLOSED = np.array([0.9, 0.5])
 FINER = 3  # pixels across each bin
 
@@ -92,36 +87,27 @@ class TieredClassifier(Classifier):
         groups = np.arange(len(X)) if groups is None else groups
         features = self.training_features(self.features(X), is_sought)
         suits = np.array([one is None for one in self.objections(features)])
-        self.committees_: dict[int, Arrays] = {}
+        self.committees_: dict[int, Committee] = {}
         for tier, names in enumerate(self.tiers):
             table = _table(features, names)
             rows = suits & np.isfinite(table).all(axis=1)
-            sought = is_sought[rows]
-            if (
-                min(len(set(groups[rows][one])) for one in (sought, ~sought))
-                >= FEWEST_OBJECTS
-            ):
-                weights = self.weights(
-                    {k: v[rows] for k, v in features.items()}, sought
-                )
-                for members in sought, ~sought:
-                    weights[members] *= len(sought) / 2 / weights[members].sum()
-                self.committees_[tier] = fit_committee(
-                    table[rows],
-                    sought,
-                    weights,
-                    groups[rows],
-                    penalty=self.penalty,
-                    seed=self.random_state,
-                )
+            X, sought, objects = table[rows], is_sought[rows], groups[rows]
+            if min(len(set(objects[sought])), len(set(objects[~sought]))) < FEWEST:
+                continue
+            weights = self.weights({k: v[rows] for k, v in features.items()}, sought)
+            for members in sought, ~sought:
+                weights[members] *= len(sought) / 2 / weights[members].sum()
+            self.committees_[tier] = Committee.fit(
+                X, sought, weights, objects, self.penalty, self.random_state
+            )
         self.ranges_ = {
             name: _usual_range(known)
             for name in self.amounts
             if (known := features[name][suits & np.isfinite(features[name])]).size
         }
-        self.diagram_ = _densities(
-            _table(features, self.diagram)[suits], is_sought[suits]
-        )
+        points = _table(features, self.diagram)
+        rows = suits & np.isfinite(points).all(axis=1)
+        self.diagram_ = _densities(points[rows], is_sought[rows])
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
@@ -130,51 +116,46 @@ class TieredClassifier(Classifier):
 
     def log_odds(self, X: np.ndarray) -> np.ndarray:
         """Return the logarithm of each row's likelihood ratio; 0 if no tier suits it."""
-        return np.nan_to_num(self._by_best_tier(self.features(X), log_odds))
+        return np.nan_to_num(self._by_best_tier(self.features(X), Committee.log_odds))
 
     def screen(self, X: np.ndarray) -> list[str | SourceError]:
         features = self.features(X)
-        distances = self._by_best_tier(features, beyond_range)
-        reason = "too few training objects had the columns that it has"
-        unlearned = NoDataError(reason, cause="not_learned")
+        distances = self._by_best_tier(features, Committee.beyond_range)
         is_strange = distances > FURTHEST
         for name, usual in self.ranges_.items():
             is_strange |= beyond(features[name], usual) > 0
-        reason = (
-            "its catalogue values are unlike those of any training object; "
-            + self.unit_question
-        )
-        return [
-            objection or (unlearned if lacks_tier else refusal)
-            for objection, lacks_tier, refusal in zip(
-                self.objections(features),
-                np.isnan(distances).tolist(),
-                refusals(is_strange, reason),
-                strict=True,
-            )
-        ]
+        reason = "its catalogue values are unlike those of any training object; "
+        found = refusals(is_strange, reason + self.unit_question)
+        reason = "too few training objects had the columns that it has"
+        for row in np.flatnonzero(np.isnan(distances)):
+            found[row] = NoDataError(reason, cause="not_learned")
+        objections = self.objections(features)
+        return [first or other for first, other in zip(objections, found, strict=True)]
 
     def draw(self, figure: "Figure", X: np.ndarray) -> None:
+        """Shade where half and nine tenths of each class lie, and mark the source."""
         (place,) = _table(self.features(X), self.diagram)
-        if np.isfinite(place).all() and self.diagram_["counts"].any():
-            figure.set_layout_engine("none")  # it takes longer than the drawing
-            _draw_diagram(
-                figure.add_axes((0.2, 0.15, 0.77, 0.81)),
-                self.diagram_,
-                self.classes_,
-                self.diagram,
-                place,
-            )
+        if not (np.isfinite(place).all() and self.diagram_["counts"].any()):
+            return
+        figure.set_layout_engine("none")  # it takes longer than the drawing
+        ax = figure.add_axes((0.2, 0.15, 0.77, 0.81))
+        extent = self.diagram_["edges"][:, [0, -1]].ravel().tolist()
+        for shading in map(_shading, self.diagram_["counts"], COLOURS):
+            ax.imshow(shading, extent=extent, origin="lower", aspect="auto")
+        ax.use_sticky_edges = False
+        ax.plot(*place, "*", ms=14, mfc="gold", mec="black")
+        keys = [*(f"50% and 90% of {name}" for name in self.classes_), "★ this source"]
+        write = functools.partial(ax.text, size="small", ha="right")
+        for row, (key, colour) in enumerate(zip(keys, COLOURS, strict=True)):
+            write(0.98, 0.94 - 0.06 * row, key, c=colour, transform=ax.transAxes)
+        ax.autoscale()
+        ax.locator_params(nbins=5)
+        ax.set(xlabel=self.diagram[0], ylabel=self.diagram[1])
 
     def get_state(self) -> dict[str, np.ndarray]:
-        parts = [
-            *self.committees_.items(),
-            ("diagram", self.diagram_),
-            ("range", self.ranges_),
-        ]
-        return {
-            f"{part}.{key}": array for part, one in parts for key, array in one.items()
-        }
+        parts = {str(tier): one.state for tier, one in self.committees_.items()}
+        parts |= {"diagram": self.diagram_, "range": self.ranges_}
+        return {f"{name}.{key}": one[key] for name, one in parts.items() for key in one}
 
     def set_state(self, state: Mapping[str, np.ndarray]) -> None:
         parts: dict[str, dict[str, np.ndarray]] = {}
@@ -182,19 +163,17 @@ class TieredClassifier(Classifier):
             part, key = name.split(".")
             parts.setdefault(part, {})[key] = array
         self.diagram_, self.ranges_ = parts.pop("diagram"), parts.pop("range", {})
-        self.committees_ = {int(tier): parts[tier] for tier in sorted(parts)}
+        self.committees_ = {int(tier): Committee(parts[tier]) for tier in sorted(parts)}
 
     def _by_best_tier(
-        self, features: Features, apply: Callable[[Arrays, np.ndarray], np.ndarray]
+        self, features: Features, apply: Callable[[Committee, np.ndarray], np.ndarray]
     ) -> np.ndarray:
         values = np.full(len(features[self.diagram[0]]), np.nan)
-        for tier, committee in sorted(
-            self.committees_.items(), key=lambda item: -len(self.tiers[item[0]])
-        ):
+        for tier in sorted(self.committees_, key=lambda tier: -len(self.tiers[tier])):
             table = _table(features, self.tiers[tier])
             rows = np.isnan(values) & np.isfinite(table).all(axis=1)
             if rows.any():
-                values[rows] = apply(committee, table[rows])
+                values[rows] = apply(self.committees_[tier], table[rows])
         return values
 
 
@@ -211,58 +190,26 @@ def _table(features: Features, names: tuple[str, ...]) -> np.ndarray:
 def _usual_range(logarithms: np.ndarray) -> np.ndarray:
     """Return the bounds of an amount. The least few are near zero only by chance."""
     low, middle, high = np.quantile(logarithms, [0.001, 0.5, 1])
-    return np.array(
-        [min(low, middle - HALF_A_PREFIX), max(high, middle + HALF_A_PREFIX)]
-    )
+    least, most = middle - HALF_A_PREFIX, middle + HALF_A_PREFIX
+    return np.array([min(low, least), max(high, most)])
 
 
 def _densities(points: np.ndarray, is_sought: np.ndarray) -> Arrays:
     """Return counts of each class on a grid, which is all that a diagram needs."""
-    known = np.isfinite(points).all(axis=1)
-    ends = (
-        np.percentile(points[known], [0.2, 99.8], axis=0).T
-        if known.any()
-        else [[0, 1]] * 2
-    )
-    edges = np.array(
-        [np.linspace(low, high + 1e-6, DIAGRAM_BINS + 1) for low, high in ends]
-    )
-    counts = [
-        np.histogramdd(points[known & members], bins=list(edges))[0]
-        for members in (is_sought, ~is_sought)
-    ]
-    return {"edges": edges, "counts": np.array(counts, np.int32)}
+    ends = np.percentile(points, [0.2, 99.8], axis=0).T if len(points) else [[0, 1]] * 2
+    edges = [np.linspace(low, high + 1e-6, DIAGRAM_BINS + 1) for low, high in ends]
+    counts = [np.histogramdd(points[one], edges)[0] for one in (is_sought, ~is_sought)]
+    return {"edges": np.array(edges), "counts": np.array(counts, np.int32)}
 
 
-def _draw_diagram(
-    ax: "Axes",
-    densities: Mapping[str, np.ndarray],
-    classes: Sequence[str] | np.ndarray,
-    labels: tuple[str, str],
-    place: np.ndarray,
-) -> None:
-    """Shade where half and nine tenths of each class lie, and mark the source."""
+def _shading(counts: np.ndarray, colour: str) -> np.ndarray:
+    """Return an image that is a shade deeper inside each of the `ENCLOSED` shares."""
     from matplotlib.colors import to_rgba
     from scipy.ndimage import gaussian_filter
 
-    extent = densities["edges"][:, [0, -1]].ravel().tolist()
-    for row, (name, colour) in enumerate(zip(classes, COLOURS, strict=True)):
-        counts = np.kron(densities["counts"][row].T, np.ones((FINER, FINER)))
-        density = gaussian_filter(counts, 1.2 * FINER)
-        ordered = np.sort(density, axis=None)[::-1]
-        levels = ordered[np.searchsorted(ordered.cumsum(), ENCLOSED * ordered.sum())]
-        shading = np.full((*density.shape, 4), to_rgba(colour))
-        shading[..., 3] = 0.25 * (density[..., None] > levels).sum(axis=-1)
-        ax.imshow(shading, extent=extent, origin="lower", aspect="auto")
-        _key(ax, row, f"50% and 90% of {name}", colour)
-    ax.use_sticky_edges = False
-    ax.plot(*place, "*", ms=14, mfc="gold", mec="black")
-    _key(ax, 2, "★ this source", "black")
-    ax.autoscale()
-    ax.locator_params(nbins=5)
-    ax.set(xlabel=labels[0], ylabel=labels[1])
-
-
-def _key(ax: "Axes", row: int, text: str, colour: str) -> None:
-    place = 0.98, 0.94 - 0.06 * row
-    ax.text(*place, text, c=colour, size="small", ha="right", transform=ax.transAxes)
+    density = gaussian_filter(np.kron(counts.T, np.ones((FINER, FINER))), 1.2 * FINER)
+    ordered = np.sort(density, axis=None)[::-1]
+    levels = ordered[np.searchsorted(ordered.cumsum(), ENCLOSED * ordered.sum())]
+    shading = np.full((*density.shape, 4), to_rgba(colour))
+    shading[..., 3] = 0.25 * (density[..., None] > levels).sum(axis=-1)
+    return shading

@@ -1,4 +1,4 @@
-"""Catalogue magnitudes, and what is read from their differences."""
+"""Steps that report catalogue magnitudes, and what is read from their differences."""
 
 import math
 from collections.abc import Mapping
@@ -9,6 +9,8 @@ import astropy.units as u
 
 from astrosift import ArrayResource, Findings, Step
 
+__all__ = ["AkrasRules", "Colours", "Magnitudes"]
+
 BANDS = {
     **{"phot_g_mean_mag": "G", "phot_bp_mean_mag": "BP", "phot_rp_mean_mag": "RP"},
     **{"j_m": "J", "h_m": "H", "k_m": "Ks"},
@@ -16,14 +18,8 @@ BANDS = {
 }
 COLOURS = [
     *[("BP", "RP"), ("BP", "G"), ("G", "RP"), ("G", "W1"), ("J", "H"), ("H", "Ks")],
-    *[
-        ("H", "W2"),
-        ("Ks", "W3"),
-        ("W1", "W2"),
-        ("W2", "W3"),
-        ("W3", "W4"),
-        ("W1", "W4"),
-    ],
+    *[("H", "W2"), ("Ks", "W3")],
+    *[("W1", "W2"), ("W2", "W3"), ("W3", "W4"), ("W1", "W4")],
 ]
 # Each rule's colour, the least value of it, and the J − H that it must stay below.
 AKRAS_RULES = {
@@ -48,13 +44,9 @@ class Magnitudes(Step):
     descriptions: ClassVar = {"mag_*": "Catalogue magnitude in the band {}"}
 
     def apply(self, resource: ArrayResource) -> ArrayResource:
-        return resource.with_meta(
-            **{
-                f"mag_{band}": _in_mag(resource.data[column])
-                for column, band in BANDS.items()
-                if math.isfinite(resource.data.get(column, math.nan))
-            }
-        )
+        values = resource.data
+        found = {band: values[name] for name, band in BANDS.items() if name in values}
+        return resource.with_meta(**_in_mag("mag", found))
 
 
 @dataclass(frozen=True)
@@ -75,13 +67,8 @@ class Colours(Step):
 
     def apply(self, resource: Findings) -> Findings:
         meta = resource.meta
-        return resource.with_meta(
-            **{
-                f"colour_{blue}_{red}": _in_mag(colour)
-                for blue, red in COLOURS
-                if math.isfinite(colour := _colour(meta, blue, red))
-            }
-        )
+        found = {f"{blue}_{red}": _colour(meta, blue, red) for blue, red in COLOURS}
+        return resource.with_meta(**_in_mag("colour", found))
 
 
 @dataclass(frozen=True)
@@ -108,11 +95,10 @@ class AkrasRules(Step):
 
     def apply(self, resource: Findings) -> Findings:
         meta = resource.meta
-        if math.isnan(j_h := _colour(meta, "J", "H")) and "mag_H" not in meta:
+        if "mag_H" not in meta:
             return resource  # no rule can hold, and the second cannot fail
-        tests = [
-            (_colour(meta, *bands), *limits) for bands, limits in AKRAS_RULES.items()
-        ]
+        j_h = _colour(meta, "J", "H")
+        tests = [(_colour(meta, *pair), *ends) for pair, ends in AKRAS_RULES.items()]
         if any(colour >= least and j_h < most for colour, least, most in tests):
             return resource.with_meta(akras_rules="met")
         if all(colour < least or j_h >= most for colour, least, most in tests):
@@ -124,10 +110,13 @@ def _colour(meta: Mapping[str, Any], blue: str, red: str) -> float:
     first, second = meta.get(f"mag_{blue}"), meta.get(f"mag_{red}")
     if first is None or second is None:
         return math.nan
-    return round(
-        float(getattr(first, "value", first) - getattr(second, "value", second)), 4
-    )
+    difference = getattr(first, "value", first) - getattr(second, "value", second)
+    return round(float(difference), 4)
 
 
-def _in_mag(value: float) -> u.Quantity:
-    return u.Quantity(round(value, 4), u.mag)
+def _in_mag(kind: str, values: Mapping[str, float]) -> dict[str, u.Quantity]:
+    return {
+        f"{kind}_{name}": u.Quantity(round(value, 4), u.mag)
+        for name, value in values.items()
+        if math.isfinite(value)
+    }
