@@ -145,6 +145,8 @@ def test_declared_columns(tmp_path, monkeypatch):
     sources = list(read(tmp_path, text))
     assert [one.value("gaia_g") for one in sources] == [3, None, None]
     assert sources[1].has_column("gaia_g")
+    for source in sources[1], Source("b", meta={"Gmag": 99}):
+        np.testing.assert_equal(source.numbers(["gaia_g", "teff"]), {"gaia_g": np.nan})
     mapped = collect_sources(catalog=tmp_path / "list.csv", columns={"gaia_g": "mine"})
     assert [one.value("gaia_g") for one in mapped] == [4, 4, None]
     assert not read(tmp_path, "name,gmag\na,1")[0].has_column("gaia_g")

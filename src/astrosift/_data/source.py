@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import UserDict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -123,6 +123,16 @@ class Source:
             cell = row.data.get(column)
             return cell if isinstance(cell, float) else np.nan
         return float(reading.values[0]) if (reading := self._read(column)) else np.nan
+
+    def numbers(self, columns: Iterable[str]) -> dict[str, float]:
+        """Return its `number` in each of these columns that its catalogue has."""
+        if (row := self._read_row()) is None:
+            return {x: self.number(x) for x in columns if self.has_column(x)}
+        return {
+            name: cell if isinstance(cell := row.data.get(name), float) else np.nan
+            for name in columns
+            if name in row.data or name in self.blank_columns
+        }
 
     def has_column(self, column: str) -> bool:
         """Return whether its catalogue has a column, even if its own cell is empty."""

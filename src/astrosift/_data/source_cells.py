@@ -19,6 +19,7 @@ from .._registry.registry import registry
 
 MISSING = {"", "--", "-", "~", "...", "n/a", "na", "nan", "null", "none", "#n/a"}
 DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
+EVERY = slice(None)
 AGREEMENT = 1e-3  # of two columns: enough for a magnitude rounded to two decimals
 
 _WITH_ERROR = re.compile(r"([+-]?[\d.]+) *(?:(?:±|\+/?-) *[\d.]+|\(\d+\))")
@@ -186,7 +187,11 @@ def _borne_out(declared: Column, table: Mapping[str, Any]) -> list[str]:
 
 def _numbers(column: Any, unit: Any) -> tuple[np.ndarray, np.ndarray, dict[int, str]]:
     """Return a column's numbers, which are limits, and the texts that are no numbers."""
-    cells, is_limit, texts = cells_of(column, float), np.zeros(len(column), bool), {}
+    is_limit, texts = np.zeros(len(column), bool), {}
+    values, is_empty = _values(column)
+    if values.dtype.kind in "fiu":
+        return np.where(is_empty, np.nan, values.astype(float)), is_limit, texts
+    cells = cells_of(column, float)
     for row, cell in enumerate(cells):
         if cell is None or type(cell) is float:
             continue
@@ -213,22 +218,28 @@ def _converted(numbers: np.ndarray, unit: Any, wanted: str | None) -> np.ndarray
     return np.asarray(unit.to(wanted, numbers))
 
 
-def cells_of(column: Any, kind: type | None = None) -> list[Any]:
+def cells_of(column: Any, kind: type | None = None, rows: slice = EVERY) -> list[Any]:
     """Return a column's cells as numbers or text, and `None` where they are empty.
 
     ``kind`` is `str` for text, `float` for a column that should hold numbers, or `None`.
     """
-    if not isinstance(column, np.ndarray) or column.ndim != 1:
-        return [None] * len(column)
-    values = np.asarray(getattr(column, "unmasked", column))
+    values, is_empty = _values(column, rows)
     cells = values.tolist()
     if kind is str or values.dtype.kind in "SUO":
         has_comma = (getattr(column, "meta", None) or {}).get("decimal_comma", False)
         cells = [_from_text(cell, kind, has_comma) for cell in cells]
-    is_nan = values.dtype.kind == "f" and np.isnan(values)
-    for row in np.flatnonzero(getattr(column, "mask", False) | is_nan).tolist():
+    for row in np.flatnonzero(is_empty).tolist():
         cells[row] = None
     return cells
+
+
+def _values(column: Any, rows: slice = EVERY) -> tuple[np.ndarray, np.ndarray]:
+    """Return some rows as a plain array, which is quick to slice, and which are empty."""
+    if not isinstance(column, np.ndarray) or column.ndim != 1:
+        column = np.full(len(column), np.nan)
+    values = np.asarray(getattr(column, "unmasked", column))[rows]
+    mask = np.broadcast_to(getattr(column, "mask", False), len(column))[rows]
+    return values, mask | (values.dtype.kind == "f" and np.isnan(values))
 
 
 def _from_text(cell: Any, kind: type | None, has_comma: bool) -> Any:

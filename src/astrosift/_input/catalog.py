@@ -99,6 +99,7 @@ class Catalog(Sequence[Source]):
         self._headings = verdicts | self._given | self._chosen
         for name in *self._left_out, "ra", "dec":
             self._headings.pop(name, None)
+        self._others = [name for name in self._headings if name not in _FIELDS]
         units = {name: unit_of(self.table[x], x) for name, x in self._headings.items()}
         units |= {name: one.unit for name, one in self._readings.items()}
         unusable = u.UnrecognizedUnit | None
@@ -112,14 +113,16 @@ class Catalog(Sequence[Source]):
         if isinstance(index, slice):
             return [self[one] for one in range(len(self))[index]]
         index = range(len(self))[index]
-        place, *row = self._block(index // BLOCK)[index % BLOCK]
-        cells = dict(zip(self._headings, row, strict=True))
-        name, path, size, label = (cells.pop(key, None) for key in _FIELDS)
-        present = {key: cell for key, cell in cells.items() if cell is not None}
+        place, name, path, size, label, *row = self._block(index // BLOCK)[
+            index % BLOCK
+        ]
+        pairs = zip(self._others, row, strict=True)
+        cells = {key: cell for key, cell in pairs if cell is not None}
         notes = {key: one[index] for key, one in self._notes.items() if index in one}
-        blank = [key for key in cells if key not in present] + self._left_out
-        known = {"label": label, "files": self._files(path), "cell_notes": notes}
-        known |= {"meta": Row(present, self._units, True), "blank_columns": blank}
+        blank = [key for key in self._others if key not in cells] + self._left_out
+        files = self._files(path) if path else ()
+        known = {"label": label, "files": files, "cell_notes": notes}
+        known |= {"meta": Row(cells, self._units, True), "blank_columns": blank}
         if name and name.isdecimal() and self._prefix:
             name = f"{self._prefix} {int(name)}"
         name = name or (path and Path(path.split(PATH_SEPARATOR)[0]).name)
@@ -254,17 +257,21 @@ class Catalog(Sequence[Source]):
             rows = range(len(self))[number * BLOCK : (number + 1) * BLOCK]
             at = self._positions
             places = at.degrees(rows) if at else [None] * len(rows)
-            cells = (self._cells(name, rows) for name in self._headings)
+            cells = (self._cells(name, rows) for name in (*_FIELDS, *self._others))
             block = list(zip(places, *cells, strict=True))
-            # A run reads ahead, and then comes back to record what it has finished.
+            # Only the latest are kept, since a row's cells take far more room like this.
             self._blocks = dict([*self._blocks.items()][-9:]) | {number: block}
         return block
 
     def _cells(self, name: str, rows: range) -> list[Any]:
         if name in self._readings:
             return self._readings[name].cells(rows)
+        if name not in self._headings:
+            return [None] * len(rows)
         kind = str if name in TEXT_COLUMNS else float if name in self._units else None
-        return cells_of(self.table[self._headings[name]][rows.start : rows.stop], kind)
+        return cells_of(
+            self.table[self._headings[name]], kind, slice(rows.start, rows.stop)
+        )
 
     def _files(self, cell: str | None) -> tuple[Path, ...]:
         names = cell.replace("\\", "/").split(PATH_SEPARATOR) if cell else ()

@@ -131,7 +131,7 @@ def _cells(body: bytes, layout: Layout, width: int, most: int) -> list[Any]:
     import pandas as pd
 
     delimiter, escaped = layout.delimiter, re.escape(layout.delimiter)
-    if b"#" in body or b"```" in body:
+    if re.search(rb"\n *[#`]", b"\n" + body):
         body = re.sub((_COMMENT % escaped).encode(), rb"\1", body)
     frame = pd.read_csv(
         io.BytesIO(body),
