@@ -11,9 +11,9 @@ from .._recipe.recipe import Recipe
 from .._running.journal import journal_beside, open_journal
 from .._running.pipeline import Pipeline
 from .._running.runner import Runner
-from .._training.building import build_model
 from .._training.downloads import check_downloads
 from .._training.examples import prepare_examples
+from .._training.fitting import build_model
 from .._training.training_set import choose_training_set
 from .subjects import recipe_of
 
@@ -79,7 +79,7 @@ def train(
         if not (offline or conf.offline):
             check_downloads(recipe, chosen.sources)
         runner = Runner(offline, workers, scheduler)
-        prepared = prepare_examples(recipe, chosen.sources, runner, journal)
+        prepared = prepare_examples(recipe, chosen, runner, journal)
         model = build_model(recipe, chosen, prepared, journal)
         if path:
             journal.publish(path, model.save)

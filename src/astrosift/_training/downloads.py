@@ -34,9 +34,8 @@ def check_downloads(recipe: Recipe, sources: Sequence[Source]) -> None:
         source, is_first = sources[row], True
         for key in (stage.key for stage in view if surveys[stage.key].serves(source)):
             # The surveys after the first cost nothing if all goes well, but are asked.
-            if (is_first or key not in asked) and any(
-                cost := surveys[key].cost(source)
-            ):
+            matters = is_first or key not in asked
+            if matters and any(cost := surveys[key].cost(source)):
                 asked.setdefault(key, source)
                 if is_first:
                     costs[key, row], is_first = cost, False

@@ -5,6 +5,7 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
@@ -13,7 +14,7 @@ from scipy.spatial import KDTree
 from .._base.exceptions import AstrosiftError
 from .._data.source import Source
 from .._input.catalog import UnreadableRow
-from .._input.labels import split_of, true_classes, written_label
+from .._input.labels import split_of, true_classes
 from .._input.names import object_key
 from .._model.seen import SAME_PLACE, direction
 from .._recipe.recipe import Recipe
@@ -23,18 +24,15 @@ log = logging.getLogger(__name__)
 SMALL_CLASS = 200  # objects; with fewer, more examples are worth more than balance
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class _Labelled(Source):
-    """A source whose label is its class, with the label as the catalogue wrote it."""
-
-    written: str | None
-
-
 @dataclass
 class TrainingSet:
-    """Labelled sources, with the index of each one's class and group."""
+    """Labelled sources, with the index of each one's class and group.
+
+    The label of each of the ``sources`` is its class; ``as_listed`` has the catalogue's.
+    """
 
     sources: list[Source]
+    as_listed: list[Source]
     truth: np.ndarray
     groups: np.ndarray
     left_out: Counter[str]
@@ -49,43 +47,21 @@ def choose_training_set(
             f"To be trained, the recipe '{recipe.name}' needs classes, and a view with "
             "a classifier and a weight."
         )
-    sources, left_out = list(catalog), Counter[str]()
-    if splits := set(map(split_of, sources)) - {""}:
-        if "train" not in splits:
-            raise AstrosiftError(
-                f"No row's split is 'train'; they are {sorted(splits)}."
-            )
-        unsplit = [source for source in sources if not split_of(source)]
-        if undecided := sum(map(bool, true_classes(recipe, unsplit))):
-            raise AstrosiftError(
-                f"{undecided} labelled rows have no split, while others have one. "
-                "Give each 'train' or 'test', or remove the column."
-            )
-        sources = [source for source in sources if split_of(source) == "train"]
-
+    sources = _training_split(recipe, list(catalog))
     classes = true_classes(recipe, sources)
-    left_out["unlabelled"] = classes.count(None)
-    labelled = [
-        source
-        if isinstance(source, UnreadableRow)
-        else _Labelled(
-            **vars(dataclasses.replace(source, label=name)), written=source.label
-        )
-        for source, name in zip(sources, classes, strict=True)
-        if name
-    ]
+    labelled = [(one, name) for one, name in zip(sources, classes, strict=True) if name]
     if not labelled:
         raise AstrosiftError(
             f"No row has a class in the column '{recipe.label_column}'. If the labels are in "
             f"another column, map it with --column {recipe.label_column}=COLUMN."
         )
-    _check_readable(labelled)
-    sources = _without_repeats(labelled)
-    if repeats := len(labelled) - len(sources):
+    _check_readable([source for source, _ in labelled])
+    distinct = _without_repeats(labelled)
+    if repeats := len(labelled) - len(distinct):
         log.info("%d rows repeat an earlier one, and are used once.", repeats)
-        left_out["repeated"] = repeats
-    truth = np.array([recipe.classes.index(str(source.label)) for source in sources])
-    groups = find_groups(sources)
+    left_out = Counter(unlabelled=classes.count(None), repeated=repeats)
+    truth = np.array([recipe.classes.index(name) for _, name in distinct])
+    groups = find_groups([source for source, _ in distinct])
     check_enough(recipe, truth, groups)
 
     counts = np.bincount(truth)
@@ -95,14 +71,28 @@ def choose_training_set(
     left_out["beyond the sample"] = int(sum(balanced - sampled))
     # A sample is the start of the whole draw, so none of its downloads is wasted.
     order = np.random.default_rng(recipe.training.seed).permutation(len(truth))
-    drawn = [
-        order[truth[order] == index][:count] for index, count in enumerate(sampled)
-    ]
+    drawn = [order[truth[order] == index][:size] for index, size in enumerate(sampled)]
     rows = np.sort(np.concatenate(drawn))
     check_enough(recipe, truth[rows], groups[rows], " in the sample")
-    return TrainingSet(
-        [sources[row] for row in rows], truth[rows], groups[rows], +left_out
-    )
+    kept = [distinct[row] for row in rows]
+    sources = [dataclasses.replace(source, label=name) for source, name in kept]
+    as_listed = [source for source, _ in kept]
+    return TrainingSet(sources, as_listed, truth[rows], groups[rows], +left_out)
+
+
+def _training_split(recipe: Recipe, sources: list[Source]) -> list[Source]:
+    """Return the rows whose split is ``train``, or all if none has a split."""
+    if not (splits := set(map(split_of, sources)) - {""}):
+        return sources
+    if "train" not in splits:
+        raise AstrosiftError(f"No row's split is 'train'; they are {sorted(splits)}.")
+    unsplit = [source for source in sources if not split_of(source)]
+    if undecided := sum(map(bool, true_classes(recipe, unsplit))):
+        raise AstrosiftError(
+            f"{undecided} labelled rows have no split, while others have one. "
+            "Give each 'train' or 'test', or remove the column."
+        )
+    return [source for source in sources if split_of(source) == "train"]
 
 
 def _balanced(counts: np.ndarray) -> np.ndarray:
@@ -119,92 +109,64 @@ def _sampled(counts: np.ndarray, total: int) -> np.ndarray:
     return np.diff(ends, prepend=0).astype(int)
 
 
-def label_for(recipe: Recipe, output: str, source: Source) -> str:
-    """Return a training source's label for an extra output, as it was written."""
-    assert isinstance(source, _Labelled)
-    written = dataclasses.replace(source, label=source.written)
-    return written_label(recipe.outputs[output], written)
-
-
-def objects_needed(recipe: Recipe) -> int:
-    """Return the fewest objects of one class that can be both fitted and tested."""
-    return 5 if recipe.training.holdout else max(recipe.training.folds, 3)
-
-
 def check_enough(
     recipe: Recipe, truth: np.ndarray, groups: np.ndarray, which: str = ""
 ) -> None:
-    """Refuse to train if any class has too few separate objects."""
-    counts = {
-        name: len(set(groups[truth == index]))
-        for index, name in enumerate(recipe.classes)
-    }
-    if min(counts.values()) < objects_needed(recipe):
-        found = ", ".join(f"{count} {name}" for name, count in counts.items())
+    """Refuse to train if a class has too few separate objects to be fitted and tested."""
+    needed = 5 if recipe.training.holdout else max(recipe.training.folds, 3)
+    counts = [len(set(groups[truth == index])) for index in range(len(recipe.classes))]
+    if min(counts) < needed:
+        found = ", ".join(map("{} {}".format, counts, recipe.classes))
         raise AstrosiftError(
-            f"Training needs at least {objects_needed(recipe)} separate objects of each "
+            f"Training needs at least {needed} separate objects of each "
             f"class, but there are {found}{which}."
         )
 
 
 def find_groups(sources: Sequence[Source]) -> np.ndarray:
     """Return numbers, equal for rows that share a group, name, file or position."""
-    sets = DisjointSet(range(len(sources)))
-    first: dict[object, int] = {}
-    directions = np.empty((len(sources), 3))
+    sets, first = DisjointSet(range(len(sources))), dict[object, int]()
     for row, source in enumerate(sources):
-        directions[row] = direction(source)
-        traits: list[object] = [
-            object_key(source.name),
-            *(path.resolve() for path in source.files),
-        ]
-        if "group" in source.meta:
-            traits.append(("group", str(source.meta["group"])))
-        for trait in traits:
+        group = [("group", str(source.meta["group"]))] if "group" in source.meta else []
+        for trait in object_key(source.name), *map(Path.resolve, source.files), *group:
             sets.merge(row, first.setdefault(trait, row))
+    directions = np.reshape(list(map(direction, sources)), (-1, 3))
     placed = np.flatnonzero(np.isfinite(directions[:, 0]))
     for one, other in KDTree(directions[placed]).query_pairs(SAME_PLACE):
         sets.merge(int(placed[one]), int(placed[other]))
     numbers: dict[int, int] = {}
-    return np.array(
-        [numbers.setdefault(sets[row], len(numbers)) for row in range(len(sources))]
-    )
+    return np.array([numbers.setdefault(sets[row], len(numbers)) for row in sets])
 
 
 def _check_readable(sources: Sequence[Source]) -> None:
-    faults = [
-        f"{one.name}: {one.reason}" for one in sources if isinstance(one, UnreadableRow)
-    ]
-    faults += [
+    unreadable = [one for one in sources if isinstance(one, UnreadableRow)]
+    faults = [f"{one.name}: {one.reason}" for one in unreadable] + [
         f"{source.name}: there is no file {path}"
         for source in sources
         for path in source.files
         if not path.is_file()
     ]
     if faults:
-        more = f"; and {len(faults) - 5} more" if len(faults) > 5 else ""
-        raise AstrosiftError(
-            f"Correct or remove these rows. {'; '.join(faults[:5])}{more}."
-        )
+        more = [f"and {len(faults) - 5} more"] if len(faults) > 5 else []
+        shown = "; ".join(faults[:5] + more)
+        raise AstrosiftError(f"Correct or remove these rows. {shown}.")
 
 
-def _without_repeats(sources: Sequence[Source]) -> list[Source]:
+def _without_repeats(labelled: list[tuple[Source, str]]) -> list[tuple[Source, str]]:
     """Keep one row for each set of data, and refuse one object in two classes."""
-    kept: dict[object, Source] = {}
-    named: dict[object, Source] = {}
-    for source in sources:
-        name = object_key(source.name)
+    kept: dict[object, tuple[Source, str]] = {}
+    named: dict[object, tuple[Source, str]] = {}
+    for row in labelled:
+        source, label = row
+        name, files = object_key(source.name), tuple(map(Path.resolve, source.files))
         place = None if source.coord is None else direction(source).round(6).tobytes()
-        files = tuple(path.resolve() for path in source.files)
-        data = id(source) if source.data is not None else (files or name, place)
-        for other in (
-            kept.setdefault(data, source),
-            named.setdefault((name, place), source),
-        ):
-            if other.label != source.label:
+        data = id(row) if source.data is not None else (files or name, place)
+        alike = kept.setdefault(data, row), named.setdefault((name, place), row)
+        for other, other_label in alike:
+            if other_label != label:
                 raise AstrosiftError(
-                    f"One object is listed twice: '{other.name}' as {other.label} and "
-                    f"'{source.name}' as {source.label}. Remove one or, if they are "
+                    f"One object is listed twice: '{other.name}' as {other_label} and "
+                    f"'{source.name}' as {label}. Remove one or, if they are "
                     "different objects, give them different names in a column 'name'."
                 )
     return list(kept.values())
