@@ -19,7 +19,6 @@ from .._model.results import Results, layout_of
 from .._report.gallery import Gallery
 from .._running.outputs import OutputFiles
 from .._running.runner import Runner
-from .._scoring.metrics import MODEL
 from .._training.training_set import find_groups
 from .analysing import analyse_sources, identity, sources_for
 
@@ -119,10 +118,7 @@ def evaluate(
         evaluation = Evaluation(
             model, results, dict(left_out), groups, np.array(undecided), output_truths
         )
-        figures = [row for row in evaluation.metrics if row["scope"] == MODEL]
-        results.meta.update(
-            {str(row["metric"]): float(row["value"]) for row in figures}
-        )
+        results.meta.update(evaluation._figures)
         files.write_table(journal, results)
         if files.report:
             from .._report.pages import write_evaluation_report

@@ -3,7 +3,6 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,35 +13,28 @@ RELIABILITY_BINS = 10
 MODEL = "model"
 
 
-@dataclass
 class Predictions:
-    """Answers for objects of known class. Classes are indices; NaN is no answer."""
+    """Answers for objects of known class. Classes are indices; NaN is no answer.
 
-    classes: Sequence[str]
-    truth: np.ndarray
-    probabilities: np.ndarray
-    groups: np.ndarray
-    winner: np.ndarray | None = None
+    Each object is ``predicted`` to be of the ``winner``, or else of its likeliest class.
+    """
+
+    def __init__(
+        self,
+        classes: Sequence[str],
+        truth: np.ndarray,
+        probabilities: np.ndarray,
+        groups: np.ndarray,
+        winner: np.ndarray | None = None,
+    ) -> None:
+        self.classes, self.truth, self.groups = classes, truth, groups
+        self.probabilities = probabilities
+        self.predicted = probabilities.argmax(axis=1) if winner is None else winner
+        self.answered = np.isfinite(probabilities).all(axis=1)
 
     def __getitem__(self, rows: np.ndarray) -> "Predictions":
-        winner = None if self.winner is None else self.winner[rows]
-        return Predictions(
-            self.classes,
-            self.truth[rows],
-            self.probabilities[rows],
-            self.groups[rows],
-            winner,
-        )
-
-    @property
-    def answered(self) -> np.ndarray:
-        """Which objects have an answer."""
-        return np.isfinite(self.probabilities).all(axis=1)
-
-    @property
-    def predicted(self) -> np.ndarray:
-        """The class given to each object."""
-        return self.probabilities.argmax(axis=1) if self.winner is None else self.winner
+        columns = self.truth, self.probabilities, self.groups, self.predicted
+        return Predictions(self.classes, *(column[rows] for column in columns))
 
     def against_the_rest(self, index: int) -> "Predictions":
         """Return the two-class question of whether each object is of one class."""
@@ -91,26 +83,23 @@ def score(predictions: Predictions) -> list[dict[str, Any]]:
 
     rng = np.random.default_rng(0)
     extended = list(_with_one_more(scorable))
-    spreads: dict[tuple[str, int], list[np.ndarray]] = defaultdict(list)
+    spreads = defaultdict(list)
     for _ in range(RESAMPLES // BATCH):
         weights = rng.exponential(size=(BATCH, group_of.max() + 1))[:, group_of]
-        extra = rng.exponential(size=(BATCH, 1))
-        with_extra = np.hstack([weights[:, answered], extra])
-        for case, sample in enumerate(extended):
-            found = weighted_metrics(sample, with_extra)
-            found["answered"] = (weights @ answered + case % 2 * extra[:, 0]) / (
-                weights.sum(axis=1) + extra[:, 0]
-            )
-            for name, spread in found.items():
-                spreads[name, case].append(spread)
+        extra = rng.exponential(size=BATCH)
+        with_extra = np.column_stack([weights[:, answered], extra])
+        cases = [weighted_metrics(sample, with_extra) for sample in extended]
+        for name in cases[0]:
+            spreads[name].append([case[name] for case in cases])
+        count, total = weights @ answered, weights.sum(axis=1) + extra
+        spreads["answered"].append([count / total, (count + extra) / total])
 
     rows = []
     for name, (value,) in values.items():
         if np.isfinite(value):
-            cases = [np.concatenate(spreads[name, i]) for i in range(len(extended))]
-            ends = np.percentile(cases, [2.5, 97.5], axis=1)
+            lows, highs = np.percentile(np.hstack(spreads[name]), [2.5, 97.5], axis=1)
             # Reweighting adds to the calibration error, and can leave it below them all.
-            low, high = np.nanmin([*ends[0], value]), np.nanmax([*ends[1], value])
+            low, high = np.nanmin([*lows, value]), np.nanmax([*highs, value])
             numbers = {"value": float(value), "low": float(low), "high": float(high)}
             rows.append({"metric": name, **numbers, "n": int(answered.sum())})
     return rows
@@ -143,56 +132,35 @@ def weighted_metrics(
     once. Of two classes they refer to the last; of more, they are means over classes.
     """
     p, count = predictions.probabilities, len(predictions.classes)
-    is_true, is_given = (
-        np.eye(count)[predictions.truth],
-        np.eye(count)[predictions.predicted],
-    )
+    is_true, is_given = np.eye(count)[[predictions.truth, predictions.predicted]]
     is_right = predictions.truth == predictions.predicted
-    sought = (
-        [1]
-        if count == 2
-        else np.flatnonzero(is_true.any(axis=0) | is_given.any(axis=0))
-    )
-    total = weights.sum(axis=1)
-    true, given, hits = (
-        weights @ is_true,
-        weights @ is_given,
-        weights @ (is_true * is_given),
-    )
+    sought = [1] if count == 2 else np.flatnonzero((is_true + is_given).any(axis=0))
+    true, given = weights @ is_true, weights @ is_given
+    hits, total = weights @ (is_true * is_given), weights.sum(axis=1)
+
+    true_spread, given_spread = total**2 - np.square([true, given]).sum(axis=2)
+    agreement = hits.sum(axis=1) * total - (true * given).sum(axis=1)
+    squared_error = ((p - is_true) ** 2).sum(axis=1) / (2 if count == 2 else 1)
+    surprise = -np.log(np.clip((p * is_true).sum(axis=1), 1e-15, 1))
+    surprise_by_class = weights @ (is_true * surprise[:, None])
+    chance, outcome = (p[:, 1], is_true[:, 1]) if count == 2 else (p.max(1), is_right)
+    bins = np.minimum((chance * RELIABILITY_BINS).astype(int), RELIABILITY_BINS - 1)
+    excess = np.eye(RELIABILITY_BINS)[bins] * (chance - outcome)[:, None]
 
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        spread = (total**2 - (true**2).sum(axis=1)) * (
-            total**2 - (given**2).sum(axis=1)
-        )
-        agreement = hits.sum(axis=1) * total - (true * given).sum(axis=1)
-        has_classes = (true > 0).sum(axis=1) > 1
-        ranking = [
-            _ranking(p[:, index], is_true[:, index], weights) for index in sought
-        ]
+        ranking = [_ranking(p[:, one], is_true[:, one], weights) for one in sought]
         auc, average_precision = np.nanmean(ranking, axis=0)
-        squared_error = ((p - is_true) ** 2).sum(axis=1) / (2 if count == 2 else 1)
-        confidence, outcome = (
-            (p[:, 1], is_true[:, 1]) if count == 2 else (p.max(1), is_right)
-        )
-        bins = np.minimum(
-            (confidence * RELIABILITY_BINS).astype(int), RELIABILITY_BINS - 1
-        )
-        excess = np.eye(RELIABILITY_BINS)[bins] * (confidence - outcome)[:, None]
-        surprise = -np.log(np.clip((p * is_true).sum(axis=1), 1e-15, 1))
+        mcc = np.nan_to_num(agreement / np.sqrt(true_spread * given_spread))
         return {
             "accuracy": weights @ is_right / total,
             "precision": np.nan_to_num(hits / given)[:, sought].mean(axis=1),
             "recall": np.nanmean((hits / true)[:, sought], axis=1),
             "f1": np.nanmean((2 * hits / (true + given))[:, sought], axis=1),
-            "mcc": np.where(
-                has_classes, np.nan_to_num(agreement / np.sqrt(spread)), np.nan
-            ),
+            "mcc": np.where((true > 0).sum(axis=1) > 1, mcc, np.nan),
             "auc": auc,
             "average_precision": average_precision,
             "log_loss": weights @ surprise / total,
-            "log_loss_even_odds": np.mean(
-                weights @ (is_true * surprise[:, None]) / true, axis=1
-            ),
+            "log_loss_even_odds": np.mean(surprise_by_class / true, axis=1),
             "brier": weights @ squared_error / total,
             "calibration_error": np.abs(weights @ excess).sum(axis=1) / total,
         }
@@ -202,13 +170,12 @@ def _ranking(p: np.ndarray, is_sought: np.ndarray, weights: np.ndarray) -> np.nd
     """Return the areas under the ROC and the precision-recall curves."""
     order = np.argsort(-p)
     _, thresholds = np.unique(-p[order], return_index=True)
-    positives = np.add.reduceat((weights * is_sought)[:, order], thresholds, axis=1)
-    negatives = np.add.reduceat(
-        (weights * (1 - is_sought))[:, order], thresholds, axis=1
+    positives, negatives = (
+        np.add.reduceat((weights * members)[:, order], thresholds, axis=1)
+        for members in (is_sought, 1 - is_sought)
     )
     found, false = positives.cumsum(axis=1), negatives.cumsum(axis=1)
-    auc = (negatives * (found - positives / 2)).sum(axis=1) / (
-        found[:, -1] * false[:, -1]
-    )
+    in_order = (negatives * (found - positives / 2)).sum(axis=1)
+    auc = in_order / (found[:, -1] * false[:, -1])
     precision = np.nan_to_num(found / (found + false))
     return np.array([auc, (positives * precision).sum(axis=1) / found[:, -1]])

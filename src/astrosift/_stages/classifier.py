@@ -1,19 +1,20 @@
 """The interface of model families."""
 
-from abc import abstractmethod
+import inspect
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from .._base.exceptions import AstrosiftError, SourceError
-from .estimator import Estimator
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from sklearn.utils import Tags
 
 
-class Classifier(Estimator):
+class Classifier(ABC):
     """A scikit-learn classifier of named arrays, which saves without pickle.
 
     ``X`` is a structured array with a row for each example and a field for each named
@@ -80,8 +81,7 @@ class Classifier(Estimator):
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """Return the likeliest class of each example."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
     def encode(self, X: np.ndarray) -> np.ndarray:
         """Do the costly work that needs no training, such as a frozen backbone's.
@@ -124,11 +124,55 @@ class Classifier(Estimator):
         """
         return {}
 
-    def draw(self, figure: "Figure", X: np.ndarray) -> None:
+    def draw(self, figure: "Figure", X: np.ndarray) -> None:  # noqa: B027
         """Draw where one example lies among those that it learned from, for reports.
 
         The default leaves the figure empty.
         """
+
+    # The rest is what clone, cross_val_score and GridSearchCV ask of a classifier. To
+    # inherit it would import scikit-learn, which takes longer than classifying a source.
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return its constructor's arguments and, if ``deep``, those of its estimators."""
+        names = sorted(inspect.signature(type(self)).parameters)
+        params = {name: getattr(self, name) for name in names}
+        for name, value in list(params.items()) if deep else ():
+            if hasattr(value, "get_params") and not isinstance(value, type):
+                params |= {f"{name}__{k}": v for k, v in value.get_params().items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Change some of the parameters that `get_params` names."""
+        for path in sorted(params):  # so an estimator is set before its own parameters
+            name, _, inner = path.partition("__")
+            if name not in self.get_params(deep=False):
+                raise ValueError(f"{type(self).__name__} has no parameter {name!r}.")
+            if inner:
+                getattr(self, name).set_params(**{inner: params[path]})
+            else:
+                setattr(self, name, params[path])
+        return self
+
+    def score(self, X: np.ndarray, y: np.ndarray, sample_weight: Any = None) -> float:
+        """Return the share of the examples that get their right class."""
+        is_right = self.predict(X) == np.asarray(y)
+        return float(np.average(is_right, weights=sample_weight))
+
+    def __sklearn_tags__(self) -> "Tags":
+        from sklearn.utils import ClassifierTags, Tags, TargetTags
+
+        target = TargetTags(required=True)
+        return Tags("classifier", target, classifier_tags=ClassifierTags())
+
+    def __repr__(self) -> str:
+        declared = inspect.signature(type(self)).parameters
+        changed = (
+            f"{name}={value!r}"
+            for name, value in self.get_params(deep=False).items()
+            if value is not declared[name].default
+        )
+        return f"{type(self).__name__}({', '.join(changed)})"
 
 
 def stack_arrays(
