@@ -1,7 +1,8 @@
 """A source's rows in Gaia, 2MASS, AllWISE and MSX."""
 
 import functools
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -19,8 +20,9 @@ from astrosift import (
     Survey,
 )
 
+from ..images._cds import resolve_name
 from ._fields import ALLWISE, GAIA, MSX_BANDS, TWO_MASS
-from ._vizier import Match, Place, known_rows
+from ._vizier import KNOWN, PLACES, Match, Place
 
 Found = ArrayResource | SourceError
 OWN = "the catalogue's own columns"
@@ -60,7 +62,17 @@ class CatalogSurvey(Survey):
         return list(self.fields)
 
     def known_answers(self) -> list[KnownAnswer]:
-        return known_rows(self, self.tables[0])
+        def ask(names: list[str]) -> dict[str, Any]:
+            found = self.fetch_many([Source(x, coord=PLACES[x]) for x in names])[-1]
+            if isinstance(found, SourceError):
+                raise found
+            row = found.data
+            return row | {"W1 - W4": row.get("w1mpro", 0) - row.get("w4mpro", 0)}
+
+        return [
+            KnownAnswer(" and then ".join(names), functools.partial(ask, names), values)
+            for names, values in KNOWN.get(self.tables[0], ())
+        ]
 
     def serves(self, source: Source) -> bool:
         return True
@@ -72,58 +84,57 @@ class CatalogSurvey(Survey):
         return found
 
     def fetch_many(self, sources: Sequence[Source]) -> list[Found]:
-        lacking = [self._lacking(source) for source in sources]
-        found: list[Any] = [
-            self._position(source) if lacks else self._resource(source, OWN)
-            for source, lacks in zip(sources, lacking, strict=True)
+        own = [source.numbers(self.fields) for source in sources]
+        main = self._main.keys()
+        lacking = [i for i, numbers in enumerate(own) if not numbers.keys() >= main]
+        found: dict[int, Any] = {i: self._position(sources[i]) for i in lacking}
+        found |= self._from_vizier({i: x for i, x in found.items() if type(x) is tuple})
+        return [
+            self._or_own(found[i], own[i], source)
+            if i in found
+            else self._resource(own[i], OWN)
+            for i, source in enumerate(sources)
         ]
-        places = {i: one for i, one in enumerate(found) if isinstance(one, tuple)}
-        rows = dict(zip(places, self._from_vizier([*places.values()]), strict=True))
-        found = [rows.get(index, one) for index, one in enumerate(found)]
-        return list(map(self._or_at_hand, found, sources, lacking))
 
     def describe_columns(self, source: Source) -> str:
-        if not (lacking := self._lacking(source)):
-            return f"{self.name}: {self._found(lacking)}, so nothing is fetched"
+        own = source.numbers(self._main)
+        if not (lacking := [name for name in self._main if name not in own]):
+            return f"{self.name}: {self._found(own)}, so nothing is fetched"
         return (
-            f"{self.name}: {self._found(lacking)}, so rows are looked up (if you have "
+            f"{self.name}: {self._found(own)}, so rows are looked up (if you have "
             f"them, give --column {lacking[0]}=HEADING and so on)"
         )
 
     @functools.cached_property
-    def _main(self) -> tuple[str, ...]:
-        """The magnitudes or fluxes. A table that has them all needs nothing fetched."""
-        return tuple(x for x, one in self.fields.items() if one.unit in ("mag", "Jy"))
+    def _main(self) -> dict[str, str]:
+        """The bands, by column. A table that has them all needs nothing fetched."""
+        fields = self.fields.items()
+        return {x: one.description for x, one in fields if one.unit in ("mag", "Jy")}
 
-    def _lacking(self, source: Source) -> tuple[str, ...]:
-        return tuple([name for name in self._main if not source.has_column(name)])
-
-    def _found(self, lacking: Sequence[str]) -> str:
+    def _found(self, own: Collection[str]) -> str:
         """Say which of the main columns a table has, and which it lacks."""
-        bands = {name: self.fields[name].description for name in self._main}
-        has = _listed([bands[name] for name in bands if name not in lacking], "and")
-        lacks = _listed([bands[name] for name in lacking], "or")
+        has = _listed([band for x, band in self._main.items() if x in own], "and")
+        lacks = _listed([band for x, band in self._main.items() if x not in own], "or")
         if not has:
             return f"no {lacks} under a known heading"
         return f"{has} found, but no {lacks}" if lacks else f"{has} found"
 
-    def _or_at_hand(
-        self, found: Found, source: Source, lacking: tuple[str, ...]
-    ) -> Found:
+    def _or_own(self, found: Found, own: dict[str, float], source: Source) -> Found:
         """Fall back on the columns that the table does have, but not in an outage."""
-        if not lacking or not isinstance(found, SourceError):
+        if not isinstance(found, SourceError):
             return found
         can_fall_back = isinstance(found, NoDataError) or found.cause == "offline"
-        if can_fall_back and len(self._main) - len(lacking) >= self.fewest:
+        if own and can_fall_back and len(own.keys() & self._main) >= self.fewest:
             note = f"only the table's own {self.name} values are used: {found}"
-            if isinstance(own := self._resource(source, OWN), ArrayResource):
-                return own.with_note(note)
-        if source.meta and found.cause != "no_counterpart":
-            return _with_lack(self, lacking, found)
+            if isinstance(row := self._resource(own, OWN), ArrayResource):
+                return row.with_note(note)
+        if found.cause != "no_counterpart" and source.meta:
+            return _with_lack(self, tuple(own), found)
         return found
 
     def _position(self, source: Source) -> Place | SourceError:
-        if source.simulated or (source.has_data and source.degrees is None):
+        place = source.degrees
+        if source.simulated or (place is None and source.has_data):
             reason = f"no position by which to look it up in {self.name}"
             return NoDataError(reason, cause="no_position")
         if (error := source.number("position_err")) > self.radius_arcsec:
@@ -132,47 +143,46 @@ class CatalogSurvey(Survey):
                 f"needs {self.radius_arcsec:g}″"
             )
             return NoDataError(reason, cause="no_position")
-        if degrees := source.degrees:
-            return degrees
-        from ..images import resolve_name
-
+        if place:
+            return place
         try:
             coord = resolve_name(source.name)
         except SourceError as error:
             return error.with_traceback(None)
         return coord.ra.deg, coord.dec.deg
 
-    def _from_vizier(self, places: Sequence[Place]) -> list[Found]:
+    def _from_vizier(self, places: Mapping[int, Place]) -> dict[int, Found]:
         """Fetch the nearest rows, and read them as if they were the user's table."""
         headings = {
             name: (one.vague_spellings or one.spellings)[0]
             for name, one in self.fields.items()
         } | {one: one for one in self.flags}
         match = Match(self.tables, self.radius_arcsec, tuple(headings.values()))
-        replies = match.nearest(places)
+        replies = dict(zip(places, match.nearest([*places.values()]), strict=True))
         reason = f"no {self.name} source within {self.radius_arcsec:g}″"
         absent = NoDataError(reason, cause="no_counterpart")
-        found: list[Any] = [reply or absent for reply in replies]
-        if rows := {i: x for i, x in enumerate(replies) if x and isinstance(x, dict)}:
+        found: dict[int, Any] = {i: reply or absent for i, reply in replies.items()}
+        if rows := {i: row for i, row in found.items() if isinstance(row, dict)}:
             table = {k: [row[x] for row in rows.values()] for k, x in headings.items()}
             origin = f"VizieR {self.tables[0]}"
             for source in Catalog(Table({"name": list(rows), **table})):
-                found[int(source.name)] = self._resource(source, origin)
+                numbers = source.numbers(self.fields)
+                found[int(source.name)] = self._resource(numbers, origin)
         return found
 
-    def _resource(self, source: Source, origin: str) -> Found:
-        values = {name: source.number(name) for name in self.fields}
-        if not any(values[name] == values[name] for name in self._main):
+    def _resource(self, numbers: Mapping[str, float], origin: str) -> Found:
+        values = {**dict.fromkeys(self.fields, np.nan), **numbers}
+        if all(math.isnan(values[name]) for name in self._main):
             return NoDataError(f"no {self.name} photometry", cause="no_counterpart")
         return ArrayResource(values, survey=self.name, provenance=(origin,))
 
 
 @functools.lru_cache(maxsize=64)
 def _with_lack(
-    survey: CatalogSurvey, lacking: tuple[str, ...], error: SourceError
+    survey: CatalogSurvey, own: tuple[str, ...], error: SourceError
 ) -> SourceError:
     """Return an error that does not blame the archive alone for the table's gaps."""
-    lack = f"in the table, {survey._found(lacking)}"
+    lack = f"in the table, {survey._found(own)}"
     return type(error)(f"{lack}; {error}", cause=error.cause)
 
 
@@ -202,8 +212,8 @@ class Gaia(CatalogSurvey):
     fields = GAIA
     fewest = 3
 
-    def _resource(self, source: Source, origin: str) -> Found:
-        found = super()._resource(source, origin)
+    def _resource(self, numbers: Mapping[str, float], origin: str) -> Found:
+        found = super()._resource(numbers, origin)
         # Either part may be 0, but a total proper motion of 0 is a placeholder.
         if isinstance(found, SourceError) or found.data["pmra"] or found.data["pmdec"]:
             return found

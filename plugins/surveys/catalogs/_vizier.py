@@ -12,7 +12,7 @@ from typing import Any
 import astropy.units as u
 import numpy as np
 
-from astrosift import KnownAnswer, NoDataError, Source, SourceError, Survey, conf
+from astrosift import NoDataError, SourceError, conf
 
 from ..images._cds import VIZIER
 
@@ -63,22 +63,6 @@ KNOWN: dict[str, list[tuple[list[str], dict[str, Any]]]] = {
 }
 
 
-def known_rows(survey: Survey, table: str) -> list[KnownAnswer]:
-    """Return the known answers of the survey that reads a table at VizieR."""
-
-    def ask(names: list[str]) -> dict[str, Any]:
-        found: Any = survey.fetch_many([Source(x, coord=PLACES[x]) for x in names])[-1]
-        if isinstance(found, SourceError):
-            raise found
-        row = found.data
-        return row | {"W1 - W4": row.get("w1mpro", 0) - row.get("w4mpro", 0)}
-
-    return [
-        KnownAnswer(" and then ".join(names), partial(ask, names), values)
-        for names, values in KNOWN.get(table, ())
-    ]
-
-
 @dataclass(frozen=True)
 class Match:
     """Which tables to search, how far from each position, and for which columns."""
@@ -93,10 +77,12 @@ class Match:
         Each position has its own entry in the cache, so that another list, or one
         source alone, can use it. The first that is missing brings those after it.
         """
+        outage = VIZIER.offline_error() if conf.offline else None
+        if outage and not VIZIER.has_cache:
+            return [outage] * len(places)
         what = self.tables, self.radius_arcsec, self.columns
         keys = [(*what, f"{ra:.6f} {dec:.6f}") for ra, dec in places]
         replies: dict[int, Row] = {}
-        outage = VIZIER.offline_error() if conf.offline else None
 
         def request(index: int) -> bytes:
             if outage:

@@ -149,6 +149,8 @@ class DSS2(HipsSurvey):
             return [None] * len(sources)
         places = [source.degrees for source in sources]
         error = HIPS2FITS.offline_error()
+        if not HIPS2FITS.has_cache:
+            return [error if place else None for place in places]
         keys = self._keys(list(filter(None, places)), self._field(None))
         held = iter(HIPS2FITS.holds(keys))
         return [error if place and not next(held) else None for place in places]

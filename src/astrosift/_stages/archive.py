@@ -207,10 +207,13 @@ class Archive:
             raise result
         return result
 
+    @property
+    def has_cache(self) -> bool:
+        """Whether the cache may hold anything from it. If not, no key need be made."""
+        return self._folder.exists()
+
     def holds(self, keys: Iterable[Any]) -> list[bool]:
         """Return, quickly, whether the cache has a reply for each key of `call`."""
-        if not self._folder.exists():
-            return [False for _ in keys]
         return list(map(os.path.exists, self._entries(keys)))
 
     def offline_error(self) -> SourceError:
