@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
-import tenacity
 from loopback import Reply
 from toy import ARCHIVE
 
@@ -53,13 +52,18 @@ def test_absence_is_known_offline(archive):
 
 def test_retry_after_is_honoured(archive, monkeypatch):
     pauses = []
-    monkeypatch.setattr(tenacity.nap.time, "sleep", pauses.append)
+    monkeypatch.setattr(time, "sleep", pauses.append)
     archive.route("toy.example/", Reply(status=429, headers={"Retry-After": "7"}), "1")
     assert get() == 1 and pauses == [7]
 
 
+def test_a_host_that_asks_for_a_long_pause_is_not_waited_for(archive):
+    archive.route("toy.example/", Reply(status=503, headers={"Retry-After": "3600"}))
+    assert failures("a") == ["archive_down"] and len(archive.requests) == 1
+
+
 def test_an_oversized_reply_is_refused(archive, monkeypatch):
-    monkeypatch.setattr("astrosift._stages.asking.MAX_REPLY_BYTES", 3)
+    monkeypatch.setattr(archives, "MAX_REPLY_BYTES", 3)
     archive.route("toy.example/", "1234")
     with pytest.raises(SourceError, match="more than"):
         get()

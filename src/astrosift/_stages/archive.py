@@ -11,11 +11,12 @@ import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 from .._base.config import conf
@@ -26,7 +27,10 @@ from .._base.version import __version__
 log = logging.getLogger(__name__)
 
 Parsed = TypeVar("Parsed")
+Request = Callable[[], bytes]
 
+MAX_REPLY_BYTES = 256 * 2**20
+MAX_RETRY_AFTER = 300
 ABSENT_DAYS = 30  # an archive may gain data, or have denied them by mistake
 REST_SECONDS = 300  # for which a host that is down is left alone
 # A host that has answered may fail on one source alone: five bands, four times each.
@@ -37,9 +41,7 @@ atexit.register(shutil.rmtree, _OWN_FOLDER, ignore_errors=True)
 _ABSENT = b"astrosift: absent"  # cached in place of a reply, so it is known offline
 _DIGEST_BYTES = hashlib.sha256().digest_size
 _as_json = json.JSONEncoder(sort_keys=True, default=str).encode
-_MIRROR_IN_USE: ContextVar[tuple["Archive", str] | None] = ContextVar(
-    "mirror", default=None
-)
+_IN_USE: ContextVar[tuple["Archive", str] | None] = ContextVar("mirror", default=None)
 
 
 @dataclass(frozen=True)
@@ -91,14 +93,14 @@ class Archive:
 
         While a request is being tried at one of the `mirrors`, it is the address there.
         """
-        in_use = _MIRROR_IN_USE.get()
+        in_use = _IN_USE.get()
         return _address(in_use[1] if in_use and in_use[0] is self else self.root) + path
 
     def request(
         self, path: str, params: Any = None, *, form: Any = None, **headers: str
     ) -> bytes:
         """Return the body of one uncached reply, for the ``request`` of a `call`."""
-        from .asking import read_reply
+        import requests
 
         # Connecting takes less time than any answer. 10 s is astropy's own wait.
         connect, answer = (
@@ -106,8 +108,23 @@ class Archive:
             for share in (1 / 6, self.patience)
         )
         headers["User-Agent"] = self.user_agent
-        options = {"params": params, "headers": headers, "timeout": (connect, answer)}
-        return _noted(read_reply(self.name, self.url(path), form, **options))
+        with requests.request(
+            "POST" if form else "GET",
+            self.url(path),
+            params=params,
+            data=form,
+            headers=headers,
+            timeout=(connect, answer),
+            stream=True,
+        ) as response:
+            read = partial(response.raw.read, decode_content=True)
+            if not response.ok:
+                raise requests.HTTPError(read(4096), response=response)
+            body = bytes(read(MAX_REPLY_BYTES))
+            if read(1):
+                reason = f"{self.name} sent more than 256 MiB"
+                raise SourceError(reason, cause="too_large")
+        return _noted(body)
 
     def get(
         self,
@@ -161,7 +178,7 @@ class Archive:
     def call(
         self,
         key: Any,
-        request: Callable[[], bytes],
+        request: Request,
         *,
         parse: Callable[[bytes], Parsed],
         max_days: float = math.inf,
@@ -188,17 +205,14 @@ class Archive:
                     raise
         if conf.offline:
             raise self.offline_error()
-
-        from .asking import persistently
-
         try:
-            body, result = persistently(self.name, lambda: self._ask(request, parse))
+            body, result = self._ask(request, parse)
         except SourceError as error:
             if cached is not None:
                 return parse(cached)
             if error.cause == "archive_down":
                 names = (urlsplit(root).netloc for root in (self.root, *self.mirrors))
-                lost = _Host(self.url()).path.with_suffix(".lost")
+                lost = _Host(self.root).path.with_suffix(".lost")
                 lost.write_text(f"{self.name} ({', '.join(names)})", "utf-8")
             raise
         with atomic_path(entry) as temporary:
@@ -227,69 +241,67 @@ class Archive:
             yield f"{folder}/{hashlib.sha256(_as_json([url, key]).encode()).hexdigest()}"
 
     def _ask(
-        self, request: Callable[[], bytes], parse: Callable[[bytes], Parsed]
+        self, request: Request, parse: Callable[[bytes], Parsed], attempt: int = 1
     ) -> tuple[bytes, Parsed | NoDataError]:
-        """Return the first valid reply from the root or a mirror, or else their fault."""
-        from .asking import describe, is_silence, may_pass
-
-        roots, faults = [self.root, *self.mirrors], {}
+        """Return the first valid reply from the root or a mirror, or try them again."""
+        hosts, errors = [_Host(root) for root in (self.root, *self.mirrors)], {}
         if trial is not None:
-            trial.hosts = max(trial.hosts, len(roots))
-            roots = roots[: trial.mirror + 1][-1:]
-        hosts = {root: _Host(_address(root)) for root in roots}
-        for root in sorted(roots, key=lambda root: min(hosts[root].failures, 0)):
-            token = _MIRROR_IN_USE.set((self, root))
+            trial.hosts = max(trial.hosts, len(hosts))
+            hosts = hosts[: trial.mirror + 1][-1:]
+        for host in sorted(hosts, key=lambda host: min(host.failures, 0)):
             try:
-                with self._connection():
-                    body = self._paced(hosts[root], request)
+                with self._connection(host):
+                    body = _noted(request())
                 try:
                     result: Parsed | NoDataError = parse(body)
                 except NoDataError as absence:
                     result = absence
-                hosts[root].note_answer()
+                host.note_answer()
                 return body, result
-            except Exception as fault:
-                faults[root] = fault
-                if may_pass(fault):
-                    weight = 3 if is_silence(fault) else 1  # it costs far more time
-                    hosts[root].note_failures([describe(fault)[0]] * weight)
-            finally:
-                _MIRROR_IN_USE.reset(token)
-        raise max(map(faults.__getitem__, roots), key=may_pass)
-
-    def _paced(self, host: "_Host", request: Callable[[], bytes]) -> bytes:
-        """Ask a host, unless it is down, and keep to the service's rate."""
-        if fault := host.reason_to_rest(REST_SECONDS * max(self.patience, 1)):
-            raise SourceError(f"{self.name} {fault}", cause="archive_down")
-        _noted(b"")
-        done = time.monotonic() + self.max_connections / self.max_per_second
-        try:
-            return _noted(request())
-        finally:
-            if (early := done - time.monotonic()) > 0:
-                time.sleep(early)
-
-    @property
-    def _folder(self) -> Path:
-        host = safe_filename(urlsplit(self.root).netloc)
-        return Path(conf.cache_dir).expanduser() / "downloads" / host
+            except Exception as error:
+                errors[host] = error
+                host.note_failure(_diagnose(error))
+        worst = max((errors[x] for x in hosts), key=lambda x: _diagnose(x).weight > 0)
+        if isinstance(worst, SourceError):
+            raise worst
+        fault = _diagnose(worst)
+        if not fault.weight or attempt >= conf.attempts:
+            raise SourceError(f"{self.name} {fault.what}", cause=fault.cause) from worst
+        time.sleep(max(fault.pause, conf.retry_wait * 2 ** (attempt - 1)))
+        return self._ask(request, parse, attempt + 1)
 
     @contextmanager
-    def _connection(self) -> Iterator[None]:
-        """Wait for one of the connections that the service allows."""
-        if shared_limit is not None:
-            with shared_limit(self.root, self.max_connections):
+    def _connection(self, host: "_Host") -> Iterator[None]:
+        """Point `url` at a host, unless it is down, and keep to the service's limits."""
+        slots = self.root, self.max_connections
+        with shared_limit(*slots) if shared_limit else self._free_slot():
+            if fault := host.reason_to_rest(REST_SECONDS * max(self.patience, 1)):
+                raise SourceError(f"{self.name} {fault}", cause="archive_down")
+            done = time.monotonic() + self.max_connections / self.max_per_second
+            token = _IN_USE.set((self, host.root))
+            try:
+                _noted(b"")  # so that a trial names the host, even if it is silent
                 yield
-            return
+            finally:
+                _IN_USE.reset(token)
+                if (early := done - time.monotonic()) > 0:
+                    time.sleep(early)
+
+    def _free_slot(self) -> AbstractContextManager[Any]:
+        """Wait for one of the connections that the service allows, and lock it."""
         import filelock
 
         while True:
             for slot in range(self.max_connections):
                 lock = filelock.FileLock(self._folder / f".connection{slot}")
-                with suppress(filelock.Timeout), lock.acquire(blocking=False):
-                    yield
-                    return
+                with suppress(filelock.Timeout):
+                    return lock.acquire(blocking=False)
             time.sleep(0.05)
+
+    @property
+    def _folder(self) -> Path:
+        host = safe_filename(urlsplit(self.root).netloc)
+        return Path(conf.cache_dir).expanduser() / "downloads" / host
 
 
 # A cluster's workers share no disk to lock, so they put a semaphore here.
@@ -315,14 +327,60 @@ def watching_hosts() -> Iterator[None]:
                 )
 
 
+class _Fault(NamedTuple):
+    """What a host did, in place of giving a valid reply."""
+
+    what: str
+    cause: str = "archive_down"
+    weight: int = 1  # as how many failures it counts; 0 if no later try can succeed
+    pause: float = 0  # the seconds for which it asks to be left alone
+
+
+def _diagnose(error: Exception) -> _Fault:
+    import requests
+    from urllib3 import Retry, exceptions
+
+    if isinstance(error, SourceError):
+        return _Fault(str(error), error.cause, weight=0)
+    if isinstance(error, requests.HTTPError) and (reply := error.response) is not None:
+        body = next((one for one in error.args if isinstance(one, bytes)), None)
+        status = f"HTTP {reply.status_code}"
+        status += _explanation(reply.content if body is None else body)
+        if reply.status_code < 500 and reply.status_code not in (408, 429):
+            return _Fault(f"refused the request with {status}", "archive_refused", 0)
+        pause = 0.0
+        with suppress(exceptions.InvalidHeader, KeyError):
+            pause = Retry().parse_retry_after(reply.headers["Retry-After"])
+        what = f"answered {status}; try again later"
+        return _Fault(what, weight=int(pause <= MAX_RETRY_AFTER), pause=pause)
+    if isinstance(error, requests.Timeout | TimeoutError | exceptions.TimeoutError):
+        # Silence costs far more time than any other fault.
+        return _Fault("did not answer in time; try again later", weight=3)
+    if isinstance(error, requests.ConnectionError | exceptions.ProtocolError):
+        return _Fault("cannot be reached; check the network, or give local files")
+    what = f"sent a reply that cannot be read ({str(error)[:200]}); try again later"
+    return _Fault(what, "bad_reply")
+
+
+def _explanation(body: bytes) -> str:
+    """Return the service's own words, from JSON or plain text but not from a web page."""
+    text = body[:4096].decode(errors="replace")
+    with suppress(ValueError, AttributeError):
+        values = json.loads(text).values()
+        text = ": ".join(value for value in values if isinstance(value, str))
+    text = " ".join(text.split())
+    is_plain = text and text.isprintable() and not text.startswith("<")
+    return f" ({text[:200]})" if is_plain else ""
+
+
 class _Host:
     """A host's latest failures, as lines in a file that the processes of a run share."""
 
     ANSWERED = "answered"  # the first line, once it has
 
-    def __init__(self, url: str) -> None:
-        name = hashlib.sha256(f"{conf.cache_dir} {url}".encode()).hexdigest()
-        self.path = Path(conf.run_dir or _OWN_FOLDER, name)
+    def __init__(self, root: str) -> None:
+        name = hashlib.sha256(f"{conf.cache_dir} {_address(root)}".encode()).hexdigest()
+        self.root, self.path = root, Path(conf.run_dir or _OWN_FOLDER, name)
         self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
 
     @property
@@ -335,9 +393,9 @@ class _Host:
         if self.failures != -CREDIT:
             self.path.write_text(f"{self.ANSWERED}\n")
 
-    def note_failures(self, faults: list[str]) -> None:
+    def note_failure(self, fault: _Fault) -> None:
         with self.path.open("a", encoding="utf-8") as file:
-            file.writelines(" ".join(fault.split()) + "\n" for fault in faults)
+            file.write((" ".join(fault.what.split()) + "\n") * fault.weight)
 
     def reason_to_rest(self, seconds: float) -> str:
         """Return its last fault if it is being left alone, or else nothing."""
@@ -367,7 +425,7 @@ trial: Trial | None = None
 
 
 def _noted(body: bytes) -> bytes:
-    if trial is not None and (in_use := _MIRROR_IN_USE.get()):
+    if trial is not None and (in_use := _IN_USE.get()):
         trial.replies.setdefault(urlsplit(in_use[1]).netloc, []).append(body)
     return body
 
