@@ -22,8 +22,7 @@ def astrosift_headers() -> dict[str, str]:
             "instrument",
             "panstarrs",
             "spellings",
-            "two_mass",
-            "wise",
+            "zero_points",
         )
     }
 

@@ -17,6 +17,11 @@ VIZIER = Archive(
     max_connections=1,
     mirrors=("https://vizier.cfa.harvard.edu",),
 )
+HIPS2FITS = Archive(
+    "CDS hips2fits",
+    "https://alasky.cds.unistra.fr",
+    mirrors=("https://alaskybis.cds.unistra.fr",),
+)
 SESAME = Archive(
     "Sesame",
     "https://cds.unistra.fr/cgi-bin",

@@ -89,19 +89,17 @@ def panstarrs(header: Header, pixels: np.ndarray) -> np.ndarray:
     return pixels
 
 
-def wise(header: Header, pixels: np.ndarray) -> np.ndarray:
-    """Name the band of an atlas image, and calibrate it."""
+def zero_points(header: Header, pixels: np.ndarray) -> np.ndarray:
+    """Calibrate an atlas image or a mosaic of WISE or 2MASS, and name WISE's band."""
+    jansky_at_zero = None
     if str(header.get("TELESCOP")).strip() == "WISE" and "BAND" in header:
         header["FILTER"] = f"W{str(header['BAND']).lstrip('Ww')}"
-        _calibrate(header, "MAGZP", WISE_JANSKY.get(header["BAND"]))
-    return pixels
-
-
-def two_mass(header: Header, pixels: np.ndarray) -> np.ndarray:
-    """Calibrate an atlas image or a mosaic of 2MASS."""
-    if any("2MASS" in str(header.get(card)) for card in ("ORIGIN", "DATASET")):
+        jansky_at_zero = WISE_JANSKY.get(header["BAND"])
+    elif any("2MASS" in str(header.get(card)) for card in ("ORIGIN", "DATASET")):
         band = str(header.get("FILTER", header.get("BAND"))).strip()[:1].upper()
-        _calibrate(header, "MAGZP", TWO_MASS_JANSKY.get(band))
+        jansky_at_zero = TWO_MASS_JANSKY.get(band)
+    if jansky_at_zero and (zero := _number(header, "MAGZP")):
+        header["JANSKY"] = jansky_at_zero * 10 ** (-0.4 * zero)
     return pixels
 
 
@@ -173,11 +171,6 @@ def coordinates(header: Header, pixels: np.ndarray) -> np.ndarray:
     for card in stale:
         del header[card]
     return pixels
-
-
-def _calibrate(header: Header, card: str, jansky_at_zero: float | None) -> None:
-    if jansky_at_zero and (zero := _number(header, card)):
-        header["JANSKY"] = jansky_at_zero * 10 ** (-0.4 * zero)
 
 
 def _number(header: Header, card: str) -> float:

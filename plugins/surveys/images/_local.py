@@ -53,6 +53,8 @@ class ImageFile(Survey):
     <ImageResource r: 30 x 30 pixels of 2 arcsec>
     """
 
+    columns = ("pixel_scale",)
+
     bands: Sequence[Sequence[str]] = ()
     pictures: bool = False
     assumed_field: float | u.Quantity | None = None
@@ -61,10 +63,6 @@ class ImageFile(Survey):
     def __post_init__(self) -> None:
         if any(isinstance(wanted, str) for wanted in self.bands):
             raise ValueError('bands must be a list of lists, such as [["Ha", "r"]].')
-
-    @property
-    def columns(self) -> Sequence[str]:
-        return ("pixel_scale",)
 
     def serves(self, source: Source) -> bool:
         return source.has_data
@@ -107,15 +105,15 @@ class ImageFile(Survey):
 
     def _choose(self, families: list[Images], source: Source) -> Images:
         """Return the bands to use, one an image, from like-named files if possible."""
-        everything = [image for family in families for image in family]
-        pictures = [image for image in everything if image.is_picture]
-        planes = _planes(everything)
+        images = [image for family in families for image in family]
+        pictures = [image for image in images if image.is_picture]
+        present = _bands_by_wavelength(images)
         for wanted in self.bands:
-            for candidates in *map(_planes, families), planes:
+            for candidates in *families, images:
                 if chosen := _take(candidates, wanted, source):
                     return chosen
-        if planes and not self.bands:
-            return _take(planes, _by_wavelength(planes), source)
+        if present and not self.bands:
+            return _take(images, present, source)
         if pictures and (self.pictures or not self.bands):
             if len(pictures) > 1:
                 reason = f"there are {len(pictures)} pictures; give one"
@@ -123,8 +121,7 @@ class ImageFile(Survey):
             note = "the picture's bands are unknown, and are assumed to suit"
             return [pictures[0].with_note(note)] if self.bands else pictures
         needed = " or ".join("+".join(wanted) for wanted in self.bands)
-        present = ", ".join(_by_wavelength(planes)) or "a picture"
-        reason = f"needs bands {needed} (given {present})"
+        reason = f"needs bands {needed} (given {', '.join(present) or 'a picture'})"
         raise NoDataError(reason, cause="missing_band")
 
 
@@ -214,28 +211,25 @@ def _from_memory(data: Any) -> Images:
     return list(map(_decoding.bottom_up, images))
 
 
-def _planes(images: Images) -> Images:
-    return [x.select(band) for x in images if not x.is_picture for band in x.bands]
-
-
-def _by_wavelength(planes: Images) -> list[str]:
-    names = list(dict.fromkeys(name for plane in planes for name in plane.bands))
+def _bands_by_wavelength(images: Images) -> list[str]:
+    names = list(dict.fromkeys(b for x in images if not x.is_picture for b in x.bands))
     if names == ["plane1", "plane2", "plane3"]:  # a colour cube starts with red
         return names[::-1]
     order = {band: place for place, band in enumerate(_names.BANDS)}
     return sorted(names, key=lambda name: order.get(name, len(order)))
 
 
-def _take(planes: Images, wanted: Sequence[str], source: Source) -> Images:
-    """Return the plane of each band, or nothing if one is absent."""
-    matches = {band: [plane for plane in planes if band in plane] for band in wanted}
+def _take(images: Images, wanted: Sequence[str], source: Source) -> Images:
+    """Return each band as an image of its own, or nothing if one is absent."""
+    measured = [image for image in images if not image.is_picture]
+    matches = {band: [image for image in measured if band in image] for band in wanted}
     if not all(matches.values()):
         return []
     for band, found in matches.items():
         if len(found) > 1 and source.coord is not None:  # such as a camera's chips
             found[:] = [one for one in found if _shows(one, source.coord)] or found
         if len(found) > 1:
-            origins = ", ".join(name for plane in found for name in plane.provenance)
+            origins = ", ".join(name for image in found for name in image.provenance)
             reason = f"several images are of band {band} ({origins}); give one"
             raise SourceError(reason, cause="several_images")
     return [found[0].select(band) for band, found in matches.items()]

@@ -6,7 +6,7 @@ import astropy.units as u
 import numpy as np
 from astropy.coordinates import SkyCoord
 
-from astrosift import Archive, ImageResource, KnownAnswer, NoDataError
+from astrosift import Archive, ImageResource, NoDataError
 
 from ._cutouts import RING, Cost, CutoutSurvey, download_bands, parse_cutout
 
@@ -43,6 +43,7 @@ class PanSTARRS(CutoutSurvey):
     known_object = RING
     max_field = 10 * u.arcmin
     min_coverage = 0.25
+    _beyond = 100, -60
     _bands = tuple(BANDS)
 
     def download_cost(self, coord: SkyCoord | None, field: u.Quantity) -> Cost:
@@ -51,9 +52,6 @@ class PanSTARRS(CutoutSurvey):
             if is_done or coord.dec.deg < -30:
                 return int(not is_done), 0
         return 1 + len(BANDS), 4 * len(BANDS) * float(field / PIXEL_SCALE) ** 2
-
-    def known_answers(self) -> list[KnownAnswer]:
-        return [*super().known_answers(), self._uncovered(100, -60)]
 
     def download(self, coord: SkyCoord, field: u.Quantity) -> ImageResource:
         pixels = round(float(field / PIXEL_SCALE))

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import astropy.units as u
 from astropy.coordinates import SkyCoord
 
-from astrosift import Archive, ImageResource, KnownAnswer, NoDataError
+from astrosift import Archive, ImageResource, NoDataError
 
 from ._cutouts import BUG, Cost, CutoutSurvey, as_plates, parse_cutout
 
@@ -49,6 +49,8 @@ class SHS(CutoutSurvey):
     known_object = BUG
     max_field = 15 * u.arcmin
     _bands = "SR", "Ha"
+    # Galactic (340, -14), which only the service knows to be beyond its plates.
+    _beyond = 269.61, -53.07
 
     def covers(self, coord: SkyCoord) -> bool:
         return bool(coord.dec.deg <= 3 and abs(coord.galactic.b.deg) <= 15)
@@ -63,10 +65,6 @@ class SHS(CutoutSurvey):
         if coord is not None and all(WFAU.holds([_form(coord, field)])):
             return 0, 0
         return 3, 4 * (field.to_value(u.arcsec) / 0.67) ** 2  # two plates of 16 bits
-
-    def known_answers(self) -> list[KnownAnswer]:
-        # Galactic (340, -14), which only the service knows to be beyond its plates.
-        return [*super().known_answers(), self._uncovered(269.61, -53.07)]
 
 
 def _form(coord: SkyCoord, field: u.Quantity) -> dict[str, str]:
