@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +20,8 @@ from .grid import as_fits_wcs
 if TYPE_CHECKING:
     from astropy.io import fits
     from astropy.wcs import WCS
+
+    from .resource import ImageResource
 
 MAX_BANDS = 16
 SATURATION_CARDS = "SATURATE", "SATLEVEL"
@@ -46,6 +48,9 @@ INSTRUMENT, NOTE = "IMAGEDBY", "READNOTE"
 MENDED = "MENDED"
 """Marks our own files, to which a survey's conventions must not be applied twice."""
 
+_TARGET = {"target_ra": "deg", "target_dec": "deg"}
+_TARGET |= {"target_size": "arcsec", "pixel_scale": "arcsec"}
+
 _NO_BAND = re.compile(
     rf"(?i)|NONE|N/A|UNKNOWN|PRIMARY|COMPRESSED_IMAGE|CLEAR\d\w*|{SCIENCE.pattern}"
 )
@@ -67,15 +72,15 @@ def read_hdus(hdus: Any) -> list[dict[str, Any]]:
     groups, skipped = _sky_images(hdus)
     results: list[dict[str, Any]] = []
     for hdu, companions in groups.items():
-        header = as_header(hdu.header)
+        header = _as_header(hdu.header)
         if not hdus[0].size:
-            header.extend(as_header(hdus[0].header), unique=True)
+            header.extend(_as_header(hdus[0].header), unique=True)
         if skipped:
             header.append((NOTE, f"not taken for bands: {', '.join(skipped)}"))
         masks = (one.data != 0 for kind, one in companions if kind in MASKS)
         errors = (_deviation(x, kind) for kind, x in companions if kind not in MASKS)
         fields = _fields(hdu.data, header, next(masks, None), next(errors, None))
-        results.append(fields | {"wcs": celestial_wcs(header)})
+        results.append(fields | {"wcs": _celestial_wcs(header)})
     return results
 
 
@@ -105,7 +110,7 @@ def read_nddata(ccd: Any) -> dict[str, Any]:
     """Return the fields for `~astropy.nddata.NDData`."""
     from astropy.nddata import StdDevUncertainty
 
-    header, error = as_header(ccd.meta), ccd.uncertainty
+    header, error = _as_header(ccd.meta), ccd.uncertainty
     if ccd.unit is not None:
         header["BUNIT"] = ccd.unit.to_string()
     if error is not None:
@@ -131,21 +136,21 @@ def _fields(data: Any, header: fits.Header, mask: Any, error: Any) -> dict[str, 
         cube[np.broadcast_to(mask, cube.shape) != 0] = np.nan
     if MENDED not in header:
         for card in SATURATION_CARDS:
-            if (level := number(header.get(card)) or 0) > 1:
+            if (level := _number(header.get(card)) or 0) > 1:
                 cube[cube >= level] = np.nan
         cube, error = _mended(header, cube, error)
     planes = _planes(cube)
-    names = band_names(header, len(planes))
+    names = _band_names(header, len(planes))
     errors = {} if error is None else dict(zip(names, _planes(error), strict=True))
     return {
         "bands": dict(zip(names, planes, strict=True)),
         "uncertainty": {k: v for k, v in errors.items() if not np.isnan(v).all()},
-        "calibration": read_calibration(header, names),
-        "unit": unit_of(header.get("BUNIT")),
-        "cards": lasting_cards(header),
+        "calibration": {x: _calibration(header, n) for n, x in enumerate(names, 1)},
+        "unit": _unit(header.get("BUNIT")),
+        "cards": _lasting_cards(header),
         "instrument": str(header.get(INSTRUMENT, "")),
         "notes": tuple(str(c.value) for c in header.cards if c.keyword == NOTE),
-        **read_target(header),
+        **(_target(header) if MENDED in header else {}),
     }
 
 
@@ -171,7 +176,7 @@ def _planes(cube: np.ndarray) -> np.ndarray:
     return cube
 
 
-def as_header(entries: Any) -> fits.Header:
+def _as_header(entries: Any) -> fits.Header:
     """Return a copy of a header or a dictionary, without what FITS cannot hold."""
     from astropy.io import fits
 
@@ -186,7 +191,7 @@ def as_header(entries: Any) -> fits.Header:
     return fits.Header(cards)
 
 
-def lasting_cards(header: fits.Header) -> fits.Header:
+def _lasting_cards(header: fits.Header) -> fits.Header:
     """Return the cards that stay true however the image is cut or resampled."""
     kept = (card for card in header.cards if not _REWRITTEN.fullmatch(card.keyword))
     lasting = type(header)(kept)
@@ -204,20 +209,20 @@ def shared_cards(headers: Sequence[fits.Header | None]) -> fits.Header | None:
     return type(first)(card for card in first.cards if card.image in shared)
 
 
-def number(value: Any) -> float | None:
+def _number(value: Any) -> float | None:
     """Return the value of a card if it is a finite number."""
     is_number = isinstance(value, Real) and not isinstance(value, bool)
     return float(value) if is_number and np.isfinite(float(value)) else None
 
 
-def unit_of(text: Any) -> u.UnitBase | None:
+def _unit(text: Any) -> u.UnitBase | None:
     """Return the unit that a card names, if astropy knows it."""
     with warnings.catch_warnings(action="ignore"):
         unit = u.Unit(str(text or ""), parse_strict="silent")
     return None if isinstance(unit, u.UnrecognizedUnit) or unit == u.one else unit
 
 
-def band_names(header: fits.Header, count: int) -> list[str]:
+def _band_names(header: fits.Header, count: int) -> list[str]:
     """Return the name of each plane."""
     if count == 1:
         said = (str(header.get(card) or "").strip() for card in (*BAND_CARDS, "SURVEY"))
@@ -239,30 +244,37 @@ def band_names(header: fits.Header, count: int) -> list[str]:
     return [f"plane{place + 1}" for place in range(count)]
 
 
-def read_calibration(
-    header: fits.Header, names: Iterable[str]
-) -> dict[str, Calibration]:
-    """Return each band's calibration. A card without a band's number holds for all."""
-
-    def of_band(place: int) -> Calibration:
-        jansky, area, linear = (
-            header.get(f"{card}{place}", header.get(card))
-            for card in ("JANSKY", "PIXRATIO", "LINEAR")
-        )
-        return Calibration(
-            unit=unit_of(header.get(f"BUNIT{place}")),
-            jansky=number(jansky),
-            pixel_area=number(area) or 1.0,
-            linear=linear is not False,
-        )
-
-    return {name: of_band(place) for place, name in enumerate(names, 1)}
+def _calibration(header: fits.Header, place: int) -> Calibration:
+    """Return one plane's calibration. A card without a plane's number holds for all."""
+    jansky, area, linear = (
+        header.get(f"{card}{place}", header.get(card))
+        for card in ("JANSKY", "PIXRATIO", "LINEAR")
+    )
+    return Calibration(
+        unit=_unit(header.get(f"BUNIT{place}")),
+        jansky=_number(jansky),
+        pixel_area=_number(area) or 1.0,
+        linear=linear is not False,
+    )
 
 
-def write_bands(header: fits.Header, bands: Mapping[str, Calibration]) -> None:
-    """Record the name and the calibration of each plane."""
+def _target(header: fits.Header) -> dict[str, Any]:
+    """Return the target's position and size, and the scale, from one of our files."""
+    from astropy.coordinates import SkyCoord
+
+    ra, dec, size, scale = (
+        None if (value := _number(header.get(card))) is None else value * u.Unit(unit)
+        for card, unit in _TARGET.items()
+    )
+    coord = None if ra is None or dec is None else SkyCoord(ra, dec)
+    return {"coord": coord, "size": size, "pixel_scale": scale}
+
+
+def write_fields(header: fits.Header, image: ImageResource) -> None:
+    """Record an image's bands, target and instrument, so that they can be read again."""
     header[MENDED] = True, "the survey's conventions have been applied"
-    for place, (name, band) in enumerate(bands.items(), 1):
+    for place, name in enumerate(image.bands, 1):
+        band = image.calibration.get(name, Calibration())
         header[f"BAND{place}"] = name.encode("unicode_escape").decode()
         if band.unit is not None:
             header[f"BUNIT{place}"] = band.unit.to_string()
@@ -273,36 +285,17 @@ def write_bands(header: fits.Header, bands: Mapping[str, Calibration]) -> None:
             header[f"HIERARCH PIXRATIO{place}"] = card
         if not band.linear:
             header[f"LINEAR{place}"] = False, "not proportional to the light"
-
-
-def read_target(header: fits.Header) -> dict[str, Any]:
-    """Return the fields that `write_target` recorded."""
-    from astropy.coordinates import SkyCoord
-
-    ra, dec, size, scale = (
-        number(header.get(card)) if MENDED in header else None
-        for card in ("target_ra", "target_dec", "target_size", "pixel_scale")
-    )
-    return {
-        "coord": None if None in (ra, dec) else SkyCoord(ra, dec, unit="deg"),
-        "size": size and size * u.arcsec,
-        "pixel_scale": scale and scale * u.arcsec,
-    }
-
-
-def write_target(header: fits.Header, coord: Any, size: Any, pixel_scale: Any) -> None:
-    """Record the target's position and size, and the scale."""
-    for card, value, unit in (
-        ("target_ra", None if coord is None else coord.icrs.ra, "deg"),
-        ("target_dec", None if coord is None else coord.icrs.dec, "deg"),
-        ("target_size", size, "arcsec"),
-        ("pixel_scale", pixel_scale, "arcsec"),
-    ):
+    icrs = None if image.coord is None else image.coord.icrs
+    position = (None, None) if icrs is None else (icrs.ra, icrs.dec)
+    values = *position, image.size, image.pixel_scale
+    for (key, unit), value in zip(_TARGET.items(), values, strict=True):
         if value is not None and np.isfinite(value):
-            header[f"HIERARCH {card}"] = float(value.to_value(unit)), unit
+            header[f"HIERARCH {key}"] = float(value.to_value(unit)), unit
+    if image.instrument:
+        header[INSTRUMENT] = image.instrument.encode("unicode_escape").decode()
 
 
-def celestial_wcs(header: fits.Header) -> WCS | None:
+def _celestial_wcs(header: fits.Header) -> WCS | None:
     """Return the sky coordinates, or raise `SourceError` if they are invalid."""
     from astropy.wcs import WCS
 

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 MAX_PIXEL_ASPECT = 10
 
 Shape = tuple[int, int]
-Grid = tuple["WCS | None", Shape]
 
 
 def sky_grid(centre: SkyCoord, pixel_scale: u.Quantity, shape: Shape) -> WCS:
@@ -89,11 +88,8 @@ def as_fits_wcs(wcs: Any, shape: tuple[int, ...]) -> WCS | None:
     return fit_wcs_from_points((x, y), points) if isinstance(points, SkyCoord) else None
 
 
-def same_grid(first: Grid, second: Grid) -> bool:
-    """Return whether the pixels of two images coincide, as far as can be told."""
-    (wcs, shape), (other_wcs, other_shape) = first, second
-    if shape != other_shape:
-        return False
+def same_grid(wcs: WCS | None, other_wcs: WCS | None, shape: Shape) -> bool:
+    """Return whether the pixels of two images of one shape coincide, as far as known."""
     if wcs is None or other_wcs is None or wcs is other_wcs:
         return wcs is other_wcs
     x, y = np.array([[0, 0, 1], [0, 1, 0]]) * np.array(shape[::-1])[:, None]
@@ -126,23 +122,6 @@ def north_up_grid(wcs: WCS, shape: Shape) -> tuple[WCS, Shape]:
         )
     upright = sky_grid(_middle(wcs, shape), scale_of(wcs), (height, width))
     return upright, (height, width)
-
-
-def resample(cube: np.ndarray, old: WCS, new: WCS, shape: Shape) -> np.ndarray:
-    """Interpolate every plane of a cube onto a grid."""
-    from reproject import reproject_interp
-
-    # Bilinear, because higher orders spread one NaN over the whole image.
-    return reproject_interp(
-        (cube, old),
-        new,
-        shape_out=(len(cube), *shape),
-        order="bilinear",
-        output_array=np.empty((len(cube), *shape), np.float32),
-        roundtrip_coords=False,
-        return_footprint=False,
-        block_size=(512, 512) if np.prod(shape) > 2**20 else None,
-    )
 
 
 def regridded(wcs: WCS, shape: Shape, origin: Any = 0, step: Any = 1) -> WCS:

@@ -1,8 +1,5 @@
 """Planes of pixels, in which NaN marks what is missing, and their colours on a page."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -80,18 +77,8 @@ def fill_gaps(plane: np.ndarray) -> np.ndarray:
     return np.where(missing, levels[gaps], plane)
 
 
-def colours(planes: Sequence[np.ndarray], is_picture: bool) -> np.ndarray:
-    """Return (height, width, 3) colours: a picture's own, or a stretch of the bands.
-
-    Bands are taken to run from short wavelengths to long.
-    """
-    if not is_picture:
-        planes = [_stretch(planes[i]) for i in (-1, len(planes) // 2, 0)]
-    values = np.nan_to_num(np.stack(planes, -1)).clip(0, 1)
-    return np.broadcast_to(values, (*planes[0].shape, 3)).copy()
-
-
-def _stretch(plane: np.ndarray) -> np.ndarray:
+def stretch(plane: np.ndarray) -> np.ndarray:
+    """Return brightnesses from 0 to 1 that show both faint light and stars."""
     from astropy.visualization import AsinhStretch, PercentileInterval
 
     if not np.isfinite(plane).any():

@@ -288,9 +288,21 @@ class ImageResource(Resource):
         shape : tuple of int
             The new height and width.
         """
+        from reproject import reproject_interp
+
         if self.wcs is None:
             raise SourceError("the image has no sky coordinates (WCS)", cause="no_wcs")
-        planes = _grid.resample(np.stack(self._planes), self.wcs, wcs, shape)
+        cube_shape = len(self._planes), *shape
+        planes = reproject_interp(
+            (np.stack(self._planes), self.wcs),
+            wcs,
+            shape_out=cube_shape,
+            order="bilinear",  # higher orders spread one NaN over the whole image
+            output_array=np.empty(cube_shape, np.float32),
+            roundtrip_coords=False,
+            return_footprint=False,
+            block_size=(512, 512) if np.prod(shape) > 2**20 else None,
+        )
         area = float(_grid.scale_of(wcs) / self.pixel_scale) ** 2
         return self._regridded(planes, area, wcs=wcs)
 
@@ -313,7 +325,11 @@ class ImageResource(Resource):
 
     def colours(self) -> np.ndarray:
         """Return (height, width, 3) colours: a picture's own, or the bands stretched."""
-        return _pixels.colours(list(self.bands.values()), self.is_picture)
+        planes = list(self.bands.values())
+        if not self.is_picture:  # bands are taken to run from short wavelengths to long
+            planes = [_pixels.stretch(planes[i]) for i in (-1, len(planes) // 2, 0)]
+        values = np.nan_to_num(np.stack(planes, -1)).clip(0, 1)
+        return np.broadcast_to(values, (*self.shape, 3)).copy()
 
     def draw(self, ax: Axes) -> None:
         """Draw the image, with missing pixels in magenta."""
@@ -342,10 +358,7 @@ class ImageResource(Resource):
     def header(self) -> fits.Header:
         """Return `cards`, with the bands, the target, the notes and the provenance."""
         header = super().header()
-        _cards.write_bands(header, self._meanings)
-        _cards.write_target(header, self.coord, self.size, self.pixel_scale)
-        if name := self.instrument.encode("unicode_escape").decode():
-            header[_cards.INSTRUMENT] = name
+        _cards.write_fields(header, self)
         return header
 
     def to_hdulist(self) -> fits.HDUList:
@@ -382,7 +395,8 @@ class ImageResource(Resource):
         )
 
     def _shares_grid(self, other: ImageResource) -> bool:
-        return _grid.same_grid((self.wcs, self.shape), (other.wcs, other.shape))
+        shape = self.shape
+        return shape == other.shape and _grid.same_grid(self.wcs, other.wcs, shape)
 
     def _spelt(self, band: str) -> str:
         if band in self.bands:
