@@ -1,6 +1,4 @@
-"""A simulated oscillating red giant."""
-
-from __future__ import annotations
+"""A simulated oscillating red giant. Plain frequencies are in µHz."""
 
 import astropy.units as u
 import numpy as np
@@ -8,11 +6,15 @@ from astropy.units import cds
 
 from .._data.light_curve import LightCurveResource
 from .._data.spectrum import SpectrumResource
-from ._giant_modes import DEGREES, Core, mode_density
 
 KEPLER_CADENCE = 1765.46 * u.s
 KEPLER_DURATION = 1470 * u.day
 KEPLER_START = 2454953.5 * u.day
+
+# For each degree: its offset from the radial mode in units of dnu, and its visibility.
+DEGREES = {0: (0.0, 1.0), 1: (0.52, 1.5), 2: (-0.13, 0.6), 3: (0.23, 0.06)}
+# With more gravity modes than this to an order, a dipole mode looks like a single peak.
+DENSEST_RESOLVED = 60
 
 Seed = int | np.random.Generator | None
 
@@ -174,25 +176,61 @@ class SimulatedGiant:
         knees = np.array([[0.317 * numax**0.970], [0.948 * numax**0.992]])
         heights = 2 * np.sqrt(2) / np.pi * (3382 * numax**-0.609) ** 2 / knees
         granulation = (heights / (1 + (frequency / knees) ** 4)).sum(axis=0)
+        at_numax = (heights / (1 + (numax / knees) ** 4)).sum()
+        excess = (2.8 if self.state == "HeB" else 3.5) * at_numax
+        star = granulation + excess * self._mode_density(frequency)
+        return np.sinc(frequency / (2 * frequency[-1])) ** 2 * star + self.white_noise
 
-        burning = self.state == "HeB"
-        modes = mode_density(
-            frequency,
-            numax=numax,
-            dnu=self.dnu.value,
-            epsilon=self.epsilon,
-            envelope_width=(0.3 if burning else 0.25) * numax**0.88,
-            core=Core(
-                self.period_spacing.to_value(1 / u.uHz),
-                self.coupling,
-                self.splitting.value,
-                self.inclination.to_value(u.rad),
-                self.dipole_visibility,
-            ),
-            linewidth=self._linewidth,
-        )
-        excess = (2.8 if burning else 3.5) * (
-            heights / (1 + (numax / knees) ** 4)
-        ).sum()
-        damping = np.sinc(frequency / (2 * frequency[-1])) ** 2
-        return damping * (granulation + excess * modes) + self.white_noise
+    def _mode_density(self, frequency: np.ndarray) -> np.ndarray:
+        """Return the modes' power on a regular grid. Smoothed, it would peak at 1."""
+        numax, dnu = self.numax.value, self.dnu.value
+        width = (0.3 if self.state == "HeB" else 0.25) * numax**0.88
+        step = frequency[1] - frequency[0]
+        edges = np.append(frequency, frequency[-1] + step) - step / 2
+        central, reach = numax / dnu - self.epsilon, 3.5 * width / dnu
+        orders = np.arange(max(1, round(central - reach)), central + reach)
+        curvature = 0.015 * dnu**-0.32 / 2 * (orders - central) ** 2
+        total_visibility = sum(visibility for _, visibility in DEGREES.values())
+
+        density = np.zeros(frequency.size)
+        for radial in (orders + self.epsilon + curvature) * dnu:
+            for degree, (offset, visibility) in DEGREES.items():
+                nominal = radial + offset * dnu
+                centres, acoustic, shares = (
+                    self._dipoles(nominal) if degree == 1 else np.c_[[nominal, 1, 1]]
+                )
+                envelope = np.exp(-0.5 * ((nominal - numax) / width) ** 2)
+                power = envelope * dnu * visibility / total_visibility
+                low, high = np.searchsorted(frequency, [nominal - dnu, nominal + dnu])
+                # Integrating each Lorentzian over the bins keeps unresolved modes' power.
+                distance = edges[low : high + 1, None] - centres
+                angle = np.arctan(2 * distance / (self._linewidth * acoustic))
+                density[low:high] += power * np.diff(angle @ shares / np.pi) / step
+        return density
+
+    def _dipoles(self, nominal: float) -> np.ndarray:
+        """Return the mixed modes about one pressure mode, split by rotation.
+
+        The rows hold each peak's frequency, the share of it that is acoustic, and its
+        share of a normal giant's dipole power in that order.
+        """
+        dnu, spacing = self.dnu.value, self.period_spacing.to_value(1 / u.uHz)
+        if dnu / (nominal**2 * spacing) >= DENSEST_RESOLVED:
+            return np.c_[[nominal, 1, self.dipole_visibility]]
+        grid = nominal + dnu * np.linspace(-0.499, 0.499, 2000)
+        tangent = np.tan(np.pi * (grid - nominal) / dnu)
+        pressure = np.arctan(tangent / self.coupling) / np.pi
+        splitting = self.splitting.value
+        central = np.cos(self.inclination.to_value(u.rad)) ** 2 if splitting else 1.0
+        outer = (1 - central) / 2
+        peaks = []
+        for shift, weight in (0, central), (-splitting, outer), (splitting, outer):
+            if weight:
+                phase = pressure - 1 / ((grid - shift) * spacing)
+                whole = np.arange(np.ceil(phase[0]), phase[-1])
+                centres = np.interp(whole, phase, grid)
+                slopes = np.gradient(pressure) / np.gradient(phase)
+                acoustic = np.interp(centres, grid, slopes)
+                shares = weight * acoustic * self.dipole_visibility
+                peaks.append([centres, acoustic, shares])
+        return np.hstack(peaks)

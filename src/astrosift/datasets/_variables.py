@@ -1,16 +1,14 @@
 """Simulated stars that are not red giants which can be classified."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import astropy.units as u
 import numpy as np
+from numpy.random import Generator
 
 from .._data.light_curve import LightCurveResource
 from ._giant import KEPLER_CADENCE, KEPLER_DURATION, KEPLER_START, Seed, SimulatedGiant
 
-Generator = np.random.Generator
 PER_DAY = 1e6 / 86400  # one cycle a day, in µHz
 
 
@@ -39,11 +37,7 @@ def _sinusoids(
     return flux
 
 
-def _noise(time: np.ndarray, rng: Generator) -> np.ndarray:
-    return np.zeros(time.size)
-
-
-def _flicker(time: np.ndarray, rng: Generator) -> np.ndarray:
+def _granulation(time: np.ndarray, rng: Generator) -> np.ndarray:
     """Return granulation of a giant's strength, without oscillations."""
     numax = _log_uniform(rng, 10, 250)
     parts = [_red_noise(time, rng, share * numax / PER_DAY, 4) for share in (0.3, 0.95)]
@@ -124,8 +118,8 @@ def _super_nyquist(time: np.ndarray, rng: Generator) -> np.ndarray:
 
 
 _SIGNALS: dict[str, Callable[[np.ndarray, Generator], np.ndarray]] = {
-    "noise": _noise,
-    "granulation": _flicker,
+    "noise": lambda time, rng: np.zeros(time.size),
+    "granulation": _granulation,
     "dwarf": _dwarf,
     "rotator": _rotator,
     "eclipsing binary": _eclipsing_binary,
