@@ -4,7 +4,6 @@ import functools
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial.polynomial import polyval, polyval2d
@@ -19,34 +18,30 @@ FIT_SCATTER = 0.03  # of the isochrones' ages about the polynomials
 SALPETER = 2.35
 DRAWS = 1024
 
-
-class Age(NamedTuple):
-    """The 16th, 50th and 84th percentiles in Gyr, if there are any, and what to say."""
-
-    percentiles: np.ndarray | None
-    notes: tuple[str, ...] = ()
+Pair = tuple[float, float]  # a value and its standard error
 
 
 def date_giant(
-    masses: Mapping[str, tuple[float, float]],
+    masses: Mapping[str, Pair],
     shares: Mapping[str, float],
-    *,
     logg: float,
-    feh: tuple[float, float],
+    feh: Pair,
     alpha: float,
-    reimers: tuple[float, float],
-) -> Age:
-    """Date a star from the mass that it has in each class. A pair holds a value and its error.
+    reimers: Pair,
+) -> tuple[dict[str, float], tuple[str, ...]]:
+    """Date a star from the mass that it has in each class.
 
     Masses, metallicities and mass-loss factors are drawn from their errors, and each
-    draw counts by how many stars of its kind are born and how long they stay.
+    draw counts by how many stars of its kind are born and how long they stay. Return the
+    median age in Gyr with its errors, if there is one, and what to say.
     """
     # Salaris et al. (1993): α elements act like this much more of every metal.
     metals = feh[0] + np.log10(0.638 * 10**alpha + 0.362)
-    if not FEH_RANGE[0] <= metals <= FEH_RANGE[1]:
-        return _outside(f"the metallicity is {metals:.2f}", FEH_RANGE)
-    if not LOGG_RANGE[0] <= logg <= LOGG_RANGE[1]:
-        return _outside(f"log g is {logg:.2f}", LOGG_RANGE)
+    fitted = ("the metallicity", metals, FEH_RANGE), ("log g", logg, LOGG_RANGE)
+    for name, value, (low, high) in fitted:
+        if not low <= value <= high:
+            why = f"{name} is {value:.2f}, outside the isochrones' {low} to {high}"
+            return {}, (f"no age: {why}",)
     for_mass, for_feh, for_loss, for_fit = _normal_draws()
     metals = np.clip(metals + feh[1] * for_feh, *FEH_RANGE)
     loss = np.maximum(reimers[0] + reimers[1] * for_loss, 0) / MIST_REIMERS
@@ -75,22 +70,17 @@ def date_giant(
         )
         heavy = f"heavier than the isochrones, which start at {YOUNGEST} Gyr"
         why = light if too_light > too_heavy else heavy
-        return Age(None, (f"no age: the star is {why}",))
-    percentiles = np.quantile(
-        np.hstack(ages),
-        [0.16, 0.5, 0.84],
-        weights=np.hstack(weights),
-        method="inverted_cdf",
+        return {}, (f"no age: the star is {why}",)
+    age, weight = np.hstack(ages), np.hstack(weights)
+    low, median, high = np.quantile(
+        age, [0.16, 0.5, 0.84], weights=weight, method="inverted_cdf"
     )
+    found = {"age": median, "age_err": (high - low) / 2}
+    found |= {"age_err_lower": median - low, "age_err_upper": high - median}
     if logg < AGB_LOGG and max(shares, key=shares.__getitem__) == "RGB":
         note = "below the clump it may be on the AGB, which the age's errors allow for"
-        return Age(percentiles, (note,))
-    return Age(percentiles)
-
-
-def _outside(what: str, limits: tuple[float, float]) -> Age:
-    note = f"no age: {what}, outside the isochrones' {limits[0]} to {limits[1]}"
-    return Age(None, (note,))
+        return found, (note,)
+    return found, ()
 
 
 def _in_phase(
@@ -98,7 +88,7 @@ def _in_phase(
 ) -> np.ndarray:
     """Return the ages of stars that have these masses now, and how common each is."""
     fit = {
-        name: polyval(logg - 2.5, np.moveaxis(coefficients, -1, 0))
+        name: polyval(logg - 2.5, np.transpose(coefficients, (2, 0, 1)))
         for name, coefficients in _fits()[phase].items()
     }
 
@@ -113,12 +103,8 @@ def _in_phase(
 
 
 @functools.cache
-def _fits() -> dict[str, dict[str, np.ndarray]]:
-    fits = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
-    return {
-        phase: {name: np.array(numbers) for name, numbers in fit.items()}
-        for phase, fit in fits.items()
-    }
+def _fits() -> dict[str, dict[str, list]]:
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 
 
 @functools.cache

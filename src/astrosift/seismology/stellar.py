@@ -1,13 +1,13 @@
 """Mass, radius, surface gravity and age, from the scaling relations."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
 import astropy.units as u
 import numpy as np
 
-from .ages import date_giant
+from .ages import Pair, date_giant
 from .relations import Sun
 
 GIANT_TEFFS = 3500, 5600
@@ -20,7 +20,7 @@ REIMERS, REIMERS_ERR = 0.3, 0.15
 # The corrections change by about this much for each dex, or 500 K, that they are fitted over.
 EXTRAPOLATION_ERR = 0.01
 
-Pair = tuple[float, float]  # a value and its standard error
+Fields = dict[str, Any]  # some of those of `StellarParameters`, without units
 
 
 @dataclass(frozen=True, repr=False)
@@ -173,7 +173,7 @@ def stellar_parameters(
     ]
     stars = np.stack(np.broadcast_arrays(*numbers), axis=-1)
 
-    def weigh(row: np.ndarray) -> StellarParameters:
+    def weigh(row: np.ndarray) -> Fields:
         star = {
             name: (float(value), float(np.nan_to_num(error)))
             for name, (value, error) in zip(given, row.reshape(-1, 2), strict=True)
@@ -181,15 +181,11 @@ def stellar_parameters(
         }
         return _weigh(star, sun or Sun(), (reimers, reimers_err))
 
-    if stars.ndim == 1:
-        return weigh(stars)
-    each = []
-    for row in stars.reshape(-1, len(numbers)):
-        try:
-            each.append(weigh(row))
-        except ValueError as error:
-            each.append(StellarParameters(notes=(str(error),)))
-    return _stacked(each, stars.shape[:-1])
+    found = weigh(stars) if stars.ndim == 1 else _for_each(weigh, stars)
+    for name in found:
+        if unit := RESULT_UNITS.get(name.partition("_err")[0]):
+            found[name] = found[name] * unit
+    return StellarParameters(**found)
 
 
 def _floats(value: Any, unit: u.UnitBase) -> np.ndarray:
@@ -199,21 +195,23 @@ def _floats(value: Any, unit: u.UnitBase) -> np.ndarray:
     return np.where(np.ma.getmask(value), np.nan, np.asarray(value, float) * scale)
 
 
-def _stacked(
-    each: list[StellarParameters], shape: tuple[int, ...]
-) -> StellarParameters:
-    arrays: dict[str, Any] = {
-        "mass_relation": np.reshape([one.mass_relation or "" for one in each], shape),
-        "notes": tuple(one.notes for one in each),
-    }
-    for name in {field.name for field in fields(StellarParameters)} - arrays.keys():
-        unit = RESULT_UNITS.get(name.partition("_")[0])
-        values = [_floats(getattr(one, name), unit) for one in each]
-        arrays[name] = np.reshape(values, shape) * (unit or 1)
-    return StellarParameters(**arrays)
+def _for_each(weigh: Callable[[np.ndarray], Fields], stars: np.ndarray) -> Fields:
+    """Weigh the star in each row, and gather the fields in arrays."""
+    each = []
+    for row in stars.reshape(-1, stars.shape[-1]):
+        try:
+            each.append(weigh(row))
+        except ValueError as error:
+            each.append({"notes": (str(error),)})
+    found: Fields = {"notes": tuple(one["notes"] for one in each)}
+    for name in {field.name for field in fields(StellarParameters)} - {"notes"}:
+        missing = "" if name == "mass_relation" else np.nan
+        values = [one.get(name, missing) for one in each]
+        found[name] = np.reshape(values, stars.shape[:-1])
+    return found
 
 
-def _weigh(star: dict[str, Pair], sun: Sun, reimers: Pair) -> StellarParameters:
+def _weigh(star: dict[str, Pair], sun: Sun, reimers: Pair) -> Fields:
     if not {"numax", "teff"} <= star.keys():
         raise ValueError("numax and teff are needed")
     (numax, numax_err), (teff, teff_err) = star["numax"], star["teff"]
@@ -226,44 +224,32 @@ def _weigh(star: dict[str, Pair], sun: Sun, reimers: Pair) -> StellarParameters:
         raise ValueError("numax, dnu and f_dnu must be positive")
     gravity = numax / sun.numax * (teff / sun.teff) ** 0.5
     gravity_err = np.hypot(numax_err / numax, teff_err / teff / 2)
-    found = StellarParameters(
-        float(sun.logg + np.log10(gravity)), float(gravity_err / np.log(10))
+    logg, logg_err = (
+        float(sun.logg + np.log10(gravity)),
+        float(gravity_err / np.log(10)),
     )
     shares = _shares(star)
-    masses: dict[str, Pair] = {}
-    if "dnu" in star:
-        found, masses = _from_dnu(found, star, shares, sun)
+    found, masses = _from_dnu(star, shares, sun) if "dnu" in star else ({}, {})
+    notes = found.get("notes", ())
     if not masses and "radius" in star:
         radius, radius_err = star["radius"]
         mass = gravity * radius**2
-        if not (radius > 0 and GIANT_MASSES[0] < mass < GIANT_MASSES[1]):
+        if radius > 0 and GIANT_MASSES[0] < mass < GIANT_MASSES[1]:
+            mass_err = mass * np.hypot(gravity_err, 2 * radius_err / radius)
+            masses = dict.fromkeys(shares, (mass, mass_err))
+            found = {
+                "mass": mass,
+                "mass_err": mass_err,
+                "mass_relation": "numax+radius",
+            }
+        else:
             note = f"the radius of {radius:.3g} R☉ gives no mass that a giant can have"
-            return replace(found, notes=(*found.notes, note))
-        mass_err = mass * np.hypot(gravity_err, 2 * radius_err / radius)
-        masses = dict.fromkeys(shares, (mass, mass_err))
-        found = replace(
-            found,
-            mass=mass * u.solMass,
-            mass_err=mass_err * u.solMass,
-            mass_relation="numax+radius",
-        )
-    if not masses or "feh" not in star:
-        return found
-    alpha = star["alpha"][0] if "alpha" in star else 0
-    age = date_giant(
-        masses, shares, logg=found.logg, feh=star["feh"], alpha=alpha, reimers=reimers
-    )
-    found = replace(found, notes=found.notes + age.notes)
-    if age.percentiles is None:
-        return found
-    low, median, high = age.percentiles * u.Gyr
-    return replace(
-        found,
-        age=median,
-        age_err=(high - low) / 2,
-        age_err_lower=median - low,
-        age_err_upper=high - median,
-    )
+            notes += (note,)
+    if masses and "feh" in star:
+        alpha = star["alpha"][0] if "alpha" in star else 0
+        age, doubts = date_giant(masses, shares, logg, star["feh"], alpha, reimers)
+        found, notes = found | age, notes + doubts
+    return found | {"logg": logg, "logg_err": logg_err, "notes": notes}
 
 
 def _shares(star: dict[str, Pair]) -> dict[str, float]:
@@ -281,35 +267,38 @@ class Correction(NamedTuple):
 
     It is a least-squares fit to the factors of APOKASC-2 (Pinsonneault et al. 2018), for
     stars of the training split; ``python -m benchmarks stellar_correction`` repeats it.
-    The methods take νmax, the uncorrected mass, the temperature and [Fe/H].
+    The methods take a ``star`` of νmax, Δν, the temperature and [Fe/H].
     """
 
     coefficients: tuple[float, ...]
     scatter: float
-    ranges: tuple[Pair, ...]
+    ranges: tuple[Pair, ...] = ((-np.inf, np.inf),) * 4
 
-    def factor(self, numax: float, mass: float, teff: float, feh: float) -> float:
+    def factor(self, star: np.ndarray) -> float:
         """Return the factor that makes the measured Δν scale with density."""
+        numax, mass, teff, feh = _with_uncorrected_mass(star)
         x, m = np.log(numax / 50), np.log(mass / 1.5)
         terms = 1, x, m, x * x, x * m, m * m, (teff - 4750) / 500, feh
         return float(np.dot(self.coefficients, terms))
 
-    def error(self, numax: float, mass: float, teff: float, feh: float) -> float:
-        """Return the factor's error, which grows for a star poorer than those fitted.
+    def error(self, star: np.ndarray) -> float:
+        """Return the factor's error, which grows for a star poorer than those fitted."""
+        poorer, hotter = self.ranges[3][0] - star[3], star[2] - self.ranges[2][1]
+        return self.scatter + EXTRAPOLATION_ERR * (
+            max(poorer, 0) + max(hotter, 0) / 500
+        )
 
-        Raises `ValueError` if the star lies outside the ranges in another way.
-        """
+    def objection(self, star: np.ndarray) -> str:
+        """Say if the star lies outside the ranges in a way that `error` does not cover."""
         ranges = list(self.ranges)
-        poorer, hotter = ranges[3][0] - feh, max(teff - ranges[2][1], 0) / 500
-        if poorer > 0:  # the halo's giants, which are hotter as well
+        if star[3] < ranges[3][0]:  # the halo's giants, which are hotter as well
             ranges[2:] = (ranges[2][0], GIANT_TEFFS[1]), (POOREST, ranges[3][1])
         names = "νmax in µHz", "uncorrected mass in M☉", "temperature in K", "[Fe/H]"
-        for name, value, (low, high) in zip(
-            names, (numax, mass, teff, feh), ranges, strict=True
-        ):
+        values = _with_uncorrected_mass(star)
+        for name, value, (low, high) in zip(names, values, ranges, strict=True):
             if not low <= value <= high:
-                raise ValueError(f"its {name} is {value:.4g}, outside {low} to {high}")
-        return self.scatter + EXTRAPOLATION_ERR * (max(poorer, 0) + hotter)
+                return f"its {name} is {value:.4g}, outside {low} to {high}"
+        return ""
 
 
 POOREST = -2.5  # the lowest [Fe/H] in APOKASC-2
@@ -327,54 +316,41 @@ CORRECTIONS = {
 }
 
 
-def _scaled(point: np.ndarray, factor: float, sun: Sun) -> np.ndarray:
+def _scaled(star: np.ndarray, factor: float, sun: Sun) -> np.ndarray:
     """Return the mass and the radius for νmax, Δν and temperature, in solar units."""
-    numax, dnu, teff = point[:3] / [sun.numax, sun.dnu, sun.teff]
+    numax, dnu, teff = star[:3] / [sun.numax, sun.dnu, sun.teff]
     radius = numax * teff**0.5 / (factor * dnu) ** 2
     return np.array([numax * teff**0.5 * radius**2, radius])
 
 
+def _with_uncorrected_mass(star: np.ndarray) -> tuple[float, ...]:
+    # The corrections were fitted with the default Sun, whichever the user takes.
+    return star[0], _scaled(star, 1, Sun())[0], *star[2:]
+
+
 def _from_dnu(
-    found: StellarParameters,
-    star: dict[str, Pair],
-    shares: dict[str, float],
-    sun: Sun,
-) -> tuple[StellarParameters, dict[str, Pair]]:
-    """Add mass and radius, and also return the mass that each class alone would give."""
+    star: dict[str, Pair], shares: dict[str, float], sun: Sun
+) -> tuple[Fields, dict[str, Pair]]:
+    """Return mass and radius, and also the mass that each class alone would give."""
     metals = star.get("feh", (0, UNKNOWN_FEH_ERR))
     values, errors = np.transpose([star["numax"], star["dnu"], star["teff"], metals])
-
-    def for_correction(point: np.ndarray) -> tuple[float, ...]:
-        # The corrections were fitted with the default Sun, whichever the user takes.
-        mass = _scaled(point, 1, Sun())[0]
-        return point[0], mass, *point[2:]
-
-    def factor(point: np.ndarray, state: str) -> float:
-        if "f_dnu" in star:
-            return star["f_dnu"][0]
-        return CORRECTIONS[state].factor(*for_correction(point))
-
-    scatters, objections = {}, {}
-    for state in shares:
-        try:
-            scatters[state] = (
-                star["f_dnu"][1]
-                if "f_dnu" in star
-                else CORRECTIONS[state].error(*for_correction(values))
-            )
-        except ValueError as error:
-            objections[state] = error
-    if sum(shares[state] for state in objections) > NEGLIGIBLE:
-        state = max(objections, key=shares.__getitem__)
+    corrections = CORRECTIONS
+    if given := star.get("f_dnu"):  # a polynomial with only its constant term
+        corrections = dict.fromkeys(shares, Correction((given[0], *[0] * 7), given[1]))
+    objections = {state: corrections[state].objection(values) for state in shares}
+    outside = {state: shares[state] for state in shares if objections[state]}
+    if sum(outside.values()) > NEGLIGIBLE:
+        state = max(outside, key=outside.__getitem__)
         note = f"the Δν correction for {state} does not hold here: {objections[state]}"
-        return replace(found, notes=(note,)), {}
+        return {"notes": (note,)}, {}
 
-    def estimate(*states: str) -> np.ndarray:
-        """Return rows for mass, radius and the factor, each with its error."""
+    def estimate(*states: str) -> list[float]:
+        """Return mass, radius and the factor, each followed by its error."""
         weights = [shares[state] for state in states]
+        fits = [corrections[state] for state in states]
 
         def logarithms(point: np.ndarray) -> np.ndarray:
-            mean = np.average([factor(point, one) for one in states], weights=weights)
+            mean = np.average([one.factor(point) for one in fits], weights=weights)
             return np.log([*_scaled(point, mean, sun), mean])
 
         centre = logarithms(values)
@@ -384,32 +360,18 @@ def _from_dnu(
         best = np.exp(centre)
         # Doubt about the class adds to the scatter of real stars about each correction.
         doubt = [
-            (factor(values, one) - best[2]) ** 2 + scatters[one] ** 2 for one in states
+            (one.factor(values) - best[2]) ** 2 + one.error(values) ** 2 for one in fits
         ]
         spread = np.average(doubt, weights=weights) ** 0.5 / best[2]
         slopes.append(np.array([4, 2, 1]) * spread)
-        return np.transpose([best, best * np.linalg.norm(slopes, axis=0)])
+        return np.ravel([best, best * np.linalg.norm(slopes, axis=0)], "F").tolist()
 
-    mass, radius, f_dnu = estimate(*scatters)
-    return replace(
-        found,
-        mass=mass[0] * u.solMass,
-        mass_err=mass[1] * u.solMass,
-        radius=radius[0] * u.solRad,
-        radius_err=radius[1] * u.solRad,
-        f_dnu=float(f_dnu[0]),
-        f_dnu_err=float(f_dnu[1]),
-        mass_relation="numax+dnu",
-        notes=_inverse_convention(star, shares),
-    ), {state: tuple(estimate(state)[0]) for state in scatters}
-
-
-def _inverse_convention(
-    star: dict[str, Pair], shares: dict[str, float]
-) -> tuple[str, ...]:
-    """Question a factor below 1 on the giant branch, where every model's is above."""
-    if "f_dnu" in star and star["f_dnu"][0] < 1 and shares.get("RGB", 0) > 0.5:
-        return (
-            "f_dnu multiplies Δν: if yours divides it, as asfgrid's does, invert it",
-        )
-    return ()
+    states = [state for state in shares if state not in outside]
+    names = "mass", "mass_err", "radius", "radius_err", "f_dnu", "f_dnu_err"
+    found: Fields = dict(zip(names, estimate(*states), strict=True))
+    # On the giant branch every model's factor is above 1.
+    if given and given[0] < 1 and shares.get("RGB", 0) > 0.5:
+        note = "f_dnu multiplies Δν: if yours divides it, as asfgrid's does, invert it"
+        found["notes"] = (note,)
+    masses = {state: tuple(estimate(state)[:2]) for state in states}
+    return found | {"mass_relation": "numax+dnu"}, masses
