@@ -11,7 +11,7 @@ from astrosift.plugins.models.giants import (
     NumaxNeighbours,
     ScanNetwork,
 )
-from astrosift.plugins.models.giants._scan_layers import (
+from astrosift.plugins.models.giants._scan_classifiers import (
     network_targets,
     train_machine,
     with_second_opinion,
@@ -159,8 +159,8 @@ class TestScanNetwork:
         X = examples[0][:2].copy()
         X["duration"], X["harmonics"] = 27, 0
         apart = network.predict_proba(X), network.screen(X)
-        judge = Mock(wraps=network._judgement)
-        monkeypatch.setattr(network, "_judgement", judge)
+        judge = Mock(wraps=network._answers)
+        monkeypatch.setattr(network, "_answers", judge)
         probabilities, refusals = network.predict_and_screen(X)
         assert np.array_equal(probabilities, apart[0]) and judge.call_count == 1
         assert list(map(str, refusals)) == list(map(str, apart[1]))

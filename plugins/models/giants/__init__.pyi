@@ -1,5 +1,5 @@
-from ._clump import NumaxNeighbours as NumaxNeighbours
+from .._format_1 import PatternNetwork as PatternNetwork
 from ._fold import FoldNetwork as FoldNetwork
 from ._fold import FoldSpectrum as FoldSpectrum
-from ._format_1 import PatternNetwork as PatternNetwork
-from ._scan_network import ScanNetwork as ScanNetwork
+from ._scan_classifiers import NumaxNeighbours as NumaxNeighbours
+from ._scan_classifiers import ScanNetwork as ScanNetwork

@@ -2,7 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from functools import partial
+from types import SimpleNamespace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import expit, logit, softmax
@@ -14,11 +16,21 @@ from .._common import Arrays, fit_calibration
 # A TESS sector, a K2 campaign, a year, and all of Kepler: each has its own temperature.
 CALIBRATED_DAYS = (27, 82, 365, 1400)
 USUAL_DOUBT = 0.002
+WEIGHT_DECAY, DROPOUT = 0.1, 0.1
 
 Dropout = Callable[[Any], Any]
 
-WEIGHT_DECAY = 0.1
-DROPOUT = 0.1
+# What the networks need of keras.ops.
+NUMPY = SimpleNamespace(
+    concatenate=np.concatenate,
+    exp=np.exp,
+    log=np.log,
+    logsumexp=np.logaddexp.reduce,
+    max=np.max,
+    relu=lambda x: np.maximum(x, 0),
+    reshape=np.reshape,
+    transpose=np.transpose,
+)
 
 
 def field(X: np.ndarray, name: str) -> np.ndarray:
@@ -30,15 +42,25 @@ class Ensemble(Classifier):
     """What `PatternNetwork` and `ScanNetwork` share."""
 
     members: int
+    epochs: int
     random_state: int
+
+    _batch: ClassVar[int]
+    _fewest_steps: ClassVar[int]
+    _learning_rate: ClassVar[float]
+    _saved: ClassVar[tuple[str, ...]]  # attributes, less their final underscore
 
     @abstractmethod
     def _prepare(self, X: np.ndarray, truth: np.ndarray, star: np.ndarray) -> Arrays:
         """Learn what needs no network, and return the networks' inputs and targets."""
 
     @abstractmethod
-    def _train(self, data: Arrays, rows: np.ndarray, seed: int) -> Arrays:
-        """Return the weights of one member."""
+    def _layer_shapes(self, data: Arrays) -> dict[str, tuple[int, int]]:
+        """Return the inputs and outputs of each dense layer."""
+
+    @abstractmethod
+    def _loss(self, weights: Arrays, batch: Arrays, ops: Any, dropout: Dropout) -> Any:
+        """Return a loss for each row of a batch. ``ops`` is ``keras.ops``."""
 
     @abstractmethod
     def _logits(self, weights: Arrays, X: np.ndarray) -> np.ndarray:
@@ -60,27 +82,57 @@ class Ensemble(Classifier):
         held_out = np.empty((len(X), self.classes_.size))
         for member in range(self.members):
             unseen = left_out_by == member
-            weights = self._train(
-                data, np.flatnonzero(~unseen), int(rng.integers(2**31))
-            )
-            self.weights_.append(weights)
+            seed = int(rng.integers(2**31))
+            self.weights_.append(self._train(data, np.flatnonzero(~unseen), seed))
             rows = np.flatnonzero(unseen)
             for some in np.array_split(rows, rows.size // 2048 + 1):
-                held_out[some] = self._logits(weights, X[some])
-        self.temperatures_, self.doubt_ = fit_temperatures(
-            held_out, truth, field(X, "duration")
-        )
+                held_out[some] = self._logits(self.weights_[-1], X[some])
+        days = field(X, "duration")
+        self.temperatures_, self.doubt_ = fit_temperatures(held_out, truth, days)
         return self
 
+    def _train(self, data: Arrays, rows: np.ndarray, seed: int) -> Arrays:
+        """Return the weights of one member, learned from some rows."""
+        keras = load_keras()
+        keras.utils.set_random_seed(seed)
+        shapes, loss = self._layer_shapes(data), self._loss
+
+        class Network(keras.Model):  # type: ignore[name-defined]
+            def __init__(self) -> None:
+                super().__init__()
+                self.dropout = keras.layers.Dropout(DROPOUT)
+                named = {}
+                for name, shape in shapes.items():
+                    named[f"{name}.kernel"] = self.add_weight(shape, "glorot_uniform")
+                    named[f"{name}.bias"] = self.add_weight(shape[1:], "zeros")
+                self.named = named
+
+            def call(self, arrays: Arrays) -> Any:
+                dropout = partial(self.dropout, training=True)
+                return loss(self.named, arrays, keras.ops, dropout)
+
+        network, batch = Network(), self._batch
+        steps = max(self.epochs * rows.size // batch, self._fewest_steps)
+        schedule = keras.optimizers.schedules.CosineDecay(self._learning_rate, steps)
+        optimizer = keras.optimizers.AdamW(schedule, weight_decay=WEIGHT_DECAY)
+        network.compile(optimizer, lambda _, losses: losses, jit_compile=False)
+        rng = np.random.default_rng(seed)
+        order = [rng.permutation(rows) for _ in range(steps * batch // rows.size + 1)]
+        for some in np.resize(order, (steps, batch)):
+            arrays = {name: one[some] for name, one in data.items()}
+            network.train_on_batch(arrays, some)
+        return {name: weight.numpy() for name, weight in network.named.items()}
+
     def get_state(self) -> dict[str, np.ndarray]:
-        state = {"temperatures": self.temperatures_, "doubt": np.array(self.doubt_)}
+        state = {name: np.array(getattr(self, f"{name}_")) for name in self._saved}
         return state | {
             name: _stacked([weights[name] for weights in self.weights_])
             for name in self.weights_[0]
         }
 
     def set_state(self, state: Mapping[str, np.ndarray]) -> None:
-        self.temperatures_, self.doubt_ = state["temperatures"], float(state["doubt"])
+        for name in self._saved:
+            setattr(self, f"{name}_", state[name][()])
         self.weights_ = [
             {name: stacked[member] for name, stacked in state.items() if "." in name}
             for member in range(self.members)
@@ -96,24 +148,21 @@ def _stacked(arrays: list[np.ndarray]) -> np.ndarray:
     return stacked
 
 
-def tempered(
-    logits: np.ndarray, days: np.ndarray, temperatures: np.ndarray
-) -> np.ndarray:
-    """Divide each example's logits by the temperature for its length."""
-    temperature = np.interp(np.log(days), np.log(CALIBRATED_DAYS), temperatures)
-    return logits / temperature[:, None]
-
-
-def doubted(logits: np.ndarray, doubt: float) -> np.ndarray:
-    """Return probabilities, of which the share ``doubt`` is spread over all classes."""
-    return (1 - doubt) * softmax(logits, axis=1) + doubt / logits.shape[1]
-
-
 def calibrated(
-    logits: np.ndarray, days: np.ndarray, temperatures: np.ndarray, doubt: float
+    logits: np.ndarray,
+    days: np.ndarray,
+    temperatures: np.ndarray,
+    doubt: float,
+    evidence: np.ndarray | float = 0,
 ) -> np.ndarray:
-    """Return the logarithms of calibrated probabilities."""
-    return np.log(doubted(tempered(logits, days, temperatures), doubt))
+    """Return probabilities, of which the share ``doubt`` is spread over all classes.
+
+    Each example's logits are divided by the temperature for its length, and then gain
+    the log-likelihood of any other ``evidence``.
+    """
+    temperature = np.interp(np.log(days), np.log(CALIBRATED_DAYS), temperatures)
+    probabilities = softmax(logits / temperature[:, None] + evidence, axis=1)
+    return (1 - doubt) * probabilities + doubt / logits.shape[1]
 
 
 def fit_temperatures(
@@ -124,59 +173,7 @@ def fit_temperatures(
     def unpack(logs: np.ndarray) -> tuple[np.ndarray, float]:
         return np.exp(logs[1:]), float(expit(logit(USUAL_DOUBT) + 2 * logs[0]))
 
-    fitted = fit_calibration(
-        lambda logs: calibrated(logits, days, *unpack(logs)),
-        1 + len(CALIBRATED_DAYS),
-        truth,
-    )
-    return unpack(fitted)
+    def log_probabilities(logs: np.ndarray) -> np.ndarray:
+        return np.log(calibrated(logits, days, *unpack(logs)))
 
-
-def minimise(
-    loss: Callable[[Arrays, Arrays, Any, Dropout], Any],
-    shapes: Mapping[str, tuple[int, int]],
-    data: Arrays,
-    rows: np.ndarray,
-    *,
-    steps: int,
-    batch: int,
-    learning_rate: float,
-    seed: int,
-) -> dict[str, np.ndarray]:
-    """Return the weights of dense layers of these shapes, learned from some rows.
-
-    ``loss(weights, batch, keras.ops, dropout)`` gives a loss for each row of a batch.
-    """
-    keras = load_keras()
-    keras.utils.set_random_seed(seed)
-
-    class Network(keras.Model):  # type: ignore[name-defined]
-        def __init__(self) -> None:
-            super().__init__()
-            self.dropout = keras.layers.Dropout(DROPOUT)
-            self.named = {
-                f"{name}.{part}": self.add_weight(size, initializer)
-                for name, shape in shapes.items()
-                for part, size, initializer in [
-                    ("kernel", shape, "glorot_uniform"),
-                    ("bias", shape[1:], "zeros"),
-                ]
-            }
-
-        def call(self, arrays: Arrays) -> Any:
-            return loss(
-                self.named, arrays, keras.ops, lambda x: self.dropout(x, training=True)
-            )
-
-    network = Network()
-    schedule = keras.optimizers.schedules.CosineDecay(learning_rate, steps)
-    network.compile(
-        keras.optimizers.AdamW(schedule, weight_decay=WEIGHT_DECAY),
-        lambda _, losses: losses,
-        jit_compile=False,
-    )
-    rng = np.random.default_rng(seed)
-    order = [rng.permutation(rows) for _ in range(steps * batch // rows.size + 1)]
-    for some in np.resize(order, (steps, batch)):
-        network.train_on_batch({name: one[some] for name, one in data.items()}, some)
-    return {name: weight.numpy() for name, weight in network.named.items()}
+    return unpack(fit_calibration(log_probabilities, 1 + len(CALIBRATED_DAYS), truth))

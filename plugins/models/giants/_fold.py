@@ -63,10 +63,8 @@ class FoldSpectrum(Step):
     taper_width: float = 0.65
 
     def __post_init__(self) -> None:
-        if (
-            min(self.orders, self.bins) < 1
-            or min(self.taper_power, self.taper_width) <= 0
-        ):
+        sizes, taper = (self.orders, self.bins), (self.taper_power, self.taper_width)
+        if min(sizes) < 1 or min(taper) <= 0:
             raise ValueError(
                 "orders and bins must be 1 or more, and the taper positive."
             )
@@ -78,9 +76,8 @@ class FoldSpectrum(Step):
         orders = np.arange(np.floor(low / dnu), np.ceil(high / dnu))
         edges = dnu * (orders[:, None] + np.linspace(0, 1, self.bins + 1))
         edges = edges.clip(max(low, frequency[0]), min(high, frequency[-1]))
-        fold = integrate(frequency, power, edges).sum(axis=0) / np.diff(edges).sum(
-            axis=0
-        )
+        widths = np.diff(edges).sum(axis=0)
+        fold = integrate(frequency, power, edges).sum(axis=0) / widths
         if not fold.max() > 0:
             raise OutOfRangeError(
                 "the power around νmax is zero or NaN", cause="bad_spectrum"
@@ -92,6 +89,7 @@ class FoldSpectrum(Step):
         return ArrayResource({"fold": image}, **resource.context)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class FoldNetwork(Classifier):
     """Two parallel stacks of three convolutions, which read the array ``fold``.
 
@@ -120,20 +118,11 @@ class FoldNetwork(Classifier):
 
     rows_per_batch: ClassVar[int] = 32
 
-    def __init__(
-        self,
-        *,
-        dropout: tuple[float, float, float] = (0.6, 0.6, 0.6),
-        hidden: int = 128,
-        epochs: int = 200,
-        learning_rate: float = 0.003,
-        random_state: int = 0,
-    ) -> None:
-        self.dropout = dropout
-        self.hidden = hidden
-        self.epochs = epochs
-        self.learning_rate = learning_rate
-        self.random_state = random_state
+    dropout: tuple[float, float, float] = (0.6, 0.6, 0.6)
+    hidden: int = 128
+    epochs: int = 200
+    learning_rate: float = 0.003
+    random_state: int = 0
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         keras = load_keras()

@@ -109,44 +109,25 @@ def texture(
     by_order = average(frequency, power - 1, numax + dnu * np.arange(-3.5, 4))
     window = np.exp(-0.5 * ((frequency - numax) / (2 * dnu)) ** 2)
     ripple = window * (level - np.average(level, weights=window))
-    ends = max(numax - 3.5 * dnu, 0.4 * numax), numax + 3.5 * dnu
-    parts = [
-        logarithm(by_order),
-        _ripples_in_frequency(frequency, ripple, ends, resolution),
-        _ripples_in_period(frequency, ripple, ends, resolution / numax**2),
-    ]
-    return np.concatenate(parts)
+    low, high = max(numax - 3.5 * dnu, 0.4 * numax), numax + 3.5 * dnu
+
+    edges, step = np.linspace(low, high, SAMPLES + 1, retstep=True)
+    strength = _band_power(average(frequency, ripple, edges), step, LAGS) / resolution
+    resolved = LAGS[1:] < 0.5 / max(resolution, step)
+    in_frequency = np.log(3 * strength + 0.05) * resolved
+
+    periods, step = np.linspace(1 / low, 1 / high, SAMPLES + 1, retstep=True)
+    samples = average(frequency, ripple, 1 / periods)
+    strength = _band_power(samples, -step, 1 / PERIOD_SPACINGS)
+    strength /= np.mean(samples**2) * -step + np.finfo(float).tiny
+    resolved = PERIOD_SPACINGS[1:] > max(1.5 * resolution / numax**2, -2 * step)
+    in_period = np.log(strength + 0.05) * resolved
+    return np.concatenate([logarithm(by_order), in_frequency, in_period])
 
 
 def logarithm(excess: np.ndarray) -> np.ndarray:
     """Return the logarithm of the power, given its excess over the background."""
     return np.log1p(np.maximum(excess, -0.9))
-
-
-def _ripples_in_frequency(
-    frequency: np.ndarray,
-    ripple: np.ndarray,
-    ends: tuple[float, float],
-    resolution: float,
-) -> np.ndarray:
-    edges, step = np.linspace(*ends, SAMPLES + 1, retstep=True)
-    strength = _band_power(average(frequency, ripple, edges), step, LAGS) / resolution
-    resolved = LAGS[1:] < 0.5 / max(resolution, step)
-    return np.log(3 * strength + 0.05) * resolved
-
-
-def _ripples_in_period(
-    frequency: np.ndarray,
-    ripple: np.ndarray,
-    ends: tuple[float, float],
-    resolution: float,
-) -> np.ndarray:
-    periods, step = np.linspace(1 / ends[0], 1 / ends[1], SAMPLES + 1, retstep=True)
-    samples = average(frequency, ripple, 1 / periods)
-    strength = _band_power(samples, -step, 1 / PERIOD_SPACINGS)
-    strength /= np.mean(samples**2) * -step + np.finfo(float).tiny
-    resolved = PERIOD_SPACINGS[1:] > max(1.5 * resolution, -2 * step)
-    return np.log(strength + 0.05) * resolved
 
 
 def _band_power(samples: np.ndarray, step: float, bands: np.ndarray) -> np.ndarray:

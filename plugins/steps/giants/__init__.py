@@ -2,13 +2,12 @@
 
 import lazy_loader
 
-# hooks imports none of it.
+# Each lies beside its network.
 __getattr__, __dir__, __all__ = lazy_loader.attach(
-    "astrosift.plugins.models.giants",
+    "astrosift.plugins.models",
     submod_attrs={
-        "_fold": ["FoldSpectrum"],
         "_format_1": ["ModePattern", "PerturbMeasurements", "ShortenSeries"],
-        "_observe": ["ObserveAgain"],
-        "_scan": ["ModeScan"],
+        "giants._fold": ["FoldSpectrum"],
+        "giants._scan_steps": ["ModeScan", "ObserveAgain"],
     },
 )

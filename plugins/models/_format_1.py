@@ -6,7 +6,6 @@ open and give the answers that they gave. No ready-made recipe uses them.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -20,11 +19,16 @@ from astrosift import ArrayResource, Augmentation, SpectrumResource, Step, find_
 from astrosift.seismology import Oscillations
 from astrosift.seismology.relations import DAY, SHORT_SERIES
 
-from .._common import Arrays, beyond, dense, require_fitted
-from ._ensemble import Dropout, Ensemble, calibrated, field, minimise
-from ._fold import occlusion_map
-from ._observe import complex_noise, complex_series, oversampled_power
-from ._spectrum import (
+from ._common import Arrays, beyond, dense, require_fitted
+from .giants._ensemble import NUMPY, Dropout, Ensemble, calibrated, field
+from .giants._fold import occlusion_map
+from .giants._scan_steps import (
+    complex_noise,
+    complex_series,
+    oversampled_power,
+    random_length,
+)
+from .giants._spectrum import (
     NOISE_LEVEL,
     average,
     days_observed,
@@ -46,12 +50,7 @@ LEAST_SPREAD = 0.008
 
 SHORT_DAYS = 50
 RANGE_TAIL = 0.05  # how fast, in ln Δν, a class fades beyond its stars
-ROWS_AT_ONCE = 2048
-
 INPUTS = "folds", "trials", "texture"
-BATCH = 128
-FEWEST_STEPS = 150
-LEARNING_RATE = 0.004
 
 HIGHEST_FILLED = 283.2  # µHz; noise is filled in as far as long cadence reaches
 
@@ -95,8 +94,6 @@ class ModePattern(Step):
         days = days_observed(resource)
         resolution = 1 / (days * DAY)
         frequency, power = near_numax(resource, numax, dnu)
-        # Both are zero for noise, which is what lies beyond the spectrum's ends.
-        excess, level = power - 1, np.log1p(power) - NOISE_LEVEL
 
         errors = measured(resource, "dnu_err") / dnu, 0.15 * resolution / dnu
         spread = min(float(np.linalg.norm([*errors, LEAST_SPREAD])), 0.08)
@@ -115,7 +112,7 @@ class ModePattern(Step):
         )
 
         arrays = {
-            "folds": _folds(frequency, excess, level, numax, spacings),
+            "folds": _folds(frequency, power, numax, spacings),
             "trials": np.stack(trials, axis=1),
             "texture": texture(frequency, power, numax, dnu, days),
             "dnu": dnu,
@@ -139,12 +136,10 @@ class TrialFolds(ArrayResource):
 
 
 def _folds(
-    frequency: np.ndarray,
-    excess: np.ndarray,
-    level: np.ndarray,
-    numax: float,
-    spacings: np.ndarray,
+    frequency: np.ndarray, power: np.ndarray, numax: float, spacings: np.ndarray
 ) -> np.ndarray:
+    # Both are zero for noise, which is what lies beyond the spectrum's ends.
+    excess, level = power - 1, np.log1p(power) - NOISE_LEVEL
     dnu = spacings[:, None, None]
     orders = np.floor(numax / dnu) + ORDERS[:, None]
     edges = dnu * (orders + PHASES)
@@ -162,6 +157,7 @@ def _folds(
     return np.stack(channels, axis=-1)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class PatternNetwork(Ensemble):
     """Small networks that read the arrays of `ModePattern`, calibrated at each length.
 
@@ -208,27 +204,20 @@ class PatternNetwork(Ensemble):
     """
 
     adjustable = ("least_probability",)
+    _batch, _fewest_steps, _learning_rate = 128, 150, 0.004
+    _saved = "temperatures", "doubt", "dnu_ranges"
 
-    def __init__(
-        self,
-        *,
-        members: int = 4,
-        width: int = 96,
-        epochs: int = 8,
-        least_probability: float = 0,
-        random_state: int = 0,
-    ) -> None:
-        self.members = members
-        self.width = width
-        self.epochs = epochs
-        self.least_probability = least_probability
-        self.random_state = random_state
+    members: int = 4
+    width: int = 96
+    epochs: int = 8
+    least_probability: float = 0
+    random_state: int = 0
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         require_fitted(self)
         logits = np.mean([self._logits(one, X) for one in self.weights_], axis=0)
         days = field(X, "duration")
-        logits = calibrated(logits, days, self.temperatures_, self.doubt_)
+        logits = np.log(calibrated(logits, days, self.temperatures_, self.doubt_))
         outside = beyond(np.log(field(X, "dnu")[:, None]), np.log(self.dnu_ranges_))
         return softmax(logits - 0.5 * (outside / RANGE_TAIL) ** 2, axis=1)
 
@@ -249,53 +238,44 @@ class PatternNetwork(Ensemble):
         folds = find_field(X, "folds")
         return {folds: occlusion_map(self, X, folds, axis=1, parts=16)}
 
-    def get_state(self) -> dict[str, np.ndarray]:
-        return super().get_state() | {"dnu_ranges": self.dnu_ranges_}
-
-    def set_state(self, state: Mapping[str, np.ndarray]) -> None:
-        super().set_state(state)
-        self.dnu_ranges_ = state["dnu_ranges"]
-
     def _prepare(self, X: np.ndarray, truth: np.ndarray, star: np.ndarray) -> Arrays:
         by_class = [field(X, "dnu")[truth == one] for one in np.unique(truth)]
         self.dnu_ranges_ = np.array([(dnu.min(), dnu.max()) for dnu in by_class]).T
         return _inputs(X) | {"truth": np.eye(len(by_class), dtype=np.float32)[truth]}
 
-    def _train(self, data: Arrays, rows: np.ndarray, seed: int) -> Arrays:
-        return minimise(
-            _loss,
-            _layer_shapes(data, self.width),
-            data,
-            rows,
-            steps=max(self.epochs * rows.size // BATCH, FEWEST_STEPS),
-            batch=BATCH,
-            learning_rate=LEARNING_RATE,
-            seed=seed,
-        )
+    def _layer_shapes(self, data: Arrays) -> dict[str, tuple[int, int]]:
+        folds, trials, texture = (data[name] for name in INPUTS)
+        return {
+            "fold": (folds[0, 0].size, self.width),
+            "trial": (trials.shape[2], self.width),
+            "match": (self.width, self.width),
+            "texture": (texture.shape[1], 32),
+            "join": (self.width + 32, 48),
+            "star": (trials.shape[2], 48),
+            "logits": (48, data["truth"].shape[1]),
+        }
+
+    def _loss(self, weights: Arrays, batch: Arrays, ops: Any, dropout: Dropout) -> Any:
+        logits = _forward(weights, batch, ops, dropout)
+        return -ops.sum(batch["truth"] * ops.log_softmax(logits), axis=1)
 
     def _logits(self, weights: Arrays, X: np.ndarray) -> np.ndarray:
-        batches = np.split(X, range(ROWS_AT_ONCE, len(X), ROWS_AT_ONCE))
-        logits = [forward(weights, _inputs(batch)) for batch in batches]
-        return np.concatenate(logits, dtype=float)
+        return _forward(weights, _inputs(X)).astype(float)
 
 
 def _inputs(X: np.ndarray) -> dict[str, np.ndarray]:
     return {name: field(X, name) for name in INPUTS}
 
 
-def forward(
-    weights: Arrays, inputs: Arrays, ops: Any = np, dropout: Dropout = lambda x: x
+def _forward(
+    weights: Arrays, inputs: Arrays, ops: Any = NUMPY, dropout: Dropout = lambda x: x
 ) -> Any:
-    """Return the logits of the classes. ``ops`` is `numpy` or ``keras.ops``.
+    """Return the logits of the classes. ``ops`` is `NUMPY` or ``keras.ops``.
 
     The same two layers read each trial fold, and each feature is taken from the trial
     that shows it best. That joins the texture, which does not depend on the trial.
     """
-    layer = partial(dense, weights)
-
-    def relu(x: Any) -> Any:
-        return np.maximum(x, 0) if ops is np else ops.relu(x)
-
+    layer, relu = partial(dense, weights), ops.relu
     folds, trials, texture = (inputs[name] for name in INPUTS)
     count, width = trials.shape[1], weights["fold.kernel"].shape[1]
     x = layer("fold", ops.reshape(folds, (-1, weights["fold.kernel"].shape[0])))
@@ -305,24 +285,6 @@ def forward(
     joined = dropout(ops.concatenate([best, fine], axis=1))
     x = relu(layer("join", joined) + layer("star", trials[:, count // 2]))
     return layer("logits", x)
-
-
-def _loss(weights: Arrays, batch: Arrays, ops: Any, dropout: Dropout) -> Any:
-    logits = forward(weights, batch, ops, dropout)
-    return -ops.sum(batch["truth"] * ops.log_softmax(logits), axis=1)
-
-
-def _layer_shapes(data: Arrays, width: int) -> dict[str, tuple[int, int]]:
-    folds, trials, texture = (data[name] for name in INPUTS)
-    return {
-        "fold": (folds[0, 0].size, width),
-        "trial": (trials.shape[2], width),
-        "match": (width, width),
-        "texture": (texture.shape[1], 32),
-        "join": (width + 32, 48),
-        "star": (trials.shape[2], 48),
-        "logits": (48, data["truth"].shape[1]),
-    }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -369,17 +331,14 @@ class ShortenSeries(Augmentation):
     ) -> SpectrumResource:
         stride = resource.oversampling
         frequency = resource.frequency.value[::stride]
-        quantiles = np.linspace(0, 1, len(self.days))
-        days = np.exp(np.interp(rng.random(), quantiles, np.log(self.days)))
-        days = min(days, days_observed(resource))
+        days = min(random_length(self.days, rng), days_observed(resource))
         oversampling = 1 + (days < SHORT_SERIES and rng.random() < self.oversampled)
 
         series, cadence = complex_series(frequency, resource.power.value[::stride], rng)
         series = series[: max(round(days * DAY / cadence), 2)]
         noise = rng.exponential(0.7) * (rng.random() < self.noisy)
-        series = (series + np.sqrt(noise) * complex_noise(series.size, rng)) / np.sqrt(
-            1 + noise
-        )
+        series = series + np.sqrt(noise) * complex_noise(series.size, rng)
+        series /= np.sqrt(1 + noise)
         # The new bins must not start where the excerpt does, beside a radial mode.
         shift = rng.random()
         series *= np.exp(-2j * np.pi * shift * np.arange(series.size) / series.size)
