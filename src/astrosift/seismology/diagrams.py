@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .plots import MARK, MODEL, axes_or_new
 from .relations import Sun
 
 if TYPE_CHECKING:
@@ -16,16 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.axis import Axis
 
-STYLES = {"RGB": ("#0072b2", "o"), "HeB": ("#d55e00", "s"), "": ("0.55", "x")}
-SPACING_HEADINGS = (
-    "period_spacing",
-    "dpi1",
-    "dpi",
-    "delta_pi1",
-    "deltapi1",
-    "dp",
-    "delta_p",
-)
+STYLES = {"RGB": (MODEL, "o"), "HeB": (MARK, "s"), "": ("0.55", "x")}
 
 
 def plot_epsilon_dnu(results: Table, ax: Axes | None = None) -> Axes:
@@ -71,7 +63,8 @@ def plot_spacing_dnu(results: Table, ax: Axes | None = None) -> Axes:
     >>> plot_spacing_dnu(results).get_ylabel()
     'ΔΠ (s)'
     """
-    spacing = _numbers(results, *SPACING_HEADINGS, unit="s")
+    spellings = "dpi1", "dpi", "delta_pi1", "deltapi1", "dp", "delta_p"
+    spacing = _numbers(results, "period_spacing", *spellings, unit="s")
     ax = _scatter(results, ax, _numbers(results, "dnu"), spacing)
     ax.set(xscale="log", xlabel="Δν (µHz)", ylabel="ΔΠ (s)")
     _plain_ticks(ax.xaxis)
@@ -126,10 +119,7 @@ def _texts(results: Table, name: str) -> np.ndarray:
 
 
 def _scatter(results: Table, ax: Axes | None, x: np.ndarray, y: np.ndarray) -> Axes:
-    if ax is None:
-        import matplotlib.pyplot as plt
-
-        ax = plt.figure(layout="constrained").add_subplot()
+    ax = axes_or_new(ax)
     labels, truth = _texts(results, "label"), _texts(results, "true_label")
     labels = np.where(np.isin(labels, list(STYLES)), labels, "")
     known = np.isfinite(x + y)
@@ -139,9 +129,8 @@ def _scatter(results: Table, ax: Axes | None, x: np.ndarray, y: np.ndarray) -> A
             name = f"{label or 'No class'} ({shown.sum()})"
             ax.plot(x[shown], y[shown], marker, c=color, ms=size, alpha=0.7, label=name)
     if (disputed := known & (truth != "") & (labels != "") & (truth != labels)).any():
-        ax.plot(
-            x[disputed], y[disputed], "ko", mfc="none", ms=8, label="Label disputed"
-        )
+        name = "Label disputed"
+        ax.plot(x[disputed], y[disputed], "ko", mfc="none", ms=8, label=name)
     if known.any():
         ax.legend(fontsize="small")
     return ax

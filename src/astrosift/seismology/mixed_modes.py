@@ -4,24 +4,16 @@ A dipole mixed mode of period P lies where ``P / spacing - stretch(phase)`` is a
 number plus a constant (Mosser et al. 2015). Periods are in seconds.
 """
 
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
-from scipy.special import expit
 
 from .modes import Orders
 
 SEARCHED_PHASES = 0.065, 0.775
 COMPONENTS = np.array([[-1], [0], [1]], np.float32)
 TALL = 12  # peaks above this ratio count only by their logarithm
-
-# Chosen on Kepler giants of the training split. Noise makes half of the peaks that are
-# LIKELY_PEAK times the background, and other degrees make some of the taller ones.
-LOWEST_PEAK, LIKELY_PEAK, MOST_PEAKS = 6, 9, 250
-DIPOLE_PEAKS = 0.85
-CYCLE_SCATTER, PHASE_SCATTER = 0.012, 0.006  # of gravity and of pressure modes
 
 # Real modes stray from any comb, so a match is worth less than noise alone would make
 # it. These log-odds per unit of signal-to-noise ratio suit the training stars.
@@ -111,73 +103,42 @@ class Comb(NamedTuple):
         return COMPONENTS[1:2] if self.weight == 1 else COMPONENTS
 
 
-class Peaks(NamedTuple):
-    """The single peaks among the dipole modes, placed in a comb.
-
-    ``scatter`` is how far a peak may lie from its mode, in cycles. The peaks of one broad
-    mode share a ``weight`` of 1, and ``genuine`` is the probability that a peak is a
-    dipole mode. The last three are the derivatives of ``cycles``.
-    """
-
-    period: np.ndarray
-    height: np.ndarray
-    cycles: np.ndarray
-    scatter: np.ndarray
-    weight: np.ndarray
-    genuine: np.ndarray
-    by_coupling: np.ndarray
-    by_phase: np.ndarray
-    by_splitting: np.ndarray
-
-
 def stretch(distance: np.ndarray, coupling: np.ndarray | float) -> np.ndarray:
     """Return the cycles that coupling adds, at a distance from the pressure mode."""
     angle = np.pi * distance
     return np.arctan2(np.sin(angle), coupling * np.cos(angle)) / np.pi
 
 
-@dataclass(frozen=True, eq=False)
 class Dipoles:
     """The bins in which dipole modes may lie.
 
     ``signal`` is the power less its local mean, with tall peaks cut down.
     """
 
-    orders: Orders
-    period: np.ndarray
-    phase: np.ndarray
-    ratio: np.ndarray
-    hump: np.ndarray
-    signal: np.ndarray
-
-    @classmethod
-    def of(cls, orders: Orders) -> Self:
-        """Pick the bins from a spectrum."""
+    def __init__(self, orders: Orders) -> None:
         phase, hump = orders.phase, orders.hump
         kept = (hump > 0.04 * hump.max()) & orders.between(SEARCHED_PHASES)
         ratio = orders.ratio / (1 + orders.even_modes)
         signal = np.log1p(ratio / TALL)
         reach = max(round(0.075 * orders.dnu / orders.step), 2)
         mean = _smooth(signal * kept, reach)[kept] / _smooth(kept, reach)[kept]
+        self.orders = orders
         # Single precision makes the search several times faster.
-        return cls(
-            orders,
-            period=(1e6 / orders.frequency[kept]).astype(np.float32),
-            phase=phase[kept].astype(np.float32),
-            ratio=ratio[kept].astype(np.float32),
-            hump=hump[kept].astype(np.float32),
-            signal=(signal[kept] - mean).astype(np.float32),
-        )
+        self.period = (1e6 / orders.frequency[kept]).astype(np.float32)
+        self.phase = phase[kept].astype(np.float32)
+        self.ratio = ratio[kept].astype(np.float32)
+        self.hump = hump[kept].astype(np.float32)
+        self.signal = (signal[kept] - mean).astype(np.float32)
 
-    def weights(self, family: Family) -> tuple[np.ndarray, np.ndarray]:
+    def weights(self, family: Family) -> np.ndarray:
         """Return each bin's weight, for the first and second harmonic of the comb."""
         orders, frequency = self.orders, 1e6 / self.period
         order = (frequency - orders.numax) / orders.dnu
         weight = self.hump**0.45
         weight *= np.exp(-family.tilt * order * (1 + 0.08 * order))
         blur = orders.resolution * self.period / frequency / family.typical_spacing
-        first, second = (np.maximum(1 - harmonic * blur, 0) for harmonic in (1, 2))
-        return weight * first, family.second_harmonic * weight * second
+        first, second = (np.maximum(1 - harmonic * blur, 0) for harmonic in HARMONICS)
+        return np.array([weight * first, family.second_harmonic * weight * second])
 
     def cycles(self, comb: Comb) -> np.ndarray:
         """Return each bin's place in a comb, whose modes lie at whole numbers."""
@@ -196,26 +157,6 @@ class Dipoles:
         steepness = comb.coupling / (sine**2 + (comb.coupling * cosine) ** 2)
         return steepness * sine * cosine / np.pi, steepness
 
-    def peaks(self, comb: Comb) -> Peaks:
-        """Return the tallest peaks."""
-        ratio, orders = self.ratio, self.orders
-        is_top = (ratio > np.roll(ratio, 1)) & (ratio > np.roll(ratio, -1))
-        tops = np.flatnonzero(is_top & (ratio > LOWEST_PEAK))
-        tops = tops[np.argsort(-ratio[tops])[:MOST_PEAKS]]
-        period, cycles = self.period[tops].astype(float), self.cycles(comb)[tops]
-        by_coupling, by_phase = (one[tops] for one in self.stretch_slopes(comb))
-        by_splitting = 1e-6 * period**2 / comb.spacing
-        one_bin = orders.resolution * (by_splitting + by_phase / orders.dnu)
-        scatter = np.sqrt(
-            CYCLE_SCATTER**2 + (PHASE_SCATTER * by_phase) ** 2 + (0.4 * one_bin) ** 2
-        )
-        near = np.exp(-0.5 * ((cycles - cycles[:, None]) / scatter) ** 2).sum(axis=1)
-        # The wings of other modes raise the noise.
-        height = ratio[tops] / np.sqrt(1 + 0.15 * self.hump[tops])
-        genuine = DIPOLE_PEAKS * expit(height - LIKELY_PEAK)
-        slopes = by_coupling, by_phase, by_splitting
-        return Peaks(period, ratio[tops], cycles, scatter, 1 / near, genuine, *slopes)
-
 
 def _smooth(values: np.ndarray, reach: int) -> np.ndarray:
     """Sum under a triangle, which unlike a box favours no mode spacing."""
@@ -225,13 +166,12 @@ def _smooth(values: np.ndarray, reach: int) -> np.ndarray:
     return values
 
 
-@dataclass(frozen=True, eq=False)
-class Search:
+class Search(NamedTuple):
     """How well each spacing of one family matches, and the best comb of all."""
 
     spacing: np.ndarray
     log_odds: np.ndarray
-    best: Comb
+    comb: Comb
     snr: float
 
 
@@ -273,10 +213,12 @@ def search(dipoles: Dipoles, family: Family) -> Search | None:
         split[cells] = 1e-6 * dipoles.period[starts] ** 2 / family.typical_spacing
         beats = np.cos(2 * np.pi * harmonic * np.outer(splittings, split))
         # One at a time, the transforms stay in the processor's cache.
-        sums.append([_transform(beat * waves)[:, : trials.size] for beat in beats])
-        shares = beats[:, cells] + CENTRAL_WEIGHTS[:, None, None] * (
-            1 - beats[:, cells]
+        transforms = (
+            fft.ifft(beat * waves, norm="forward", overwrite_x=True) for beat in beats
         )
+        sums.append([one[:, : trials.size] for one in transforms])
+        outer = beats[:, cells]
+        shares = outer + CENTRAL_WEIGHTS[:, None, None] * (1 - outer)
         # The floor keeps a splitting that cancels the comb from magnifying noise.
         variance += (shares**2 + 0.03) @ np.add.reduceat(signal**2, starts)
 
@@ -289,10 +231,8 @@ def search(dipoles: Dipoles, family: Family) -> Search | None:
     for triplet in np.ndindex(variance.shape):
         first, second = matches(*triplet)
         snr[triplet] = (np.abs(first) + np.abs(second)) / variance[triplet] ** 0.5
-    rarity = np.maximum(splittings / family.usual_splitting, 1) ** 0.8 * (
-        splittings > 0
-    )
-    costs = costs + SPLITTING_COST * rarity[:, None, None]
+    rarity = np.maximum(splittings / family.usual_splitting, 1) ** 0.8
+    costs = costs + SPLITTING_COST * (rarity * (splittings > 0))[:, None, None]
     log_odds = ODDS_PER_SIGMA * snr - costs
     profile = log_odds.max(axis=(0, 1, 2)) - _rarity(spacing, dipoles.orders.dnu)
 
@@ -310,10 +250,6 @@ def search(dipoles: Dipoles, family: Family) -> Search | None:
         weight=float(CENTRAL_WEIGHTS[central]) if splitting else 1.0,
     )
     return Search(spacing, profile, comb, float(snr[best]))
-
-
-def _transform(waves: np.ndarray) -> np.ndarray:
-    return fft.ifft(waves, norm="forward", overwrite_x=True)
 
 
 def _shapes(family: Family) -> np.ndarray:
@@ -362,12 +298,17 @@ class Refined(NamedTuple):
 def refine(dipoles: Dipoles, comb: Comb) -> Refined:
     """Climb to the top of the match by Newton's method."""
     family, weights = comb.family, dipoles.weights(comb.family)
-    signals = np.array(weights) * dipoles.signal
+    signals = weights * dipoles.signal
     pivot = float(np.average(dipoles.period, weights=weights[0] ** 2))
     spread = np.average((dipoles.period - pivot) ** 2, weights=weights[0] ** 2) ** 0.5
     prior = np.diag(PRIOR_WIDTHS**-2.0)
+    # The derivatives of each component's cycles by the fitted values.
+    shape = comb.components.size, PRIOR_WIDTHS.size, dipoles.period.size
+    slopes = np.empty(shape, np.float32)
+    slopes[:, 0], slopes[:, 1] = (dipoles.period - pivot) / spread, -1
+    slopes[:, 4] = comb.components * (dipoles.period / pivot) ** 2
     for iteration in range(ITERATIONS + 1):
-        slopes = _slopes(dipoles, comb, pivot, spread)
+        slopes[:, 2], slopes[:, 3] = dipoles.stretch_slopes(comb)
         match, pull, bend = _match(dipoles, comb, signals)
         scale = 2 * abs(match.sum()) / np.sum(signals**2)  # to a log-likelihood
         forces = scale * np.einsum("mpb,mb->pb", slopes, pull)
@@ -394,14 +335,11 @@ def refine(dipoles: Dipoles, comb: Comb) -> Refined:
     order = (1e6 / dipoles.period - 1e6 / pivot) / dipoles.orders.dnu
     drift = scale * np.einsum("mpb,mb->p", slopes, bend * slopes[:, 3] * order)
     errors = np.sqrt(variance + (DRIFT * inverse @ drift) ** 2)
-    return Refined(
-        comb,
-        spacing_err=float(
-            np.hypot(errors[0] * comb.spacing / spread, SPACING_FLOOR) * comb.spacing
-        ),
-        coupling_err=float(np.hypot(errors[2], COUPLING_BIAS) * comb.coupling),
-        modes=float(match.sum() ** 2 / (match @ match)),
-    )
+    relative_err = np.hypot(errors[0] * comb.spacing / spread, SPACING_FLOOR)
+    spacing_err = relative_err * comb.spacing
+    coupling_err = np.hypot(errors[2], COUPLING_BIAS) * comb.coupling
+    modes = match.sum() ** 2 / (match @ match)
+    return Refined(comb, float(spacing_err), float(coupling_err), float(modes))
 
 
 def _match(dipoles: Dipoles, comb: Comb, signals: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -410,23 +348,11 @@ def _match(dipoles: Dipoles, comb: Comb, signals: np.ndarray) -> tuple[np.ndarra
     cycles = cycles + dipoles.split(comb)
     outer = (1 - comb.weight) / 2
     shares = np.where(comb.components == 0, comb.weight, outer).astype(np.float32)
-    rate = 2 * np.pi * np.array([1, 2], np.float32)[:, None, None]
+    rate = 2 * np.pi * np.array(HARMONICS, np.float32)[:, None, None]
     angle, signal = rate * cycles, signals[:, None] * shares
     match = signal * np.cos(angle)
     pull = -np.sum(rate * signal * np.sin(angle), axis=0)
     return match.sum(axis=(0, 1)), pull, np.sum(rate**2 * match, axis=0)
-
-
-def _slopes(dipoles: Dipoles, comb: Comb, pivot: float, spread: float) -> np.ndarray:
-    """Return the derivatives of each component's cycles by the fitted values."""
-    components = comb.components
-    shape = components.size, PRIOR_WIDTHS.size, dipoles.period.size
-    slopes = np.empty(shape, np.float32)
-    slopes[:, 0] = (dipoles.period - pivot) / spread
-    slopes[:, 1] = -1
-    slopes[:, 2], slopes[:, 3] = dipoles.stretch_slopes(comb)
-    slopes[:, 4] = components * (dipoles.period / pivot) ** 2
-    return slopes
 
 
 def _product(slopes: np.ndarray, weight: np.ndarray) -> np.ndarray:

@@ -4,7 +4,6 @@ Frequencies are in µHz. A *phase* is a distance from a radial mode, in units of
 Power is divided by the background.
 """
 
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -35,8 +34,11 @@ DESCRIPTIONS = {
     "n": "Radial order",
     "l": "Angular degree",
     "frequency": "Frequency of the mode",
+    "frequency_err": "Standard error of frequency",
     "linewidth": "Full width at half maximum",
+    "linewidth_err": "Standard error of linewidth",
     "amplitude": "Peak amplitude",
+    "amplitude_err": "Standard error of amplitude",
 }
 
 
@@ -108,25 +110,12 @@ def fit_modes(found: Oscillations) -> Modes:
         "amplitude": u.Quantity(amplitude, PPM),
         "amplitude_err": u.Quantity(amplitude * pairs.log_power_err / 2, PPM),
     }
-    errors = {
-        f"{name}_err": f"Standard error of {name}" for name in list(columns)[2::2]
-    }
-    modes = Modes(
-        {name: one.T[pairs.is_shown.T] for name, one in columns.items()},
-        descriptions=DESCRIPTIONS | errors,
-    )
+    shown = {name: one.T[pairs.is_shown.T] for name, one in columns.items()}
+    modes = Modes(shown, descriptions=DESCRIPTIONS)
     modes.dipole_visibility, modes.dipole_visibility_err = orders.visibility * u.one
     if separation := orders.small_separation:
         modes.dnu02, modes.dnu02_err = separation * u.uHz
     return modes
-
-
-@lru_cache(maxsize=1)
-def orders_of(found: Oscillations) -> "Orders":
-    """Return the orders of a fitted spectrum. Measurements in a row share one fit."""
-    found.require_dnu()
-    values = found.envelope.numax, found.pattern.dnu, found.pattern.radial_mode
-    return Orders(*found.modes, *values, found.resolution)
 
 
 class Pairs(NamedTuple):
@@ -141,54 +130,44 @@ class Pairs(NamedTuple):
     is_shown: np.ndarray
 
 
-def lorentzian(phase: np.ndarray, width: np.ndarray | float) -> np.ndarray:
+def _lorentzian(phase: np.ndarray, width: np.ndarray | float) -> np.ndarray:
     """Return a peak of unit area with this half-width."""
     return width / np.pi / (phase**2 + width**2)
 
 
-@dataclass(frozen=True, eq=False)
 class Orders:
     """The part of a divided spectrum that holds the modes, order by order.
 
     ``hump`` is the mean power of the modes over the background, in each bin.
-    ``radial_mode`` is where the regular pattern puts the central radial mode.
+    ``step`` is the width of a bin, and ``blur`` what the length of the series adds to
+    the half-width of a mode.
     """
 
-    frequency: np.ndarray
-    ratio: np.ndarray
-    hump: np.ndarray
-    numax: float
-    dnu: float
-    radial_mode: float
-    resolution: float
-
-    @property
-    def step(self) -> float:
-        """The width of a bin."""
-        return float(self.frequency[1] - self.frequency[0])
+    def __init__(self, found: Oscillations) -> None:
+        found.require_dnu()
+        self.frequency, self.ratio, self.hump = found.modes
+        self.numax, self.dnu = found.envelope.numax, found.pattern.dnu
+        self.central_mode = found.pattern.radial_mode  # by the regular pattern
+        self.step = float(self.frequency[1] - self.frequency[0])
+        self.resolution, self.blur = found.resolution, found.resolution / 4
 
     @cached_property
     def radial_modes(self) -> np.ndarray:
         """A smooth run of radial modes, in which weak ones follow their neighbours."""
-        orders = (self.radial_mode - self.numax) / self.dnu + np.arange(-7, 8)
+        orders = (self.central_mode - self.numax) / self.dnu + np.arange(-7, 8)
         curvature = CURVATURE * self.dnu / self.numax * orders**2
         regular = self.numax + self.dnu * (orders + curvature)
-        windows = regular[:, None] + self.dnu * np.array([-0.3, 0.15])
-        inside = np.all(
-            (windows > self.frequency[0]) & (windows < self.frequency[-1]), 1
-        )
+        low, high = regular - 0.3 * self.dnu, regular + 0.15 * self.dnu
+        inside = (low > self.frequency[0]) & (high < self.frequency[-1])
         orders, regular = orders[inside], regular[inside]
 
         rough = self._fit_pairs(regular)
         shift = (rough.frequency[:, 0] - regular) / self.dnu
-        variance = (
-            np.where(rough.is_shown[:, 0], rough.frequency_err[:, 0] / self.dnu, 0.03)
-            ** 2
-        )
+        error = np.where(rough.is_shown, rough.frequency_err / self.dnu, 0.03)[:, 0]
         products, distance = np.outer(orders, orders), orders - orders[:, None]
         smooth = 0.015**2 + 0.008**2 * products + 0.002**2 * products**2
         smooth += 0.01**2 * np.exp(-0.5 * (distance / 1.2) ** 2)
-        shift = smooth @ np.linalg.solve(smooth + np.diag(variance + 0.004**2), shift)
+        shift = smooth @ np.linalg.solve(smooth + np.diag(error**2 + 0.004**2), shift)
         return regular + shift * self.dnu
 
     @cached_property
@@ -259,11 +238,6 @@ class Orders:
         cost = independent * np.sum(np.log(model) + ratio / model, axis=1)
         return values, np.sqrt(np.diagonal(covariance, axis1=1, axis2=2)), cost
 
-    @property
-    def blur(self) -> float:
-        """What the length of the series adds to the half-width of a mode."""
-        return self.resolution / 4
-
     @cached_property
     def even_modes(self) -> np.ndarray:
         """The power of the fitted radial and quadrupole modes, in each bin."""
@@ -271,7 +245,7 @@ class Orders:
         shapes = pairs.frequency.flat, pairs.linewidth.flat, pairs.power.flat
         total = np.zeros(self.frequency.size)
         for centre, width, power in zip(*shapes, strict=True):
-            total += power * lorentzian(self.frequency - centre, width / 2 + self.blur)
+            total += power * _lorentzian(self.frequency - centre, width / 2 + self.blur)
         return total
 
     @property
@@ -290,9 +264,8 @@ class Orders:
         """The dipole modes' power over the radial modes', and its error."""
         centres, pairs, ratio = self.radial_modes, self.pairs, self.ratio
         independent = self.step / self.resolution
-        is_fitted = (
-            np.abs(self.frequency - centres.mean()) < centres.size * self.dnu / 2
-        )
+        reach = centres.size * self.dnu / 2
+        is_fitted = np.abs(self.frequency - centres.mean()) < reach
         weight = is_fitted * self.hump / (1 + self.hump)
 
         # A background that was fitted too high would hide the dipole modes' power.
@@ -319,6 +292,9 @@ class Orders:
         return np.searchsorted(np.ravel(ranges), self.phase) % 2 == 1
 
 
+orders_of = lru_cache(maxsize=1)(Orders)  # measurements in a row share one fit
+
+
 def _pair_model(
     values: np.ndarray, phase: np.ndarray, blur: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -326,7 +302,7 @@ def _pair_model(
     distance = phase[:, None] - values[:, :2, None]
     own_width, power, floor = np.split(np.exp(values[:, 2:, None]), [2, 4], axis=1)
     width = own_width + blur
-    peaks = power * lorentzian(distance, width)
+    peaks = power * _lorentzian(distance, width)
     model = peaks.sum(axis=1, keepdims=True) + floor
     fall = 2 / (distance**2 + width**2)
     by_phase, by_width = distance * fall, own_width * (1 / width - width * fall)

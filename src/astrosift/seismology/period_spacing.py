@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import astropy.units as u
 import numpy as np
 
 from astrosift import OutOfRangeError
 
-from .mixed_modes import Dipoles, Refined, Search, families, refine, search
+from .mixed_modes import Comb, Dipoles, Refined, Search, families, refine, search
 from .modes import Orders, orders_of
 from .oscillations import Oscillations
-from .rotation import Ridges, fit_ridges
+from .plots import MARK, MEAN, axes_or_new
+from .rotation import fit_ridges, tallest_peaks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,13 +33,27 @@ LEAST_GAIN, LEAST_MARGIN, LOOSEST = 12, 3, 2
 # Beyond these, our splittings and those of Gehan et al. (2018) often disagree.
 MOST_CROWDED, WIDEST_SPLITTING_ERR, CLEAR_MARGIN = 0.65, 0.025, 9
 
+REASONS = {
+    "too_short": "this star's mixed modes need a longer series",
+    "no_pattern": "the dipole modes show no regular period spacing",
+    "aliases": "several spacings fit the mixed modes about as well",
+}
 
-@dataclass(frozen=True, eq=False, repr=False)
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class MixedModes:
     """The pattern of a giant's dipole mixed modes, from `measure_period_spacing`.
 
     Attributes
     ----------
+    period_spacing, period_spacing_err : `~astropy.units.Quantity`
+        The asymptotic period spacing, ΔΠ₁, and its standard error.
+    coupling, coupling_err : float
+        The coupling factor q between the star's core and its envelope, and its error.
+    state : str
+        The class that has such a spacing: ``"RGB"`` or ``"HeB"``.
+    visibility : float
+        The power of the dipole modes, relative to that of a normal giant.
     snr : float
         The signal-to-noise ratio of the pattern. Noise alone reaches about 3.5.
     probability : float
@@ -65,8 +80,12 @@ class MixedModes:
 
     title: ClassVar = "Stretched-period échelle"
 
-    _dipoles: Dipoles
-    _fit: Refined
+    period_spacing: u.Quantity
+    period_spacing_err: u.Quantity
+    coupling: float
+    coupling_err: float
+    state: str
+    visibility: float
     snr: float
     probability: float
     trials: u.Quantity
@@ -74,36 +93,8 @@ class MixedModes:
     core_splitting: u.Quantity | None = None
     core_splitting_err: u.Quantity | None = None
     notes: tuple[str, ...] = ()
-
-    @property
-    def period_spacing(self) -> u.Quantity:
-        """The asymptotic period spacing, ΔΠ₁."""
-        return self._fit.comb.spacing * u.s
-
-    @property
-    def period_spacing_err(self) -> u.Quantity:
-        """The standard error of `period_spacing`."""
-        return self._fit.spacing_err * u.s
-
-    @property
-    def coupling(self) -> float:
-        """The coupling factor q between the star's core and its envelope."""
-        return self._fit.comb.coupling
-
-    @property
-    def coupling_err(self) -> float:
-        """The standard error of `coupling`."""
-        return self._fit.coupling_err
-
-    @property
-    def state(self) -> str:
-        """The class that has such a spacing: ``"RGB"`` or ``"HeB"``."""
-        return self._fit.comb.family.state
-
-    @property
-    def visibility(self) -> float:
-        """The power of the dipole modes, relative to that of a normal giant."""
-        return float(self._dipoles.orders.visibility[0] / USUAL_VISIBILITY)
+    _dipoles: Dipoles
+    _comb: Comb
 
     def draw(self, ax: Axes) -> None:
         """Draw the stretched-period échelle diagram on plain matplotlib axes.
@@ -111,10 +102,8 @@ class MixedModes:
         Peaks lie on a vertical ridge if the spacing is right. Rotation splits that
         into two or three curved ridges.
         """
-        from .plots import MARK, MEAN
-
-        dipoles, comb = self._dipoles, self._fit.comb
-        peaks = dipoles.peaks(comb)
+        dipoles, comb = self._dipoles, self._comb
+        peaks = tallest_peaks(dipoles, comb)
         sizes = 45 * np.minimum(peaks.height / np.percentile(dipoles.ratio, 99.8), 1)
         place = _centred(peaks.cycles) * comb.spacing
         ax.scatter(place, 1e6 / peaks.period, sizes, MEAN, alpha=0.7, lw=0)
@@ -133,10 +122,7 @@ class MixedModes:
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Plot the stretched-period échelle, on ``ax`` or in a new figure."""
-        from .plots import axes_or_new
-
-        ax = axes_or_new(ax)
-        self.draw(ax)
+        self.draw(ax := axes_or_new(ax))
         return ax
 
     def plot_search(self, ax: Axes | None = None) -> Axes:
@@ -144,8 +130,6 @@ class MixedModes:
 
         The peaks on either side of the highest are its aliases.
         """
-        from .plots import MARK, MEAN, axes_or_new
-
         ax = axes_or_new(ax)
         ax.plot(self.trials.value, self.log_odds, c=MEAN, lw=0.7)
         ax.axvline(self.period_spacing.value, c=MARK, lw=0.8, zorder=0)
@@ -198,97 +182,104 @@ def measure_period_spacing(
     """
     if not 0 <= least_probability <= 1:
         raise ValueError("least_probability must lie between 0 and 1.")
-    modes = _find_mixed_modes(orders_of(found))
-    if modes.probability < least_probability:
-        raise _aliases()
-    return _with_rotation(modes)
+    orders = orders_of(found)
+    dipoles, fit, searches = _best_pattern(orders)
+
+    # Weigh the best spacing against all others.
+    trials = np.concatenate([one.spacing for one in searches])
+    log_odds = np.concatenate([one.log_odds for one in searches])
+    log_odds -= log_odds.max()
+    # An alias has one mode more or fewer in each order.
+    alias = 1e-6 * orders.numax**2 * fit.comb.spacing / orders.dnu
+    same = np.abs(trials / fit.comb.spacing - 1) < min(SAME_SPACING, alias / 2)
+    odds, rising = np.exp(log_odds), np.argsort(trials)
+    probability = float(odds[same].sum() / odds.sum())
+    if probability < least_probability:
+        raise _refusal("aliases")
+
+    comb, rotation = _rotation(dipoles, fit.comb)
+    return MixedModes(
+        period_spacing=comb.spacing * u.s,
+        period_spacing_err=fit.spacing_err * u.s,
+        coupling=comb.coupling,
+        coupling_err=fit.coupling_err,
+        state=comb.family.state,
+        visibility=float(orders.visibility[0] / USUAL_VISIBILITY),
+        snr=searches[0].snr,
+        probability=probability,
+        trials=trials[rising] * u.s,
+        log_odds=log_odds[rising],
+        **rotation,
+        _dipoles=dipoles,
+        _comb=comb,
+    )
 
 
-def _find_mixed_modes(orders: Orders) -> MixedModes:
-    """Return the most probable pattern, or refuse if none stands out."""
+def _best_pattern(orders: Orders) -> tuple[Dipoles, Refined, list[Search]]:
+    """Fit the most probable pattern, or refuse if none stands out.
+
+    The searches are the one that found it, and then any that did worse.
+    """
     branch, clump = families(orders.numax, orders.dnu)
     if _bins_between_modes(orders, clump.typical_spacing) < LEAST_BINS:
-        raise _too_short()
+        raise _refusal("too_short")
     if orders.radial_modes.size < 3:
         raise _refusal("no_pattern", "the spectrum covers fewer than three orders")
     is_short = orders.resolution > SHORT_RESOLUTION
     visibility, error = orders.visibility
     if visibility + error < USUAL_VISIBILITY / 2:
         if is_short:
-            raise _too_short()
+            raise _refusal("too_short")
         share = f"{max(visibility, 0) / USUAL_VISIBILITY:.0%} of the usual power"
         raise _refusal("suppressed", f"the dipole modes are suppressed, to {share}")
 
-    dipoles = Dipoles.of(orders)
+    dipoles = Dipoles(orders)
     searches = [one for family in (branch, clump) if (one := search(dipoles, family))]
     searches.sort(key=lambda one: -one.log_odds.max())
     for rank, best in enumerate(searches):
-        if best.snr < LEAST_SNR or best.best.spacing > WIDEST_SPACING:
+        if best.snr < LEAST_SNR or best.comb.spacing > WIDEST_SPACING:
             break
-        fit = refine(dipoles, best.best)
+        fit = refine(dipoles, best.comb)
         if _bins_between_modes(orders, fit.comb.spacing) < LEAST_BINS:
-            raise _too_short()
+            raise _refusal("too_short")
         if fit.modes >= LEAST_MODES:
-            return _weigh(dipoles, fit, searches[rank:])
-        if best.best.family is branch:
+            return dipoles, fit, searches[rank:]
+        if best.comb.family is branch:
             break  # a weaker match at a wide spacing would be one of its harmonics
     if is_short or _bins_between_modes(orders, branch.typical_spacing) < 2 * LEAST_BINS:
-        raise _too_short()
-    raise _refusal("no_pattern", "the dipole modes show no regular period spacing")
+        raise _refusal("too_short")
+    raise _refusal("no_pattern")
 
 
-def _weigh(dipoles: Dipoles, fit: Refined, searches: list[Search]) -> MixedModes:
-    """Weigh the best spacing, that of the first search, against all others."""
-    best, orders = searches[0], dipoles.orders
-    trials = np.concatenate([one.spacing for one in searches])
-    log_odds = np.concatenate([one.log_odds for one in searches]) - best.log_odds.max()
-    # An alias has one mode more or fewer in each order.
-    alias = 1e-6 * orders.numax**2 * fit.comb.spacing / orders.dnu
-    same = np.abs(trials / fit.comb.spacing - 1) < min(SAME_SPACING, alias / 2)
-    odds, order = np.exp(log_odds), np.argsort(trials)
-    probability = float(odds[same].sum() / odds.sum())
-    return MixedModes(
-        dipoles, fit, best.snr, probability, trials[order] * u.s, log_odds[order]
-    )
+def _rotation(dipoles: Dipoles, comb: Comb) -> tuple[Comb, dict[str, Any]]:
+    """Take the split ridges if the data decide them. That may also move the spacing.
 
-
-def _with_rotation(modes: MixedModes) -> MixedModes:
-    """Take the split ridges if the data decide them. That may also move the spacing."""
-    ridges = fit_ridges(modes._dipoles, modes._fit.comb)
+    Return the comb, and what `MixedModes` should say of the splitting.
+    """
+    ridges = fit_ridges(dipoles, comb)
     if ridges is None or ridges.gain < LEAST_GAIN:
-        return modes
+        return comb, {}
     if ridges.margin < LEAST_MARGIN or ridges.looseness > LOOSEST:
-        change = abs(ridges.comb.spacing / modes._fit.comb.spacing - 1)
+        change = abs(ridges.comb.spacing / comb.spacing - 1)
         if ridges.gain > 2 * LEAST_GAIN and change > SAME_SPACING:
-            raise _aliases()
-        return modes
-    modes = replace(modes, _fit=modes._fit._replace(comb=ridges.comb))
+            raise _refusal("aliases")
+        return comb, {}
     splitting, error = ridges.comb.splitting * u.uHz, ridges.splitting_err * u.uHz
-    if doubt := _doubt(ridges):
-        note = f"the core's splitting may be {splitting.value:.2g} µHz, but {doubt}"
-        return replace(modes, notes=(note,))
-    return replace(modes, core_splitting=splitting, core_splitting_err=error)
-
-
-def _doubt(ridges: Ridges) -> str:
     if ridges.crowding > MOST_CROWDED:
-        return "the multiplets overlap"
-    if ridges.splitting_err > WIDEST_SPLITTING_ERR * ridges.comb.splitting:
-        return "its peaks are barely apart"
-    return "another fits nearly as well" if ridges.margin < CLEAR_MARGIN else ""
-
-
-def _aliases() -> OutOfRangeError:
-    return _refusal("aliases", "several spacings fit the mixed modes about as well")
+        doubt = "the multiplets overlap"
+    elif error > WIDEST_SPLITTING_ERR * splitting:
+        doubt = "its peaks are barely apart"
+    elif ridges.margin < CLEAR_MARGIN:
+        doubt = "another fits nearly as well"
+    else:
+        return ridges.comb, {"core_splitting": splitting, "core_splitting_err": error}
+    note = f"the core's splitting may be {splitting.value:.2g} µHz, but {doubt}"
+    return ridges.comb, {"notes": (note,)}
 
 
 def _bins_between_modes(orders: Orders, spacing: float) -> float:
     return 1e-6 * orders.numax**2 * spacing / orders.resolution
 
 
-def _too_short() -> OutOfRangeError:
-    return _refusal("too_short", "this star's mixed modes need a longer series")
-
-
-def _refusal(cause: str, reason: str) -> OutOfRangeError:
-    return OutOfRangeError(reason, cause=cause, spacing_flag=cause)
+def _refusal(cause: str, reason: str = "") -> OutOfRangeError:
+    return OutOfRangeError(reason or REASONS[cause], cause=cause, spacing_flag=cause)

@@ -8,8 +8,15 @@ Places and distances are in cycles of the comb.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
-from .mixed_modes import COMPONENTS, Comb, Dipoles, Peaks, best_offset
+from .mixed_modes import COMPONENTS, Comb, Dipoles, best_offset
+
+# Chosen on Kepler giants of the training split. Noise makes half of the peaks that are
+# LIKELY_PEAK times the background, and other degrees make some of the taller ones.
+LOWEST_PEAK, LIKELY_PEAK, MOST_PEAKS = 6, 9, 250
+DIPOLE_PEAKS = 0.85
+CYCLE_SCATTER, PHASE_SCATTER = 0.012, 0.006  # of gravity and of pressure modes
 
 USUAL, WIDEST = 0.01, 0.1  # splittings over νmax: of most giants, and the widest tried
 CENTRAL_WEIGHTS = 0.03, 0.35  # nearly a doublet, and a triplet
@@ -21,6 +28,46 @@ TIGHTEST = 0.7  # looseness, so that no fit collapses on a few peaks
 # The priors on the comb's slope, offset, log coupling, dipole phase and its change with
 # each order, and on the splittings by the envelope and the core, in µHz.
 PRIOR_WIDTHS = np.array([1, 99, 0.2, 0.008, 0.003, 0.04, 99])
+
+
+class Peaks(NamedTuple):
+    """The single peaks among the dipole modes, placed in a comb.
+
+    ``scatter`` is how far a peak may lie from its mode, in cycles. The peaks of one broad
+    mode share a ``weight`` of 1, and ``genuine`` is the probability that a peak is a
+    dipole mode. The last three are the derivatives of ``cycles``.
+    """
+
+    period: np.ndarray
+    height: np.ndarray
+    cycles: np.ndarray
+    scatter: np.ndarray
+    weight: np.ndarray
+    genuine: np.ndarray
+    by_coupling: np.ndarray
+    by_phase: np.ndarray
+    by_splitting: np.ndarray
+
+
+def tallest_peaks(dipoles: Dipoles, comb: Comb) -> Peaks:
+    """Return the peaks that may be dipole modes."""
+    ratio, orders = dipoles.ratio, dipoles.orders
+    is_top = (ratio > np.roll(ratio, 1)) & (ratio > np.roll(ratio, -1))
+    tops = np.flatnonzero(is_top & (ratio > LOWEST_PEAK))
+    tops = tops[np.argsort(-ratio[tops])[:MOST_PEAKS]]
+    period, cycles = dipoles.period[tops].astype(float), dipoles.cycles(comb)[tops]
+    by_coupling, by_phase = (one[tops] for one in dipoles.stretch_slopes(comb))
+    by_splitting = 1e-6 * period**2 / comb.spacing
+    one_bin = orders.resolution * (by_splitting + by_phase / orders.dnu)
+    scatter = np.sqrt(
+        CYCLE_SCATTER**2 + (PHASE_SCATTER * by_phase) ** 2 + (0.4 * one_bin) ** 2
+    )
+    near = np.exp(-0.5 * ((cycles - cycles[:, None]) / scatter) ** 2).sum(axis=1)
+    # The wings of other modes raise the noise.
+    height = ratio[tops] / np.sqrt(1 + 0.15 * dipoles.hump[tops])
+    genuine = DIPOLE_PEAKS * expit(height - LIKELY_PEAK)
+    slopes = by_coupling, by_phase, by_splitting
+    return Peaks(period, ratio[tops], cycles, scatter, 1 / near, genuine, *slopes)
 
 
 class Ridges(NamedTuple):
@@ -41,7 +88,7 @@ class Ridges(NamedTuple):
 
 def fit_ridges(dipoles: Dipoles, comb: Comb) -> Ridges | None:
     """Fit doublets and triplets near this comb; return `None` if peaks are too few."""
-    peaks = dipoles.peaks(comb)
+    peaks = tallest_peaks(dipoles, comb)
     if peaks.weight @ peaks.genuine < LEAST_PEAKS:
         return None
     pivot = float(np.average(peaks.period, weights=peaks.weight * peaks.genuine))
@@ -110,9 +157,8 @@ def _starts(
         match = np.abs(sums).sum(axis=0)
         snr = match.max(axis=1) / np.sum(shares**2 + 0.03 * weight**2, (0, 2)) ** 0.5
         snr -= _rarity(splittings[tried], pivot) / 8  # in units of the noise
-        tops = np.flatnonzero(
-            np.diff(np.sign(np.diff(np.pad(snr, 1, constant_values=-9)))) < 0
-        )
+        rise = np.sign(np.diff(snr, prepend=-9, append=-9))
+        tops = np.flatnonzero(np.diff(rise) < 0)
         for top in tops[np.argsort(-snr[tops])[:STARTS]]:
             slope = match[top].argmax()
             # The grid left out the second order, which moves both outer ridges alike.
