@@ -12,14 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .relations import (
-    DAY,
-    HIGHEST_NUMAX,
-    LOWEST_NUMAX,
-    granulation_frequencies,
-    typical_height,
-    typical_width,
-)
+from .relations import DAY, HIGHEST_NUMAX, LOWEST_NUMAX, typical_height, typical_width
 
 CELL_WIDTH = 0.04  # in ln(frequency)
 MODEL_ERROR = 0.07  # how far real power strays from any smooth curve, in one cell
@@ -36,6 +29,8 @@ _SCATTER = np.array([1.5, 0.7, 0.18, 0.15, 0.06, 0.1, 0.25, 0, 0.13])
 _ANY_BACKGROUND = np.array([1.5, 1.5, 2.0, 0.4, 0.4, 0.4])
 TESS_DILUTION = 0.85  # midway between Kepler's power and that in TESS's redder band
 AMPLITUDE_SCATTER = 0.55
+LEAST_RATIO = 1.35  # of two giants' νmax; closer humps look like one broad one
+FAINTEST = 0.05  # the fainter star's power, as a share of the other's at the same νmax
 FILTERED = 2.5  # µHz; the missions' own detrending takes power from below
 
 
@@ -65,11 +60,6 @@ class Cells(NamedTuple):
             np.add.reduceat(clipped, starts) / bins,
             np.maximum(bins * independence, 1),
         )
-
-    @property
-    def weight(self) -> np.ndarray:
-        """One over the relative variance of each cell's power."""
-        return 1 / (1 / self.independent_bins + MODEL_ERROR**2)
 
     def levels(self, numax: float) -> tuple[float, float]:
         """Return the mean power in a hump, and a first guess at the white noise."""
@@ -207,10 +197,8 @@ class Envelope:
         fourth = np.square(np.square(frequency))
         level = slow / (1 + fourth / slow_knee**4) + fast / (1 + fourth / fast_knee**4)
         # Single precision makes the power several times faster.
-        tilt = np.log(np.float32(frequency / fast_knee)) * np.float32(
-            self.parameters[5]
-        )
-        return (white + level) * np.exp(tilt)
+        x = np.log(np.float32(frequency / fast_knee))
+        return (white + level) * np.exp(x * np.float32(self.parameters[5]))
 
     def hump(self, frequency: np.ndarray) -> np.ndarray:
         """Return the mean power of the oscillations."""
@@ -220,9 +208,25 @@ class Envelope:
         return f"<Envelope at {self.numax:.4g} µHz, σ = {self.width:.3g} µHz>"
 
 
+def _granulation_frequencies(numax: float) -> tuple[float, float]:
+    """Return the two frequencies at which granulation falls (Kallinger et al. 2014)."""
+    return 0.317 * numax**0.97, 0.948 * numax**0.992
+
+
+class Fit(NamedTuple):
+    """The most probable parameters, in the order of `Envelope.parameters`."""
+
+    parameters: np.ndarray
+    cost: float
+    """The negative log-posterior."""
+    curvature: np.ndarray
+    evidence: float
+    """The log-probability of the data under the model, by Laplace's method."""
+
+
 def typical_background(frequency: np.ndarray, numax: float) -> np.ndarray:
     """Return the shape of a giant's background, to put back into a divided spectrum."""
-    slow, fast = granulation_frequencies(numax)
+    slow, fast = _granulation_frequencies(numax)
     white = 0.01 + 0.04 * (numax / 50) ** 2.3  # that of Kepler at magnitude 12.5
     return 3 / (1 + (frequency / slow) ** 4) + 1 / (1 + (frequency / fast) ** 4) + white
 
@@ -231,20 +235,18 @@ def fit_envelope(cells: Cells, numax: float) -> Envelope:
     """Fit the hump near ``numax`` and its background, by maximum posterior."""
     cells = cells.between(numax / REACH, numax * REACH)
     peak, floor = cells.levels(numax)
-    knees = granulation_frequencies(numax)
-    start = np.log(
-        [floor / 2, peak, peak / 2, *knees, 1, peak, numax, typical_width(numax)]
-    )
+    knees, width = _granulation_frequencies(numax), typical_width(numax)
+    start = np.log([floor / 2, peak, peak / 2, *knees, 1, peak, numax, width])
     spread = np.array([2.0, 1.5, 2.0, 0.25, 0.15, 0.25, 2.0, 0.15, 0.15])
-    best = maximise(cells, start, start, np.diag(spread**2))
+    best = _maximise(cells, start, start, np.diag(spread**2))
 
     # Without a hump, the granulation need not fall at any particular frequency.
     spread[3:5] = 0.4
-    plain = maximise(cells, best.parameters[:6], start[:6], np.diag(spread[:6] ** 2))
+    plain = _maximise(cells, best.parameters[:6], start[:6], np.diag(spread[:6] ** 2))
     return _envelope(best, plain, cells)
 
 
-def _envelope(best: "Fit", plain: "Fit", cells: Cells) -> Envelope:
+def _envelope(best: Fit, plain: Fit, cells: Cells) -> Envelope:
     misfit = 2 * best.cost / cells.frequency.size
     # The modes' lumpiness, which the fit takes for noise, raises its misfit.
     covariance = np.linalg.inv(best.curvature) * max(misfit, 1)
@@ -256,33 +258,26 @@ class Likeness(NamedTuple):
 
     envelope: Envelope
     """The fit that keeps to the giants' relations."""
-    over_granulation: float
-    """The log-odds of a hump against a giant's granulation alone."""
     over_background: float
     """The log-odds of a giant against any smooth background."""
-
-    @property
-    def odds(self) -> float:
-        """The log-odds of a giant's hump against the better of these two."""
-        return min(self.over_granulation, self.over_background)
+    odds: float
+    """The same, or those against a giant's granulation alone if they are lower."""
 
 
-def giant_parameters(numax: float, height: float, white_noise: float) -> np.ndarray:
+def _giant_parameters(numax: float, height: float, white_noise: float) -> np.ndarray:
     """Return the parameters of a typical giant's `Envelope`."""
-    knees, width = granulation_frequencies(numax), typical_width(numax)
+    knees, width = _granulation_frequencies(numax), typical_width(numax)
     values = [white_noise, height, height, *knees, 1, height, numax, width]
     return np.log(values) + _OFFSET
 
 
-def giant_covariance(amplitude_scatter: float, numax_scatter: float) -> np.ndarray:
-    """Return how giants scatter about `giant_parameters`."""
-    shared = np.array(
-        [amplitude_scatter * _WITH_AMPLITUDE, numax_scatter * _WITH_NUMAX]
-    )
-    return np.diag(_SCATTER**2) + shared.T @ shared
+def _giant_covariance(amplitude_scatter: float, numax_scatter: float) -> np.ndarray:
+    """Return how giants scatter about `_giant_parameters`."""
+    shared = amplitude_scatter * _WITH_AMPLITUDE, numax_scatter * _WITH_NUMAX
+    return np.diag(_SCATTER**2) + np.transpose(shared) @ shared
 
 
-def without_hump(parameters: np.ndarray) -> np.ndarray:
+def _without_hump(parameters: np.ndarray) -> np.ndarray:
     """Return granulation that stands in for a hump, from which to start a fit."""
     return (parameters + 0.2 * _WITH_NUMAX + _WITH_AMPLITUDE)[:6]
 
@@ -291,43 +286,58 @@ def fit_giant(cells: Cells, numax: float, scale: float | None) -> Likeness:
     """Fit a giant near ``numax``; ``scale`` turns power into ppm²/µHz, if anything does."""
     cells = cells.between(max(numax / REACH, min(FILTERED, numax / 2.2)), numax * REACH)
     peak, floor = cells.levels(numax)
-    start = centre = giant_parameters(numax, peak - floor, 0.7 * floor)
+    start = centre = _giant_parameters(numax, peak - floor, 0.7 * floor)
     if scale:
         height = TESS_DILUTION * typical_height(numax) / scale
-        centre = giant_parameters(numax, height, 0.7 * floor)
-    covariance = giant_covariance(AMPLITUDE_SCATTER if scale else 1.5, 0.35)
+        centre = _giant_parameters(numax, height, 0.7 * floor)
+    covariance = _giant_covariance(AMPLITUDE_SCATTER if scale else 1.5, 0.35)
 
-    best = maximise(cells, start, centre, covariance)
-    humpless = without_hump(best.parameters)
-    granulation = maximise(cells, humpless, centre[:6], covariance[:6, :6])
-    smooth = maximise(
-        cells, granulation.parameters, start[:6], np.diag(_ANY_BACKGROUND**2)
-    )
+    best = _maximise(cells, start, centre, covariance)
+    humpless = _without_hump(best.parameters)
+    granulation = _maximise(cells, humpless, centre[:6], covariance[:6, :6])
+    freedom = np.diag(_ANY_BACKGROUND**2)
+    smooth = _maximise(cells, granulation.parameters, start[:6], freedom)
+    odds = best.evidence - max(granulation.evidence, smooth.evidence)
     return Likeness(
-        _envelope(best, smooth, cells),
-        best.evidence - granulation.evidence,
-        best.evidence - smooth.evidence,
+        _envelope(best, smooth, cells), best.evidence - smooth.evidence, odds
     )
 
 
-class Fit(NamedTuple):
-    """The most probable parameters, in the order of `Envelope.parameters`."""
+def fit_two_giants(
+    cells: Cells, starts: tuple[float, float], lowest: float
+) -> tuple[Envelope, Envelope, float] | None:
+    """Return two giants above ``lowest`` and their log-odds, if each is likelier than not."""
+    # Resampled light curves lose power at the very top, which would make a hump below.
+    top = min(max(starts) * 3, 0.94 * cells.frequency[-1])
+    cells = cells.between(max(min(starts) / 3, FILTERED), top)
+    centres = []
+    for numax in starts:
+        peak, floor = cells.levels(numax)  # which the two stars share
+        centres.append(_giant_parameters(numax, 0.7 * (peak - floor), 0.35 * floor))
+    centre, each = np.concatenate(centres), _giant_covariance(1, 0.15)
+    both = _maximise(cells, centre, centre, np.kron(np.eye(2), each))
+    fitted = both.parameters.reshape(2, ONE_STAR)
+    stars = [Envelope(one, each, 0, 0) for one in fitted]
+    low, high = sorted(star.numax for star in stars)
+    weak, strong = sorted(star.height / typical_height(star.numax) for star in stars)
+    if low < lowest or high < LEAST_RATIO * low or weak < FAINTEST * strong:
+        return None
 
-    parameters: np.ndarray
-    cost: float
-    """The negative log-posterior."""
-    curvature: np.ndarray
-    prior: np.ndarray
-    """The inverse of the prior's covariance."""
+    # The rival is one giant on extra red noise, such as instruments make.
+    rival = np.pad(_giant_covariance(1, 0.25), (0, 6))
+    rival[ONE_STAR:, ONE_STAR:] = _giant_covariance(1.5, 0.35)[:6, :6]
+    odds = np.inf
+    for kept, lost in (0, 1), (1, 0):
+        start = np.append(fitted[kept], _without_hump(fitted[lost]))
+        one = _maximise(
+            cells, start, np.append(centres[kept], centres[lost][:6]), rival
+        )
+        if (odds := min(odds, both.evidence - one.evidence)) < 0:
+            return None
+    return stars[0], stars[1], odds
 
-    @property
-    def evidence(self) -> float:
-        """The log-probability of the data under the model, by Laplace's method."""
-        volume = np.linalg.slogdet([self.prior, self.curvature])[1] @ [0.5, -0.5]
-        return float(volume - self.cost)
 
-
-def maximise(
+def _maximise(
     cells: Cells, start: np.ndarray, centre: np.ndarray, covariance: np.ndarray
 ) -> Fit:
     """Fit a model under a Gaussian prior.
@@ -337,7 +347,8 @@ def maximise(
     Fisher scoring, for gamma-distributed cells, needs about eight evaluations of the
     model: a general optimiser would take most of a star's time.
     """
-    frequency, power, weight = cells.frequency, cells.power, cells.weight
+    frequency, power, count = cells
+    weight = 1 / (1 / count + MODEL_ERROR**2)  # one over each cell's relative variance
     prior = np.linalg.inv(covariance)
     longest_step = 2 * np.minimum(np.sqrt(covariance.diagonal()), 0.7)
     log_frequency = np.log(frequency)
@@ -361,7 +372,8 @@ def maximise(
         if step @ gradient < (0.02 if start.size > 6 else 0.1 + 0.01 * cost):
             break
         step /= max(1, np.abs(step / longest_step).max())
-    return Fit(best, float(lowest), curvature, prior)
+    volume = np.linalg.slogdet([prior, curvature])[1] @ [0.5, -0.5]
+    return Fit(best, float(lowest), curvature, float(volume - lowest))
 
 
 def _model(
@@ -387,8 +399,7 @@ def _model(
         slopes[8] = slopes[6] * offset**2
         model += slopes[6]
     if parameters.size > ONE_STAR:
-        other, slopes[ONE_STAR:] = _model(
-            frequency, log_frequency, parameters[ONE_STAR:]
-        )
+        second = parameters[ONE_STAR:]
+        other, slopes[ONE_STAR:] = _model(frequency, log_frequency, second)
         model += other
     return model, slopes

@@ -1,8 +1,10 @@
 """Refuse humps of power that are not a red giant's oscillations.
 
-Each check returns its objection, or nothing. The bounds lie outside the spread of the
-Kepler giants in the training split, at lengths from 27 days to four years.
+Each check yields its objections, as a cause and a fault. The bounds lie outside the spread
+of the Kepler giants in the training split, at lengths from 27 days to four years.
 """
+
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import fft
@@ -20,74 +22,148 @@ HOTTEST = 6200  # K; a hotter star has no convection deep enough to oscillate as
 DETRENDED = 0.8  # µHz; ordinary detrending removes the power below
 VARIABLES = "a classical pulsator, an eclipsing binary or a spotted star"
 UNIT_PROVED = 35.0  # evidence of a pattern that the wrong unit does not reach
+# Stars that hide this much of each other are of a size, and both give light. The eclipses
+# of KIC 9246715's two giants are 12% and 19% deep; a dwarf before a giant hides 2% at most.
+LIKE_STARS = 0.05
 
 
 def objection(found: Oscillations) -> OutOfRangeError | None:
-    """Return why a hump is not one giant's oscillations, unless it is."""
-    checks = (
-        ("eclipsing_pair", _eclipsing_pair),
-        ("unresolved", _unresolved),
-        ("no_granulation", _no_granulation),
-        ("coherent_peaks", _few_peaks),
-        ("amplitude", _wrong_amplitude),
-        ("harmonics", _harmonics),
-        ("blend", _blended),
-        ("not_this_star", _much_power_below),
-        ("frequency_unit", _wrong_unit),
-        ("above_nyquist", _above_nyquist),
-        ("not_this_star", _too_heavy),
-        ("not_this_star", _too_small_or_hot),
-        ("not_giant_like", _wrong_shape),
-        ("weak_hump", _weak_hump),
-        ("no_pattern", _no_pattern),
-    )
-    for cause, check in checks:
-        if fault := check(found):
+    """Return the first reason why a hump is not one giant's oscillations, if any."""
+    for check in _other_variable, _other_source, _other_star, _too_little_evidence:
+        for cause, fault in check(found):
             reason = f"the power around {found.envelope.numax:.3g} µHz {fault}"
             return OutOfRangeError(reason, cause=cause)
     return None
 
 
-def _eclipsing_pair(found: Oscillations) -> str | None:
-    if found.eclipses is None or not found.eclipses.are_of_like_stars:
-        return None
-    return (
-        f"may come from either of two stars: eclipses up to {max(found.eclipses.depths):.0%} "
-        "deep show a companion that is about as bright"
-    )
+def _other_variable(found: Oscillations) -> Iterator[tuple[str, str]]:
+    """Look for the marks of eclipses, filters, classical pulsations and spots."""
+    depths = found.eclipses.depths if found.eclipses else ()
+    if depths and np.percentile(depths, 25) > LIKE_STARS:  # the shallower kind too
+        yield (
+            "eclipsing_pair",
+            f"may come from either of two stars: eclipses up to {max(depths):.0%} deep "
+            "show a companion that is about as bright",
+        )
+    if not found.is_resolved or found.elements < 10:
+        fault = f"cannot be resolved in {found.days:.0f} d; more data are needed"
+        yield "unresolved", fault
+    if _lacks_granulation(found):
+        yield (
+            "no_granulation",
+            "lacks a giant's granulation below it: the star is not a giant, or a "
+            "high-pass filter such as flatten() has cut into its oscillations",
+        )
+    if _has_few_peaks(found):
+        fault = f"lies in a few tall peaks, as for {VARIABLES}, not in a giant's modes"
+        yield "coherent_peaks", fault
+    strength = found.strength or 1  # which is unknown unless the power is in ppm²
+    if strength > 10:
+        yield "amplitude", f"is {strength:,.0f} times a giant's, as for {VARIABLES}"
+    if strength < 0.07:
+        yield (
+            "amplitude",
+            f"is {1 / strength:,.0f} times weaker than a giant's: the star is not one, "
+            "another star's light dominates, or the flux has the wrong unit",
+        )
+    if fault := _harmonics(found):
+        yield "harmonics", fault
 
 
-def _unresolved(found: Oscillations) -> str | None:
-    if found.is_resolved and found.elements >= 10:
-        return None
-    return f"cannot be resolved in {found.days:.0f} d; more data are needed"
+def _other_source(found: Oscillations) -> Iterator[tuple[str, str]]:
+    """Look for power that comes from a neighbour, the instrument or other frequencies."""
+    if found.blend:
+        yield (
+            "blend",
+            f"seems to come from two stars, with νmax near {min(found.blend):.3g} and "
+            f"{max(found.blend):.3g} µHz; a smaller aperture may separate them",
+        )
+    if found.pattern.evidence <= CLEAR_PATTERN and _has_much_power_below(found):
+        yield (
+            "not_this_star",
+            "is a bump on the tail of much stronger variations, as when the instrument "
+            "disturbs a luminous giant",
+        )
+    if _is_per_day(found):
+        fault = f"lacks the spacing of modes that a giant has there: {UNIT_ADVICE}"
+        yield "frequency_unit", fault
+    if origin := _reflected_from(found):
+        yield (
+            "above_nyquist",
+            f"may be reflected from {origin:.3g} µHz, above the Nyquist frequency; a "
+            "faster cadence is needed",
+        )
 
 
-def _no_granulation(found: Oscillations) -> str | None:
+def _other_star(found: Oscillations) -> Iterator[tuple[str, str]]:
+    """Compare the hump with the star's radius and temperature, if they are known."""
+    hints, mass = found.hints, found.hints.mass(found.envelope.numax)
+    if mass and mass > HEAVIEST:
+        whose = "in the file's header" if hints.radius_from_header else "given"
+        yield (
+            "not_this_star",
+            f"would imply {mass:,.1f} solar masses for the radius {whose}, "
+            f"{hints.radius:.3g} solar radii: it is the instrument's or another star's, "
+            "or that radius is wrong",
+        )
+    # Only a clear pattern outweighs a radius or temperature that is not a giant's.
+    if found.pattern.evidence <= CLEAR_PATTERN:
+        fault = "cannot be the oscillations of a star"
+        if mass and mass < 0.15:
+            yield "not_this_star", f"{fault} of {hints.radius:.3g} solar radii"
+        if hints.teff and hints.teff > HOTTEST:
+            yield "not_this_star", f"{fault} as hot as {hints.teff:.0f} K"
+
+
+def _too_little_evidence(found: Oscillations) -> Iterator[tuple[str, str]]:
+    """Ask for a giant's shape, odds that the hump is real, and a pattern of modes."""
+    # The shape counts for less if the pattern is clear.
+    if (evidence := found.pattern.evidence) > CLEAR_PATTERN:
+        is_misshapen = found.envelope.misfit > 3 + evidence / 4
+    else:
+        is_misshapen = found.likeness.envelope.misfit > 1.8 + max(evidence, 0) / 5
+    if is_misshapen:
+        fault = "does not have the shape of a giant's hump and granulation"
+        yield "not_giant_like", fault
+    # More is needed where no radius says that the star is such a giant.
+    needed = 3.0
+    if found.hints.radius_agrees(found.envelope.numax):
+        needed = 1.5
+    elif found.hints.teff is not None:  # and so too cool for a classical pulsator
+        needed = 2.0
+    if found.odds < needed:
+        fault = "is too weak to be sure that it is a giant's; more data are needed"
+        yield "weak_hump", fault
+    # The pattern is needed as far as these data could show it.
+    if evidence < np.interp(found.pattern.expected, [8, 30], [-1.3, 3.3]):
+        yield "no_pattern", "lacks the regular pattern of a red giant's modes"
+
+
+def _lacks_granulation(found: Oscillations) -> bool:
     """Look below the hump for granulation, which in a giant is about twice as high.
 
     A high-pass filter turns any red noise into a hump. Where some power is missing,
     only the pattern can prove a giant; where nearly all is, the filter sets νmax.
     """
     frequency, numax = found.spectrum.frequency.value, found.envelope.numax
-
-    def level(low: float, high: float) -> float:
-        return np.mean(found.fitted_power(low, high))
-
     low = max(numax / 6, DETRENDED, frequency[0])
     high = max(numax / 3.3, 1.6 * low, low + 3 * found.resolution)
     if high > numax / 1.8 or numax / 1.22 > frequency[-1]:
-        return None
-    remaining = level(low, high) / level(numax / 1.22, numax * 1.22)
-    if remaining < 0.04 or (remaining < 0.3 and found.pattern.evidence < 5):
-        return (
-            "lacks a giant's granulation below it: the star is not a giant, or a "
-            "high-pass filter such as flatten() has cut into its oscillations"
-        )
-    return None
+        return False
+    level = found.fitted_power(numax / 1.22, numax * 1.22).mean()
+    remaining = found.fitted_power(low, high).mean() / level
+    return remaining < 0.04 or (remaining < 0.3 and found.pattern.evidence < 5)
 
 
-def _few_peaks(found: Oscillations) -> str | None:
+def _has_much_power_below(found: Oscillations) -> bool:
+    """Look below the hump for far more power than a giant's granulation has."""
+    fit = found.likeness.envelope
+    power = found.fitted_power(fit.numax / 12, fit.numax / 4)
+    peak = fit.background(np.array(fit.numax)) + fit.height
+    return power.size > 3 and np.median(power) / np.log(2) > 12 * peak
+
+
+def _has_few_peaks(found: Oscillations) -> bool:
     """Check that the power is spread over many modes, as convection spreads it."""
     _, ratio, hump = found.modes
     core = hump > 0.3 * hump.max()
@@ -97,26 +173,10 @@ def _few_peaks(found: Oscillations) -> str | None:
     between_peaks = _level_between_peaks((ratio / (1 + hump))[core])
     # The fewer the bins, the more of the power chance puts into the top two.
     allowed = max(min(0.42, 1.7 * found.elements**-0.25), 2.3 * power.size**-0.5)
-    if top_share > allowed or between_peaks < 0.4 or found.envelope.snr > 12:
-        return f"lies in a few tall peaks, as for {VARIABLES}, not in a giant's modes"
-    return None
+    return top_share > allowed or between_peaks < 0.4 or found.envelope.snr > 12
 
 
-def _wrong_amplitude(found: Oscillations) -> str | None:
-    """Compare the hump with a giant's, if its scale is known: that is, in ppm²."""
-    if (factor := found.strength) is None:
-        return None
-    if factor > 10:
-        return f"is {factor:,.0f} times a giant's, as for {VARIABLES}"
-    if factor < 0.07:
-        return (
-            f"is {1 / factor:,.0f} times weaker than a giant's: the star is not one, "
-            "another star's light dominates, or the flux has the wrong unit"
-        )
-    return None
-
-
-def _harmonics(found: Oscillations) -> str | None:
+def _harmonics(found: Oscillations) -> str:
     """Look beside the hump for the peaks that eclipses and spots leave."""
     frequency, numax = found.spectrum.frequency.value, found.envelope.numax
     wide = slice(*np.searchsorted(frequency, [numax / 3.5, numax * 3.5]))
@@ -149,136 +209,42 @@ def _harmonics(found: Oscillations) -> str | None:
             f"belongs to harmonics that repeat every {days:.3g} d, as for an "
             "eclipsing binary or a spotted star"
         )
-    return None
+    return ""
 
 
-def _wrong_unit(found: Oscillations) -> str | None:
+def _is_per_day(found: Oscillations) -> bool:
     """Try the pattern as if the frequencies were in cycles per day.
 
     A clump star then looks like a luminous RGB star with 11.6 times the data.
     Δν goes as νmax**0.76, so in the wrong unit it is only 0.56 of what νmax implies.
     """
-    numax = found.envelope.numax / DAY
-    if numax > HIGHEST_NUMAX or found.spectrum.unit_known:
-        return None
-    top = found.spectrum.frequency.value[-1]
-    ends_at_nyquist = 275 < top < 285  # in µHz, at a cadence of half an hour
-    if ends_at_nyquist or found.pattern.evidence > UNIT_PROVED:
-        return None
+    numax, top = found.envelope.numax / DAY, found.spectrum.frequency.value[-1]
+    # In µHz, a cadence of half an hour ends the spectrum near 280.
+    is_known = found.spectrum.unit_known or 275 < top < 285
+    if is_known or numax > HIGHEST_NUMAX or found.pattern.evidence > UNIT_PROVED:
+        return False
     frequency, ratio, hump = found.modes
-    per_day = match_pattern(frequency / DAY, ratio, hump, numax, found.days * DAY)
-    odds = per_day.evidence - max(found.pattern.evidence, 0)
+    per_day = match_pattern((frequency / DAY, ratio, hump), numax, found.days * DAY)
     # A month in cycles per day looks like a year that stops at a low frequency. A real
     # year shows its pattern clearly, so there it is µHz that has to be proved.
-    suspect = found.days > 170 and top < 75
-    if odds > (-3.5 if suspect else 2):
-        return f"lacks the spacing of modes that a giant has there: {UNIT_ADVICE}"
-    return None
+    needed = -3.5 if found.days > 170 and top < 75 else 2
+    return per_day.evidence - max(found.pattern.evidence, 0) > needed
 
 
-def _above_nyquist(found: Oscillations) -> str | None:
+def _reflected_from(found: Oscillations) -> float | None:
     """Try the pattern in mirror order, as modes above the Nyquist frequency show it."""
-    top = found.spectrum.frequency.value[-1]
+    numax, top = found.envelope.numax, found.spectrum.frequency.value[-1]
     nyquist = top if top > 275 else KEPLER_NYQUIST
     if found.spectrum.nyquist is not None:
         nyquist = found.spectrum.nyquist.value
-    numax = found.envelope.numax
     if numax < 0.55 * nyquist:
         return None
     frequency, ratio, hump = (array[::-1] for array in found.modes)
-    mirrored = match_pattern(
-        2 * nyquist - frequency, ratio, hump, 2 * nyquist - numax, found.days
-    )
-    margin = 4 if numax > 0.8 * nyquist else 0
-    direct = found.pattern.evidence
-    if (
-        direct > max(mirrored.evidence, 0) + margin
-        or max(direct, mirrored.evidence) < 0
-    ):
-        return None
-    return (
-        f"may be reflected from {2 * nyquist - numax:.3g} µHz, above the Nyquist "
-        "frequency; a faster cadence is needed"
-    )
-
-
-def _blended(found: Oscillations) -> str | None:
-    if found.blend is None:
-        return None
-    return (
-        "seems to come from two stars, with νmax near {:.3g} and {:.3g} µHz; a smaller "
-        "aperture may separate them".format(*sorted(found.blend))
-    )
-
-
-def _too_heavy(found: Oscillations) -> str | None:
-    hints = found.hints
-    if (mass := hints.mass(found.envelope.numax)) is None or mass <= HEAVIEST:
-        return None
-    whose = "in the file's header" if hints.radius_from_header else "given"
-    return (
-        f"would imply {mass:,.1f} solar masses for the radius {whose}, {hints.radius:.3g} "
-        "solar radii: it is the instrument's or another star's, or that radius is wrong"
-    )
-
-
-def _too_small_or_hot(found: Oscillations) -> str | None:
-    """Let only a clear pattern outweigh a radius or temperature that is not a giant's."""
-    hints, mass = found.hints, found.hints.mass(found.envelope.numax)
-    if found.pattern.evidence > CLEAR_PATTERN:
-        return None
-    if mass is not None and mass < 0.15:
-        return f"cannot be the oscillations of a star of {hints.radius:.3g} solar radii"
-    if hints.teff is not None and hints.teff > HOTTEST:
-        return f"cannot be the oscillations of a star as hot as {hints.teff:.0f} K"
-    return None
-
-
-def _no_pattern(found: Oscillations) -> str | None:
-    """Ask for the pattern as far as these data could show it."""
-    pattern = found.pattern
-    if pattern.evidence < np.interp(pattern.expected, [8, 30], [-1.3, 3.3]):
-        return "lacks the regular pattern of a red giant's modes"
-    return None
-
-
-def _much_power_below(found: Oscillations) -> str | None:
-    """Look below the hump for far more power than a giant's granulation has."""
-    if found.pattern.evidence > CLEAR_PATTERN:
-        return None
-    fit = found.likeness.envelope
-    power = found.fitted_power(fit.numax / 12, fit.numax / 4)
-    peak = fit.background(np.array(fit.numax)) + fit.height
-    if power.size > 3 and np.median(power) / np.log(2) > 12 * peak:
-        return (
-            "is a bump on the tail of much stronger variations, as when the instrument "
-            "disturbs a luminous giant"
-        )
-    return None
-
-
-def _wrong_shape(found: Oscillations) -> str | None:
-    """Ask for a giant's shape of hump and granulation, less so if the pattern is clear."""
-    evidence = max(found.pattern.evidence, 0)
-    if evidence > CLEAR_PATTERN:
-        is_wrong = found.envelope.misfit > 3 + evidence / 4
-    else:
-        is_wrong = found.likeness.envelope.misfit > 1.8 + evidence / 5
-    if is_wrong:
-        return "does not have the shape of a giant's hump and granulation"
-    return None
-
-
-def _weak_hump(found: Oscillations) -> str | None:
-    """Ask for more evidence where no radius says that the star is such a giant."""
-    needed = 3.0
-    if found.hints.radius_agrees(found.envelope.numax):
-        needed = 1.5
-    elif found.hints.teff is not None:  # and so too cool for a classical pulsator
-        needed = 2.0
-    if found.odds < needed:
-        return "is too weak to be sure that it is a giant's; more data are needed"
-    return None
+    origin, bins = 2 * nyquist - numax, (2 * nyquist - frequency, ratio, hump)
+    mirrored = match_pattern(bins, origin, found.days).evidence
+    direct, margin = found.pattern.evidence, 4 if numax > 0.8 * nyquist else 0
+    is_direct = direct > max(mirrored, 0) + margin or max(direct, mirrored) < 0
+    return None if is_direct else origin
 
 
 def require_unflattened(found: Oscillations) -> None:
@@ -287,6 +253,8 @@ def require_unflattened(found: Oscillations) -> None:
     Both rise with the oscillations, so dividing by them takes most of the hump away. What
     remains, narrow peaks on a flat floor, makes a clump star look like an RGB star.
     """
+    if not found.was_divided:
+        return
     if (by_mean := _is_divided_by_mean(found)) or _is_divided_by_median(found):
         raise OutOfRangeError(
             f"the spectrum seems divided by a running {'mean' if by_mean else 'median'}"
@@ -296,11 +264,6 @@ def require_unflattened(found: Oscillations) -> None:
         )
 
 
-def _typical_hump(numax: float) -> float:
-    """Return a Kepler giant's hump over its background; none where no star burns helium."""
-    return float(np.interp(numax, [60, 110, 130], [3, 1.8, 0]))
-
-
 def _is_divided_by_mean(found: Oscillations) -> bool:
     """Return whether the power between the modes lies below the background.
 
@@ -308,8 +271,6 @@ def _is_divided_by_mean(found: Oscillations) -> bool:
     more in the training stars. A running mean holds the modes too, and pushes it down.
     """
     frequency, power = found.spectrum.frequency.value, found.spectrum.power.value
-    if not found.was_divided:
-        return False
     means = power[: power.size // 8 * 8].reshape(8, -1).mean(axis=1)
     if means[0] > 2.5 * means[-1]:  # raw, on a scale that happens to be near 1
         return False
@@ -331,7 +292,8 @@ def _level_between_peaks(power: np.ndarray) -> float:
 def _is_divided_by_median(found: Oscillations) -> bool:
     """Return whether the survey says so, or the medians hardly vary across the hump."""
     numax = found.envelope.numax
-    if not found.was_divided or found.envelope.snr > _typical_hump(numax):
+    # A Kepler giant's hump over its background; none where no star burns helium.
+    if found.envelope.snr > np.interp(numax, [60, 110, 130], [3, 1.8, 0]):
         return False
     if found.spectrum.flattened:
         return True

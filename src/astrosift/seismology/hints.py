@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import astropy.units as u
 import numpy as np
+from astropy.units import cds
 
 from astrosift import OutOfRangeError, SourceError, SpectrumResource
 
-from .relations import HIGHEST_NUMAX, LOWEST_NUMAX, numax_of_one_sun, typical_dnu
+from .relations import HIGHEST_NUMAX, LOWEST_NUMAX, Sun, typical_dnu
 
 HINT_UNITS = {
     "numax": "uHz",
@@ -48,20 +49,45 @@ class Hints:
             if name in spectrum.given
         }
         given = {name: one for name, one in values.items() if 0 < one < np.inf}
-        _check_given(spectrum, given.get("numax"), given.get("dnu"))
+        numax, dnu = given.get("numax"), given.get("dnu")
+        if dnu and not 0.3 < dnu < 30:
+            raise OutOfRangeError(
+                f"Δν of {dnu:g} µHz is impossible for a red giant", cause="bad_value"
+            )
+        if numax:
+            check_numax(spectrum, numax)
+        if numax and dnu and not _go_together(numax, dnu):
+            raise OutOfRangeError(
+                f"Δν of {dnu:g} µHz is impossible for νmax of {numax:g} µHz, where giants "
+                f"have about {typical_dnu(numax):.2g} µHz",
+                cause="bad_value",
+            )
+        stated = str(spectrum.given.get("power_convention", "")).strip().lower()
+        convention = "parseval" if spectrum.parseval else stated
+        if convention and convention not in CONVENTIONS:
+            raise SourceError(
+                f"power_convention '{convention}' is not {' or '.join(CONVENTIONS)}",
+                cause="bad_value",
+            )
         return cls(
-            numax=given.get("numax"),
-            dnu=given.get("dnu"),
+            numax=numax,
+            dnu=dnu,
             radius=given.get("radius", given.get("header_radius")),
             teff=given.get("teff", given.get("header_teff")),
             radius_from_header="radius" not in given,
-            convention=_convention(spectrum),
+            convention=CONVENTIONS.get(convention),
         )
 
     @property
     def to_parseval(self) -> float:
         """The factor that makes the power integrate to the variance of the flux."""
         return 1 / (self.convention or 1)
+
+    def to_ppm(self, unit: u.UnitBase) -> float | None:
+        """Return the factor to ppm²/µHz, if a power is surely relative to the star's flux."""
+        if "ppm" in str(unit) and unit.is_equivalent(cds.ppm**2 / u.uHz):
+            return float(unit.to(cds.ppm**2 / u.uHz)) * self.to_parseval
+        return None
 
     def is_near(self, numax: float) -> bool:
         """Return whether a hump lies about where the given νmax says."""
@@ -71,16 +97,13 @@ class Hints:
         """Return the solar masses that a νmax implies, if the radius is known."""
         if self.radius is None:
             return None
-        return numax / numax_of_one_sun(self.radius, self.teff or USUAL_TEFF)
+        teff = (self.teff or USUAL_TEFF) / Sun.teff
+        return float(numax / (Sun.numax / self.radius**2 / np.sqrt(teff)))
 
     def radius_agrees(self, numax: float) -> bool:
         """Return whether the radius is known, and gives this νmax a giant's mass."""
         mass = self.mass(numax)
         return mass is not None and LIGHTEST < mass <= HEAVIEST
-
-    def disputes(self, numax: float, error: float) -> bool:
-        """Return whether a measured νmax contradicts the given νmax or Δν."""
-        return bool(self.contradictions({"numax": numax, "numax_err": error}))
 
     def contradictions(self, measured: dict[str, float]) -> list[str]:
         """Say which given values the measured ones contradict."""
@@ -102,37 +125,8 @@ class Hints:
         return doubts
 
 
-def _convention(spectrum: SpectrumResource) -> int | None:
-    stated = str(spectrum.given.get("power_convention", "")).strip().lower()
-    name = "parseval" if spectrum.parseval else stated
-    if name and name not in CONVENTIONS:
-        raise SourceError(
-            f"power_convention '{name}' is not {' or '.join(CONVENTIONS)}",
-            cause="bad_value",
-        )
-    return CONVENTIONS.get(name)
-
-
 def _go_together(numax: float, dnu: float) -> bool:
     return 0.65 < dnu / typical_dnu(numax) < 1.5
-
-
-def _check_given(
-    spectrum: SpectrumResource, numax: float | None, dnu: float | None
-) -> None:
-    if dnu is not None and not 0.3 < dnu < 30:
-        raise OutOfRangeError(
-            f"Δν of {dnu:g} µHz is impossible for a red giant", cause="bad_value"
-        )
-    if numax is None:
-        return
-    check_numax(spectrum, numax)
-    if dnu is not None and not _go_together(numax, dnu):
-        raise OutOfRangeError(
-            f"Δν of {dnu:g} µHz is impossible for νmax of {numax:g} µHz, where giants "
-            f"have about {typical_dnu(numax):.2g} µHz",
-            cause="bad_value",
-        )
 
 
 def check_numax(spectrum: SpectrumResource, numax: float) -> None:

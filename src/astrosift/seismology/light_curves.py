@@ -9,26 +9,14 @@ from astropy.units import cds
 
 from astrosift import LightCurveResource, NoDataError, OutOfRangeError
 
-from .noise import (
-    QUIET_DAYS,
-    block_means,
-    burst_weights,
-    jitter_ratio,
-    local_scatter,
-    median,
-    noise_weights,
-    star_frequency,
-)
+from . import noise
 from .prediction import without_sawtooth
 from .relations import DAY
-from .stretches import Eclipses, find_eclipses, find_filler
 
 MIN_POINTS = 100
 MAX_SPAN = 30 * u.yr
 MAX_OVERLAP = 0.1  # files of one star that overlap at their ends have less
-LONGEST_UNBROKEN_GAP = 0.6  # days; the flux may jump across a longer one
 LONGEST_DAILY_GAP = 0.23  # days; the spectrum can fill ten half-hour points
-LEAST_WEIGHT = 0.1  # lighter points would add under 1% of their share to the power
 MOST_K2_DAYS = 270  # no star is in more than three campaigns
 COARSEST_ROUNDING = 0.035  # days; this allows two decimals
 HOUR = 1 / 24
@@ -85,23 +73,20 @@ def clean_light_curve(
     if not (window > 0 and clip_sigma > 0 and fastest >= 0):
         raise ValueError("The trend, the clip and the cadence must be positive.")
     curve = _usable_part(_with_even_times(LightCurveResource.from_object(light_curve)))
-    curve, eclipses = _without_eclipses(_without_filler(curve.normalized()))
+    curve, eclipses = noise.without_eclipses(noise.without_filler(curve.normalized()))
     curve = _detrended(curve, window, clip_sigma, weigh_noise)
-    steps = np.maximum(_cadences(curve), fastest)
-    if weigh_noise:
-        curve, steps = _fast_enough_part(curve, steps)
-    curve = _averaged(curve, steps.max())
+    curve = _at_one_cadence(curve, fastest, weigh_noise)
     if remove_sawtooth:
         curve = _sawtooth_removed(curve)
     if weigh_noise:
-        curve = _with_weights(curve)
-    return curve.with_result(eclipses) if eclipses.depths else curve
+        curve = noise.with_weights(curve)
+    return curve.with_result(eclipses) if eclipses else curve
 
 
 def _usable_part(curve: LightCurveResource) -> LightCurveResource:
     """Return the usable points in order of time, each time once."""
     good = curve.usable
-    time, flux = curve.time.value[good].astype(float), curve.flux.value[good]
+    time, flux = (one.value[good].astype(float) for one in (curve.time, curve.flux))
     if np.all(time[1:] > time[:-1]):  # as is usual, and sorting is slow
         times, first, rank = time, np.arange(time.size), np.arange(time.size)
     else:
@@ -124,7 +109,7 @@ def _usable_part(curve: LightCurveResource) -> LightCurveResource:
             "holds several stars, or several versions of one; give only one",
             cause="several_stars",
         )
-    if (step := _usual_step(times)) > 1.05 * HOUR:
+    if (step := noise.usual_step(times)) > 1.05 * HOUR:
         raise OutOfRangeError(
             f"the points are {step:.3g} d apart; a giant's oscillations need at least "
             "one an hour (is the time in days?)",
@@ -142,36 +127,22 @@ def _overlapping_share(
 
     ``first`` and ``rank`` are the index and the inverse of `numpy.unique` for ``time``.
     """
-    repeats = _near_repeats(time[first])
+    # Rows whose time the next nearly repeats, as when two stars are mixed.
+    times = time[first]
+    four_steps = times[4:] - times[:-4]
+    around = np.minimum(four_steps[:-5], four_steps[5:])
+    repeats = 4 + np.flatnonzero(np.diff(times)[4:-4] < 0.05 * around)
     if not repeats.size and np.all(time[1:] > time[:-1]):
         return 0
-    flux = flux.astype(float)
     ordered = flux[first]
     # A copy that was written with fewer digits is still the same flux.
     tolerance = 0.05 * np.median(np.abs(np.diff(ordered[:: first.size // 2000 + 1])))
     repeated = np.unique(rank[np.abs(flux - ordered[rank]) > tolerance]).size
     unequal = np.count_nonzero(np.abs(np.diff(ordered)[repeats]) > tolerance)
-    extra = max(float(unequal), _interleaved(time, rank) / 2)
-    return min((repeated + extra) / max(first.size - extra, 1), 1)
-
-
-def _near_repeats(times: np.ndarray) -> np.ndarray:
-    """Return the rows whose time the next nearly repeats, as when two stars are mixed."""
-    four_steps = times[4:] - times[:-4]
-    around = np.minimum(four_steps[:-5], four_steps[5:])
-    return 4 + np.flatnonzero(np.diff(times)[4:-4] < 0.05 * around)
-
-
-def _interleaved(time: np.ndarray, rank: np.ndarray) -> int:
-    """Count the rows that sorting separates from both their neighbours in the file."""
+    # Rows that sorting separates from both their neighbours in the file.
     split = (np.diff(rank) > 1) & (np.diff(time) < HOUR)
-    return int(np.count_nonzero(split[1:] & split[:-1]))
-
-
-def _usual_step(time: np.ndarray) -> float:
-    """Return the cadence of points in order of time."""
-    stride = time.size // 2000 | 1
-    return float(np.median(time[1::stride] - time[:-1:stride]))
+    extra = max(float(unequal), np.count_nonzero(split[1:] & split[:-1]) / 2)
+    return min((repeated + extra) / max(first.size - extra, 1), 1)
 
 
 def _with_even_times(curve: LightCurveResource) -> LightCurveResource:
@@ -182,22 +153,19 @@ def _with_even_times(curve: LightCurveResource) -> LightCurveResource:
     if steps.size < MIN_POINTS or steps.min() < 0 or not (digit := _last_digit(steps)):
         return curve
     _, first, counts = np.unique(time, return_index=True, return_counts=True)
-    if counts.mean() < 1.1:
-        restored = _on_grid(time, digit)
-    elif counts.mean() < 3.5 and np.ptp(np.percentile(counts, [5, 95])) == 0:
-        return curve  # rounding would not put the same few points at every time
-    elif digit > COARSEST_ROUNDING:
-        raise OutOfRangeError(
-            f"the times are rounded to {digit:.2g} d, so that {counts.mean():.0f} points "
-            "share each; write them with five decimals, in double precision",
-            cause="rounded_times",
-        )
-    else:
+    if counts.mean() >= 1.1:
+        if counts.mean() < 3.5 and np.ptp(np.percentile(counts, [5, 95])) == 0:
+            return curve  # rounding would not put the same few points at every time
+        if digit > COARSEST_ROUNDING:
+            raise OutOfRangeError(
+                f"the times are rounded to {digit:.2g} d, so that {counts.mean():.0f} "
+                "points share each; write them with five decimals, in double precision",
+                cause="rounded_times",
+            )
         place = np.arange(time.size) - np.repeat(first, counts) + 0.5
-        spread = time + digit * (place / np.repeat(counts, counts) - 0.5)
-        restored = _on_grid(spread, digit)
+        time += digit * (place / np.repeat(counts, counts) - 0.5)
     note = f"the times are rounded to {digit:.2g} d; spaced evenly again"
-    return curve[rows].replace(time=restored).with_note(note)
+    return curve[rows].replace(time=_on_grid(time, digit)).with_note(note)
 
 
 def _last_digit(steps: np.ndarray) -> float | None:
@@ -231,54 +199,28 @@ def _on_grid(time: np.ndarray, digit: float) -> np.ndarray:
     return grid + np.convolve(offset, np.ones(51) / 51, "valid")
 
 
-def _pieces(curve: LightCurveResource) -> np.ndarray:
-    """Return the number of each point's unbroken stretch."""
-    breaks = np.diff(curve.time.value) > LONGEST_UNBROKEN_GAP
-    if curve.segment is not None:
-        breaks |= curve.segment[1:] != curve.segment[:-1]
-    sizes = np.diff(np.flatnonzero(breaks), prepend=-1, append=breaks.size)
-    return np.repeat(np.arange(sizes.size), sizes)
-
-
-def _without_filler(curve: LightCurveResource) -> LightCurveResource:
-    cadence = _usual_step(curve.time.value)
-    if not (filler := find_filler(curve.time.value, curve.flux.value, cadence)).any():
-        return curve
-    return curve[~filler].with_note(
-        f"left out {filler.sum() * cadence:.1f} d of gaps that seem filled, with noise or "
-        "straight lines"
-    )
-
-
-def _without_eclipses(curve: LightCurveResource) -> tuple[LightCurveResource, Eclipses]:
-    eclipsed, found = find_eclipses(curve.time.value, curve.flux.value, _pieces(curve))
-    if count := len(found.depths):
-        curve = curve[~eclipsed].with_note(
-            f"left out {count} eclipse{'s' * (count > 1)}, up to {max(found.depths):.1%} deep"
-        )
-    return curve, found
-
-
 def _detrended(
     curve: LightCurveResource, window: float, clip_sigma: float, by_parts: bool
 ) -> LightCurveResource:
     """Return the flux in ppm about its trend, without outliers."""
-    time, piece = curve.time.value, _pieces(curve)
+    time, piece = curve.time.value, noise.pieces(curve)
     bounds = np.searchsorted(piece, np.arange(piece[-1] + 2))
-    level = block_means(curve.flux.value.astype(float), bounds)
+    level = noise.block_means(curve.flux.value.astype(float), bounds)
     scale = np.repeat(1e6 / np.where(level > 0, level, 1), np.diff(bounds))
     flux = curve.flux.value * scale - 1e6
 
-    leeway = jitter_ratio(time, flux, piece) if by_parts else None
+    leeway = noise.jitter_ratio(time, flux, piece) if by_parts else None
     kept = np.ones(time.size, bool)
     trend = _running_line(time, flux, piece, window)
     for is_last in False, True:  # so that outliers do not bend the final trend
         residual = flux - trend(kept)
-        scatter = 1.4826 * median(np.abs(residual[kept]))
+        scatter = 1.4826 * noise.median(np.abs(residual[kept]))
         if leeway is not None:
             scatter = scatter * leeway
             if is_last:
-                scatter = np.minimum(scatter, local_scatter(time, residual, piece))
+                scatter = np.minimum(
+                    scatter, noise.local_scatter(time, residual, piece)
+                )
         kept = (np.abs(residual) <= clip_sigma * scatter) & (scatter > 1e-3)
         if np.count_nonzero(kept) < MIN_POINTS / 2:
             raise OutOfRangeError(
@@ -324,10 +266,28 @@ def _running_line(
     return line
 
 
-def _cadences(curve: LightCurveResource) -> np.ndarray:
-    """Return the cadence of each piece, or zero where it has too few points to tell."""
-    pieces = np.split(curve.time.value, np.flatnonzero(np.diff(_pieces(curve))) + 1)
-    return np.array([_usual_step(one) if one.size > 50 else 0 for one in pieces])
+def _at_one_cadence(
+    curve: LightCurveResource, fastest: float, by_parts: bool
+) -> LightCurveResource:
+    """Average to the slowest cadence, or drop slow pieces if that would lose the star."""
+    piece = noise.pieces(curve)
+    times = np.split(curve.time.value, np.flatnonzero(np.diff(piece)) + 1)
+    # A piece with few points cannot tell its cadence.
+    own_steps = [noise.usual_step(one) if one.size > 50 else 0 for one in times]
+    steps = np.maximum(own_steps, fastest)
+    slowest = steps.max()
+    is_fast = steps < 0.6 * slowest
+    if by_parts and np.count_nonzero(is_fast[piece]) >= MIN_POINTS:
+        fast = _averaged(curve[is_fast[piece]], cadence := steps[is_fast].max())
+        time, flux = fast.time.value, fast.flux.value
+        if time.size * cadence >= noise.QUIET_DAYS / 2:
+            centre = noise.star_frequency(time, flux, noise.pieces(fast), cadence)
+            if centre and centre >= 0.7 * 0.5 / (slowest * DAY):
+                return fast.with_note(
+                    f"left out the data at {slowest * 1440:.0f} minutes, too slow for "
+                    "this star"
+                )
+    return _averaged(curve, slowest)
 
 
 def _averaged(curve: LightCurveResource, cadence: float) -> LightCurveResource:
@@ -342,41 +302,16 @@ def _averaged(curve: LightCurveResource, cadence: float) -> LightCurveResource:
         return curve
     group = np.cumsum(opens) - 1
     count = np.bincount(group)
-    errors = curve.flux_err
-    return curve[opens].replace(
-        time=np.bincount(group, curve.time.value) / count,
-        flux=np.bincount(group, curve.flux.value) / count << curve.flux.unit,
-        flux_err=None
-        if errors is None
-        else np.sqrt(np.bincount(group, errors.value**2)) / count,
-    )
-
-
-def _fast_enough_part(
-    curve: LightCurveResource, steps: np.ndarray
-) -> tuple[LightCurveResource, np.ndarray]:
-    """Leave out slow pieces, if averaging the rest to match would lose the star's signal.
-
-    ``steps`` holds the cadence that each piece would have alone.
-    """
-    is_fast = steps < 0.6 * steps.max()
-    if not is_fast.any() or (rows := is_fast[_pieces(curve)]).sum() < MIN_POINTS:
-        return curve, steps
-    fast = _averaged(curve[rows], cadence := steps[is_fast].max())
-    if fast.time.size * cadence < QUIET_DAYS / 2:
-        return curve, steps
-    centre = star_frequency(fast.time.value, fast.flux.value, _pieces(fast), cadence)
-    if centre is None or centre < 0.7 * 0.5 / (steps.max() * DAY):
-        return curve, steps
-    note = (
-        f"left out the data at {steps.max() * 1440:.0f} minutes, too slow for this star"
-    )
-    return curve[rows].with_note(note), steps[is_fast]
+    time = np.bincount(group, curve.time.value) / count
+    flux = np.bincount(group, curve.flux.value) / count << curve.flux.unit
+    if (errors := curve.flux_err) is not None:
+        errors = np.sqrt(np.bincount(group, errors.value**2)) / count
+    return curve[opens].replace(time=time, flux=flux, flux_err=errors)
 
 
 def _sawtooth_removed(curve: LightCurveResource) -> LightCurveResource:
     time = curve.time.value
-    cadence = _usual_step(time)
+    cadence = noise.usual_step(time)
     if curve.mission == "TESS" or time.size * cadence > MOST_K2_DAYS:
         return curve
     if (flux := without_sawtooth(time, curve.flux.value, cadence)) is None:
@@ -385,22 +320,3 @@ def _sawtooth_removed(curve: LightCurveResource) -> LightCurveResource:
     return curve.replace(flux=flux << cds.ppm)[np.isfinite(flux)].with_note(
         f"removed a sawtooth of {removed:.0f} ppm, as K2's thrusters leave"
     )
-
-
-def _with_weights(curve: LightCurveResource) -> LightCurveResource:
-    time, flux, piece = curve.time.value, curve.flux.value, _pieces(curve)
-    cadence = _usual_step(time)
-    weight = burst_weights(time, flux, piece, cadence)
-    kept = weight > 0
-    by_noise = noise_weights(time[kept], (flux * weight)[kept], piece[kept], cadence)
-    weight[kept] *= by_noise
-    if by_noise.min() < LEAST_WEIGHT:
-        # The ends of a noisy part stand out only once the rest of it has gone.
-        kept = weight >= LEAST_WEIGHT
-        weight[kept] *= burst_weights(time[kept], flux[kept], piece[kept], cadence)
-    if curve.weight is not None:
-        weight = np.minimum(weight, curve.weight / curve.weight.max())
-    if np.mean(weight < 0.8) > 0.05:
-        days = np.count_nonzero(weight < 0.8) * cadence
-        curve = curve.with_note(f"{days:.0f} d of noisier data count for less")
-    return curve.replace(weight=weight)[weight >= LEAST_WEIGHT]

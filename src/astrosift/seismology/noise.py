@@ -1,12 +1,27 @@
-"""Weigh the parts of a light curve by their noise.
+"""Find the parts of a light curve that hide the giant: filled gaps, eclipses and noise.
 
 Blocks of points are given by their bounds: each one's first row, then the total count.
 """
 
+from typing import NamedTuple
+
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from astrosift import LightCurveResource
 
 from .relations import DAY, HIGHEST_NUMAX
 
+LONGEST_UNBROKEN_GAP = 0.6  # days; the flux may jump across a longer one
+BIN_DAYS = 1 / 48
+BLOCK = 144  # bins, or three days
+LAGS = 6
+WHITE = 25  # χ² of six autocorrelations, which white noise passes but for 1 in 3,000
+LEAST_BLOCKS = 5  # that show the star; fewer could not be measured
+STRAIGHT = 2e-6  # of the flux; the brightest giants jitter several times more
+SHORTEST_ECLIPSE = 2 / 24  # days
+CLOSEST_ECLIPSES = 5  # days; no giant fits inside so small an orbit
+SHALLOWEST = 0.003  # of the flux
 ORBIT_DAYS = 14  # the scatter may change from one of TESS's orbits to the next
 EDGES = 2 ** np.arange(1.5, 10.1, 0.5)  # µHz; half octaves
 BAND = 2.8  # the noise that matters lies within this factor of the star's frequency
@@ -17,6 +32,7 @@ BURST_DAYS = 0.75
 BURST = 12.0  # over the root of a count, the least excess of variance; about six sigma
 MOST_BURSTS = 0.25  # of the time
 SPIKE = 7.0  # sigma
+LEAST_WEIGHT = 0.1  # lighter points would add under 1% of their share to the power
 SAMPLE = 20_000  # points enough for all the blocks' medians
 
 
@@ -24,6 +40,124 @@ def median(values: np.ndarray) -> np.ndarray:
     """Return the median of finite values along the last axis, thrice as fast as numpy."""
     ordered, count = np.sort(values), values.shape[-1]
     return (ordered[..., (count - 1) // 2] + ordered[..., count // 2]) / 2
+
+
+def block_means(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """Return the mean in each block."""
+    return np.add.reduceat(values, bounds[:-1]) / np.diff(bounds)
+
+
+def running_mean(values: np.ndarray, half: int) -> np.ndarray:
+    """Return the mean of each value and ``half`` more on either side."""
+    sums = np.cumsum(np.pad(values, (half + 1, half), "reflect"))
+    return (sums[2 * half + 1 :] - sums[: -2 * half - 1]) / (2 * half + 1)
+
+
+def usual_step(time: np.ndarray) -> float:
+    """Return the cadence of points in order of time."""
+    stride = time.size // 2000 | 1
+    return float(np.median(time[1::stride] - time[:-1:stride]))
+
+
+def pieces(curve: LightCurveResource) -> np.ndarray:
+    """Return the number of each point's unbroken stretch."""
+    breaks = np.diff(curve.time.value) > LONGEST_UNBROKEN_GAP
+    if curve.segment is not None:
+        breaks |= curve.segment[1:] != curve.segment[:-1]
+    sizes = np.diff(np.flatnonzero(breaks), prepend=-1, append=breaks.size)
+    return np.repeat(np.arange(sizes.size), sizes)
+
+
+def without_filler(curve: LightCurveResource) -> LightCurveResource:
+    """Leave out points made up to fill gaps, with straight lines or white noise."""
+    flux, cadence = curve.flux.value, usual_step(curve.time.value)
+    points = max(round(BIN_DAYS / cadence), 1)
+    bins = flux[: flux.size // points * points].reshape(-1, points).mean(axis=1)
+    if bins.size < (LEAST_BLOCKS + 1) * BLOCK:
+        return curve
+    bend = np.abs(np.diff(bins, 2, prepend=bins[0], append=bins[-1]))
+    bend /= np.abs(bins) + 1e-30  # sectors may lie at very different levels
+    is_straight = running_mean(bend, 5) < min(STRAIGHT, bend.mean() / 20)
+    if (filler := is_straight).any():
+        filler = running_mean(is_straight, 5) > 0.01
+    elif np.diff(curve.time.value).max() < 1:  # filling leaves no gap
+        filler = _white_noise(bins)
+    if not filler.any() or np.count_nonzero(~filler) < LEAST_BLOCKS * BLOCK:
+        return curve
+    filler = np.pad(np.repeat(filler, points), (0, flux.size % points), "edge")
+    return curve[~filler].with_note(
+        f"left out {filler.sum() * cadence:.1f} d of gaps that seem filled, with noise or "
+        "straight lines"
+    )
+
+
+def _white_noise(bins: np.ndarray) -> np.ndarray:
+    """Return which bins hold one pure white noise, as lightkurve's ``fill_gaps`` draws.
+
+    Noisy data are white too, but they do not lack the slow variations of the rest.
+    """
+    blocks = bins[: bins.size // BLOCK * BLOCK].reshape(-1, BLOCK)
+    centred = blocks - blocks.mean(axis=1, keepdims=True)
+    lags = range(LAGS + 1)
+    sums = np.array([np.vecdot(centred[:, n:], centred[:, : BLOCK - n]) for n in lags])
+    correlations = sums[1:] / (sums[0] + 1e-30) + 1 / BLOCK  # centring lowers them
+    shows_star = BLOCK * np.sum(correlations**2, axis=0) > WHITE
+    nothing = np.zeros(bins.size, bool)
+    if shows_star.sum() < LEAST_BLOCKS:
+        return nothing
+    slow = centred.reshape(len(blocks), -1, LAGS).mean(axis=2).var(axis=1)
+    empty = ~shows_star & (slow < np.median(slow[shows_star]) / 3)
+    # A faint star does not show in three days, but does in all such days together.
+    together = correlations[:, empty].sum(axis=1)
+    if empty.sum() < 2 or BLOCK * together @ together / empty.sum() > WHITE:
+        return nothing
+    if BLOCK * blocks[empty].mean(axis=1).var() > 4 * blocks[empty].var():
+        return nothing  # they drift, as real data do
+    # Each bin is judged by whether the noise or the star's past predicts it better.
+    scaled = (bins - blocks[empty].mean()) / blocks[empty].std()
+    past = sliding_window_view(np.pad(scaled, (LAGS, 0)), LAGS)[:-1]
+    rows = np.flatnonzero(np.repeat(shows_star, BLOCK))
+    surprise = scaled - past @ np.linalg.lstsq(past[rows], scaled[rows])[0]
+    variance = (1.4826 * median(np.abs(surprise[rows]))) ** 2
+    odds = (surprise**2 / variance + np.log(variance) - scaled**2) / 2
+    return running_mean(np.clip(odds, -3, 3), 18) > 0
+
+
+class Eclipses(NamedTuple):
+    """The eclipses that were left out of a light curve."""
+
+    depths: tuple[float, ...]
+    """The share of the light that each one hides."""
+
+
+def without_eclipses(
+    curve: LightCurveResource,
+) -> tuple[LightCurveResource, Eclipses | None]:
+    """Leave out eclipses: deep dips that last, and then recover."""
+    time, flux, piece = curve.time.value, curve.flux.value, pieces(curve)
+    parts = np.split(flux, np.searchsorted(piece, np.arange(1, piece[-1] + 1)))
+    levels = np.array([median(one[:: one.size // 200 + 1]) for one in parts])
+    loss = 1 - flux / np.where(levels > 0, levels, np.inf)[piece]
+    scatter = 1.4826 * median(np.abs(loss[:: loss.size // 2000 + 1]))
+    edges = np.flatnonzero(np.diff(loss > 3 * scatter, prepend=False, append=False))
+    starts, ends = edges[::2], edges[1::2]
+    is_long = (time[ends - 1] - time[starts] > SHORTEST_ECLIPSE) & (ends - starts > 3)
+    eclipsed, depths = np.zeros(time.size, bool), []
+    for start, end in zip(starts[is_long], ends[is_long], strict=True):
+        margin = (end - start) // 10 + 1
+        start, end = start - margin, end + margin
+        # The instrument's own dips lie next to a gap.
+        if start >= 0 and end < time.size and piece[start] == piece[end]:
+            depth = float(np.sort(loss[start:end])[-3])
+            beside = np.append(loss[:start][-24:], loss[end:][:24])
+            if depth > max(8 * scatter, 5 * beside.std(), SHALLOWEST):
+                eclipsed[start:end] = True
+                depths.append(depth)
+    # Dips that come more often are left for the checks to name.
+    if not 0 < (count := len(depths)) <= np.ptp(time) / CLOSEST_ECLIPSES:
+        return curve, None
+    note = f"left out {count} eclipse{'s' * (count > 1)}, up to {max(depths):.1%} deep"
+    return curve[~eclipsed].with_note(note), Eclipses(tuple(depths))
 
 
 def local_scatter(
@@ -74,7 +208,27 @@ def star_frequency(
     return float(centres[excess.argmax()]) if excess.max() > 0 else None
 
 
-def burst_weights(
+def with_weights(curve: LightCurveResource) -> LightCurveResource:
+    """Give bursts and noisy blocks less weight, and leave out the lightest points."""
+    time, flux, piece = curve.time.value, curve.flux.value, pieces(curve)
+    cadence = usual_step(time)
+    weight = _burst_weights(time, flux, piece, cadence)
+    kept = weight > 0
+    by_noise = _noise_weights(time[kept], (flux * weight)[kept], piece[kept], cadence)
+    weight[kept] *= by_noise
+    if by_noise.min() < LEAST_WEIGHT:
+        # The ends of a noisy part stand out only once the rest of it has gone.
+        kept = weight >= LEAST_WEIGHT
+        weight[kept] *= _burst_weights(time[kept], flux[kept], piece[kept], cadence)
+    if curve.weight is not None:
+        weight = np.minimum(weight, curve.weight / curve.weight.max())
+    if np.mean(weight < 0.8) > 0.05:
+        days = np.count_nonzero(weight < 0.8) * cadence
+        curve = curve.with_note(f"{days:.0f} d of noisier data count for less")
+    return curve.replace(weight=weight)[weight >= LEAST_WEIGHT]
+
+
+def _burst_weights(
     time: np.ndarray, flux: np.ndarray, piece: np.ndarray, cadence: float
 ) -> np.ndarray:
     """Return weights that are 0 for spikes, and low in hours of unusual jitter.
@@ -100,7 +254,7 @@ def burst_weights(
     return weight if weight.mean() > 1 - MOST_BURSTS else np.ones(time.size)
 
 
-def noise_weights(
+def _noise_weights(
     time: np.ndarray, flux: np.ndarray, piece: np.ndarray, cadence: float
 ) -> np.ndarray:
     """Return a weight for each point, which is 1 unless its block is surely noisier.
@@ -151,17 +305,6 @@ def _blocks(time: np.ndarray, piece: np.ndarray, days: float) -> np.ndarray:
     nth = np.arange(owner.size) - np.searchsorted(owner, owner)
     cuts = starts[owner] + (ends - starts)[owner] * nth // counts[owner]
     return np.unique(np.append(cuts, time.size))
-
-
-def block_means(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    """Return the mean in each block."""
-    return np.add.reduceat(values, bounds[:-1]) / np.diff(bounds)
-
-
-def running_mean(values: np.ndarray, half: int) -> np.ndarray:
-    """Return the mean of each value and ``half`` more on either side."""
-    sums = np.cumsum(np.pad(values, (half + 1, half), "reflect"))
-    return (sums[2 * half + 1 :] - sums[: -2 * half - 1]) / (2 * half + 1)
 
 
 def _density(time: np.ndarray, flux: np.ndarray, cadence: float) -> np.ndarray:

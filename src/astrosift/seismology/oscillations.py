@@ -1,24 +1,20 @@
 """The result of measuring a star: one hump of power, and the pattern of modes in it."""
 
-from __future__ import annotations
-
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import astropy.units as u
 import numpy as np
 
 from astrosift import OutOfRangeError, SpectrumResource
 
-from .background import REACH, Cells, Envelope, Likeness, typical_background
+from . import plots
+from .background import Cells, Envelope, Likeness, typical_background
 from .hints import Hints
-from .pattern import CentralModes, Pattern, central_modes, match_pattern
-from .relations import DAY, in_ppm, typical_dnu, typical_height
-from .stretches import Eclipses
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from .noise import Eclipses
+from .pattern import Bins, CentralModes, Pattern, central_modes, match_pattern
+from .relations import DAY, typical_dnu, typical_height
 
 CLEAR_HUMP = 15.0  # a significance that noise does not reach
 CLEAR_PATTERN = 6.0  # evidence that by itself shows a giant
@@ -123,10 +119,8 @@ class Oscillations:
     def notes(self) -> tuple[str, ...]:
         """What was assumed or looks doubtful."""
         notes = list(self.spectrum.notes)
-        if self.neighbour:
-            notes.append(
-                f"a second star seems to oscillate at {self.neighbour:.3g} µHz"
-            )
+        if other := self.neighbour:
+            notes.append(f"a second star seems to oscillate at {other:.3g} µHz")
         if self.suspected_blend:
             low, high = sorted(self.suspected_blend)
             notes.append(
@@ -177,9 +171,8 @@ class Oscillations:
     @cached_property
     def ratio(self) -> np.ndarray:
         """The power in each bin of `spectrum`, divided by the background."""
-        return self.spectrum.power.value / self.background(
-            self.spectrum.frequency.value
-        )
+        frequency, power = self.spectrum.frequency.value, self.spectrum.power.value
+        return power / self.background(frequency)
 
     def fitted_power(self, low: float, high: float) -> np.ndarray:
         """Return the power between two frequencies, on the scale of `envelope`."""
@@ -188,7 +181,7 @@ class Oscillations:
         return self.ratio[band] * self.envelope.background(frequency[band])
 
     @cached_property
-    def modes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def modes(self) -> Bins:
         """Frequency, `ratio` and `hump` in the bins where the modes lie."""
         frequency, envelope = self.spectrum.frequency.value, self.envelope
         ends = envelope.numax + 3.2 * envelope.width * np.array([-1, 1])
@@ -211,7 +204,7 @@ class Oscillations:
 
         There always is one. It is a measurement only if `shows_dnu`.
         """
-        return match_pattern(*self.modes, self.envelope.numax, self.days)
+        return match_pattern(self.modes, self.envelope.numax, self.days)
 
     @property
     def shows_dnu(self) -> bool:
@@ -221,14 +214,13 @@ class Oscillations:
     @cached_property
     def central(self) -> CentralModes:
         """The Δν and ε of the three central radial modes."""
-        return central_modes(*self.modes, self.pattern, self.resolution)
+        return central_modes(self.modes, self.pattern, self.resolution)
 
-    @property
+    @cached_property
     def strength(self) -> float | None:
         """The hump's height over a Kepler giant's, if the power is in ppm²."""
-        if (scale := in_ppm(self.spectrum.power.unit)) is None:
+        if (scale := self.hints.to_ppm(self.spectrum.power.unit)) is None:
             return None
-        scale *= self.hints.to_parseval
         return scale * self.envelope.height / typical_height(self.envelope.numax)
 
     @property
@@ -257,48 +249,9 @@ class Oscillations:
         evidence = self.pattern.evidence if self.is_resolved else 0
         return min(self.envelope.significance, CLEAR_HUMP) + evidence
 
-    def plot(self, ax: Axes | None = None, *, label: str = "νmax") -> Axes:
-        """Plot the spectrum with the fit, on ``ax`` or in a new figure.
-
-        ``label`` is written before the frequency of the hump.
-        """
-        from .plots import MARK, MODEL, add_text, axes_or_new, draw_spectrum
-
-        draw_spectrum(ax := axes_or_new(ax), self.spectrum)
-        numax = self.envelope.numax
-        fitted = np.geomspace(numax / REACH, numax * REACH, 100)
-        background = self.background(fitted)
-        ax.plot(fitted, background, "--", c=MODEL)
-        ax.plot(fitted, background * (1 + self.hump(fitted)), c=MODEL)
-        for one in self.blend or [numax]:
-            ax.axvline(one, c=MARK, lw=1)
-        text = "two stars" if self.blend else f"{label} {numax:.1f} µHz"
-        add_text(ax, 0.97, 0.89, text, MARK)
-        add_text(ax, 0.03, 0.05, "fit; dashed: background", MODEL)
-        return ax
-
-    def plot_echelle(self, ax: Axes | None = None, *, modes: Any = None) -> Axes:
-        """Plot the radial orders one above another, and their mean on top.
-
-        ``modes`` is a table from `fit_modes`. Circles mark ℓ = 0, and squares ℓ = 2.
-        """
-        from .plots import axes_or_new, draw_echelle, mark_modes
-
-        self.require_dnu()
-        draw_echelle(
-            ax := axes_or_new(ax), *self.modes[:2], self.pattern, self.resolution
-        )
-        if modes is not None:
-            mark_modes(ax, modes, self.pattern.dnu)
-        return ax
-
-    def plot_epsilon(self, ax: Axes | None = None, *, label: str = "this star") -> Axes:
-        """Plot the central modes' ε and Δν, over where the two classes lie."""
-        from .plots import axes_or_new, draw_epsilon
-
-        self.require_dnu()
-        draw_epsilon(ax := axes_or_new(ax), self.central, label)
-        return ax
+    plot = plots.plot_fit
+    plot_echelle = plots.plot_echelle
+    plot_epsilon = plots.plot_epsilon
 
     def __repr__(self) -> str:
         text = f"νmax {self.envelope.numax:.4g} ± {self._numax_err():.2g} µHz"

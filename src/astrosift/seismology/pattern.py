@@ -13,6 +13,8 @@ from scipy import fft
 
 from .relations import CURVATURE, DAY, typical_dnu, typical_epsilon
 
+Bins = tuple[np.ndarray, np.ndarray, np.ndarray]  # as in `Oscillations.modes`
+
 CELLS_PER_ORDER = 64
 PHASES = np.arange(64) / 64  # of the radial mode above νmax, in orders
 TRANSFORM_SIZE = 2**14
@@ -84,13 +86,7 @@ class Pattern(NamedTuple):
     """The gain in log-likelihood that a typical giant would show in such data."""
 
 
-def match_pattern(
-    frequency: np.ndarray,
-    ratio: np.ndarray,
-    hump: np.ndarray,
-    numax: float,
-    duration: float,
-) -> Pattern:
+def match_pattern(bins: Bins, numax: float, duration: float) -> Pattern:
     """Find the most probable Δν and radial modes.
 
     The values are means over the best match. The errors take in every match, so they
@@ -98,7 +94,7 @@ def match_pattern(
 
     Parameters
     ----------
-    frequency, ratio, hump : `numpy.ndarray`
+    bins : tuple of `numpy.ndarray`
         Frequency, power over background, and the envelope over the background.
     numax : float
         The envelope's centre.
@@ -107,27 +103,23 @@ def match_pattern(
     """
     dnu = typical_dnu(numax) * TRANSFORM_SIZE / CELLS_PER_ORDER / TRIALS
     epsilon = numax / dnu[:, None] + PHASES
-    likelihood, expected = _log_likelihood(frequency, ratio, hump, numax, duration)
+    likelihood, expected = _log_likelihood(bins, numax, duration)
     match = np.exp(likelihood - likelihood.max())
     offset = _wrap(epsilon - typical_epsilon(dnu)[:, None])
     joint = match * _prior(numax, dnu, offset)
     evidence = likelihood.max() + np.log(joint.sum())
-    without_dnu_prior = np.sum(match * _epsilon_prior(dnu, offset), axis=(0, 2))
     posterior = joint.sum(axis=0) / joint.sum()
     best_dnu, best_phase = _best_match(dnu, posterior)
-    certainty = (
-        without_dnu_prior[np.abs(dnu / best_dnu - 1) < 0.03].sum()
-        / without_dnu_prior.sum()
-    )
+    without_dnu_prior = np.sum(match * _epsilon_prior(dnu, offset), axis=(0, 2))
+    certainty = np.average(np.abs(dnu / best_dnu - 1) < 0.03, weights=without_dnu_prior)
     radial_mode = numax + best_phase * best_dnu
     best_epsilon = _unwrap_epsilon(radial_mode, best_dnu)
+    epsilon_variance = np.sum(posterior * _wrap(epsilon - best_epsilon) ** 2)
     return Pattern(
         dnu=best_dnu,
         dnu_err=float(np.sqrt(posterior.sum(axis=1) @ (dnu - best_dnu) ** 2)),
         epsilon=best_epsilon,
-        epsilon_err=float(
-            np.sum(posterior * _wrap(epsilon - best_epsilon) ** 2) ** 0.5
-        ),
+        epsilon_err=float(epsilon_variance**0.5),
         radial_mode=radial_mode,
         is_shown=bool(certainty > CERTAINTY and evidence > 0),
         evidence=float(evidence),
@@ -154,26 +146,26 @@ def _wrap(orders: Any) -> Any:
     return orders - np.floor(orders + 0.5)  # several times faster than %
 
 
-def _log_likelihood(
-    frequency: np.ndarray,
-    ratio: np.ndarray,
-    hump: np.ndarray,
-    numax: float,
-    duration: float,
-) -> tuple[np.ndarray, float]:
+def _log_likelihood(bins: Bins, numax: float, days: float) -> tuple[np.ndarray, float]:
     """Return the gain over no pattern, for each template, trial Δν and phase.
 
     Also return the gain to expect from the fainter template, where it is the true one.
     """
+    frequency, ratio, hump = bins
     spacing = typical_dnu(numax)
     weight = hump / (1 + hump)
     # Logarithms favour broad pressure modes over tall, narrow mixed modes and spikes.
     signal = 1.5 * np.log1p(ratio / (1 + hump) / 2)
     signal -= np.average(signal, weights=weight)
-    folds = _fold(frequency - numax, weight * signal / weight.sum(), spacing, numax)
+    order = (frequency - numax) / spacing
+    order -= CURVATURE * spacing / numax * order**2  # straightens the ridges
+    cell = np.rint(order * CELLS_PER_ORDER).astype(int) % TRANSFORM_SIZE
+    binned = np.bincount(cell, weight * signal / weight.sum(), TRANSFORM_SIZE)
+    # The harmonics of the folded signal, for each trial Δν.
+    folds = fft.rfft(binned.astype(np.float32))[np.outer(TRIALS, HARMONICS)]
 
     step = frequency[1] - frequency[0]
-    resolution = max(1 / (duration * DAY), step)
+    resolution = max(1 / (days * DAY), step)
     noise = weight @ weight / weight.sum() ** 2 * resolution / step
     variance = STAR_TO_STAR**2 + noise * np.average(signal**2, weights=weight)
     # Noise weakens the pattern, and a short series blurs it.
@@ -188,17 +180,6 @@ def _log_likelihood(
     return match / variance - gain[:, None, None], float(gain.min())
 
 
-def _fold(
-    offset: np.ndarray, signal: np.ndarray, spacing: float, numax: float
-) -> np.ndarray:
-    """Return the harmonics of the folded signal, for each trial Δν."""
-    order = offset / spacing
-    order -= CURVATURE * spacing / numax * order**2  # straightens the ridges
-    cell = np.rint(order * CELLS_PER_ORDER).astype(int) % TRANSFORM_SIZE
-    transform = fft.rfft(np.bincount(cell, signal, TRANSFORM_SIZE).astype(np.float32))
-    return transform[np.outer(TRIALS, HARMONICS)]
-
-
 def _templates(dnu: float) -> np.ndarray:
     """Return the harmonics of each template."""
     shares = [np.interp(np.log(dnu), np.log(_DNU), row) for row in np.eye(_DNU.size)]
@@ -210,15 +191,12 @@ def _templates(dnu: float) -> np.ndarray:
 def _prior(numax: float, dnu: np.ndarray, epsilon_offset: np.ndarray) -> np.ndarray:
     """Return the probability of each template, Δν and offset from `typical_epsilon`."""
     x, dnu = np.log(numax / 50), dnu[:, None]
-    branch = np.log(dnu) - (1.646 + 0.765 * x)
-    clump = np.log(dnu) - (1.601 + 0.589 * x + 0.126 * min(x**2, 0.6))
-    density = np.array(
-        [
-            _student_t(branch, 0.042 * (1 + 2 / numax**0.7))
-            * _student_t(epsilon_offset, 0.04 * (1 + 2 / dnu)),
-            _student_t(clump, 0.038) * _student_t(epsilon_offset + 0.1, 0.08),
-        ]
-    )
+    off_branch = np.log(dnu) - (1.646 + 0.765 * x)
+    off_clump = np.log(dnu) - (1.601 + 0.589 * x + 0.126 * min(x**2, 0.6))
+    branch = _student_t(off_branch, 0.042 * (1 + 2 / numax**0.7))
+    branch = branch * _student_t(epsilon_offset, 0.04 * (1 + 2 / dnu))
+    clump = _student_t(off_clump, 0.038) * _student_t(epsilon_offset + 0.1, 0.08)
+    density = np.array([branch, clump])
     share = np.interp(numax, [18, 30, 40, 55, 100, 130], [0, 0.8, 0.7, 0.15, 0.1, 0])
     return density * ([1 - share, share] / density.sum(axis=(1, 2)))[:, None, None]
 
@@ -254,17 +232,12 @@ class CentralModes(NamedTuple):
     epsilon_err: float
 
 
-def central_modes(
-    frequency: np.ndarray,
-    ratio: np.ndarray,
-    hump: np.ndarray,
-    pattern: Pattern,
-    resolution: float,
-) -> CentralModes:
+def central_modes(bins: Bins, pattern: Pattern, resolution: float) -> CentralModes:
     """Locate the three central radial modes, as Kallinger et al. (2012) do.
 
     A mode that the data do not show stays where the pattern puts it.
     """
+    frequency, ratio, hump = bins
     width = 0.018 * (4 / pattern.dnu) ** 0.5 + 0.4 * resolution / pattern.dnu
     phase = (frequency - pattern.radial_mode) / pattern.dnu
     ratio, hump = ratio.astype(np.float32), hump.astype(np.float32)

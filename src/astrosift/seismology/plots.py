@@ -4,18 +4,22 @@ Reports draw them for hundreds of stars, so they have few ticks, plain text in p
 legends, and a band in place of thousands of points.
 """
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.colors import PowerNorm
-from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 
-from astrosift import LightCurveResource, SpectrumResource
-
-from .pattern import CentralModes, Pattern
+from .background import REACH
 from .relations import typical_epsilon
+
+if TYPE_CHECKING:  # so that measuring a star does not load matplotlib
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+
+    from astrosift import LightCurveResource, SpectrumResource
+
+    from .oscillations import Oscillations
 
 DATA, MEAN, MODEL, MARK = "0.75", "0.15", "#0072b2", "#d55e00"
 COLUMNS = 400
@@ -43,7 +47,7 @@ def draw_curve(ax: Axes, curve: LightCurveResource) -> None:
         strokes = np.column_stack([low, high, np.full(first.size, np.nan)])
         ax.plot(np.repeat(time[first] - start, 3), strokes.ravel(), c=MEAN, lw=0.7)
     label_axes(ax, f"Time − {start:.0f} (d)", _with_unit("Flux", curve.flux.unit))
-    ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: _short(value)))
+    ax.yaxis.set_major_formatter(_short)
 
 
 def draw_spectrum(ax: Axes, spectrum: SpectrumResource) -> None:
@@ -72,17 +76,39 @@ def draw_spectrum(ax: Axes, spectrum: SpectrumResource) -> None:
     log_ticks(ax.yaxis, *ax.get_ylim())
 
 
-def draw_echelle(
-    ax: Axes,
-    frequency: np.ndarray,
-    ratio: np.ndarray,
-    pattern: Pattern,
-    resolution: float,
-) -> None:
-    """Draw the radial orders one above another, and their mean on top."""
-    dnu = pattern.dnu
-    image, first = _orders(frequency, ratio, dnu, resolution)
-    low, high = first * dnu, (first + len(image)) * dnu
+def plot_fit(
+    found: Oscillations, ax: Axes | None = None, *, label: str = "νmax"
+) -> Axes:
+    """Plot the spectrum with the fit, on ``ax`` or in a new figure.
+
+    ``label`` is written before the frequency of the hump.
+    """
+    draw_spectrum(ax := axes_or_new(ax), found.spectrum)
+    numax = found.envelope.numax
+    fitted = np.geomspace(numax / REACH, numax * REACH, 100)
+    background = found.background(fitted)
+    ax.plot(fitted, background, "--", c=MODEL)
+    ax.plot(fitted, background * (1 + found.hump(fitted)), c=MODEL)
+    for one in found.blend or [numax]:
+        ax.axvline(one, c=MARK, lw=1)
+    text = "two stars" if found.blend else f"{label} {numax:.1f} µHz"
+    add_text(ax, 0.97, 0.89, text, MARK)
+    add_text(ax, 0.03, 0.05, "fit; dashed: background", MODEL)
+    return ax
+
+
+def plot_echelle(
+    found: Oscillations, ax: Axes | None = None, *, modes: Any = None
+) -> Axes:
+    """Plot the radial orders one above another, and their mean on top.
+
+    ``modes`` is a table from `fit_modes`. Circles mark ℓ = 0, and squares ℓ = 2.
+    """
+    from matplotlib.colors import PowerNorm
+
+    found.require_dnu()
+    ax, dnu = axes_or_new(ax), found.pattern.dnu
+    image, low, high = _orders(found, dnu)
     ax.imshow(
         image,
         extent=(0, dnu, low, high),
@@ -96,25 +122,40 @@ def draw_echelle(
     heights = 0.73 + 0.19 * (fold - fold.min()) / np.ptp(fold)
     phases, inside = np.linspace(0, 1, fold.size), ax.transAxes
     ax.plot(phases, heights, c=MODEL, lw=1, ds="steps-post", transform=inside)
-    ridge = pattern.epsilon % 1
+    ridge = found.pattern.epsilon % 1
     ax.plot([ridge, ridge], [0.71, 1], c=MARK, lw=1, transform=inside)
     add_text(ax, ridge, 0.92, " radial ", MARK)
     add_text(ax, 0.98 if ridge < 0.5 else 0.02, 0.92, "mean", MODEL)
     label_axes(ax, f"Frequency mod {dnu:.3f} µHz", "Frequency (µHz)")
     ax.set(xlim=(0, dnu), ylim=(low, low + (high - low) / 0.7))
-    ticks = MaxNLocator(3, steps=[1, 2, 5, 10]).tick_values(low, high)
-    ax.yaxis.set_major_locator(FixedLocator([y for y in ticks if low <= y <= high]))
-
-
-def mark_modes(ax: Axes, modes: Any, dnu: float) -> None:
-    """Mark radial and quadrupole modes on the échelle, in the middle of their rows."""
-    for degree, marker in (0, "o"), (2, "s"):
+    ticks = ax.yaxis.get_major_locator().tick_values(low, high)
+    ax.set_yticks([y for y in ticks if low <= y <= high])
+    # Modes are marked in the middle of their rows.
+    for degree, marker in () if modes is None else ((0, "o"), (2, "s")):
         order, place = np.divmod(modes["frequency"][modes["l"] == degree].value, dnu)
         ax.plot(place, (order + 0.5) * dnu, marker, mec=MARK, mfc="none", ms=7, mew=0.8)
+    return ax
 
 
-def draw_epsilon(ax: Axes, modes: CentralModes, label: str) -> None:
-    """Draw the central modes' ε and Δν, over where the two classes lie."""
+def _orders(found: Oscillations, dnu: float) -> tuple[np.ndarray, float, float]:
+    """Return the power in cells of each radial order, and where the orders start and end."""
+    frequency, ratio, _ = found.modes
+    cells = int(np.clip(dnu / found.resolution, 8, 120))
+    first, last = int(frequency[0] // dnu), int(frequency[-1] // dnu) + 1
+    edges = np.linspace(first, last, (last - first) * cells + 1) * dnu
+    # Differences of the running sum average fine bins and spread coarse ones.
+    step = frequency[1] - frequency[0]
+    total = np.interp(edges, frequency + step / 2, np.cumsum(ratio - 1) * step)
+    return (1 + np.diff(total) / np.diff(edges)).reshape(-1, cells), edges[0], edges[-1]
+
+
+def plot_epsilon(
+    found: Oscillations, ax: Axes | None = None, *, label: str = "this star"
+) -> Axes:
+    """Plot the central modes' ε and Δν, over where the two classes lie."""
+    found.require_dnu()
+    ax, modes = axes_or_new(ax), found.central
+    label_axes(ax, "Central Δν (µHz)", "Central ε")
     ax.set_xscale("log")
     branch, clump = np.geomspace(0.7, 20, 2), np.geomspace(3.2, 9, 2)
     line = typical_epsilon(branch) - 0.02
@@ -125,21 +166,8 @@ def draw_epsilon(ax: Axes, modes: CentralModes, label: str) -> None:
     ax.text(6, 0.72, "HeB", color=MARK)
     ax.errorbar(modes.dnu, modes.epsilon, modes.epsilon_err, modes.dnu_err, "o", c=MEAN)
     add_text(ax, 0.03, 0.89, f"Dot: {label}", MEAN)
-    label_axes(ax, "Central Δν (µHz)", "Central ε")
     log_ticks(ax.xaxis, *ax.get_xlim())
-
-
-def _orders(
-    frequency: np.ndarray, ratio: np.ndarray, dnu: float, resolution: float
-) -> tuple[np.ndarray, int]:
-    """Return the power in cells of each radial order, and the first order's number."""
-    cells = int(np.clip(dnu / resolution, 8, 120))
-    first, last = int(frequency[0] // dnu), int(frequency[-1] // dnu) + 1
-    edges = np.linspace(first, last, (last - first) * cells + 1) * dnu
-    # Differences of the running sum average fine bins and spread coarse ones.
-    step = frequency[1] - frequency[0]
-    total = np.interp(edges, frequency + step / 2, np.cumsum(ratio - 1) * step)
-    return (1 + np.diff(total) / np.diff(edges)).reshape(-1, cells), first
+    return ax
 
 
 def _first_in_cells(rising: np.ndarray, width: float) -> np.ndarray:
@@ -148,6 +176,8 @@ def _first_in_cells(rising: np.ndarray, width: float) -> np.ndarray:
 
 def label_axes(ax: Axes, x: str, y: str) -> None:
     """Name both axes, and give them few ticks."""
+    from matplotlib.ticker import MaxNLocator
+
     ax.set(xlabel=x, ylabel=y)
     # Fixed places spare matplotlib from measuring every tick's label.
     ax.xaxis.set_label_coords(0.5, -0.135)
@@ -159,6 +189,8 @@ def label_axes(ax: Axes, x: str, y: str) -> None:
 
 def log_ticks(axis: Axis, low: float, high: float) -> None:
     """Give a logarithmic axis few ticks, in plain text."""
+    from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator
+
     decades = 10.0 ** np.arange(np.floor(np.log10(low)), np.log10(high))
     ticks = np.outer(decades, [1] if high > 100 * low else [1, 2, 5]).ravel()
     ticks = ticks[(ticks >= low) & (ticks <= high)]
@@ -167,10 +199,10 @@ def log_ticks(axis: Axis, low: float, high: float) -> None:
     else:
         axis.set_major_locator(MaxNLocator(4))
     axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(lambda value, _: _short(value)))
+    axis.set_major_formatter(_short)
 
 
-def _short(value: float) -> str:
+def _short(value: float, _position: int | None) -> str:
     """Return a tick's label in few characters, without the slow mathtext."""
     if value == 0 or 0.01 <= abs(value) < 1e4:
         return f"{value:g}".replace("-", "−")

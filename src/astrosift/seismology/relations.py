@@ -1,12 +1,9 @@
 """The Sun, and what is typical of a red giant with a given νmax. Frequencies are in µHz."""
 
-import functools
 from dataclasses import dataclass
 from typing import TypeVar
 
-import astropy.units as u
 import numpy as np
-from astropy.units import cds
 
 Frequency = TypeVar("Frequency", float, np.ndarray)
 
@@ -103,21 +100,3 @@ def typical_height(numax: Frequency) -> Frequency:
     2100.0
     """
     return 2100 * (numax / 50) ** -2.18
-
-
-def granulation_frequencies(numax: float) -> tuple[float, float]:
-    """Return the two frequencies at which granulation falls (Kallinger et al. 2014)."""
-    return 0.317 * numax**0.97, 0.948 * numax**0.992
-
-
-@functools.cache
-def in_ppm(unit: u.UnitBase) -> float | None:
-    """Return a unit of power in ppm²/µHz, if it is surely relative to the star's flux."""
-    if "ppm" in str(unit) and unit.is_equivalent(cds.ppm**2 / u.uHz):
-        return float(unit.to(cds.ppm**2 / u.uHz))
-    return None
-
-
-def numax_of_one_sun(radius: float, teff: float) -> float:
-    """Return νmax for one solar mass, given the radius in solar radii and Teff in K."""
-    return float(Sun.numax / radius**2 / np.sqrt(teff / Sun.teff))

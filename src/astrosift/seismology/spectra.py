@@ -1,18 +1,14 @@
 """Make power spectra, and bring those of any pipeline to one form: independent bins."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import astropy.units as u
 import numpy as np
 from scipy import fft
 
-from astrosift import (
-    LightCurveResource,
-    OutOfRangeError,
-    SourceError,
-    SpectrumResource,
-)
+from astrosift import LightCurveResource, OutOfRangeError, SourceError, SpectrumResource
 
 from .light_curves import DAILY_GAPS
 from .noise import median, running_mean
@@ -48,6 +44,9 @@ CADENCES = {  # in seconds
     "a 2-minute cadence": 120,
     "a 20-second cadence": 20,
 }
+
+
+_bad_spectrum = partial(SourceError, cause="bad_spectrum")
 
 
 def power_spectrum(light_curve: Any, *, mend_gaps: bool = True) -> SpectrumResource:
@@ -116,15 +115,12 @@ def power_spectrum(light_curve: Any, *, mend_gaps: bool = True) -> SpectrumResou
 
 def _closed_up(time: np.ndarray, cadence: float) -> np.ndarray:
     """Close long gaps, whose fringes would pass for resolved modes."""
-    gaps = np.diff(time) - cadence
-    longest = np.flatnonzero(gaps > SHORTEST_CLOSED)
-    span = time[-1] - time[0]
-    if time.size * cadence >= LEAST_DUTY * span:
+    if time.size * cadence >= LEAST_DUTY * (time[-1] - time[0]):
         return time
-    shift = np.zeros(time.size)
+    gaps = np.diff(time, prepend=time[0]) - cadence
     # Whole cadences keep the spectrum symmetric about the Nyquist frequency.
-    shift[longest + 1] = np.rint(gaps[longest] / cadence) * cadence
-    return time - np.cumsum(shift)
+    shifts = np.where(gaps > SHORTEST_CLOSED, np.rint(gaps / cadence) * cadence, 0)
+    return time - np.cumsum(shifts)
 
 
 def _squared_transform(
@@ -177,59 +173,56 @@ def standardise(spectrum: SpectrumResource) -> SpectrumResource:
     return _without_aliases(spectrum, duration)
 
 
-def thin(spectrum: SpectrumResource) -> SpectrumResource:
-    """Keep one bin of each resolution element, and of the spectrum's context only the notes."""
-    kept = slice(spectrum.oversampling - 1, None, spectrum.oversampling)
-    return SpectrumResource(
-        spectrum.frequency[kept],
-        spectrum.power[kept],
-        duration=spectrum.duration,
-        nyquist=spectrum.nyquist,
-        unit_known=spectrum.unit_known,
-        flattened=spectrum.flattened,
-        parseval=spectrum.parseval,
-        notes=spectrum.notes,
-    )
-
-
 def _stride(oversampling: float) -> int:
     return int(oversampling + 0.3)
 
 
 def _duration(power: np.ndarray, step: float, oversampling: float) -> float:
-    """Return one over the resolution in days, or much less if the series had long gaps."""
+    """Return one over the resolution in days, or much less if the series had long gaps.
+
+    The bins are as fine as the whole span allows, but the gaps correlate them. The Fourier
+    transform of the noise shows that directly: at each lag, its power is in proportion to
+    the number of pairs of points that lie so far apart.
+    """
     span, stride = 1 / (step * oversampling * DAY), _stride(oversampling)
-    covered = _days_covered(power[::stride], step * stride)
-    return covered if covered and covered < span / 2 else span
+    power, step = power[::stride], step * stride
+    size = 2 * LAG_BANDS * int(min(BLOCK / step, power.size) / (2 * LAG_BANDS))
+    if size < 4 * LAG_BANDS:
+        return span
+    # The relative number of pairs, from the blocks with the fewest modes.
+    blocks = power[power.size % size :].reshape(-1, size)
+    noise = (blocks / blocks.mean(axis=1, keepdims=True)).astype(np.float32)
+    quiet = np.argsort(noise.var(axis=1))[: len(noise) // 2 + 1]
+    pairs = np.mean(np.abs(fft.rfft(noise[quiet])[:, 1:]) ** 2, axis=0)
+    pairs = (pairs + 1e-30) / (pairs.mean() + 1e-30)
+    bands = np.sort(pairs.reshape(LAG_BANDS, -1).mean(axis=1))
+    # At the commonest lags every point has a partner, so the excess is span over data.
+    excess = np.convolve(pairs, np.ones(3) / 3, "valid").max()
+    covered = float(1 / (step * DAY) / max(excess, 1))
+    return covered if bands[LAG_BANDS // 6] <= EMPTY and covered < span / 2 else span
 
 
 def _checked(frequency: np.ndarray, power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return an even grid and positive power, without blank ends."""
     if np.count_nonzero(power < 0) <= MAX_BLANK_BINS:
         power = np.maximum(power, 0)
     filled = np.flatnonzero((power != 0) & ~np.isnan(power) & (frequency > 0))
     if filled.size < MIN_BINS:
-        raise SourceError(
+        raise _bad_spectrum(
             f"the spectrum has {filled.size} bins that are neither zero nor NaN; "
-            f"at least {MIN_BINS} are needed",
-            cause="bad_spectrum",
+            f"at least {MIN_BINS} are needed"
         )
     kept = slice(filled[0], filled[-1] + 1)
     frequency, power = frequency[kept], power[kept].astype(float)
     if missing := np.count_nonzero(~np.isfinite(power + frequency)):
-        raise SourceError(
-            f"the spectrum has {missing} NaN or infinite values", cause="bad_spectrum"
-        )
+        raise _bad_spectrum(f"the spectrum has {missing} NaN or infinite values")
     if np.diff(filled).max() > MAX_BLANK_BINS:
         start = frequency[filled[np.diff(filled).argmax()] - filled[0]]
-        raise SourceError(
-            f"the spectrum has a blank stretch, from {start:.4g} µHz",
-            cause="bad_spectrum",
-        )
+        raise _bad_spectrum(f"the spectrum has a blank stretch, from {start:.4g} µHz")
     if power.min() < 0:
-        raise SourceError(
+        raise _bad_spectrum(
             "the spectrum has negative power; give it raw or divided by its "
-            "background, not background-subtracted or logarithmic",
-            cause="bad_spectrum",
+            "background, not background-subtracted or logarithmic"
         )
     # Text files round their frequencies, so the grid is rebuilt from its ends.
     grid, step = np.linspace(frequency[0], frequency[-1], power.size, retstep=True)
@@ -241,9 +234,7 @@ def _checked(frequency: np.ndarray, power: np.ndarray) -> tuple[np.ndarray, np.n
             cause="not_covered",
         )
     if step <= 0 or np.abs(frequency - grid).max() > 2 * step:
-        raise SourceError(
-            "the spectrum's frequencies do not rise in even steps", cause="bad_spectrum"
-        )
+        raise _bad_spectrum("the spectrum's frequencies do not rise in even steps")
     if power.max() < 1.5 * power.min():
         raise OutOfRangeError(
             "the spectrum is featureless: there are no oscillations",
@@ -272,20 +263,15 @@ def _without_aliases(spectrum: SpectrumResource, days: float) -> SpectrumResourc
         """Return whether ``noise`` matches ``other`` moved up by about so many µHz."""
         total, pairs = 0, 0
         for shift in shifts:
-            first, last = (
-                int((shift - leeway) // step),
-                int((shift + leeway) // step) + 1,
-            )
+            first = int((shift - leeway) // step)
+            last = int((shift + leeway) // step) + 1
             start, stop = max(last, 0), noise.size + min(first, 0)
             if stop - start >= MIN_BINS:
-                sums = np.correlate(
-                    other[start - last : stop - first], noise[start:stop]
-                )
+                moved = other[start - last : stop - first]
+                sums = np.correlate(moved, noise[start:stop])
                 # A copy that falls between two bins shows in both.
-                total, pairs = (
-                    total + np.max(sums[1:] + sums[:-1]),
-                    pairs + stop - start,
-                )
+                total += np.max(sums[1:] + sums[:-1])
+                pairs += stop - start
         # A mirror counts each pair twice.
         variance = pairs / independence * (2 if other is noise else 4)
         return total > max(ALIASED * pairs, 5 * np.sqrt(variance))
@@ -364,34 +350,6 @@ def _dips_between_peaks(power: np.ndarray) -> bool:
     moving = np.flatnonzero(steps)
     turns = moving[1:][np.diff(np.sign(steps[moving])) != 0]
     return turns.size > 4 and np.median(np.abs(np.diff(np.log(power[turns])))) > 1.4
-
-
-def _days_covered(power: np.ndarray, step: float) -> float | None:
-    """Return the days of data in a series with long gaps, or None if it shows none.
-
-    The bins are as fine as the whole span allows, but the gaps correlate them. The Fourier
-    transform of the noise shows that directly: at each lag, its power is in proportion to
-    the number of pairs of points that lie so far apart.
-    """
-    size = 2 * LAG_BANDS * int(min(BLOCK / step, power.size) / (2 * LAG_BANDS))
-    if size < 4 * LAG_BANDS:
-        return None
-    pairs = _pairs_by_lag(power, size)
-    bands = np.sort(pairs.reshape(LAG_BANDS, -1).mean(axis=1))
-    if bands[LAG_BANDS // 6] > EMPTY:
-        return None
-    # At the commonest lags every point has a partner, so the excess is span over data.
-    excess = np.convolve(pairs, np.ones(3) / 3, "valid").max()
-    return float(1 / (step * DAY) / max(excess, 1))
-
-
-def _pairs_by_lag(power: np.ndarray, size: int) -> np.ndarray:
-    """Return the relative number of pairs, from the blocks with the fewest modes."""
-    blocks = power[power.size % size :].reshape(-1, size)
-    noise = (blocks / blocks.mean(axis=1, keepdims=True)).astype(np.float32)
-    quiet = np.argsort(noise.var(axis=1))[: len(noise) // 2 + 1]
-    pairs = np.mean(np.abs(fft.rfft(noise[quiet])[:, 1:]) ** 2, axis=0)
-    return (pairs + 1e-30) / (pairs.mean() + 1e-30)
 
 
 def _check_grid(frequency: np.ndarray, days: float) -> None:
