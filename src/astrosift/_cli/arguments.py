@@ -9,6 +9,8 @@ from typing import Any
 
 from .._registry.registry import registry
 
+Argument = tuple[list[str], dict[str, Any]]  # its names, and argparse's settings
+
 
 def _assignment(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
@@ -41,142 +43,116 @@ def _setting(text: str) -> tuple[str, Any]:
         return name, None if value == "none" else value
 
 
-class _Argument:
-    """The flags and argparse settings of one argument."""
-
-    def __init__(self, *flags: str, **options: Any) -> None:
-        self.flags, self.options = flags, options
-
-    def required(self) -> "_Argument":
-        return _Argument(*self.flags, **self.options, required=True)
+def _argument(usage: str, help: str, **settings: Any) -> Argument:
+    """Return an argument. ``usage`` has its names, then a word for its value."""
+    *names, metavar = usage.split()
+    return names, {"metavar": metavar, "help": help, **settings}
 
 
-def _output(metavar: str, help: str) -> _Argument:
-    return _Argument("-o", "--output", metavar=metavar, help=help)
+def _switch(flag: str, help: str) -> Argument:
+    return [flag], {"action": "store_true", "help": help}
 
 
-def _switch(flag: str, help: str) -> _Argument:
-    return _Argument(flag, action="store_true", help=help)
+def _pairs(usage: str, dest: str, help: str, parse: Any = _assignment) -> Argument:
+    return _argument(usage, help, dest=dest, type=parse, action="append")
 
 
-def _pairs(flag: str, metavar: str, help: str, parse: Any = _assignment) -> _Argument:
-    dest = {"--set": "settings"}.get(flag, f"{flag[2:]}s")
-    return _Argument(
-        flag, dest=dest, metavar=metavar, type=parse, action="append", help=help
-    )
+def _output(metavar: str, help: str) -> Argument:
+    return _argument(f"-o --output {metavar}", help)
 
 
-MODEL = _Argument(
-    "model",
-    metavar="MODEL",
-    help="a registered name, such as red-giant or nebula, or a model file",
+def _required(argument: Argument) -> Argument:
+    return argument[0], argument[1] | {"required": True}
+
+
+MODEL = _argument(
+    "model MODEL", "a registered name, such as red-giant or nebula, or a model file"
 )
-RECIPE = _Argument(
-    "recipe", metavar="RECIPE", help="a registered name, or a recipe or model file"
-)
-MODEL_OR_RECIPE = _Argument(
-    "model", metavar="MODEL", help="a model or a recipe, by its registered name or file"
-)
-INPUTS = _Argument(
-    "inputs",
-    metavar="INPUT",
+RECIPE = _argument("recipe RECIPE", "a registered name, or a recipe or model file")
+EITHER = _argument("model MODEL", "a model or a recipe, by its registered name or file")
+RESULTS = _argument("results RESULTS", "a table that classify, measure or find wrote")
+INPUTS = _argument(
+    "inputs INPUT",
+    "a data file, a folder of them, a name or a position",
     nargs="*",
     default=[],
-    help="a data file, a folder of them, a name or a position",
 )
-CATALOG = _Argument(
-    "--catalog", metavar="FILE", help="a table of sources, or a registered name"
+FIELDS = _argument(
+    "inputs IMAGE",
+    "an image or a folder of them; several files of one field are its bands",
+    nargs="+",
+)
+SURVEYS = _argument("names NAME", "a survey (default: all)", nargs="*")
+CATALOG = _argument("--catalog FILE", "a table of sources, or a registered name")
+COLUMNS = _pairs(
+    "--column NAME=HEADING", "columns", "the catalogue's own heading for a column"
 )
 VALUES = _pairs(
-    "--value", "NAME=VALUE", "a single source's value in any column", _value
+    "--value NAME=VALUE", "values", "a single source's value in any column", _value
 )
 SETTINGS = _pairs(
-    "--set",
-    "PATH=VALUE",
+    "--set PATH=VALUE",
+    "settings",
     "change one of the recipe's settings, as in training.folds=10",
     _setting,
 )
-PRIOR = _Argument(
-    "--prior",
-    metavar="SHARE",
+KNOWN = _argument(
+    "--known FILE",
+    "your own catalogue of known objects, to match besides the model's archives",
+)
+PRIOR = _argument(
+    "--prior SHARE",
+    "the share of the model's last class in your sample, as in 0.3",
     type=float,
-    help="the share of the model's last class in your sample, as in 0.3",
+)
+SAMPLE = _argument(
+    "--sample N", "train on N objects drawn at random, for a first try", type=int
 )
 TABLE = _output("FILE", "write the table, as .ecsv, .csv, .fits, .vot or .parquet")
 FOLDER = _output("FOLDER", "the folder to write into")
-REPORT = _Argument(
-    "--report", metavar="FILE.html", help="also write a page with pictures"
+NEW_MODEL = _output("MODEL", "the model file to write")
+REPLIES = _output("FILE.zip", "save the replies here, even if all are right")
+REPORT = _argument("--report FILE.html", "also write a page with pictures")
+LONG_TABLES = _pairs(
+    "--table NAME=FILE",
+    "tables",
+    "write a table of many rows a source, as in modes=modes.ecsv",
 )
 OVERWRITE = _switch("--overwrite", "allow outputs to be replaced")
 OFFLINE = _switch("--offline", "download nothing, and use what is at hand")
-RUNNING = [
-    _pairs("--column", "NAME=HEADING", "the catalogue's own heading for a column"),
-    SETTINGS,
-    OVERWRITE,
-    OFFLINE,
-    _Argument(
-        "--workers",
-        metavar="N",
-        type=int,
-        help="processes to use (default: one for each core)",
-    ),
-    _Argument(
-        "--scheduler",
-        metavar="ADDRESS",
-        help="run on the Dask cluster with this scheduler",
-    ),
-]
-KNOWN = _Argument(
-    "--known",
-    metavar="FILE",
-    help="your own catalogue of known objects, to match besides the model's archives",
+WORKERS = _argument(
+    "--workers N", "processes to use (default: one for each core)", type=int
 )
-ANALYSING = [INPUTS, CATALOG, TABLE, REPORT, KNOWN, PRIOR, VALUES, *RUNNING]
-FIELDS = _Argument(
-    "inputs",
-    metavar="IMAGE",
-    nargs="+",
-    help="an image or a folder of them; several files of one field are its bands",
+CLUSTER = _argument(
+    "--scheduler ADDRESS", "run on the Dask cluster with this scheduler"
 )
-LONG_TABLES = _pairs(
-    "--table",
-    "NAME=FILE",
-    "write a table of many rows a source, as in modes=modes.ecsv",
-)
-RESULTS = _Argument(
-    "results", metavar="RESULTS", help="a table that classify, measure or find wrote"
-)
+
+RUNNING = [SETTINGS, OVERWRITE, OFFLINE, WORKERS, CLUSTER]
+ANALYSING = [INPUTS, CATALOG, TABLE, REPORT, KNOWN, PRIOR, VALUES, COLUMNS, *RUNNING]
 EXPORTING = [
-    RESULTS,
-    _output(
-        "FILE", "a .tex file for LaTeX, or .mrt for a machine-readable table"
-    ).required(),
-    _Argument(
-        "--columns",
+    _required(
+        _output("FILE", "a .tex file for LaTeX, or .mrt for a machine-readable table")
+    ),
+    _argument(
+        "--columns NAME",
+        "the columns to write, each with its errors (default: the usual few)",
         dest="chosen",
-        metavar="NAME",
         nargs="+",
-        help="the columns to write, each with its errors (default: the usual few)",
     ),
     _switch("--all-rows", "keep the rows that have no answer"),
     OVERWRITE,
 ]
 REVIEWING = [
-    RESULTS,
     _output("FILE.csv", "the catalogue of decisions (default: beside the results)"),
-    _Argument(
-        "--model", help="the model that made the results, if it is not a registered one"
+    _argument(
+        "--model MODEL",
+        "the model that made the results, if it is not a registered one",
     ),
     SETTINGS,
-    _Argument(
-        "--port", type=int, help="the port on this machine (default: any free one)"
+    _argument(
+        "--port PORT", "the port on this machine (default: any free one)", type=int
     ),
-    _Argument(
-        "--no-browser",
-        dest="browser",
-        action="store_false",
-        help="only print the page's address",
-    ),
+    _switch("--no-browser", "only print the page's address"),
     OFFLINE,
 ]
 
@@ -184,47 +160,33 @@ _COMMANDS = {
     "classify": ("say what each source is", [MODEL, *ANALYSING]),
     "measure": (
         "give every quantity that a model or a recipe can, with the class if there is one",
-        [MODEL_OR_RECIPE, *ANALYSING, LONG_TABLES],
+        [EITHER, *ANALYSING, LONG_TABLES],
     ),
     "find": (
         "search whole images for candidates, and measure, match and classify each",
-        [MODEL_OR_RECIPE, FIELDS, TABLE, REPORT, KNOWN, PRIOR, *RUNNING[1:]],
+        [EITHER, FIELDS, TABLE, REPORT, KNOWN, PRIOR, *RUNNING],
     ),
     "prepare": (
         "write what the networks see, as FITS and PNG",
-        [RECIPE, INPUTS, CATALOG, FOLDER.required(), VALUES, *RUNNING],
+        [RECIPE, INPUTS, CATALOG, _required(FOLDER), VALUES, COLUMNS, *RUNNING],
     ),
     "train": (
         "fit a recipe to a labelled catalogue",
-        [
-            RECIPE,
-            CATALOG.required(),
-            _output("MODEL", "the model file to write").required(),
-            _Argument(
-                "--sample",
-                metavar="N",
-                type=int,
-                help="train on N objects drawn at random, for a first try",
-            ),
-            *RUNNING,
-        ],
+        [RECIPE, _required(CATALOG), _required(NEW_MODEL), SAMPLE, COLUMNS, *RUNNING],
     ),
     "evaluate": (
         "measure a model on objects that it has not seen",
-        [MODEL, CATALOG.required(), TABLE, REPORT, PRIOR, *RUNNING],
+        [MODEL, _required(CATALOG), TABLE, REPORT, PRIOR, COLUMNS, *RUNNING],
     ),
-    "review": ("correct results by keyboard, in a browser", REVIEWING),
-    "export": ("write a table for a journal, and its references", EXPORTING),
+    "review": ("correct results by keyboard, in a browser", [RESULTS, *REVIEWING]),
+    "export": (
+        "write a table for a journal, and its references",
+        [RESULTS, *EXPORTING],
+    ),
     "card": ("show a model's data, valid range and figures", [MODEL]),
     "check": (
         "ask every archive and mirror about a known object, and compare the answers",
-        [
-            _Argument(
-                "names", metavar="NAME", nargs="*", help="a survey (default: all)"
-            ),
-            _output("FILE.zip", "save the replies here, even if all are right"),
-            OVERWRITE,
-        ],
+        [SURVEYS, REPLIES, OVERWRITE],
     ),
     "plugins": ("list the surveys, steps, classifiers, recipes and models", []),
     "demo": ("classify a few simulated sources and write reports", [FOLDER, OVERWRITE]),
@@ -262,8 +224,8 @@ def build_parser() -> argparse.ArgumentParser:
         command = commands.add_parser(
             name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
         )
-        for argument in arguments:
-            command.add_argument(*argument.flags, **argument.options)
+        for names, settings in arguments:
+            command.add_argument(*names, **settings)
         if VALUES in arguments:
             _add_column_options(command)
     return parser

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import inspect
 import io
 import logging
@@ -10,7 +9,7 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import astrosift
@@ -33,11 +32,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has µ
     parser = build_parser()
-    options = {
-        key: value
-        for key, value in vars(parser.parse_args(arguments)).items()
-        if value is not None
-    }
+    parsed = vars(parser.parse_args(arguments))
+    options = {key: value for key, value in parsed.items() if value is not None}
     debug = options.pop("debug")
     if options.pop("version"):
         print(f"astrosift {astrosift.__version__}")
@@ -55,12 +51,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             options[pairs] = dict(options[pairs])
         if settings := options.pop("settings", None):
             _apply_settings(options, dict(settings))
-        return _COMMANDS[options.pop("command")](**options)
+        return SOME_FAILED if _run(options.pop("command"), options) else 0
     except KeyboardInterrupt:
-        resumable = "output" in options or "report" in options
-        log.error(
-            "Interrupted.%s", " The same command carries on." if resumable else ""
-        )
+        resumes = "output" in options or "report" in options
+        log.error("Interrupted.%s", " The same command carries on." if resumes else "")
         return INTERRUPTED
     except BrokenPipeError:  # as in `astrosift plugins | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -87,66 +81,55 @@ def _apply_settings(options: dict[str, Any], settings: dict[str, Any]) -> None:
         options["model"] = read(options["model"]).with_settings(settings)
 
 
-def _analyse(command: str, **options: Any) -> int:
-    results = getattr(astrosift, command)(**options)
-    if command == "find" and not len(results):
-        print("No candidates.")
-    elif "output" not in options:
-        _print_answers(results)
-    elif notes := results.meta.get("notes"):
-        log.info("For every answer: %s.", notes)
-    return _summarise(results, options)
-
-
-def _prepare(**options: Any) -> int:
-    results = astrosift.prepare(**options)
-    _print_table(results["name", "status", "views", "reason", "notes"])
-    return _summarise(results, options)
-
-
-def _train(**options: Any) -> int:
-    model = astrosift.train(**options)
-    print(model.card)
-    log.info("Wrote %s.", options["output"])
-    if failed := model.training["left_out"].get("failed"):
-        log.error(
-            "%d rows failed and were left out; the same command retries them.", failed
-        )
-    return SOME_FAILED if failed or model.training.get("failed_views") else 0
-
-
-def _evaluate(**options: Any) -> int:
-    evaluation = astrosift.evaluate(**options)
-    print(evaluation)
-    return _summarise(evaluation.results, options)
-
-
-def _review(**options: Any) -> int:
-    astrosift.review(**options)
-    return 0
-
-
-def _export(chosen: list[str] | None = None, **options: Any) -> int:
-    names = chosen and [name for text in chosen for name in text.split(",") if name]
-    print(astrosift.export(columns=names, **options))
-    log.info("Wrote %s, and the references beside it.", options["output"])
-    return 0
-
-
-def _card(model: str) -> int:
-    print(astrosift.Model.load(model).card)
-    return 0
-
-
-def _check(**options: Any) -> int:
-    statuses = list(astrosift.check(**options)["status"])
-    print(f"{statuses.count('ok')} of {len(statuses)} answers are right.")
-    return 0 if set(statuses) <= {"ok"} else SOME_FAILED
-
-
-def _plugins() -> int:
-    print(astrosift.registry().listing(_summary))
-    return SOME_FAILED if astrosift.registry().clashes else 0
+def _run(command: str, options: dict[str, Any]) -> bool:
+    """Call a command's function and show what it gives. Return whether any part failed."""
+    match command:
+        case "classify" | "measure" | "find":
+            results = getattr(astrosift, command)(**options)
+            if command == "find" and not len(results):
+                print("No candidates.")
+            elif "output" not in options:
+                _print_answers(results)
+            elif notes := results.meta.get("notes"):
+                log.info("For every answer: %s.", notes)
+            return _summarise(results, options)
+        case "prepare":
+            results = astrosift.prepare(**options)
+            _print_table(results["name", "status", "views", "reason", "notes"])
+            return _summarise(results, options)
+        case "train":
+            print((model := astrosift.train(**options)).card)
+            log.info("Wrote %s.", options["output"])
+            if failed := model.training["left_out"].get("failed"):
+                message = (
+                    "%d rows failed and were left out; the same command retries them."
+                )
+                log.error(message, failed)
+            return bool(failed or model.training.get("failed_views"))
+        case "evaluate":
+            print(evaluation := astrosift.evaluate(**options))
+            return _summarise(evaluation.results, options)
+        case "review":
+            astrosift.review(browser=not options.pop("no_browser"), **options)
+        case "export":
+            names = ",".join(options.pop("chosen", ())).split(",")
+            print(astrosift.export(columns=list(filter(None, names)), **options))
+            log.info("Wrote %s, and the references beside it.", options["output"])
+        case "card":
+            print(astrosift.Model.load(options["model"]).card)
+        case "check":
+            statuses = list(astrosift.check(**options)["status"])
+            print(f"{statuses.count('ok')} of {len(statuses)} answers are right.")
+            return statuses.count("ok") < len(statuses)
+        case "plugins":
+            print(astrosift.registry().listing(_summary))
+            return bool(astrosift.registry().clashes)
+        case "demo":
+            for name, results in (demos := astrosift.demo(**options)).items():
+                print(f"\nThe model '{name}' on simulated sources")
+                _print_answers(results)
+            return any("failed" in results["status"] for results in demos.values())
+    return False
 
 
 def _summary(kind: str, name: str) -> str:
@@ -163,35 +146,21 @@ def _summary(kind: str, name: str) -> str:
     return re.sub(r"`+(~[\w.]+\.)?", "", text.partition("\n")[0])
 
 
-def _demo(**options: Any) -> int:
-    failed = False
-    for model, results in astrosift.demo(**options).items():
-        print(f"\nThe model '{model}' on simulated sources")
-        _print_answers(results)
-        failed |= "failed" in results["status"]
-    return SOME_FAILED if failed else 0
-
-
 def _print_answers(results: Table) -> None:
     """Print the few columns that matter most, and say where the others are."""
     from .._export.references import headline_columns
 
     name, *headline = headline_columns(results)
     if headline[-1] == "label":  # no plugin names any, so show the recipe's first
-        headline += results.colnames[results.colnames.index("notes") + 1 :][
-            :MOST_COLUMNS
-        ]
+        measured = results.colnames[results.colnames.index("notes") + 1 :]
+        headline += measured[:MOST_COLUMNS]
     ranking = ["snr"] if results.meta.get("command") == "find" else []
-    shown = list(
-        dict.fromkeys([name, *ranking, "status", *headline, "reason", "notes"])
-    )
+    shown = [*dict.fromkeys([name, *ranking, "status", *headline, "reason", "notes"])]
     _print_table(results[shown])
     if notes := results.meta.get("notes"):
         print(f"\nFor every answer: {notes}.")
-    others = len(results.colnames) - len(shown)
-    log.info(
-        "The table that -o FILE writes has %d more columns, errors included.", others
-    )
+    message = "The table that -o FILE writes has %d more columns, errors included."
+    log.info(message, len(results.colnames) - len(shown))
 
 
 def _print_table(table: Table) -> None:
@@ -201,10 +170,8 @@ def _print_table(table: Table) -> None:
     names = [name for name in table.colnames if has_content(table[name])]
     prose = [name for name in names if name in ("reason", "notes")]
     shown = table[[name for name in names if name not in prose]]
-    align = [
-        "<" if getattr(column.info.dtype, "kind", "") == "U" else ">"
-        for column in shown.itercols()
-    ]
+    kinds = (getattr(column.info.dtype, "kind", "") for column in shown.itercols())
+    align = ["<" if kind == "U" else ">" for kind in kinds]
     lines = shown.pformat(max_lines=-1, max_width=-1, align=align)
     title = ", ".join(prose)
     header = [title, *[""] * (len(lines) - len(table) - 2), "-" * len(title)]
@@ -213,7 +180,8 @@ def _print_table(table: Table) -> None:
         print(f"{line} {text}".rstrip())
 
 
-def _summarise(results: Table, options: dict[str, Any]) -> int:
+def _summarise(results: Table, options: dict[str, Any]) -> bool:
+    """Say what was written, and return whether any row failed."""
     counts = Counter(results["status"])
     if written := [options[key] for key in ("output", "report") if key in options]:
         tally = ", ".join(f"{count} {status}" for status, count in counts.most_common())
@@ -222,20 +190,4 @@ def _summarise(results: Table, options: dict[str, Any]) -> int:
             first = results[results["status"] == "failed"][0]
             log.error("%s: %s", first["name"], first["reason"])
             log.error("The same command retries only the rows that failed.")
-    return SOME_FAILED if counts["failed"] else 0
-
-
-_COMMANDS: dict[str, Callable[..., int]] = {
-    "classify": functools.partial(_analyse, "classify"),
-    "measure": functools.partial(_analyse, "measure"),
-    "find": functools.partial(_analyse, "find"),
-    "prepare": _prepare,
-    "train": _train,
-    "evaluate": _evaluate,
-    "review": _review,
-    "export": _export,
-    "card": _card,
-    "check": _check,
-    "plugins": _plugins,
-    "demo": _demo,
-}
+    return "failed" in counts
