@@ -4,6 +4,7 @@ Each raises `AssertionError` with a message that says what to change.
 """
 
 import copy
+import functools
 import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -48,27 +49,22 @@ def check_survey(
     ...         return ArrayResource({"length": len(source.name)}, provenance=("its name",))
     >>> check_survey(NameLength(), Source("Vega"))
     """
-    _require(
-        isinstance(survey, Survey), survey, "must be an instance of a Survey subclass"
-    )
-    _require(survey.serves(source), survey, f"must serve {source}; override serves()")
-    with _failing(survey, "must fetch this source, or raise NoDataError for others"):
+    must = _Contract(survey)
+    must(isinstance(survey, Survey), "be an instance of a Survey subclass")
+    must(survey.serves(source), f"serve {source}; override serves()")
+    with must.succeed("fetch this source, or raise NoDataError for others"):
         resource = survey.fetch(source)
-    _check_resource(survey, resource, "fetch")
-    _require(
-        bool(resource.provenance),
-        survey,
-        "must say where the data came from, in provenance",
-    )
-    again = _as_on_a_worker(survey).fetch(source)
-    _require(_same(resource, again), survey, "must return the same data each time")
+    must.return_resource(resource, "fetch")
+    must(resource.provenance, "say where the data came from, in provenance")
+    again = must.reach_a_worker(survey).fetch(source)
+    must(_same(resource, again), "return the same data each time")
     if uncovered is not None:
         try:
             survey.fetch(uncovered)
         except NoDataError as error:
-            _require(bool(str(error)), survey, "must give NoDataError a reason")
+            must(str(error), "give NoDataError a reason")
         else:
-            _require(False, survey, "must raise NoDataError outside its footprint")
+            must(False, "raise NoDataError outside its footprint")
 
 
 def check_step(step: Step, resource: Resource) -> None:
@@ -90,15 +86,13 @@ def check_step(step: Step, resource: Resource) -> None:
     ...         return spectrum.replace(power=2 * spectrum.power)
     >>> check_step(Double(), SpectrumResource([1, 2, 3], [5, 8, 4]))
     """
-    _require(isinstance(step, Step), step, "must be an instance of a Step subclass")
-    _require(
-        isinstance(resource, step.takes),
-        step,
-        f"takes {step.takes.__name__}; check it on one",
-    )
+    must = _Contract(step)
+    must(isinstance(step, Step), "be an instance of a Step subclass")
+    takes = step.takes
+    must(isinstance(resource, takes), f"be checked on what it takes: {takes.__name__}")
 
     def run(one: Step, data: Resource) -> Resource:
-        with _failing(step, "must accept this resource"):
+        with must.succeed("accept this resource"):
             if isinstance(one, Augmentation):
                 return one.augment(one._admit(data), np.random.default_rng(0))
             return one.apply(one._admit(data))
@@ -106,39 +100,32 @@ def check_step(step: Step, resource: Resource) -> None:
     resource = resource.with_note("a note").with_meta(contract_check=1)
     before = copy.deepcopy(resource)
     result = run(step, resource)
-    _check_resource(step, result, "apply")
-    _require(
+    must.return_resource(result, "apply")
+    must(
         _same(resource, before) and resource.meta.keys() == before.meta.keys(),
-        step,
-        "must not change its input; copy the arrays and use resource.replace(...)",
+        "not change its input; copy the arrays and use resource.replace(...)",
     )
-    _require(
+    must(
         "contract_check" in result.meta and "a note" in result.notes,
-        step,
-        "must keep meta and notes; pass **resource.context to a new resource",
+        "keep meta and notes; pass **resource.context to a new resource",
     )
-    _require(
-        _same(result, run(_as_on_a_worker(step), before)),
-        step,
-        "must give the same result each time; randomness belongs in an Augmentation's rng",
+    must(
+        _same(result, run(must.reach_a_worker(step), before)),
+        "give the same result each time; randomness belongs in an Augmentation's rng",
     )
     old = step._admit(resource).meta
-    written = [
-        name
-        for name, value in result.meta.items()
-        if name not in old or repr(value) != repr(old[name])
-    ]
-    for name in written:
+    for name, value in result.meta.items():
+        if name in old and repr(value) == repr(old[name]):
+            continue
         if (unit := declaration_of(name, step.reports)) is None:
             is_allowed = name == "relabel" and isinstance(step, Augmentation)
-            _require(is_allowed, step, f"must declare '{name}' in reports")
+            must(is_allowed, f"declare '{name}' in reports")
             continue
-        with _failing(step, f"must leave one number in '{unit}' as meta['{name}']"):
-            as_cell(result.meta[name], unit)
-    _require(
-        not step.reports or bool(cells_of(result.meta, step.reports)),
-        step,
-        "must leave what it reports in meta; use with_meta(...)",
+        with must.succeed(f"leave one number in '{unit}' as meta['{name}']"):
+            as_cell(value, unit)
+    must(
+        not step.reports or cells_of(result.meta, step.reports),
+        "leave what it reports in meta; use with_meta(...)",
     )
 
 
@@ -161,115 +148,78 @@ def check_classifier(classifier: Classifier, X: np.ndarray, y: np.ndarray) -> No
     >>> X = stack_arrays([{"size": size} for size in (1, 2, 8, 9)])
     >>> check_classifier(SklearnHead(), X, np.array(["small", "small", "large", "large"]))
     """
-
-    def require(condition: Any, message: str) -> None:
-        _require(bool(condition), classifier, message)
-
-    def agree(one: np.ndarray, other: np.ndarray) -> bool:
-        return np.allclose(one, other, atol=1e-4)
-
-    require(
-        isinstance(classifier, Classifier),
-        "must be an instance of a Classifier subclass",
-    )
-    with _failing(
-        classifier, "must store its constructor's arguments unchanged, by name"
-    ):
-        blank = _as_on_a_worker(clone(classifier))
+    must, agree = _Contract(classifier), functools.partial(np.allclose, atol=1e-4)
+    must(isinstance(classifier, Classifier), "be an instance of a Classifier subclass")
+    with must.succeed("store its constructor's arguments unchanged, by name"):
+        blank = must.reach_a_worker(clone(classifier))
     if "random_state" in blank.get_params():
         blank.set_params(random_state=0)
     fitted, encoded = clone(blank), blank.encode(X.copy())
-    require(
-        len(encoded) == len(X) and encoded.dtype.names,
-        "must encode to a structured array",
-    )
-    with _failing(classifier, "must fit what its encode() returns"):
+    must(len(encoded) == len(X) and encoded.dtype.names, "encode to a structured array")
+    with must.succeed("fit what its encode() returns"):
         returned = fitted.fit(encoded, y)
-    require(returned is fitted, "must return self from fit()")
-    require(
-        set(getattr(fitted, "classes_", ())) == set(y), "must set classes_ in fit()"
-    )
+    must(returned is fitted, "return self from fit()")
+    must(set(getattr(fitted, "classes_", ())) == set(y), "set classes_ in fit()")
 
     p = fitted.predict_proba(X)
-    require(
-        p.shape == (len(X), len(set(y))),
-        "must give a probability for each row and class",
-    )
-    require(
-        np.all(p >= 0) and agree(p.sum(axis=1), np.ones(len(X))),
-        "must give rows that sum to 1",
-    )
-    require(
-        agree(p, fitted.predict_proba(encoded)), "must answer alike for X and encode(X)"
-    )
-    require(
+    must(p.shape == (len(X), len(set(y))), "give a probability for each row and class")
+    must(np.all(p >= 0) and agree(p.sum(axis=1), 1), "give rows that sum to 1")
+    must(agree(p, fitted.predict_proba(encoded)), "answer alike for X and encode(X)")
+    must(
         agree(p[:1], fitted.predict_proba(X[:1])),
-        "must not let a row depend on its batch; turn off dropout and batch statistics",
+        "not let a row depend on its batch; turn off dropout and batch statistics",
     )
-    reasons = fitted.screen(encoded)
-    require(
-        [isinstance(one, str | SourceError) for one in reasons] == [True] * len(X),
-        "must screen each row with a str or a SourceError",
-    )
+    are_reasons = [isinstance(one, str | SourceError) for one in fitted.screen(encoded)]
+    must(are_reasons == [True] * len(X), "screen each row with a str or a SourceError")
     for name, maps in fitted.explain(X[:1]).items():
-        require(
-            name in (X.dtype.names or ()), "must explain by the names of X's fields"
-        )
-        require(
-            len(maps) == 1 and np.all(maps >= 0),
-            "must give a non-negative map for each row",
+        must(name in (X.dtype.names or ()), "explain by the names of X's fields")
+        must(
+            len(maps) == 1 and np.all(maps >= 0), "give a non-negative map for each row"
         )
 
-    with _failing(classifier, "must return only numeric arrays from get_state()"):
-        saved = {
-            key: array_to_bytes(array) for key, array in fitted.get_state().items()
-        }
-    with _failing(
-        classifier, "must restore in set_state() all that get_state() returned"
-    ):
+    with must.succeed("return only numeric arrays from get_state()"):
+        saved = {key: array_to_bytes(one) for key, one in fitted.get_state().items()}
+    with must.succeed("restore in set_state() all that get_state() returned"):
         state = {key: array_from_bytes(content) for key, content in saved.items()}
         loaded = restore(clone(blank), fitted.classes_.tolist(), state).predict_proba(X)
-    require(agree(p, loaded), "must include all that it learned in get_state()")
-    require(
+    must(agree(p, loaded), "include all that it learned in get_state()")
+    must(
         agree(p, clone(blank).fit(encoded, y).predict_proba(encoded)),
-        "must give the same model for the same seed; take a random_state parameter and use it",
+        "give the same model for the same seed; take a random_state parameter and use it",
     )
 
 
-def _require(condition: bool, plugin: object, message: str) -> None:
-    if not condition:
-        name = plugin.__name__ if isinstance(plugin, type) else type(plugin).__name__
-        raise AssertionError(f"{name} {message}.")
+class _Contract:
+    """Raises `AssertionError`, saying what a plugin must do, unless a condition holds."""
 
+    def __init__(self, plugin: object) -> None:
+        self._name = (plugin if isinstance(plugin, type) else type(plugin)).__name__
 
-@contextmanager
-def _failing(plugin: object, message: str) -> Iterator[None]:
-    try:
-        yield
-    except AssertionError:
-        raise
-    except Exception as error:
-        raise AssertionError(
-            f"{type(plugin).__name__} {message}, but raised {error!r}."
-        ) from error
+    def __call__(self, condition: object, duty: str) -> None:
+        if not condition:
+            raise AssertionError(f"{self._name} must {duty}.")
 
+    @contextmanager
+    def succeed(self, duty: str) -> Iterator[None]:
+        try:
+            yield
+        except AssertionError:
+            raise
+        except Exception as error:
+            message = f"{self._name} must {duty}, but raised {error!r}."
+            raise AssertionError(message) from error
 
-def _as_on_a_worker(plugin: Any) -> Any:
-    with _failing(
-        plugin, "must be copyable to workers; open files and sessions when used"
-    ):
-        return pickle.loads(cloudpickle.dumps(plugin))
+    def reach_a_worker(self, plugin: Any) -> Any:
+        """Return the copy that a worker would get."""
+        with self.succeed("be copyable to workers; open files and sessions when used"):
+            return pickle.loads(cloudpickle.dumps(plugin))
 
-
-def _check_resource(plugin: object, resource: Any, method: str) -> None:
-    _require(
-        isinstance(resource, Resource),
-        plugin,
-        f"must return a Resource from {method}(), not {type(resource).__name__}",
-    )
-    with _failing(plugin, "must return a resource whose arrays() are numbers"):
-        for array in resource.arrays().values():
-            np.asarray(array, float)
+    def return_resource(self, resource: Any, method: str) -> None:
+        duty = f"return a Resource from {method}(), not {type(resource).__name__}"
+        self(isinstance(resource, Resource), duty)
+        with self.succeed("return a resource whose arrays() are numbers"):
+            for array in resource.arrays().values():
+                np.asarray(array, float)
 
 
 def _same(one: Resource, other: Resource) -> bool:
