@@ -176,3 +176,35 @@ def test_a_nebulas_table_has_every_flux_and_its_unit(backbone, tmp_path):
     table = Table.read(tmp_path / "a.mrt", format="ascii.mrt")
     assert {"diameter", "flux_Ha", "flux_r", "flux_r_unit"} <= set(table.colnames)
     assert table["flux_r_err"].description.endswith("error of flux_r")
+
+
+@pytest.mark.parametrize(
+    "columns", ["x,field,status", "status"], ids=["find", "classify"]
+)
+def test_a_csv_file_keeps_its_known_match(columns, tmp_path):
+    (results := tmp_path / "a.csv").write_text(
+        f"name,{columns},label,p_mimic,p_PN,reason,survey_dss2,position_err,size,"
+        "known,known_name,known_type,known_in,known_separation,diameter\n"
+        f"a,{columns.replace('status', 'ok')},PN,0.1,0.9,,DSS2,1,9,known,M 57,,HASH,2.5,80"
+    )
+    astrosift.export(results, tmp_path / "a.mrt")
+    table = Table.read(tmp_path / "a.mrt", format="ascii.mrt")
+    assert table["known"][0] == "known" and "diameter" not in table.colnames
+    assert table["known_name"].description == "Name of the catalogued object"
+
+
+@pytest.mark.parametrize("is_recorded", [True, False])
+def test_columns_are_told_apart_in_a_table_that_was_cut_down(
+    giants, is_recorded, tmp_path
+):
+    table = giants["name", "status", "label", "mass", "mass_err"]
+    table["diameter"], table.meta = 1.23456, table.meta if is_recorded else {}
+    astrosift.export(table, tmp_path / "a.mrt")
+    assert Table.read(tmp_path / "a.mrt", format="ascii.mrt").colnames[-1] == "mass_err"
+
+
+def test_an_evaluation_is_exported_with_its_probability(model, tmp_path):
+    catalog = [Source("new", data=2.0, label="sought")]
+    results = astrosift.evaluate(model, catalog=catalog, workers=1).results
+    astrosift.export(results, tmp_path / "a.mrt")
+    assert "p_sought" in Table.read(tmp_path / "a.mrt", format="ascii.mrt").colnames

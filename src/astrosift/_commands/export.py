@@ -6,11 +6,12 @@ from pathlib import Path
 
 from astropy.table import Table
 
+from .._base.column_names import GIVEN
 from .._base.exceptions import AstrosiftError
 from .._base.files import atomic_path, check_output
 from .._export.references import credit_for, headline_columns
 from .._export.tables import errors_of, has_content, write_latex, write_mrt
-from .._input.earlier_results import answer_columns
+from .._input.earlier_results import our_columns
 from .._input.tables import read_table
 from .._model.analysis import Analysis
 from .._model.model import Model
@@ -109,8 +110,8 @@ def _read(results: str | Path | Table) -> Table:
     if not table["status"].description:
         _restore(table)
     # For numbers without an error. A user's own are written in full.
-    for name in {*answer_columns(table), "ra", "dec"} & set(table.colnames):
-        if table[name].dtype.kind == "f":
+    for name in set(our_columns(table)) - {"size"}:
+        if table[name].dtype.kind == "f" and not name.endswith(GIVEN):
             table[name].format = FORMATS.get(name.partition("_")[0], ".4g")
     return table
 
@@ -128,12 +129,16 @@ def _restore(table: Table) -> None:
             )
             table.meta["model"] = name
         analysis = Analysis(model, measuring=True)
-        # A user's own mass or age may stand where `measure` would put ours.
-        layout, ours = layout_of(analysis), {"name", *answer_columns(table)}
-        own = (headings & layout.keys()) - ours
-        if model.recipe.search and "field" in headings:
-            found = model.recipe.search.build("search").descriptions
+        recipe, layout = model.recipe, layout_of(analysis)
+        if recipe.search and "field" in headings:
+            found = recipe.search.build("search").descriptions
             layout |= {name: ("", text) for name, text in found.items()}
+        if recipe.crossmatch:  # to match no rows gives its columns
+            match = recipe.crossmatch.build("crossmatch").match
+            for one in Table(match(Table(names=["ra", "dec"]), None)).itercols():
+                layout[one.name] = str(one.unit or ""), one.description or one.name
+        # A user's own mass or age may stand where `measure` would put ours.
+        own = headings.difference(our_columns(table))
         describe(table, {k: v for k, v in layout.items() if k not in own})
         surveys = headings.intersection(analysis.pipeline.survey_columns.values())
         cells = {str(cell) for column in surveys for cell in table[column]}

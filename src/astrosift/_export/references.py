@@ -1,18 +1,16 @@
 """What plugins say a paper should show and cite."""
 
-import json
 import re
 import tomllib
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from itertools import dropwhile, islice, takewhile
 from pathlib import Path
 from typing import Any
 
 from astropy.table import Table
 
 from .._base.version import __version__
-from .._model.own_columns import OWN_COLUMNS
+from .._input.earlier_results import classes_of, our_columns
 from .._registry.registry import registry
 
 OWN = (
@@ -31,23 +29,11 @@ def _declarations() -> Iterator[dict[str, Any]]:
 def headline_columns(results: Table) -> dict[str, str]:
     """Return the few columns that a paper shows, each with its heading in LaTeX."""
     symbols = {"name": "Name", "ra": "RA", "dec": "Dec", "label": "Class"}
-    # The classes' probabilities follow the label, and the last class is the one sought.
-    after_label = dropwhile("label".__ne__, results.colnames)
-    chances = list(
-        takewhile(lambda name: name.startswith("p_"), islice(after_label, 1, None))
-    )
-    symbols |= dict.fromkeys(chances[-1:], "")
-    # A user's own column may have any name. In a CSV file it has no description.
-    own = json.loads(results.meta.get(OWN_COLUMNS, "[]"))
-    ours = [
-        name
-        for name in results.colnames
-        if results[name].info.description and name not in own
-    ]
+    symbols |= {f"p_{name}": "" for name in classes_of(results)[-1:]}
+    ours = [name for name in our_columns(results) if not name.endswith("_err")]
     for declared in _declarations():
         for pattern, heading in declared.get("columns", {}).items():
-            names = (name for name in ours if fnmatchcase(name, pattern))
-            symbols |= {name: heading for name in names if not name.endswith("_err")}
+            symbols |= {name: heading for name in ours if fnmatchcase(name, pattern)}
     return {name: symbols[name] for name in symbols if name in results.colnames}
 
 

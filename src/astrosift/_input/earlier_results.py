@@ -1,14 +1,48 @@
 """Telling our own answers from the user's columns, in a table of results."""
 
-import re
+import json
+from itertools import dropwhile, takewhile
 
 from astropy.table import Table
 
 from .._base.column_names import GIVEN
 from .._base.exceptions import STATUSES
 
-_POSITION = "ra", "dec", "position_err"
-_KEPT = "name", "true_label", "path", *_POSITION, "size", "group", "split"
+# In the metadata, as JSON lists: the columns that we wrote, and the user's own.
+OUR_COLUMNS, OWN_COLUMNS = "our_columns", "own_columns"
+WHERE = "path", "ra", "dec", "size", "group", "split"
+_MATCH = {"known", "known_name", "known_type", "known_in", "known_separation"}
+_KEPT = "name", "true_label", "position_err", *WHERE
+
+
+def our_columns(table: Table) -> list[str]:
+    """Return the columns of some results that astrosift wrote, and not the user."""
+    headings = table.colnames
+    if OUR_COLUMNS in table.meta:
+        recorded = json.loads(table.meta[OUR_COLUMNS])
+        return [name for name in headings if name in recorded]
+    # CSV files and earlier releases lack that record. But ours come first, and end with
+    # the surveys, where each source is, and its match among known objects.
+    last = {*WHERE, "position_err", *(_MATCH if _MATCH.issubset(headings) else ())}
+    rest = [*dropwhile(lambda name: not names_survey(name), headings)]
+    own = {*dropwhile(lambda name: names_survey(name) or name in last, rest)}
+    if not rest:  # the table was cut down, so its order tells nothing
+        own = {name for name in headings if not table[name].info.description}
+        own -= last | {"name"} | _named_as_answers(headings)
+    own.update(json.loads(table.meta.get(OWN_COLUMNS, "[]")))
+    return [name for name in headings if name not in own]
+
+
+def classes_of(table: Table) -> list[str]:
+    """Return the classes of the model that made some results; the last is the one sought."""
+    leading = takewhile("reason".__ne__, our_columns(table))
+    rest = dropwhile(lambda name: not name.startswith("p_"), leading)
+    return [name[2:] for name in takewhile(lambda name: name.startswith("p_"), rest)]
+
+
+def names_survey(heading: str) -> bool:
+    """Return whether a column of the results names the survey that gave a view's data."""
+    return heading.partition("_")[0] == "survey" and not heading.endswith(GIVEN)
 
 
 def is_verdict(heading: str) -> bool:
@@ -17,7 +51,10 @@ def is_verdict(heading: str) -> bool:
 
 
 def answer_columns(table: Table) -> list[str]:
-    """Return the columns that a model or a step filled; none if these are no results."""
+    """Return the columns that a model or a step filled; none if these are no results.
+
+    A catalogue may be any table, and renamed or joined since, so no record is trusted.
+    """
     headings = table.colnames
     has_classes = any(name.startswith("p_") for name in headings)
     if not {"status", "label"} <= set(headings) or not (
@@ -27,12 +64,15 @@ def answer_columns(table: Table) -> list[str]:
     if len(table) and not {*map(str, table["status"][:1000])}.intersection(STATUSES):
         return []  # the user's own status, beside a column such as p_orb
     # Ours come first, and end with the surveys. If they were rearranged, names tell.
-    surveys = [i for i, x in enumerate(headings) if re.fullmatch(r"survey(_.+)?", x)]
+    surveys = [i for i, x in enumerate(headings) if names_survey(x)]
     end = next((i for i in surveys if i + 1 not in surveys), -1)
-    ours = {*headings[: end + 1], "label", *filter(is_verdict, headings)}
-    ours |= {x for x in headings if f"p_{x}" in headings or x + GIVEN in headings}
-    ours = {x for x in ours if x not in _KEPT and not x.endswith(GIVEN)}
-    return [name for name in headings if name in ours]
+    ours = {*headings[: end + 1], *_named_as_answers(headings)}.difference(_KEPT)
+    return [name for name in headings if name in ours and not name.endswith(GIVEN)]
+
+
+def _named_as_answers(headings: list[str]) -> set[str]:
+    paired = (x for x in headings if f"p_{x}" in headings or x + GIVEN in headings)
+    return {"label", *filter(is_verdict, headings), *paired}
 
 
 def given_columns(table: Table) -> dict[str, str]:

@@ -15,14 +15,17 @@ from .._base.column_names import GIVEN, stem
 from .._data.source import Source
 from .._data.source_cells import Row
 from .._input.catalog import Catalog
+from .._input.earlier_results import OUR_COLUMNS, OWN_COLUMNS
 from .._input.sources import Sources
 from .._registry.registry import registry
 
-OWN_COLUMNS = "own_columns"  # in the metadata: their names, as a JSON list
-
 
 def add_own_columns(results: Table, sources: Sources) -> None:
-    """Append the user's columns. One whose name is taken, in any case, gains a suffix."""
+    """Append the user's columns, and record which columns are whose.
+
+    One whose name is taken, in any case, gains a suffix.
+    """
+    results.meta[OUR_COLUMNS] = json.dumps(results.colnames)
     given = {name for name in results.colnames if name.endswith(GIVEN)}
     taken = {name.lower() for name in results.colnames}
     added = []

@@ -84,7 +84,7 @@ def page_content(listing: Listing) -> dict[str, Any]:
 def _fact(listing: Listing, name: str, texts: list[str]) -> dict[str, Any]:
     """Describe a column. The user's own stay text, so that no digit of them changes."""
     unit = getattr(listing.table[name], "unit", None)
-    is_own = name in listing.own or name in ("group", "split")
+    is_own = name not in listing.ours or name in ("group", "split")
     symbol = _PARTS_PER_MILLION.get(str(unit), f"{unit:unicode}") if unit else ""
     fact = {"name": name, "unit": symbol, "isOwn": is_own}
     if is_own:

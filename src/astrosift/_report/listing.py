@@ -1,7 +1,5 @@
 """A results table, and what each of its columns is."""
 
-import itertools
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -10,13 +8,10 @@ from pathlib import PurePath
 import numpy as np
 from astropy.table import Table
 
-from .._base.column_names import GIVEN
-from .._base.exceptions import AstrosiftError
+from .._base.exceptions import STATUSES, AstrosiftError
 from .._data.source_cells import with_decimal_point
-from .._model.own_columns import OWN_COLUMNS
-from .._running.status import STATUSES
+from .._input.earlier_results import classes_of, names_survey, our_columns
 
-WHERE = "path", "ra", "dec", "size", "group", "split"
 _FOLDERS = re.compile(r"""(?<![^\s'"(\[=])(?:[A-Za-z]:\\|/)(?:[^\s/\\'"]+[/\\])+""")
 
 
@@ -32,10 +27,8 @@ class Listing:
 
     Attributes
     ----------
-    ours, own : list of str
-        The columns that astrosift wrote, and the user's own.
-    given : dict
-        The columns that hold the user's values, each with the name that it had.
+    ours : list of str
+        The columns that astrosift wrote. The others are the user's own.
     classes : list of str
         None, if a recipe made the results.
     probabilities : `numpy.ndarray`, shape (rows, classes)
@@ -49,22 +42,19 @@ class Listing:
     """
 
     def __init__(self, table: Table) -> None:
-        self.table, names = table, table.colnames
-        self.own = _own_columns(table)
-        self.ours = [name for name in names if name not in self.own]
+        self.table, self.ours = table, our_columns(table)
         if not {"name", "status", "label", "reason"} <= set(self.ours):
             raise AstrosiftError(
                 "The table is not one that classify or measure wrote: it needs the "
-                f"columns name, status, label and reason, but has {', '.join(names)}."
+                "columns name, status, label and reason, but has "
+                f"{', '.join(table.colnames)}."
             )
-        self.given = self._given_columns()
-        leading = names[: names.index("reason")]
-        self.classes = [name[2:] for name in leading if name.startswith("p_")]
+        self.classes = classes_of(table)
         self.views = self._views()
 
         self.statuses = np.array(self.texts("status"))
         self.drawable = np.isin(self.statuses, ["ok", "out_of_range"])
-        for name in filter(_names_survey, self.ours):  # a view that abstained had data
+        for name in filter(names_survey, self.ours):  # a view that abstained had data
             had_data = np.array(self.texts(name)) != ""
             self.drawable |= had_data & (self.statuses == "no_data")
         columns = [self.numbers(f"p_{name}") for name in self.classes]
@@ -111,17 +101,6 @@ class Listing:
             status: statuses[status] for status in STATUSES[::-1] if statuses[status]
         }
 
-    def _given_columns(self) -> dict[str, str]:
-        taken = {name.lower() for name in self.table.colnames}
-        given = {}
-        for name in self.table.colnames:
-            stem = name.removesuffix(GIVEN)
-            if name != stem and stem.lower() in taken:
-                given[name] = stem
-            elif name in self.own:
-                given[name] = name
-        return given
-
     def _views(self) -> list[str]:
         voting = f"p_{self.classes[0]}_" if self.classes else "reason_"
         views = [
@@ -131,16 +110,3 @@ class Listing:
             if name.startswith(prefix) and name[2:] not in self.classes
         ]
         return list(dict.fromkeys(views))
-
-
-def _own_columns(table: Table) -> list[str]:
-    if OWN_COLUMNS in table.meta or "search" in table.meta:  # which has no catalogue
-        listed = json.loads(table.meta.get(OWN_COLUMNS, "[]"))
-        return [name for name in table.colnames if name in listed]
-    # CSV has no metadata, but ours end with the surveys and where each source is.
-    rest = itertools.dropwhile(lambda name: not _names_survey(name), table.colnames)
-    return [*itertools.dropwhile(lambda one: _names_survey(one) or one in WHERE, rest)]
-
-
-def _names_survey(column: str) -> bool:
-    return column.partition("_")[0] == "survey" and not column.endswith(GIVEN)

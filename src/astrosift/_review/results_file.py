@@ -1,8 +1,8 @@
 """A file of results under review: its sources, its model and their pictures."""
 
-import dataclasses
 import datetime
 import threading
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +11,14 @@ import numpy as np
 from .._base.column_names import GIVEN, column_key
 from .._base.config import conf
 from .._base.exceptions import OFFLINE, AstrosiftError
-from .._data.source import Source
 from .._data.source_cells import with_decimal_point
 from .._input.catalog import Catalog
+from .._input.earlier_results import WHERE
 from .._model.analysis import Analysis
 from .._model.model import Model
 from .._recipe.recipe import Recipe
 from .._registry.registry import registry
-from .._report.listing import WHERE, Listing
+from .._report.listing import Listing
 from .._report.panels import Panel
 from .._report.pictures import Sketcher, draw, explained
 from .._running.source_run import Order, SourceRun
@@ -61,8 +61,10 @@ class ResultsFile:
             self.analysis = Analysis(subject, measuring=is_measured, prior=prior)
             self._sketcher, recipe = Sketcher(self.analysis), self.analysis.recipe
             self.classes, self._label_column = recipe.classes, recipe.label_column
-        self._unmarked = self._unmarked_given_columns()
-        self._cells = self._source_columns()
+        given = self._given_columns()
+        if unmarked := self._unmarked_columns(given.values()):
+            self._catalog = Catalog(path, columns=unmarked)
+        self._cells = self._source_columns(given | unmarked)
         self._labels, self._notes = map(self.listing.texts, ("label", "notes"))
         self.identities = [
             identify(self.source_cells(row), path.parent)
@@ -115,7 +117,7 @@ class ResultsFile:
         analysis, listing = self.analysis, self.listing
         if not analysis or not self._sketcher or not listing.drawable[row]:
             return []
-        source = self._source(row)
+        source = self._catalog[row]
         if self.about["simulated"] and not source.files:
             return _no_pictures("the simulated data were not kept")
         # What an offline run went without would change the answer, if fetched now.
@@ -137,24 +139,26 @@ class ResultsFile:
                 )
             return draw(explained(self._sketcher(run), analysis.model, outcome), again)
 
-    def _source(self, row: int) -> Source:
-        source = self._catalog[row]
-        given = {
-            name: float(cell)
-            for name in self._unmarked
-            if (cell := self._cells[name][row])
-        }
-        return dataclasses.replace(source, meta={**source.meta, **given})
+    def _given_columns(self) -> dict[str, str]:
+        """Return the columns that hold the user's values, with the names that they had."""
+        headings, given = self.listing.table.colnames, {}
+        taken = {heading.lower() for heading in headings}
+        for heading in headings:
+            name = heading.removesuffix(GIVEN)
+            if name != heading and name.lower() in taken:
+                given[heading] = name
+            elif heading not in self.listing.ours:
+                given[heading] = heading
+        return given
 
-    def _unmarked_given_columns(self) -> list[str]:
+    def _unmarked_columns(self, given: Iterable[str]) -> dict[str, str]:
         """Return where the first release kept given values that no step measured."""
         ours = self.listing.ours
         used = self.analysis.pipeline.uses if self.analysis else {}
-        known = {*STANDARD, *WHERE, *self.listing.given.values()}
-        declared = {*registry().columns, *used} - known
-        return [] if "cause" in ours else [name for name in ours if name in declared]
+        declared = {*registry().columns, *used} - {*STANDARD, *given}
+        return {} if "cause" in ours else {x: x for x in ours if x in declared}
 
-    def _source_columns(self) -> dict[str, list[str]]:
+    def _source_columns(self, given: dict[str, str]) -> dict[str, list[str]]:
         columns = {name: self.listing.texts(name) for name in ("name", *WHERE)}
         columns["path"] = [
             absolute_paths(paths, self.path.parent) for paths in columns["path"]
@@ -162,7 +166,6 @@ class ResultsFile:
         for name in "ra", "dec", "size":
             columns[name] = list(map(with_decimal_point, columns[name]))
         taken = {*STANDARD, column_key(self._label_column)}
-        given = self.listing.given | {name: name for name in self._unmarked}
         for column, name in given.items():
             heading = name + GIVEN if column_key(name) in taken else name
             columns[heading] = self.listing.texts(column)

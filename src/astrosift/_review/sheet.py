@@ -13,8 +13,8 @@ from .._base.column_names import column_key
 from .._base.files import atomic_path
 from .._data.source_cells import with_decimal_point
 from .._input.cells import guard_formula, unguard
+from .._input.earlier_results import WHERE
 from .._registry.registry import registry
-from .._report.listing import WHERE
 
 # A name does not come first, where one that begins with # would read as a comment.
 COLUMNS = ("label", "model_label", "name", "note", "decided", "model", "split")
