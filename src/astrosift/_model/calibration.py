@@ -1,6 +1,6 @@
 """Making probabilities mean what they say."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,6 +8,46 @@ import numpy as np
 from scipy.special import log_softmax, softmax
 
 _TINY = 1e-12
+
+
+def fit_calibration(
+    log_probabilities: Callable[[np.ndarray], np.ndarray],
+    start: np.ndarray,
+    targets: np.ndarray,
+    *,
+    penalty: float = 0.0,
+    bounds: Sequence[tuple[float, float]] | None = None,
+) -> np.ndarray:
+    """Return the parameters of a calibration that best explain some held-out answers.
+
+    Parameters
+    ----------
+    log_probabilities : callable
+        Given the parameters, returns the logarithms of those answers once calibrated.
+    start : `numpy.ndarray`
+        The parameters from which to search.
+    targets : `numpy.ndarray`
+        The weight with which each answer belongs to each class, shape (n, classes).
+    penalty : float, optional
+        Draws the parameters to ``start``, which settles those that have few examples,
+        or no mistakes.
+    bounds : list of tuple, optional
+        The least and greatest value of each parameter.
+
+    Examples
+    --------
+    >>> def either(logit):
+    ...     return -np.logaddexp(0, [[logit[0], -logit[0]]])
+    >>> np.exp(fit_calibration(either, np.zeros(1), np.array([[1, 3]]))).round(2)
+    array([3.])
+    """
+    from scipy.optimize import minimize
+
+    def cost(parameters: np.ndarray) -> float:
+        surprise = -np.sum(targets * log_probabilities(parameters))
+        return surprise + penalty * np.sum((parameters - start) ** 2)
+
+    return minimize(cost, start, method="L-BFGS-B", bounds=bounds).x
 
 
 @dataclass(frozen=True)
@@ -25,8 +65,6 @@ class PlattScaling:
     @classmethod
     def fit(cls, probabilities: np.ndarray, truth: np.ndarray, method: str) -> Self:
         """Fit to held-out probabilities (NaN if unanswered) and true class indices."""
-        from scipy.optimize import minimize
-
         answered = np.isfinite(probabilities).all(axis=1)
         logits = np.log(np.clip(probabilities[answered], _TINY, 1))
         truth, classes = truth[answered], logits.shape[1]
@@ -37,13 +75,13 @@ class PlattScaling:
         doubt = 1 / (np.bincount(truth)[truth, None] + 2)
         targets = np.where(np.eye(classes)[truth], 1 - doubt, doubt / (classes - 1))
 
-        def loss(values: np.ndarray) -> float:
-            fitted = log_softmax(values[0] * logits + [0, *values[1:]], axis=1)
-            return -np.mean(np.sum(targets * fitted, axis=1))
+        def calibrated(values: np.ndarray) -> np.ndarray:
+            return log_softmax(values[0] * logits + [0, *values[1:]], axis=1)
 
         reach = 10 if method == "logistic" else 0
         bounds = [(0.001, 10)] + [(-reach, reach)] * (classes - 1)
-        best = minimize(loss, np.eye(classes)[0], bounds=bounds).x
+        start = np.eye(classes)[0]
+        best = fit_calibration(calibrated, start, targets / len(truth), bounds=bounds)
         return cls(float(best[0]), (0.0, *map(float, best[1:])))
 
 
