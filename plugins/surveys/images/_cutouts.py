@@ -1,5 +1,7 @@
 """Surveys that cut an image out about a position, and those that hips2fits serves."""
 
+from __future__ import annotations
+
 import io
 import math
 from abc import abstractmethod
@@ -7,11 +9,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import astropy.units as u
 import numpy as np
-from astropy.coordinates import SkyCoord
 from scipy import ndimage
 
 from astrosift import (
@@ -28,6 +29,9 @@ from ._cds import HIPS2FITS, resolve_name
 from ._coverage import about_target, check_seams, without_padding
 from ._decoding import decode
 from ._local import ImageFile
+
+if TYPE_CHECKING:
+    from astropy.coordinates import SkyCoord
 
 Cost = tuple[float, float]  # requests and bytes
 

@@ -15,7 +15,6 @@ from typing import Any, BinaryIO
 
 import numpy as np
 from astropy.io import fits
-from astropy.nddata import Cutout2D, NDData
 from PIL import ExifTags, Image, ImageOps
 
 from astrosift import ImageResource, SourceError
@@ -173,6 +172,7 @@ def _check_headers(stream: BinaryIO) -> int:
 def _decode_tiff(stream: BinaryIO, max_pixels: int) -> ImageResource:
     """Read one page of bytes as a picture, and anything deeper as measurements."""
     import tifffile
+    from astropy.nddata import NDData
 
     with tifffile.TiffFile(stream) as tiff:
         series, page = tiff.series[0], tiff.series[0].keyframe
@@ -272,6 +272,8 @@ def with_usual_names(image: ImageResource, named: str | None = None) -> ImageRes
 
 
 def _images_in(data: Any) -> Images:
+    from astropy.nddata import Cutout2D, NDData  # slow, and catalogue rows need neither
+
     if isinstance(data, ImageResource):
         return [data]
     if isinstance(data, Cutout2D):

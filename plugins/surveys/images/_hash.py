@@ -11,7 +11,6 @@ from typing import Any
 
 import astropy.units as u
 import numpy as np
-from astropy.coordinates import SkyCoord
 from astropy.table import MaskedColumn, Table
 
 from astrosift import (
@@ -150,6 +149,8 @@ def select_sample(
     >>> select_sample(table)["name"].tolist()
     ['M 57']
     """
+    from astropy.coordinates import SkyCoord
+
     sources = Catalog(catalog)
     ra, dec, size = np.full((3, len(sources)), np.nan)
     for row, source in enumerate(sources):
