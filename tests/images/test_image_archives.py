@@ -422,9 +422,10 @@ def test_an_archive_fetches_beside_an_image_that_has_a_wcs(archive):
         survey.fetch(Source("M 57", data=sky("r")["r"]))
 
 
-def test_an_offline_run_learns_in_bulk_which_pictures_it_lacks(archive):
+@pytest.mark.parametrize("field", [540, 9 * u.arcmin])
+def test_an_offline_run_learns_in_bulk_which_pictures_it_lacks(archive, field):
     archive.route(HIPS, hips_reply)
-    survey = DSS2(colour=True, field=540, pixels=30)
+    survey = DSS2(colour=True, field=field, pixels=30)
     survey.fetch(M57)
     with conf.set_temp("offline", True):
         named, cached, absent = survey.fetch_many([Source("M 1"), M57, NORTH])

@@ -46,6 +46,9 @@ def extension(name, data=PIXELS, wcs=GRID):
         ({"SURVEY": "POSSII-F", "TELESCOP": "Oschin Schmidt"}, "DSS2", False),
         ({"PLATEID": "A0JP", "TELESCOP": "UK Schmidt"}, "DSS2", False),
         ({"TELESCOP": "A photographic lens"}, "A photographic lens", True),
+        ({"PLATEID": " ", "TELESCOP": "RC 12"}, "RC 12", True),
+        ({"LINEAR": "F"}, "", False),
+        ({"LINEAR": 0}, "", False),
         ({"PLATEID": 7495, "INSTRUME": "MaNGA"}, "MaNGA", True),
         ({"PLATEID": 7495, "TELESCOP": "SDSS 2.5m"}, "SDSS 2.5m", True),
         ({"ORIGIN": "DSS 4.2.6", "INSTRUME": "ASI533"}, "ASI533", True),
@@ -72,6 +75,8 @@ def test_only_declarations_name_the_instrument(read, cards, instrument, linear):
         ("a_Ha.fit", "S II", "SII", True),
         ("a.fit", "Ha+[NII]", "Ha", False),
         ("a_Hb.fit", "H", "Hb", True),
+        ("a_Hα.fit", "H", "Ha", True),
+        ("a_Hβ.fit", "None", "Hb", False),
         ("a_r.fit", "None", "r", False),
         ("a.fit", "Ha7nm", "Ha", False),
         ("a.fit", "OIII5007", "OIII", False),
@@ -137,6 +142,22 @@ def test_other_extensions_are_not_bands(read, names, bands):
     planes = [extension(name, PIXELS * (name != "DQ")) for name in names.split()]
     image = read(hdu(None, FILTER1="CLEAR1L", FILTER2="F128N"), *planes)
     assert list(image.bands) == bands
+
+
+def test_a_file_without_the_sky_names_what_it_holds(read):
+    with pytest.raises(SourceError, match="no image of the sky, only EXPOSURE, MASK"):
+        read(hdu(None), extension("EXPOSURE"), extension("MASK"))
+
+
+def test_numbers_in_quotes_count(read):
+    image = read(hdu(PIXELS, GRID, SATURATE="5", TELESCOP="WISE", BAND=1, MAGZP="20"))
+    assert image.calibration_of("W1").jansky == pytest.approx(309.54e-8)
+    np.testing.assert_array_equal(image.coverage, PIXELS < 5)
+
+
+def test_a_cube_may_hold_bands_that_differ_only_in_case(read):
+    image = read(hdu([PIXELS, 2 * PIXELS], GRID, BANDS="R,r"))
+    np.testing.assert_array_equal(image["r"], 2 * image["R"])
 
 
 def test_an_extension_after_the_image_must_show_that_it_is_a_band(read):

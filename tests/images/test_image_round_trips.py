@@ -139,10 +139,11 @@ def test_a_survey_s_convention_is_applied_once_and_to_the_errors_too():
     assert again.calibration_of("plane1").jansky == pytest.approx(3631e-10)
 
 
-def test_the_target_survives_a_file():
-    placed = SKY.replace(coord=WCS.pixel_to_world(20, 30), size=5 * u.arcsec)
+@pytest.mark.parametrize("size", [5 * u.arcsec, 0 * u.arcsec])
+def test_the_target_survives_a_file(size):
+    placed = SKY.replace(coord=WCS.pixel_to_world(20, 30), size=size)
     image = ImageResource.from_hdus(placed.to_hdulist())
-    assert image.centre == pytest.approx((20, 30)) and image.size == 5 * u.arcsec
+    assert image.centre == pytest.approx((20, 30)) and image.size == size
     assert placed.replace(coord=None).centre == (44.5, 44.5)
 
 
@@ -213,9 +214,11 @@ def test_the_stars_and_the_mask_print_and_plot(step):
     plt.close("all")
 
 
-def test_the_image_type_is_light_to_import():
+def test_the_image_type_and_the_surveys_are_light_to_import():
     code = (
         "import sys; from astrosift import ImageResource; "
-        "print(*{'astropy.wcs', 'PIL', 'scipy.ndimage'} & sys.modules.keys())"
+        "print(*{'astropy.wcs', 'PIL', 'scipy.ndimage'} & sys.modules.keys()); "
+        "from astrosift.plugins.surveys.images import DSS2, hash_catalog; "
+        "print(*{'astropy.wcs', 'astropy.coordinates'} & sys.modules.keys())"
     )
     assert not subprocess.check_output([sys.executable, "-c", code]).strip()

@@ -7,7 +7,6 @@ pixels: ``FILTER``, ``BUNIT``, ``JANSKY`` (the flux of a pixel whose value is 1)
 
 import contextlib
 import re
-from numbers import Real
 
 import astropy.units as u
 import numpy as np
@@ -114,7 +113,8 @@ def instrument(header: Header, pixels: np.ndarray) -> np.ndarray:
     # A camera outranks the name of a survey or a program, such as DSS, in other cards.
     may_be_scan = is_plate or not camera
     said = "\n".join([*names, str(header.get("ORIGIN"))]) if may_be_scan else camera
-    has_plate = "AMDX1" in header or isinstance(header.get("PLATEID"), str)
+    plate = header.get("PLATEID")  # a number is a spectrograph's plate
+    has_plate = "AMDX1" in header or (isinstance(plate, str) and plate != "")
     if _SUPERCOSMOS.search(said):
         names, is_plate = ["SuperCOSMOS"], True
     elif _DSS.search(said) or (has_plate and may_be_scan):
@@ -174,5 +174,8 @@ def coordinates(header: Header, pixels: np.ndarray) -> np.ndarray:
 
 
 def _number(header: Header, card: str) -> float:
-    value = header.get(card)
-    return float(value) if isinstance(value, Real) else 0.0
+    """Return a card's finite number, in quotes or not, or else 0."""
+    with contextlib.suppress(TypeError, ValueError):
+        if np.isfinite(value := float(header.get(card))):
+            return value
+    return 0.0

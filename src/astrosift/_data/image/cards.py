@@ -6,7 +6,6 @@ import contextlib
 import re
 import warnings
 from collections.abc import Sequence
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import astropy.units as u
@@ -87,9 +86,8 @@ def read_hdus(hdus: Any) -> list[dict[str, Any]]:
 def _sky_images(hdus: Any) -> tuple[dict[Any, list[tuple[str, Any]]], list[str]]:
     """Return each image with its masks and errors, and the names of doubtful ones."""
     groups: dict[Any, list[tuple[str, Any]]] = {}
-    for hdu in hdus:
-        if not (hdu.is_image and len(hdu.shape) >= 2 and hdu.size):
-            continue
+    images = [hdu for hdu in hdus if hdu.is_image and len(hdu.shape) >= 2 and hdu.size]
+    for hdu in images:
         if about := _COMPANION.fullmatch(hdu.name.upper()):
             named = [one for one in groups if one.name.upper() == about[1]]
             owners = named or list(groups)
@@ -98,7 +96,11 @@ def _sky_images(hdus: Any) -> tuple[dict[Any, list[tuple[str, Any]]], list[str]]
         elif not _NOT_SKY.search(hdu.name.upper()):
             groups[hdu] = []
     if not groups:
-        raise SourceError("the FITS data hold no image", cause="not_an_image")
+        others = ", ".join(hdu.name for hdu in images)
+        reason = "the FITS data hold no image" + (
+            others and f" of the sky, only {others}"
+        )
+        raise SourceError(reason, cause="not_an_image")
     # Where some extensions say that they show the sky, the others do not.
     sky = [hdu for hdu in groups if SCIENCE.fullmatch(hdu.name)] or list(groups)
     sky = [hdu for hdu in sky if "CRVAL1" in hdu.header] or sky
@@ -210,9 +212,11 @@ def shared_cards(headers: Sequence[fits.Header | None]) -> fits.Header | None:
 
 
 def _number(value: Any) -> float | None:
-    """Return the value of a card if it is a finite number."""
-    is_number = isinstance(value, Real) and not isinstance(value, bool)
-    return float(value) if is_number and np.isfinite(float(value)) else None
+    """Return the value of a card if it is a finite number, in quotes or not."""
+    try:
+        return float(value) if np.isfinite(float(str(value))) else None
+    except ValueError:
+        return None
 
 
 def _unit(text: Any) -> u.UnitBase | None:
@@ -254,7 +258,7 @@ def _calibration(header: fits.Header, place: int) -> Calibration:
         unit=_unit(header.get(f"BUNIT{place}")),
         jansky=_number(jansky),
         pixel_area=_number(area) or 1.0,
-        linear=linear is not False,
+        linear=str(linear).strip().upper() not in ("FALSE", "F", "0"),
     )
 
 
