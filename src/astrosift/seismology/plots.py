@@ -202,7 +202,7 @@ def log_ticks(axis: Axis, low: float, high: float) -> None:
     axis.set_major_formatter(_short)
 
 
-def _short(value: float, _position: int | None) -> str:
+def _short(value: float, _position: float) -> str:
     """Return a tick's label in few characters, without the slow mathtext."""
     if value == 0 or 0.01 <= abs(value) < 1e4:
         return f"{value:g}".replace("-", "−")
