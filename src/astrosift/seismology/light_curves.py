@@ -203,29 +203,23 @@ def _detrended(
     curve: LightCurveResource, window: float, clip_sigma: float, by_parts: bool
 ) -> LightCurveResource:
     """Return the flux in ppm about its trend, without outliers."""
-    time, piece = curve.time.value, noise.pieces(curve)
-    bounds = np.searchsorted(piece, np.arange(piece[-1] + 2))
-    level = noise.block_means(curve.flux.value.astype(float), bounds)
-    scale = np.repeat(1e6 / np.where(level > 0, level, 1), np.diff(bounds))
+    time, pieces = curve.time.value, noise.find_pieces(curve)
+    level = noise.block_means(curve.flux.value.astype(float), pieces)
+    scale = np.repeat(1e6 / np.where(level > 0, level, 1), np.diff(pieces))
     flux = curve.flux.value * scale - 1e6
 
-    leeway = noise.jitter_ratio(time, flux, piece) if by_parts else None
+    leeway = noise.jitter_ratio(time, flux, pieces) if by_parts else 1
     kept = np.ones(time.size, bool)
-    trend = _running_line(time, flux, piece, window)
+    trend = _running_line(time, flux, pieces, window)
     for is_last in False, True:  # so that outliers do not bend the final trend
         residual = flux - trend(kept)
-        scatter = 1.4826 * noise.median(np.abs(residual[kept]))
-        if leeway is not None:
-            scatter = scatter * leeway
-            if is_last:
-                scatter = np.minimum(
-                    scatter, noise.local_scatter(time, residual, piece)
-                )
+        scatter = 1.4826 * noise.median(np.abs(residual[kept])) * leeway
+        if by_parts and is_last:
+            scatter = np.minimum(scatter, noise.local_scatter(time, residual, pieces))
         kept = (np.abs(residual) <= clip_sigma * scatter) & (scatter > 1e-3)
         if np.count_nonzero(kept) < MIN_POINTS / 2:
             raise OutOfRangeError(
-                "the flux is constant: there are no oscillations",
-                cause="constant_flux",
+                "the flux is constant: there are no oscillations", cause="constant_flux"
             )
     if (clipped := 1 - kept.mean()) > 0.01:
         curve = curve.with_note(f"{clipped:.0%} of the points were outliers")
@@ -234,15 +228,16 @@ def _detrended(
 
 
 def _running_line(
-    time: np.ndarray, flux: np.ndarray, piece: np.ndarray, sigma: float
+    time: np.ndarray, flux: np.ndarray, pieces: np.ndarray, sigma: float
 ) -> Callable[[np.ndarray], np.ndarray]:
     """Return a function from the points to keep to a Gaussian-weighted running line.
 
     The line is fitted to each piece by itself.
     """
     # Pieces are set further apart than the window reaches, so one pass does them all.
-    steps = np.where(piece[1:] > piece[:-1], 5 * sigma, np.diff(time))
-    x = np.concatenate([[0], np.cumsum(steps)]) * NODES_PER_SIGMA / sigma
+    steps = np.diff(time, prepend=time[0])
+    steps[pieces[1:-1]] = 5 * sigma
+    x = np.cumsum(steps) * NODES_PER_SIGMA / sigma
     node = np.rint(x).astype(int)
     starts = np.append(0, np.flatnonzero(node[1:] != node[:-1]) + 1)
     reach = 4 * NODES_PER_SIGMA
@@ -270,23 +265,21 @@ def _at_one_cadence(
     curve: LightCurveResource, fastest: float, by_parts: bool
 ) -> LightCurveResource:
     """Average to the slowest cadence, or drop slow pieces if that would lose the star."""
-    piece = noise.pieces(curve)
-    times = np.split(curve.time.value, np.flatnonzero(np.diff(piece)) + 1)
+    pieces = noise.find_pieces(curve)
+    times = np.split(curve.time.value, pieces[1:-1])
     # A piece with few points cannot tell its cadence.
     own_steps = [noise.usual_step(one) if one.size > 50 else 0 for one in times]
-    steps = np.maximum(own_steps, fastest)
+    steps = np.repeat(np.maximum(own_steps, fastest), np.diff(pieces))
     slowest = steps.max()
     is_fast = steps < 0.6 * slowest
-    if by_parts and np.count_nonzero(is_fast[piece]) >= MIN_POINTS:
-        fast = _averaged(curve[is_fast[piece]], cadence := steps[is_fast].max())
+    if by_parts and np.count_nonzero(is_fast) >= MIN_POINTS:
+        fast = _averaged(curve[is_fast], cadence := steps[is_fast].max())
         time, flux = fast.time.value, fast.flux.value
         if time.size * cadence >= noise.QUIET_DAYS / 2:
-            centre = noise.star_frequency(time, flux, noise.pieces(fast), cadence)
+            centre = noise.star_frequency(time, flux, noise.find_pieces(fast), cadence)
             if centre and centre >= 0.7 * 0.5 / (slowest * DAY):
-                return fast.with_note(
-                    f"left out the data at {slowest * 1440:.0f} minutes, too slow for "
-                    "this star"
-                )
+                note = f"left out the data at {slowest * 1440:.0f} minutes"
+                return fast.with_note(f"{note}, too slow for this star")
     return _averaged(curve, slowest)
 
 

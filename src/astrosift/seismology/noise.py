@@ -1,6 +1,7 @@
 """Find the parts of a light curve that hide the giant: filled gaps, eclipses and noise.
 
-Blocks of points are given by their bounds: each one's first row, then the total count.
+Blocks of points are given by their bounds: each one's first row, then the total count. So
+are *pieces*, the unbroken stretches.
 """
 
 from typing import NamedTuple
@@ -13,15 +14,18 @@ from astrosift import LightCurveResource
 from .relations import DAY, HIGHEST_NUMAX
 
 LONGEST_UNBROKEN_GAP = 0.6  # days; the flux may jump across a longer one
+
 BIN_DAYS = 1 / 48
 BLOCK = 144  # bins, or three days
 LAGS = 6
 WHITE = 25  # χ² of six autocorrelations, which white noise passes but for 1 in 3,000
 LEAST_BLOCKS = 5  # that show the star; fewer could not be measured
 STRAIGHT = 2e-6  # of the flux; the brightest giants jitter several times more
+
 SHORTEST_ECLIPSE = 2 / 24  # days
 CLOSEST_ECLIPSES = 5  # days; no giant fits inside so small an orbit
 SHALLOWEST = 0.003  # of the flux
+
 ORBIT_DAYS = 14  # the scatter may change from one of TESS's orbits to the next
 EDGES = 2 ** np.arange(1.5, 10.1, 0.5)  # µHz; half octaves
 BAND = 2.8  # the noise that matters lies within this factor of the star's frequency
@@ -59,13 +63,12 @@ def usual_step(time: np.ndarray) -> float:
     return float(np.median(time[1::stride] - time[:-1:stride]))
 
 
-def pieces(curve: LightCurveResource) -> np.ndarray:
-    """Return the number of each point's unbroken stretch."""
+def find_pieces(curve: LightCurveResource) -> np.ndarray:
+    """Return the bounds of the unbroken stretches."""
     breaks = np.diff(curve.time.value) > LONGEST_UNBROKEN_GAP
     if curve.segment is not None:
         breaks |= curve.segment[1:] != curve.segment[:-1]
-    sizes = np.diff(np.flatnonzero(breaks), prepend=-1, append=breaks.size)
-    return np.repeat(np.arange(sizes.size), sizes)
+    return np.flatnonzero(np.concatenate([[True], breaks, [True]]))
 
 
 def without_filler(curve: LightCurveResource) -> LightCurveResource:
@@ -134,10 +137,10 @@ def without_eclipses(
     curve: LightCurveResource,
 ) -> tuple[LightCurveResource, Eclipses | None]:
     """Leave out eclipses: deep dips that last, and then recover."""
-    time, flux, piece = curve.time.value, curve.flux.value, pieces(curve)
-    parts = np.split(flux, np.searchsorted(piece, np.arange(1, piece[-1] + 1)))
+    time, flux, pieces = curve.time.value, curve.flux.value, find_pieces(curve)
+    parts = np.split(flux, pieces[1:-1])
     levels = np.array([median(one[:: one.size // 200 + 1]) for one in parts])
-    loss = 1 - flux / np.where(levels > 0, levels, np.inf)[piece]
+    loss = 1 - flux / np.repeat(np.where(levels > 0, levels, np.inf), np.diff(pieces))
     scatter = 1.4826 * median(np.abs(loss[:: loss.size // 2000 + 1]))
     edges = np.flatnonzero(np.diff(loss > 3 * scatter, prepend=False, append=False))
     starts, ends = edges[::2], edges[1::2]
@@ -147,7 +150,7 @@ def without_eclipses(
         margin = (end - start) // 10 + 1
         start, end = start - margin, end + margin
         # The instrument's own dips lie next to a gap.
-        if start >= 0 and end < time.size and piece[start] == piece[end]:
+        if not np.any((start < pieces) & (pieces <= end)):
             depth = float(np.sort(loss[start:end])[-3])
             beside = np.append(loss[:start][-24:], loss[end:][:24])
             if depth > max(8 * scatter, 5 * beside.std(), SHALLOWEST):
@@ -161,10 +164,10 @@ def without_eclipses(
 
 
 def local_scatter(
-    time: np.ndarray, values: np.ndarray, piece: np.ndarray
+    time: np.ndarray, values: np.ndarray, pieces: np.ndarray
 ) -> np.ndarray:
     """Return the robust standard deviation about zero, in the two weeks of each point."""
-    bounds = _blocks(time, piece, ORBIT_DAYS)
+    bounds = _blocks(time, pieces, ORBIT_DAYS)
     points = np.diff(bounds)
     count = min(points.max(), max(SAMPLE // points.size, 100))
     rows = bounds[:-1, None] + points[:, None] * np.arange(count) // count
@@ -176,20 +179,20 @@ def local_scatter(
     return np.repeat(1.4826 * medians, points)
 
 
-def jitter_ratio(time: np.ndarray, flux: np.ndarray, piece: np.ndarray) -> np.ndarray:
+def jitter_ratio(time: np.ndarray, flux: np.ndarray, pieces: np.ndarray) -> np.ndarray:
     """Return how many times the usual jitter each point's two weeks have, at least 1.
 
     A noisy sector may scatter that much more. An eclipse, which adds no jitter, may not.
     """
-    jitter = local_scatter(time, np.diff(flux, prepend=flux[0]), piece)
+    jitter = local_scatter(time, np.diff(flux, prepend=flux[0]), pieces)
     return np.maximum(jitter / (np.median(jitter[:: time.size // 500 + 1]) + 1e-30), 1)
 
 
 def star_frequency(
-    time: np.ndarray, flux: np.ndarray, piece: np.ndarray, cadence: float
+    time: np.ndarray, flux: np.ndarray, pieces: np.ndarray, cadence: float
 ) -> float | None:
     """Return roughly where the star's power lies, in µHz: near νmax, for a giant."""
-    bounds = _blocks(time, piece, ORBIT_DAYS)
+    bounds = _blocks(time, pieces, ORBIT_DAYS)
     jitter = block_means(np.abs(np.diff(flux, append=flux[-1])), bounds)
     order = np.argsort(jitter)
     order = order[np.diff(bounds)[order] > 100][:10]
@@ -210,16 +213,18 @@ def star_frequency(
 
 def with_weights(curve: LightCurveResource) -> LightCurveResource:
     """Give bursts and noisy blocks less weight, and leave out the lightest points."""
-    time, flux, piece = curve.time.value, curve.flux.value, pieces(curve)
+    time, flux, pieces = curve.time.value, curve.flux.value, find_pieces(curve)
     cadence = usual_step(time)
-    weight = _burst_weights(time, flux, piece, cadence)
-    kept = weight > 0
-    by_noise = _noise_weights(time[kept], (flux * weight)[kept], piece[kept], cadence)
-    weight[kept] *= by_noise
+    weight = _burst_weights(time, flux, pieces, cadence)
+    rows = np.flatnonzero(weight > 0)
+    kept = time[rows], (flux * weight)[rows], rows.searchsorted(pieces)
+    by_noise = _noise_weights(*kept, cadence)
+    weight[rows] *= by_noise
     if by_noise.min() < LEAST_WEIGHT:
         # The ends of a noisy part stand out only once the rest of it has gone.
-        kept = weight >= LEAST_WEIGHT
-        weight[kept] *= _burst_weights(time[kept], flux[kept], piece[kept], cadence)
+        rows = np.flatnonzero(weight >= LEAST_WEIGHT)
+        kept = time[rows], flux[rows], rows.searchsorted(pieces)
+        weight[rows] *= _burst_weights(*kept, cadence)
     if curve.weight is not None:
         weight = np.minimum(weight, curve.weight / curve.weight.max())
     if np.mean(weight < 0.8) > 0.05:
@@ -229,7 +234,7 @@ def with_weights(curve: LightCurveResource) -> LightCurveResource:
 
 
 def _burst_weights(
-    time: np.ndarray, flux: np.ndarray, piece: np.ndarray, cadence: float
+    time: np.ndarray, flux: np.ndarray, pieces: np.ndarray, cadence: float
 ) -> np.ndarray:
     """Return weights that are 0 for spikes, and low in hours of unusual jitter.
 
@@ -242,7 +247,7 @@ def _burst_weights(
     if rows.size < max(8 * half, time.size / 4):
         return weight
     jitter = np.abs(np.diff(flux, 2)[rows - 1])
-    jitter /= local_scatter(time[rows], jitter, piece[rows]) + 1e-30
+    jitter /= local_scatter(time[rows], jitter, rows.searchsorted(pieces)) + 1e-30
     variance = running_mean(np.minimum(jitter, 5) ** 2, half)
     if (bursts := variance > 1 + BURST / np.sqrt(2 * half)).any():
         # Bad pointing adds more slow noise than jitter, hence the square.
@@ -255,28 +260,26 @@ def _burst_weights(
 
 
 def _noise_weights(
-    time: np.ndarray, flux: np.ndarray, piece: np.ndarray, cadence: float
+    time: np.ndarray, flux: np.ndarray, pieces: np.ndarray, cadence: float
 ) -> np.ndarray:
     """Return a weight for each point, which is 1 unless its block is surely noisier.
 
     The weight is the inverse of the power, signal and noise together, at the star's own
     frequencies. That makes the best estimate of a spectrum that the parts share.
     """
-    centre = star_frequency(time, flux, piece, cadence) or 100.0
+    centre = star_frequency(time, flux, pieces, cadence) or 100.0
     period = max(1 / (centre * DAY * cadence), 4)  # in points
     bins_per_point = 1.2 / period
-    bounds = _blocks(
-        time, piece, max(BLOCK_BINS / bins_per_point * cadence, SHORTEST_BLOCK)
-    )
+    days = max(BLOCK_BINS / bins_per_point * cadence, SHORTEST_BLOCK)
+    bounds = _blocks(time, pieces, days)
     fast, slow = (running_mean(flux, int(period * x / 4)) for x in (1 / BAND, BAND))
     powers, points = block_means((fast - slow) ** 2, bounds), np.diff(bounds)
     limit = np.exp(SIGNIFICANCE / np.sqrt(points * bins_per_point + 1))
 
     # Low power alone may mean that a pipeline filtered the star out. So the level is
     # the usual one among the blocks that also have about the least jitter.
-    jitter = block_means(
-        np.abs(np.diff(flux, 2, prepend=flux[0], append=flux[-1])), bounds
-    )
+    bends = np.diff(flux, 2, prepend=flux[0], append=flux[-1])
+    jitter = block_means(np.abs(bends), bounds)
     enough = min(QUIET_DAYS / cadence, 0.4 * time.size)
     steady = jitter <= 1.4 * _level_reached(jitter, points, enough)
     level = _level_reached(powers[steady], points[steady], 0.45 * points[steady].sum())
@@ -296,10 +299,10 @@ def _level_reached(values: np.ndarray, points: np.ndarray, count: float) -> floa
     return float(values[order[np.searchsorted(np.cumsum(points[order]), count)]])
 
 
-def _blocks(time: np.ndarray, piece: np.ndarray, days: float) -> np.ndarray:
+def _blocks(time: np.ndarray, pieces: np.ndarray, days: float) -> np.ndarray:
     """Cut each piece into equal blocks of about so many days, and return their bounds."""
-    starts = np.unique(np.searchsorted(piece, np.arange(piece[-1] + 1)))
-    ends = np.append(starts[1:], time.size)
+    pieces = np.unique(pieces)  # some may be empty
+    starts, ends = pieces[:-1], pieces[1:]
     counts = np.maximum(np.rint((time[ends - 1] - time[starts]) / days), 1).astype(int)
     owner = np.repeat(np.arange(starts.size), counts)
     nth = np.arange(owner.size) - np.searchsorted(owner, owner)
