@@ -17,6 +17,11 @@ from astrosift.seismology.hints import HINT_UNITS
 GIVEN = HINT_UNITS | {"power_convention": str}
 
 
+def with_errors(**units: str) -> dict[str, Any]:
+    """Declare each of these values, and after it its standard error."""
+    return {name + end: unit for name, unit in units.items() for end in ("", "_err")}
+
+
 @dataclass(frozen=True, kw_only=True)
 class CleanLightCurve(Step):
     """Drop bad points, level, detrend, clip and weigh a light curve, and give it in ppm.
@@ -140,20 +145,9 @@ class MeasureOscillations(Step):
 
     takes = SpectrumResource
     uses: ClassVar = GIVEN
-    reports: ClassVar = {
-        "numax": "uHz",
-        "numax_err": "uHz",
-        "dnu": "uHz",
-        "dnu_err": "uHz",
-        "epsilon": "",
-        "epsilon_err": "",
-        "dnu_central": "uHz",
-        "dnu_central_err": "uHz",
-        "epsilon_central": "",
-        "epsilon_central_err": "",
-        "radial_mode": "uHz",
-        "duration": "d",
-    }
+    reports: ClassVar = with_errors(
+        numax="uHz", dnu="uHz", epsilon="", dnu_central="uHz", epsilon_central=""
+    ) | {"radial_mode": "uHz", "duration": "d"}
     descriptions: ClassVar = {
         "numax": "Frequency of maximum oscillation power",
         "dnu": "Large frequency separation",
