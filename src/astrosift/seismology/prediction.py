@@ -115,9 +115,8 @@ def _period(runs: list[tuple[np.ndarray, np.ndarray]], cadence: float) -> float 
     excess = np.zeros((HARMONICS.size, FIRINGS.size))
     for share, (time, flux) in zip(shares, runs, strict=True):
         time, flux = filled(time, flux, cadence)
-        steps = np.bincount(
-            np.rint((time[1:] - time[0]) / cadence).astype(int), np.diff(flux)
-        )
+        place = np.rint((time[1:] - time[0]) / cadence).astype(int)
+        steps = np.bincount(place, np.diff(flux))
         power = np.abs(np.fft.rfft(steps, size)) ** 2
         levels = [
             np.median(power[band]) / np.log(2) if band.any() else np.inf
@@ -161,9 +160,8 @@ def _phase(place: np.ndarray, flux: np.ndarray, teeth: np.ndarray) -> float:
         (part[:, 0] @ part[:, 1:]) ** 2 / (np.sum(part[:, 1:] ** 2, axis=0) + 1e-30)
         for part in np.array_split(white, 4)
     )
-    return float(
-        phases[np.argmax(score + (np.roll(score, 1) + np.roll(score, -1)) / 4)]
-    )
+    smooth = score + (np.roll(score, 1) + np.roll(score, -1)) / 4
+    return float(phases[smooth.argmax()])
 
 
 def _shapes(teeth: np.ndarray, period: float) -> list[np.ndarray]:
@@ -181,11 +179,9 @@ def _shapes(teeth: np.ndarray, period: float) -> list[np.ndarray]:
         nodes = (teeth - teeth[0]) * period / days
         return np.maximum(1 - np.abs(nodes[:, None] - np.arange(nodes[-1] + 1)), 0)
 
-    usual = (
-        ramp * hat_functions(SIZE_DAYS),
-        (ramp**2 - 1 / 12) * hat_functions(CURVE_DAYS),
-    )
-    return [jumps, within * ramp, within * (ramp + 0.5), *usual]
+    size = ramp * hat_functions(SIZE_DAYS)
+    curvature = (ramp**2 - 1 / 12) * hat_functions(CURVE_DAYS)
+    return [jumps, within * ramp, within * (ramp + 0.5), size, curvature]
 
 
 def _fit(
