@@ -9,15 +9,10 @@ from astropy.table import Table
 
 from astrosift import Findings, NoDataError, OutOfRangeError, SpectrumResource, Step
 from astrosift.seismology import MixedModes as MixedModes
-from astrosift.seismology import (
-    Oscillations,
-    Sun,
-    fit_modes,
-    measure_period_spacing,
-    stellar_parameters,
-)
+from astrosift.seismology import Oscillations, Sun, fit_modes, measure_period_spacing
+from astrosift.seismology import StellarParameters as StellarParameters
 from astrosift.seismology.hump import HUMP_UNITS, measure_hump
-from astrosift.seismology.stellar import REIMERS, REIMERS_ERR
+from astrosift.seismology.stellar import REIMERS, REIMERS_ERR, stellar_parameters
 
 from ..seismic import MeasureOscillations
 

@@ -373,5 +373,6 @@ def _from_dnu(
     if given and given[0] < 1 and shares.get("RGB", 0) > 0.5:
         note = "f_dnu multiplies Δν: if yours divides it, as asfgrid's does, invert it"
         found["notes"] = (note,)
-    masses = {state: tuple(estimate(state)[:2]) for state in states}
+    alone = {state: estimate(state) for state in states}
+    masses = {state: (mass, error) for state, (mass, error, *_) in alone.items()}
     return found | {"mass_relation": "numax+dnu"}, masses
