@@ -1,7 +1,8 @@
-"""The steps and the network that only models of file format 1 use.
+"""All that the plugins hold only for models of file format 1, which release 0.1 wrote.
 
-Release 0.1 trained its ``red-giant`` with these. They are kept so that such files
-open and give the answers that they gave. No ready-made recipe uses them.
+It is kept so that such files open and give the answers that they gave: the steps and the
+network of that release's ``red-giant``, and the saved state of its image classifiers. No
+ready-made recipe uses any of it. The core migrates the rest of the file.
 """
 
 from __future__ import annotations
@@ -19,8 +20,8 @@ from astrosift import ArrayResource, Augmentation, SpectrumResource, Step, find_
 from astrosift.seismology import Oscillations
 from astrosift.seismology.relations import DAY, SHORT_SERIES
 
-from ._common import Arrays, beyond, dense, require_fitted
-from .giants._ensemble import NUMPY, Dropout, Ensemble, calibrated, field
+from ._common import Arrays, Familiar, Scaling, beyond, require_fitted
+from .giants._ensemble import NUMPY, Dropout, Ensemble, calibrated, dense, field
 from .giants._fold import occlusion_map
 from .giants._scan_steps import (
     complex_noise,
@@ -412,3 +413,23 @@ class PerturbMeasurements(Augmentation):
             changed[name] = value * rng.lognormal(0, added) << u.uHz
             changed[f"{name}_err"] = np.hypot(error, added * value) << u.uHz
         return resource.with_meta(**changed)
+
+
+def transfer_state(state: Arrays) -> Arrays:
+    """Bring a `TransferClassifier` up to date: it scaled no feature, and learned no range."""
+    unscaled = Scaling(state["mean"], np.zeros(1), np.ones(1), np.arange(0))
+    return {**state, **unscaled.state(), "images": np.arange(0)}
+
+
+def ring_state(state: Arrays) -> Arrays:
+    """Bring a `RingNetwork` up to date: it read no other arrays, and learned no range.
+
+    Its regression read only the first of the features.
+    """
+    unread = state["kernel0"].shape[1] - len(state["kernel"])
+    return {
+        **state,
+        **Scaling.of(np.zeros(0), np.ones(0)).state(),
+        **Familiar.anything(len(state["appearance_mean"])).state("appearance"),
+        "kernel": np.pad(state["kernel"], [(0, unread), (0, 0)]),
+    }

@@ -38,6 +38,11 @@ def field(X: np.ndarray, name: str) -> np.ndarray:
     return X[find_field(X, name)]
 
 
+def dense(weights: Arrays, name: str, x: Any) -> Any:
+    """Apply the layer of this name, to an array or to a Keras tensor."""
+    return x @ weights[f"{name}.kernel"] + weights[f"{name}.bias"]
+
+
 class Ensemble(Classifier):
     """What `PatternNetwork` and `ScanNetwork` share."""
 

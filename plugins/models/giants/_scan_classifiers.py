@@ -15,8 +15,8 @@ from scipy.special import softmax
 from astrosift import Classifier, OutOfRangeError, find_field
 from astrosift.seismology.relations import SHORT_SERIES, typical_dnu
 
-from .._common import Arrays, dense, require_fitted
-from ._ensemble import NUMPY, Dropout, Ensemble, calibrated, field
+from .._common import Arrays, require_fitted
+from ._ensemble import NUMPY, Dropout, Ensemble, calibrated, dense, field
 
 LEAST_DOUBT = 0.003  # about the share of labels that four years of data dispute
 LONG_DAYS = 700
@@ -423,15 +423,12 @@ class NumaxNeighbours(Classifier):
         is_settled = self.classes_[p.argmax(axis=1)] != self.undecided
         is_clear = is_settled & (p.max(axis=1) >= self.least_probability)
         names = " and ".join(name for name in self.classes_ if name != self.undecided)
-        return [
-            ""
-            if clear
-            else OutOfRangeError(
-                f"a νmax of {numax:.3g} µHz does not separate {names}",
-                cause="undecided",
-            )
-            for clear, numax in zip(is_clear, field(X, "numax"), strict=True)
-        ]
+        reasons: list[str | OutOfRangeError] = [""] * len(X)
+        for row in np.flatnonzero(~is_clear):
+            numax = field(X, "numax")[row]
+            why = f"a νmax of {numax:.3g} µHz does not separate {names}"
+            reasons[row] = OutOfRangeError(why, cause="undecided")
+        return reasons
 
     def get_state(self) -> dict[str, np.ndarray]:
         return {"numax": self.numax_, "truth": self.truth_}
