@@ -227,7 +227,8 @@ def cells_of(column: Any, kind: type | None = None, rows: slice = EVERY) -> list
     cells = values.tolist()
     if kind is str or values.dtype.kind in "SUO":
         has_comma = (getattr(column, "meta", None) or {}).get("decimal_comma", False)
-        cells = [_from_text(cell, kind, has_comma) for cell in cells]
+        read = _from_text if values.dtype == object else functools.cache(_from_text)
+        cells = [read(cell, kind, has_comma) for cell in cells]
     for row in np.flatnonzero(is_empty).tolist():
         cells[row] = None
     return cells

@@ -1,6 +1,10 @@
-"""The cells of a text table, as numbers or as text."""
+"""The cells of a text table, as numbers or as text.
+
+They are pyarrow's arrays. It is given no Python values, which would make it import pandas.
+"""
 
 import re
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,7 +14,9 @@ from .._data.source_cells import DECIMAL_COMMA, MISSING
 
 # With more digits than these, a number would lose its last ones.
 WHOLE_NUMBER = r"0|-?(?:[1-9][0-9]{0,17}|[1-8][0-9]{18})"
-_REAL_NUMBER = r"-?(?:(?:[0-9]{1,15}(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf)"
+_REAL_NUMBER = (  # after a decimal point, the exponent may be Fortran's
+    r"-?(?:(?:\d{1,15}\.\d*|\.\d+)(?:[ed][+-]?\d+)?|\d{1,15}(?:e[+-]?\d+)?|inf)"
+)
 
 _FORMULA = re.compile(r"'*\s*[=+\-@#`]|'*[\t\r]")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
@@ -48,27 +54,36 @@ def has_decimal_comma(rows: list[list[str]]) -> bool:
     return has_comma
 
 
+def matching(cells: Any, pattern: str) -> np.ndarray:
+    """Return which cells match a regular expression as a whole."""
+    from pyarrow import compute
+
+    found = compute.match_substring_regex(cells, f"^(?:{pattern})$")
+    return np.from_dlpack(found.cast("uint8")).astype(bool)
+
+
 def as_texts(cells: Any) -> Column:
-    """Return pandas's texts as they were written."""
-    texts, is_guarded = cells.tolist(), cells.str.startswith("'").any()
-    return Column(list(map(unguard, texts)) if is_guarded else texts, dtype=str)
+    """Return cells as they were written."""
+    return Column([unguard(x) if "'" in x else x for x in cells.to_pylist()], dtype=str)
 
 
 def as_numbers(cells: Any, *, decimal_comma: bool) -> MaskedColumn | None:
-    """Return pandas's texts as numbers, if each is a number or is missing."""
-    import pyarrow as pa
+    """Return cells as numbers, if each is a number or is missing."""
+    from pyarrow import compute
 
-    plain = cells.str.lower().str.replace("−", "-")
-    missing = plain.isin(MISSING).to_numpy(bool)
-    plain = plain[~missing].str.removeprefix("+")
-    plain = plain.str.replace(",", ".") if decimal_comma else plain
-    if plain.str.contains("d", regex=False).any():  # Fortran's exponent
-        plain = plain.str.replace(r"(\.\d*)d", r"\1e", regex=True)
+    plain = compute.replace_substring(compute.utf8_lower(cells), "−", "-")
+    plain = compute.replace_substring(plain, ",", ".") if decimal_comma else plain
+    missing = matching(plain, "|".join(map(re.escape, MISSING)))
     for pattern, kind in (WHOLE_NUMBER, "int64"), (_REAL_NUMBER, "float64"):
-        samples = plain[:20], plain  # the first few rule most kinds out
-        if len(plain) and all(x.str.fullmatch(f"(?:{pattern})").all() for x in samples):
+        if not missing.all() and np.all(
+            missing | matching(plain, rf"\+?(?:{pattern})")
+        ):
+            present = plain.filter(compute.match_substring_regex(plain, r"\d|inf"))
+            present = compute.replace_substring(present, "d", "e")
             values = np.zeros(len(cells), kind)
-            values[~missing] = pa.array(plain).cast(kind)
+            values[~missing] = np.from_dlpack(
+                compute.ascii_ltrim(present, "+").cast(kind)
+            )
             return MaskedColumn(values, mask=missing, copy=False)
     return None
 
@@ -76,9 +91,10 @@ def as_numbers(cells: Any, *, decimal_comma: bool) -> MaskedColumn | None:
 def are_identifiers(heading: str, cells: Any, numbers: MaskedColumn) -> bool:
     """Return whether cells that look like numbers must keep their spelling."""
     if IDENTIFIER.search(heading):
-        return not cells[~numbers.mask].str.fullmatch(f"(?:{WHOLE_NUMBER})").all()
-    if cells.str.contains(r"^[+-]?0\d").any():
+        return not np.all(numbers.mask | matching(cells, WHOLE_NUMBER))
+    if matching(cells, r"[+-]?0\d.*").any():
         return True
     # Only its spelling tells the tenth part of 1, 1.10, from the first.
-    cells, values = cells[~numbers.mask][:10_000], numbers.compressed()[:10_000]
-    return cells.is_unique and len(set(values)) < len(values)
+    first = numbers[:10_000]
+    texts = {*compress(cells[:10_000].to_pylist(), ~first.mask)}
+    return len(np.unique(first.compressed())) < len(texts) == first.count()

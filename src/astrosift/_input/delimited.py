@@ -14,11 +14,16 @@ from astropy.table import Column, MaskedColumn, Table
 
 from .._base.units import parse_unit
 from .._data.source_cells import MISSING
-from .cells import are_identifiers, as_numbers, as_texts, has_decimal_comma, unguard
+from .cells import (
+    are_identifiers,
+    as_numbers,
+    as_texts,
+    has_decimal_comma,
+    matching,
+    unguard,
+)
 
 AsText = bool | Callable[[str], bool]
-
-
 IsKnown = Callable[[str], bool]  # whether a text is an expected heading
 
 DELIMITERS = "\t;,| "
@@ -35,8 +40,6 @@ _BLANK = re.compile(r'[\s,;|:=+"-]*')
 _WORD = re.compile(r'"[^"]*"|[^\s(\[]+(?:\s*[(\[][^)\]]*[)\]])?|\S+')
 _LIKE_A_UNIT = re.compile(r"[hd]+:m|\w*JD|[(\[](?![\d.+-]+[)\]])")
 _PROSE = re.compile(r"(?i)(^|\s)(of|the|and|i[ns]|are|against|vs)\s|[:=](?!.*[)\]])")
-
-
 # A line within quotation marks is no comment.
 _COMMENT = (
     rf'(?m)((?<![^,;\t|\n ])"[^"]*(?:""[^"]*)*")|^ *(?:#(?!{NO_COMMENT}.*[%s])|```).*'
@@ -77,7 +80,8 @@ def read_delimited(text: str, is_known: IsKnown, as_text: AsText) -> Table:
     width = len(layout.names or next(iter(rows), []))
     columns = [] if as_text or comma else _numbers(body, layout.delimiter)
     if len(columns) < width or not all(one.mask.all() for one in columns[width:]):
-        columns = _cells(body, layout, width, max([width, *map(len, rows)]) + 1)
+        most = max([width, *map(len, rows)]) + 1
+        columns = _plain_cells(body, layout, width) or _cells(body, layout, width, most)
     table = Table(meta={"comments": layout.comments, "decimal_comma": comma})
     for index, cells in enumerate(columns[:width]):
         name, unit = (unguard("".join(one[index : index + 1])) for one in layout[:2])
@@ -101,34 +105,56 @@ def _typed(cells: Any, name: str, as_text: AsText, *, decimal_comma: bool) -> Co
     return numbers
 
 
-def _numbers(body: bytes, delimiter: str) -> list[MaskedColumn]:
-    """Return the columns of a table of plain numbers, without importing pandas."""
+def _arrow_columns(body: bytes, delimiter: str, texts: int = 0) -> list[Any]:
+    """Return the columns, the first few as text, if all the rows are equally long."""
     from pyarrow import BufferReader, csv
 
+    reading = csv.ReadOptions(use_threads=False, autogenerate_column_names=True)
+    parsing = csv.ParseOptions(delimiter=delimiter)
+    kinds = {f"f{index}": "string" for index in range(texts)}
+    converting = csv.ConvertOptions(null_values=[""], column_types=kinds)
+    with suppress(ValueError):
+        table = csv.read_csv(BufferReader(body), reading, parsing, converting)
+        return [column.combine_chunks() for column in table.columns]
+    return []
+
+
+def _numbers(body: bytes, delimiter: str) -> list[MaskedColumn]:
+    """Return the columns of a table that holds nothing but numbers."""
     if delimiter == " " and re.search(rb"(?m)^ |  |\t", body[:9999]):  # it is aligned
         raw = np.frombuffer(b"\n" + body.replace(b"\t", b" "), np.uint8)
         body = raw[1:][(raw[1:] != 32) | (raw[:-1] > 32)].tobytes()
-    reading = csv.ReadOptions(use_threads=False, autogenerate_column_names=True)
-    parsing = csv.ParseOptions(delimiter=delimiter)
-    converting = csv.ConvertOptions(null_values=[""])
-    with suppress(ValueError):
-        table = csv.read_csv(BufferReader(body), reading, parsing, converting)
-        if {*map(str, table.schema.types)} <= {"int64", "double", "null"}:
-            return [] if table[0].null_count else list(map(_from_arrow, table.columns))
-    return []
+    columns = _arrow_columns(body, delimiter)
+    are_numbers = {str(one.type) for one in columns} <= {"int64", "double", "null"}
+    is_whole = columns and are_numbers and not columns[0].null_count
+    return list(map(_from_arrow, columns)) if is_whole else []
 
 
 def _from_arrow(numbers: Any) -> MaskedColumn:
     if numbers.null_count:
         values = numbers.cast("double", safe=False)
         return MaskedColumn(values, mask=np.asarray(numbers.is_null()))
-    # pyarrow's own conversion would import pandas.
-    return MaskedColumn(np.concatenate(list(map(np.from_dlpack, numbers.chunks))))
+    return MaskedColumn(np.from_dlpack(numbers))  # pyarrow's own way imports pandas
+
+
+def _plain_cells(body: bytes, layout: Layout, width: int) -> list[Any]:
+    """Return each column's cells, if every line is a plain row. That needs no pandas."""
+    from pyarrow import compute
+
+    if layout.delimiter == " " or b' "' in body:
+        return []
+    columns = _arrow_columns(body, layout.delimiter, width)
+    if not 0 < len(columns) == width or len(columns[0]) <= body.strip().count(b"\n"):
+        return []
+    columns = list(map(compute.utf8_trim_whitespace, columns))
+    no_row = "|".join(["[-=:]*|[#`].*", *map(re.escape, layout.names[:1])])
+    return [] if matching(columns[0], no_row).any() else columns
 
 
 def _cells(body: bytes, layout: Layout, width: int, most: int) -> list[Any]:
     """Return each column's cells as text, without blank rows or repeated headers."""
     import pandas as pd
+    import pyarrow as pa
 
     delimiter, escaped = layout.delimiter, re.escape(layout.delimiter)
     if re.search(rb"\n *[#`]", b"\n" + body):
@@ -163,7 +189,7 @@ def _cells(body: bytes, layout: Layout, width: int, most: int) -> list[Any]:
                 f"a quotation mark near line {row + 1} takes in the rows after it; "
                 "remove it, or write it twice inside a quoted value"
             )
-    return [frame.pop(index) for index in range(width)]
+    return [one.combine_chunks() for one in pa.table(frame).columns[:width]]
 
 
 def find_layout(lines: list[str], is_known: IsKnown) -> Layout:
