@@ -32,8 +32,7 @@ from .columns import (
     usual_name,
 )
 from .earlier_results import answer_columns, given_columns, is_verdict
-from .position_columns import is_position
-from .positions import Positions, split_position
+from .positions import find_positions, is_position, split_position
 from .tables import read_table
 
 PATH_SEPARATOR = "|"
@@ -85,7 +84,7 @@ class Catalog(Sequence[Source]):
         self._declared, self._given = declared_columns(), given_columns(self.table)
         asked = mapped_columns(columns or {}, self.table.colnames)
         angles = {name: asked.pop(name) for name in POSITION_COLUMNS if name in asked}
-        self._positions = Positions.of(self.table, list(self._given.values()), angles)
+        self._positions = find_positions(self.table, [*self._given.values()], angles)
         self._left_out = [name for name, heading in asked.items() if not heading]
         self._chosen = {name: heading for name, heading in asked.items() if heading}
         self._readings: dict[str, Reading] = {}

@@ -9,7 +9,7 @@ from .._base.column_names import column_key, matching_headings, stem
 from .._base.exceptions import AstrosiftError
 from .._registry.column import Column
 from .._registry.registry import registry
-from .position_columns import ucd_of
+from .positions import ucd_of
 
 # The spellings of each standard column, best first. Plugins' own go in place of "*".
 _SPELLINGS = {

@@ -19,7 +19,7 @@ from astropy.utils.exceptions import AstropyWarning
 from .._base.exceptions import AstrosiftError
 from .._base.files import atomic_path
 from .delimited import AsText, IsKnown, decode, read_delimited
-from .position_columns import LOOSE_CARDS, STANDARD_CARDS
+from .positions import LOOSE_CARDS, STANDARD_CARDS
 from .writers import CHECKSUM_CARD, WRITERS, recode
 
 MAX_TEXT_BYTES = 256 * 2**20
