@@ -12,7 +12,7 @@ from astrosift import LightCurveResource, SourceError, classify
 from astrosift.plugins.steps.seismic import CleanLightCurve
 from astrosift.plugins.surveys.timeseries import read_series
 from astrosift.plugins.surveys.timeseries._pipelines import read_product, with_mission
-from astrosift.plugins.surveys.timeseries._stitch import stitch
+from astrosift.plugins.surveys.timeseries._stars import stitch
 
 TIME = 1400 + np.arange(1200) / 48
 PPM = np.random.default_rng(0).normal(0, 300, TIME.size)

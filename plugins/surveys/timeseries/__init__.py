@@ -32,4 +32,4 @@ def astrosift_columns() -> dict[str, Column]:
 @hookimpl
 def astrosift_designations() -> dict[str, str]:
     """Recognise the stars of Kepler, K2 and TESS in the names of files."""
-    return {"missions": f"{__name__}._designations:designation"}
+    return {"missions": f"{__name__}._stars:designation"}

@@ -1,16 +1,21 @@
-"""A table's columns: which are a series' axis and its values, and in what units."""
+"""From a table's columns to a series: which are its axis and values, in what units."""
 
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, Self
 
 import astropy.units as u
 import numpy as np
 
-from astrosift import SourceError, parse_unit
+from astrosift import LightCurveResource, SourceError, SpectrumResource, parse_unit
+
+from ._pipelines import full_dates, with_mission
+from ._stars import Series, check_names, star_named
 
 UNIX_JD = 2440587.5  # the Julian date at which 1970 began
 
@@ -45,6 +50,12 @@ _BOOKKEEPING = re.compile(
     r"(index|unnamed|row|id|no|n|kic|epic|tic|cad|cadence\w*|quarter|sector|campaign"
     r"|segment|(sap )?quality|flags?|time\w*|period|phase|airmass|centroid|pos|mom|psf)\b"
 )
+_STAR_COLUMN = re.compile(
+    r"(kic|kep|kepler|epic|tic|koi|toi|hd|hip|2mass|gaia( dr\d)?|star|obj|object|target"
+    r"|(gaia (dr\d )?)?source)( ?(id|name|no|num|number))?"
+    r"|name|(main )?id|identifier|designation"
+)
+_SQUARED = re.compile(r"(\^|\*|ppm|mag)\W?[2²]|square")
 
 _FLUXES = u.one, u.mag, u.Jy, u.adu, u.ct, u.ct / u.s, u.electron / u.s
 _USUAL = {"frequency": u.Hz, "time": u.s, "flux": _FLUXES, "power": u.uHz**-1}
@@ -91,7 +102,7 @@ class SeriesColumn:
     @functools.cached_property
     def words(self) -> str:
         """The heading, in lower case and without punctuation."""
-        return words_of(self.name)
+        return _words_of(self.name)
 
     @property
     def written_unit(self) -> str:
@@ -139,7 +150,7 @@ class SeriesColumn:
 Columns = Sequence[SeriesColumn]
 
 
-def words_of(heading: str) -> str:
+def _words_of(heading: str) -> str:
     """Return a heading in lower case, without punctuation or a unit of electrons."""
     heading = re.sub(r"(?<![a-z])e([-⁻]|\W*s\b)", "", heading.lower())
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"/(?=\s*b)", " over ", heading)))
@@ -173,6 +184,110 @@ class Options:
         return _is_usual(heading) or heading in filter(None, stated)
 
 
+def to_series(
+    columns: Columns,
+    options: Options,
+    header: Mapping[str, Any],
+    comments: Sequence[str] = (),
+) -> Series:
+    """Make a resource of the columns, as stated, or by their names or their values."""
+
+    def unit(column: SeriesColumn, quantity: str) -> u.UnitBase | None:
+        stated = parse_unit(getattr(options, f"{quantity}_unit"))
+        return stated or _unit_of(column, quantity, comments)
+
+    star, columns = _only_star(columns), _with_whole_dates(columns)
+    axis, (value, *rivals), is_spectrum = _choose(columns, options)
+    x, y = axis.read(), value.read()
+    unused = ", ".join(rival.name for rival in rivals[:8] if rival.name)
+    notes = [f"the column {value.name} was used, and not {unused}"] if unused else []
+    if is_spectrum is None:
+        is_spectrum = _is_spectrum(axis, x, y)
+    if not is_spectrum:
+        days = x * (unit(axis, "time") or u.day).to(u.day)
+        curve = LightCurveResource(
+            full_dates(days, header, f"{axis.name} {axis.unit}".lower()) << u.day,
+            y << (unit(value, "flux") or u.one),
+            notes=tuple(notes),
+            time_scale=axis.scale,
+            **_further_columns(columns, value),
+        )
+        curve = with_mission(curve, {one.name: one.cells for one in columns}, header)
+        return curve.replace(target=curve.target or star)
+
+    x, y = (x[::-1], y[::-1]) if x[0] > x[-1] else (x, y)
+    frequency = x << ((named := unit(axis, "frequency")) or u.uHz)
+    if not named and 0 < np.max(x, where=np.isfinite(x), initial=0) < 0.03:
+        frequency = x << u.Hz
+        notes.append("the frequencies have no unit; taken as Hz")
+    is_squared = _SQUARED.search(f"{value.name} {value.unit}") or options.power_unit
+    is_amplitude = value.words.startswith("amp") and not is_squared
+    power = y**2 << u.one if is_amplitude else y << (unit(value, "power") or u.one)
+    return SpectrumResource(
+        frequency, power, unit_known=bool(named), notes=tuple(notes)
+    )
+
+
+def _is_spectrum(axis: SeriesColumn, x: np.ndarray, y: np.ndarray) -> bool:
+    """Tell by the axis's unit, or by whether the values scatter or fall as power does."""
+    for quantity in "frequency", "time":
+        with suppress(SourceError):  # it is the unit of something else
+            if _unit_of(axis, quantity):
+                return quantity == "frequency"
+    y = y[np.isfinite(y) & (y != 0)]
+    if y.size < 4 or y.min() < 0:
+        return False
+
+    def change(lag: int) -> float:
+        return float(np.median(np.abs(np.log(y[lag:] / y[:-lag]))))
+
+    # A smoothed spectrum falls steadily, where a light curve may jump between quarters.
+    low, high = np.percentile(y, [2, 98])
+    is_falling = high > 3 * low and change(y.size // 10 + 1) > 0.02
+    is_regular = np.ptp(np.diff(x)) < abs(x[1] - x[0]) / 2
+    return bool((is_falling and is_regular) or change(min(y.size // 2, 20)) > 0.2)
+
+
+def _with_whole_dates(columns: Columns) -> Columns:
+    """Join a column of days, such as 2009-06-21, to the times of day that follow it."""
+    for place, (day, hour) in enumerate(pairwise(columns)):
+        if not all(isinstance(next(iter(one.cells), 0), str) for one in (day, hour)):
+            continue
+        first = f"{day.cells[0]} {hour.cells[0]}"
+        if re.fullmatch(r"\d{4}-\d\d-\d\d \d\d:\d\d[\d:.Z]*", first):
+            dates = np.array(list(map("{}T{}".format, day.cells, hour.cells)))
+            joined = SeriesColumn(day.name, u.day, dates)
+            return [*columns[:place], joined, *columns[place + 2 :]]
+    return columns
+
+
+def _only_star(columns: Columns) -> str:
+    """Return the star that one of a series' columns names, if any does. Refuse several."""
+    star = None
+    for column in columns:
+        if _STAR_COLUMN.fullmatch(column.words):
+            cells = np.ma.compressed(np.ma.asarray(column.cells)).tolist()
+        else:
+            cells = _stars_in(column.cells)
+        names = [x for x in dict.fromkeys(map(str, cells)) if x not in ("", "nan")]
+        if len(names) < len(cells) / 10:  # and not a number for each row
+            check_names(names, column.name)
+        if len(names) == 1:
+            star = star or star_named(f"{column.words.removesuffix('id')} {names[0]}")
+            star = star or (names[0] if column.words in ("star", "object") else None)
+    return star or ""
+
+
+def _stars_in(cells: Any) -> list[str]:
+    """Return each row's star, if a column of any heading holds designations."""
+    is_text = getattr(getattr(cells, "dtype", None), "kind", "") in ("O", "U")
+    if not (is_text and len(cells) and star_named(str(cells[0]))):
+        return []
+    texts = list(map(str, cells))
+    stars = {text: star_named(text) or "" for text in set(texts)}
+    return [stars[text] for text in texts]
+
+
 def find(columns: Columns, quantity: str) -> list[SeriesColumn]:
     """Return the columns whose headings fit best. Errors and backgrounds never do."""
     data = [one for one in columns if not _NO_DATA.search(one.words)]
@@ -184,7 +299,7 @@ def find(columns: Columns, quantity: str) -> list[SeriesColumn]:
     return []
 
 
-def choose(
+def _choose(
     columns: Columns, options: Options
 ) -> tuple[SeriesColumn, list[SeriesColumn], bool | None]:
     """Return the axis, the best columns of values, and whether it is a spectrum, if known."""
@@ -218,23 +333,32 @@ def choose(
     return axis, values or (rest if axes else rest[:1]), is_spectrum
 
 
-def errors_of(flux: SeriesColumn, columns: Columns) -> list[SeriesColumn]:
-    """Return the columns that are named as the errors of the flux, in the same unit."""
+def _further_columns(columns: Columns, flux: SeriesColumn) -> dict[str, Any]:
+    """Return the flux's errors, and the segments and weights that we write ourselves."""
     name, word = _bare_name(flux), "(e|err|error|unc|uncertainty|sigma)"
     own = f"{name} ?{word}|{word} ?{name}"
-    found = [one for one in columns if re.fullmatch(own, _bare_name(one))]
+    errors = [one for one in columns if re.fullmatch(own, _bare_name(one))]
     following = columns[columns.index(flux) + 1 :][:1]
-    found += [one for one in following if re.fullmatch(word, _bare_name(one))]
+    errors += [one for one in following if re.fullmatch(word, _bare_name(one))]
     units = "", str(flux.unit or flux.written_unit)
-    return [one for one in found if str(one.unit or one.written_unit) in units]
+    errors = [one for one in errors if str(one.unit or one.written_unit) in units]
+    wanted = {one.words: one for one in columns if one.words in ("segment", "weight")}
+    wanted |= {"flux_err": errors[0]} if errors else {}
+    found: dict[str, Any] = {}
+    for field, column in wanted.items():
+        with suppress(SourceError):
+            found[field] = column.read()
+    if not np.all(abs(found.get("weight", 0)) <= 1):
+        del found["weight"]  # not ours, but perhaps an inverse variance
+    return found
 
 
 def _bare_name(column: SeriesColumn) -> str:
-    return words_of(re.split(r"[(\[]", column.name)[0])
+    return _words_of(re.split(r"[(\[]", column.name)[0])
 
 
 def _is_usual(heading: str) -> bool:
-    return bool(_ANY_SPELLING.match(words_of(heading)))
+    return bool(_ANY_SPELLING.match(_words_of(heading)))
 
 
 def _stated(columns: Columns, heading: str) -> list[SeriesColumn]:
@@ -242,7 +366,7 @@ def _stated(columns: Columns, heading: str) -> list[SeriesColumn]:
     if not heading:
         return []
     found = [one for one in columns if one.name == heading]
-    found += [one for one in columns if one.words == words_of(heading)]
+    found += [one for one in columns if one.words == _words_of(heading)]
     found += [one for n, one in enumerate(columns, 1) if heading in (f"{n}", f"{n}.0")]
     if not found:
         raise SourceError(f"it has no column '{heading}' ({_listed(columns)})")
@@ -267,7 +391,7 @@ def _listed(columns: Columns) -> str:
     return f"it has {', '.join(names[:12])}"
 
 
-def unit_of(
+def _unit_of(
     column: SeriesColumn, quantity: str, comments: Sequence[str] = ()
 ) -> u.UnitBase | None:
     """Return the unit that a column names, or else the one that a comment states."""

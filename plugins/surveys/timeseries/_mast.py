@@ -1,56 +1,59 @@
-"""Find a star at MAST by any of its names, and fetch the best files of each visit.
+"""The light curves of Kepler, K2 and TESS at MAST, for any name of a star.
 
 astroquery makes the searches, and the cache keeps their rows.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar, NamedTuple
 
 import astropy.units as u
+import numpy as np
 
+import astrosift
 from astrosift import (
     Archive,
+    KnownAnswer,
     LightCurveResource,
     NoDataError,
     Source,
     SourceError,
+    Survey,
     conf,
 )
 
 from .. import images
-from ._tables import read_fits
-
-if TYPE_CHECKING:
-    from astropy.coordinates import SkyCoord
-
-
-LIGHT_CURVE = re.compile(r"_([ls]?|cbv-|ens-)lc\.fits$")  # not TESS's 20 s "fast-lc"
-VERSION = re.compile(r"_v(\d+(?:\.\d+)?)(?=_)")
+from ._columns import Options
+from ._file import read_fits
+from ._stars import SAME_STAR, SeriesSurvey, agreement, stitch
 
 MAST = Archive("MAST", "https://mast.stsci.edu")
+KEPSEISMIC = Archive("KEPSEISMIC", "https://archive.stsci.edu")
 SEARCH_DAYS = 7  # TESS keeps adding sectors
 KINDS = ["timeseries", "cube"]  # the Kepler pipeline's products may be listed as cubes
+LIGHT_CURVE = re.compile(r"_([ls]?|cbv-|ens-)lc\.fits$")  # not TESS's 20 s "fast-lc"
+VERSION = re.compile(r"_v(\d+(?:\.\d+)?)(?=_)")
+RADIUS_ARCSEC = 4.0  # one of Kepler's pixels
+ENOUGH_DAYS = 300  # of Kepler's data; TESS's noisier sectors then add little
+# Giants with published values: νmax and Δν in µHz, and the class.
+KEPLER_GIANT = "KIC 1995859", 46.1, 4.78, "HeB"
+TESS_GIANT = "TIC 141280255", 155, 12.46, "RGB"
 
 Row = dict[str, Any]
+Curves = list[LightCurveResource]
 
 
-@dataclass(frozen=True)
-class Mission:
+class Mission(NamedTuple):
     """How MAST names a mission's targets, and its pipelines with the best first."""
 
     name: str
     catalog: str
     prefix: str
     pipelines: tuple[str, ...]
-
-    def target_name(self, number: int) -> str:
-        return f"{self.prefix}{number:09d}" if self.prefix else str(number)
 
     def number_of(self, row: Row) -> int | None:
         """Return the target's number, if one of these pipelines made the observation."""
@@ -67,63 +70,312 @@ TESS_MISSION = Mission(
     "",
     ("SPOC", "TESS-SPOC", "QLP", "TASOC", "TGLC", "GSFC-ELEANOR-LITE", "CDIPS"),
 )
-_MISSIONS = {
-    "kic|kplr": KEPLER_MISSION,
-    "epic|ktwo": K2_MISSION,
-    "tic|tess": TESS_MISSION,
-}
+MISSIONS = KEPLER_MISSION, K2_MISSION, TESS_MISSION
+
+
+@dataclass(frozen=True, kw_only=True)
+class _MissionSurvey(SeriesSurvey):
+    """One mission's light curves of a star, from all its visits."""
+
+    mission: ClassVar[Mission]
+
+    radius_arcsec: float = RADIUS_ARCSEC
+
+    def fetch(self, source: Source) -> LightCurveResource:
+        star = Star(source, self.radius_arcsec)
+        return star.joined({self.mission: star.parts(self.mission)})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kepler(_MissionSurvey):
+    """Kepler's PDCSAP light curves, for any name of a star or a position.
+
+    Parameters
+    ----------
+    radius_arcsec : float, optional
+        How far from the star's position Kepler's target may lie.
+
+    Examples
+    --------
+    >>> Kepler().fetch(Source("KIC 1995859"))  # doctest: +SKIP
+    """
+
+    mission = KEPLER_MISSION
+
+    def known_answers(self) -> Iterator[KnownAnswer]:
+        yield _known_giant(self, *KEPLER_GIANT)
+
+
+@dataclass(frozen=True, kw_only=True)
+class K2(_MissionSurvey):
+    """K2's light curves, for any name of a star or a position.
+
+    Each campaign comes from the first of EVEREST, K2SFF and K2SC that has it, since
+    they correct the spacecraft's drift. The mission's own light curve is the last resort.
+
+    Parameters
+    ----------
+    radius_arcsec : float, optional
+        How far from the star's position K2's target may lie.
+
+    Examples
+    --------
+    >>> K2().fetch(Source("EPIC 201121245"))  # doctest: +SKIP
+    """
+
+    mission = K2_MISSION
+
+    def known_answers(self) -> Iterator[KnownAnswer]:
+        yield _known_pipelines("EPIC 201121245", K2_MISSION, own="K2")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TESS(_MissionSurvey):
+    """TESS light curves, for any name of a star or a position.
+
+    Each sector comes from the first of SPOC, TESS-SPOC, QLP, TASOC, TGLC, eleanor and
+    CDIPS that has it.
+
+    Parameters
+    ----------
+    radius_arcsec : float, optional
+        How far from the star's position TESS's target may lie.
+
+    Examples
+    --------
+    >>> TESS().fetch(Source("TIC 141280255"))  # doctest: +SKIP
+    """
+
+    mission = TESS_MISSION
+
+    def known_answers(self) -> Iterator[KnownAnswer]:
+        yield _known_giant(self, *TESS_GIANT)
+        yield _known_pipelines(TESS_GIANT[0], TESS_MISSION, own="SPOC")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kepseismic(SeriesSurvey):
+    """KEPSEISMIC light curves (doi:10.17909/t9-mrpw-gc07), for any name or a position.
+
+    One file of about 1.3 MB holds all quarters, stitched and with short gaps filled.
+    If it cannot be fetched, the mission's own light curves are used, with a note.
+
+    Parameters
+    ----------
+    filter_days : {20, 55, 80}, optional
+        The high-pass filter that the light curve was made with.
+
+    Examples
+    --------
+    >>> Kepseismic(filter_days=55).fetch(Source("KIC 1995859"))  # doctest: +SKIP
+    """
+
+    filter_days: int = 20
+
+    def __post_init__(self) -> None:
+        if self.filter_days not in (20, 55, 80):
+            raise ValueError(f"filter_days is 20, 55 or 80, not {self.filter_days!r}.")
+
+    def fetch(self, source: Source) -> LightCurveResource:
+        star = Star(source)
+        return star.joined({KEPLER_MISSION: star.kepseismic(self.filter_days)})
+
+    def known_answers(self) -> Iterator[KnownAnswer]:
+        yield _known_giant(self, *KEPLER_GIANT, survey="kepseismic")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mast(SeriesSurvey):
+    """A star's best light curve from Kepler, K2 and TESS, for any name or a position.
+
+    Kepler's data come from `Kepseismic`, or else from `Kepler`. Unless they cover 300
+    days, those of `K2` and `TESS` are joined to them. If one mission's data cannot be
+    fetched, the others' are used, with a note.
+
+    Parameters
+    ----------
+    radius_arcsec : float, optional
+        How far from the star's position a mission's target may lie.
+
+    Examples
+    --------
+    >>> Mast().fetch(Source("HD 212771")).survey  # doctest: +SKIP
+    'k2+tess'
+    """
+
+    radius_arcsec: float = RADIUS_ARCSEC
+
+    def fetch(self, source: Source) -> LightCurveResource:
+        star = Star(source, self.radius_arcsec)
+        parts, errors = {}, {}
+        for mission in MISSIONS:
+            try:
+                parts[mission] = star.best_parts(mission)
+            except SourceError as error:
+                errors[mission.name] = error
+            if sum(map(_days, parts.get(KEPLER_MISSION, []))) >= ENOUGH_DAYS:
+                break
+        faults = {k: x for k, x in errors.items() if not isinstance(x, NoDataError)}
+        telling = [one for one in errors.values() if one.cause != "not_covered"]
+        fault = next(iter([*faults.values(), *telling]), _absence("Kepler, K2 or TESS"))
+        if not parts:
+            raise fault
+        curve, lost = star.joined(parts), " or ".join(faults)
+        note = f"no {lost} data could be added: {fault}"
+        return curve.with_note(note) if lost else curve
+
+    def known_answers(self) -> Iterator[KnownAnswer]:
+        yield KnownAnswer(
+            "HD 212771's missions",
+            lambda: {"survey": self.fetch(Source("HD 212771")).survey},
+            {"survey": "k2+tess"},
+        )
 
 
 class Star:
     """A source, as the missions know it. No search is made twice, even if it failed."""
 
-    def __init__(self, source: Source, radius_arcsec: float) -> None:
+    def __init__(self, source: Source, radius_arcsec: float = RADIUS_ARCSEC) -> None:
         self._source, self._radius = source, radius_arcsec
         self._answers: dict[str, Any] = {}
-        self.given: dict[Mission, int] = {}
-        for prefix, mission in _MISSIONS.items():
-            pattern = rf"(?i)(?:{prefix})[\s_-]*(\d{{1,16}})"
+        self._given: dict[Mission, int] = {}
+        for one in MISSIONS:
+            pattern = (
+                rf"(?i)(?:{one.catalog}|{one.prefix or one.name})[\s_-]*(\d{{1,16}})"
+            )
             if found := re.fullmatch(pattern, source.name.strip()):
-                self.given[mission] = int(found[1])
+                self._given[one] = int(found[1])
 
     def number(self, mission: Mission) -> int:
         """Return its number in a mission's catalogue, or raise `NoDataError`."""
-        if mission in self.given:
-            return self.given[mission]
-        centre, nearby = self._once("near", self._nearby)
+        if mission in self._given:
+            return self._given[mission]
         # The search also matches neighbours whose apertures reach into the circle.
-        rows = [row for row in nearby if mission.number_of(row) and _is_placed(row)]
-        if rows:
-            places = _places(rows)
-            distances = places.separation(centre).arcsec
-            if distances.min() <= self._radius:
-                return mission.number_of(rows[distances.argmin()]) or 0
-        raise absence(mission.name)
+        for row in self._once(self._nearby):
+            if row["arcsec"] <= self._radius and (number := mission.number_of(row)):
+                return number
+        raise _absence(mission.name)
 
-    def observations(self, mission: Mission) -> list[Row]:
-        """Return all that a mission's pipelines have of it."""
+    def parts(self, mission: Mission) -> Curves:
+        """Return a light curve for each of a mission's visits that has a usable file."""
+        faults: dict[str, SourceError] = {}
+
+        def usable(files: Sequence[Row]) -> Curves:
+            curves = []
+            for product in files:
+                try:
+                    curves.append(_download(product))
+                except SourceError as fault:
+                    faults[product["productFilename"]] = fault
+            return [curve for curve in curves if curve.usable.any()]
+
+        parts = []
+        for visit in self.visits(mission):
+            parts += next(filter(None, (usable(files) for _, files in visit)), [])
+        if not parts:
+            raise next(iter(faults.values()), _absence(mission.name))
+        if faults:
+            (name, fault), *others = faults.items()
+            more = f" and {len(others)} more" if others else ""
+            parts[0] = parts[0].with_note(f"left out {name}{more}: {fault}")
+        return parts
+
+    def kepseismic(self, filter_days: int = 20) -> Curves:
+        """Return KEPSEISMIC's light curve or, if its host fails, the mission's quarters."""
+        kic, days = f"{self.number(KEPLER_MISSION):09d}", f"{filter_days:.0f}d"
+        name = (
+            f"hlsp_kepseismic_kepler_phot_kplr{kic}-{days}_kepler_v1_cor-filt-inp.fits"
+        )
+        path = f"/hlsps/kepseismic/{kic[:4]}00000/{kic[4:]}/{days}-filter/{name}"
+        try:
+            curve = KEPSEISMIC.get(path, parse=_read_download, absent=(404,))
+        except NoDataError:
+            raise
+        except SourceError as fault:
+            first, *others = self.parts(KEPLER_MISSION)
+            note = f"Kepler's own light curves were used: {fault}"
+            return [first.with_note(note), *others]
+        return [curve.replace(survey="kepseismic", provenance=(f"MAST {name}",))]
+
+    def best_parts(self, mission: Mission) -> Curves:
+        """Return a mission's `parts`, unless KEPSEISMIC has joined them already."""
+        if mission is KEPLER_MISSION:
+            with suppress(NoDataError):
+                return self.kepseismic()
+        return self.parts(mission)
+
+    def joined(self, parts: Mapping[Mission, Curves]) -> LightCurveResource:
+        """Join what the missions have of it, and note any number that was looked up."""
+        names = [f"{one.catalog} {self.number(one)}" for one in parts]
+        curves = [
+            one.replace(target=names[0]) for each in parts.values() for one in each
+        ]
+        surveys = [each[0].survey or one.name.lower() for one, each in parts.items()]
+        files = tuple(line for curve in curves for line in curve.provenance)
+        curve = stitch(curves).replace(survey="+".join(surveys), provenance=files)
+        if parts.keys() - self._given.keys():
+            curve = curve.with_note(f"the light curve is that of {' and '.join(names)}")
+        return SeriesSurvey.identified(curve)
+
+    def visits(self, mission: Mission) -> list[list[tuple[str, list[Row]]]]:
+        """Return, for each visit, its pipelines' sets of files with the best set first.
+
+        The best is the first pipeline's at its slowest cadence: the smallest that serves.
+        """
+        if not (owners := {str(x["obsid"]): x for x in self._observations(mission)}):
+            return []
+        ids = sorted(owners)
+        products = _search(["products", ids], lambda x: x.get_product_list_async(ids))
+        visits: dict[int, dict[Any, Any]] = defaultdict(lambda: defaultdict(dict))
+        for product in sorted(products, key=_version):
+            name = product["productFilename"]
+            keys = product.get("obsID"), product.get("parent_obsid")
+            owner = next((owners[str(key)] for key in keys if str(key) in owners), None)
+            if owner and LIGHT_CURVE.search(name):
+                pipeline = mission.pipelines.index(owner["provenance_name"])
+                rank = pipeline, -(owner.get("t_exptime") or 0), "ens-lc" in name
+                # A later delivery of a file takes the earlier one's place.
+                visits[_visit(name, owner, mission)][rank][VERSION.sub("", name)] = (
+                    product
+                )
+        return [
+            [
+                (mission.pipelines[rank[0]], [files[name] for name in sorted(files)])
+                for rank, files in sorted(sets.items())
+            ]
+            for _, sets in sorted(visits.items())
+        ]
+
+    def _observations(self, mission: Mission) -> list[Row]:
         number = self.number(mission)
-        rows = self._named() if mission in self.given else self._answers["near"][1]
+        rows = self._once(self._named if mission in self._given else self._nearby)
         return [row for row in rows if mission.number_of(row) == number]
 
     def _named(self) -> list[Row]:
-        [(mission, number)] = self.given.items()
-        name = mission.target_name(number)
-        rows = self._once("named", lambda: observations_named(name))
-        return [row for row in rows if mission.number_of(row) == number]
+        """Search by MAST's own name for the target."""
+        [(mission, number)] = self._given.items()
+        name = f"{mission.prefix}{number:09d}" if mission.prefix else str(number)
+        return _query(["named", name], target_name=name)
 
-    def _nearby(self) -> tuple[SkyCoord, list[Row]]:
+    def _nearby(self) -> list[Row]:
+        """Search by position. The nearest come first, with their distance in ``arcsec``."""
         centre = self._position()
-        return centre, observations_near(centre, self._radius)
+        key = ["near", f"{centre.ra.deg:.6f} {centre.dec.deg:.6f}", self._radius]
+        rows = _query(key, coordinates=centre, radius=self._radius * u.arcsec)
+        distances = _places(rows).separation(centre).arcsec
+        return [
+            rows[i] | {"arcsec": distances[i]} for i in distances.argsort(stable=True)
+        ]
 
-    def _position(self) -> SkyCoord:
+    def _position(self) -> Any:
         if self._source.coord is not None:
             return self._source.coord.icrs
-        if not self.given:
+        if not self._given:
             return images.resolve_name(self._source.name)
-        for row in filter(_is_placed, self._named()):
-            return _places([row])[0]
-        [(mission, number)] = self.given.items()
+        [(mission, number)] = self._given.items()
+        places = _places(self._observations(mission))
+        for place in places[np.isfinite(places.ra + places.dec)]:
+            return place
         try:
             return images.resolve_name(f"{mission.catalog} {number}")
         except SourceError as error:
@@ -132,8 +384,8 @@ class Star:
                 f"{reason}, so other missions were not searched", cause="not_covered"
             ) from error
 
-    def _once(self, key: str, search: Callable[[], Any]) -> Any:
-        if key not in self._answers:
+    def _once(self, search: Callable[[], list[Row]]) -> list[Row]:
+        if (key := search.__name__) not in self._answers:
             try:
                 self._answers[key] = search()
             except SourceError as error:
@@ -143,84 +395,17 @@ class Star:
         return answer
 
 
-def absence(missions: str) -> NoDataError:
-    """Return the error for a star that was not observed."""
+def _absence(missions: str) -> NoDataError:
     reason = f"MAST has no {missions} light curve of this source"
     return NoDataError(reason, cause="not_covered")
 
 
-def _is_placed(row: Row) -> bool:
-    return row.get("s_ra") is not None and row.get("s_dec") is not None
-
-
-def _places(rows: list[Row]) -> SkyCoord:
+def _places(rows: list[Row]) -> Any:
+    """Return the targets' positions, with NaN where MAST gives none."""
     from astropy.coordinates import SkyCoord  # which a star in a file does not need
 
-    return SkyCoord([(row["s_ra"], row["s_dec"]) for row in rows], unit="deg")
-
-
-def mission_parts(star: Star, mission: Mission) -> list[LightCurveResource]:
-    """Return a light curve for each of a mission's visits that has a usable file."""
-    faults: dict[str, SourceError] = {}
-
-    def usable(files: Sequence[Row]) -> list[LightCurveResource]:
-        curves = []
-        for product in files:
-            try:
-                curves.append(download(product))
-            except SourceError as fault:
-                faults[product["productFilename"]] = fault
-        return [curve for curve in curves if curve.usable.any()]
-
-    parts = [
-        part
-        for visit in _visits(star, mission)
-        for part in next(filter(None, (usable(files) for _, files in visit)), [])
-    ]
-    if not parts:
-        raise next(iter(faults.values()), absence(mission.name))
-    if faults:
-        (name, fault), *others = faults.items()
-        more = f" and {len(others)} more" if others else ""
-        parts[0] = parts[0].with_note(f"left out {name}{more}: {fault}")
-    return parts
-
-
-def rival_parts(star: Star, mission: Mission, own: str) -> dict[str, list[Any]]:
-    """Return, for each other pipeline, its curve of one visit and ``own``'s."""
-    pairs: dict[str, list[Any]] = {}
-    for visit in _visits(star, mission):
-        files = {pipeline: files[0] for pipeline, files in reversed(visit)}
-        for pipeline in sorted(files.keys() - {own, *pairs}) if own in files else ():
-            pairs[pipeline] = [download(files[one]) for one in (pipeline, own)]
-    return pairs
-
-
-def _visits(star: Star, mission: Mission) -> list[list[tuple[str, list[Row]]]]:
-    """Return, for each visit, its pipelines' sets of files with the best set first.
-
-    The best is the first pipeline's at its slowest cadence: the smallest that serves.
-    """
-    observations = star.observations(mission)
-    products = list_products(observations) if observations else []
-    owners = {str(row["obsid"]): row for row in observations}
-    visits: dict[int, dict[Any, Any]] = defaultdict(lambda: defaultdict(dict))
-    for product in sorted(products, key=_version):
-        name = product["productFilename"]
-        keys = product.get("obsID"), product.get("parent_obsid")
-        owner = next((owners[str(key)] for key in keys if str(key) in owners), None)
-        if owner and LIGHT_CURVE.search(name):
-            pipeline = mission.pipelines.index(owner["provenance_name"])
-            rank = pipeline, -(owner.get("t_exptime") or 0), "ens-lc" in name
-            # A later delivery of a file takes the earlier one's place.
-            visits[_visit(name, owner, mission)][rank][VERSION.sub("", name)] = product
-    return [
-        [
-            (mission.pipelines[rank[0]], [files[name] for name in sorted(files)])
-            for rank, files in sorted(sets.items())
-        ]
-        for _, sets in sorted(visits.items())
-    ]
+    degrees = [[row.get(key) for row in rows] for key in ("s_ra", "s_dec")]
+    return SkyCoord(*np.array(degrees, float), unit="deg")
 
 
 def _visit(filename: str, observation: Row, mission: Mission) -> int:
@@ -236,34 +421,21 @@ def _version(product: Row) -> float:
     return float(found[1]) if found else 0
 
 
-def observations_named(target: str) -> list[Row]:
-    """Return every pipeline's observations of a target, by MAST's own name for it."""
-    return _query(["named", target], target_name=target)
+def _days(curve: LightCurveResource) -> float:
+    steps = np.diff(curve.time.value[curve.usable])
+    return float(steps[steps < 0.5].sum())
 
 
-def observations_near(centre: SkyCoord, arcsec: float) -> list[Row]:
-    """Return every pipeline's observations whose apertures reach into a circle."""
-    key = ["near", f"{centre.ra.deg:.6f} {centre.dec.deg:.6f}", arcsec]
-    return _query(key, coordinates=centre, radius=arcsec * u.arcsec)
-
-
-def list_products(observations: Sequence[Row]) -> list[Row]:
-    """Return the files that belong to some observations."""
-    numbers = sorted({str(row["obsid"]) for row in observations})
-    return _search(["products", numbers], lambda x: x.get_product_list_async(numbers))
-
-
-def download(product: Row) -> LightCurveResource:
-    """Return the light curve in a product."""
+def _download(product: Row) -> LightCurveResource:
     query = {"uri": product["dataURI"]}
-    curve = MAST.get("/api/v0.1/Download/file", query, parse=read_download)
+    curve = MAST.get("/api/v0.1/Download/file", query, parse=_read_download)
     return curve.replace(provenance=(f"MAST {product['productFilename']}",))
 
 
-def read_download(body: bytes) -> LightCurveResource:
+def _read_download(body: bytes) -> LightCurveResource:
     """Read a FITS reply. A broken one raises `ValueError`, so that it is tried again."""
     try:
-        curve = read_fits(body)
+        curve = read_fits(body, Options())
     except Exception as error:
         is_cut = len(body) % 2880 or "truncated" in str(error)
         if is_cut or not isinstance(error, SourceError):
@@ -306,3 +478,33 @@ def _client() -> Any:
 
     client._session.request = request
     return client
+
+
+def _known_giant(
+    archive: Survey, name: str, numax: float, dnu: float, label: str, **expected: Any
+) -> KnownAnswer:
+    def ask() -> dict[str, Any]:
+        curve = archive.fetch(Source(name))
+        (row,) = astrosift.classify("red-giant", [Source(name, data=curve)], workers=1)
+        return dict(row) | {"survey": curve.survey}
+
+    near = {"numax": (0.97 * numax, 1.03 * numax), "dnu": (0.985 * dnu, 1.015 * dnu)}
+    return KnownAnswer(name, ask, near | {"label": label} | expected)
+
+
+def _known_pipelines(name: str, mission: Mission, *, own: str) -> KnownAnswer:
+    """Ask whether each pipeline's flux, as we read it, varies with the mission's own."""
+
+    def ask() -> dict[str, Any]:
+        shares = {}
+        for visit in Star(Source(name)).visits(mission):
+            files = {pipeline: files[0] for pipeline, files in reversed(visit)}
+            for rival in sorted(files.keys() - {own, *shares}) if own in files else ():
+                shares[rival] = agreement(
+                    _download(files[rival]), _download(files[own])
+                )
+        apart = [one for one in shares if not shares[one] >= SAME_STAR]
+        return {"compared": len(shares), "disagreeing": ", ".join(apart) or "none"}
+
+    expected = {"compared": (1, len(mission.pipelines)), "disagreeing": "none"}
+    return KnownAnswer(f"{name} from each pipeline", ask, expected)

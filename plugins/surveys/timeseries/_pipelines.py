@@ -32,13 +32,13 @@ Cells = Mapping[str, Any]
 class Pipeline:
     """A pipeline's layout, with the names of columns in lower case.
 
-    ``marks`` are columns that together only its files have. ``flux`` and ``errors``
+    ``marks`` are sets of columns that only its files have. ``flux`` and ``errors``
     are in order of preference. ``flags`` holds the mask for each column of flags.
     """
 
     name: str
     mission: str
-    marks: tuple[str, ...]
+    marks: list[set[str]]
     flux: tuple[str, ...]
     errors: tuple[str, ...] = ()
     flags: Mapping[str, int] = field(default_factory=dict)
@@ -49,29 +49,26 @@ class Pipeline:
 # Where a pipeline also offers a flux that is flattened for planet searches, as QLP,
 # TGLC and CDIPS do, that flux has lost a giant's oscillations.
 PIPELINES = (
-    *(
-        Pipeline(
-            "QLP",
-            "TESS",
-            marks=(flattened,),
-            flux=("sap_flux",),
-            errors=(f"{flattened}_err",),
-            flags={"quality": ANY_FLAG},
-            unit=u.one,
-        )
-        for flattened in ("kspsap_flux", "det_flux")
+    Pipeline(
+        "QLP",
+        "TESS",
+        marks=[{"kspsap_flux"}, {"det_flux"}],
+        flux=("sap_flux",),
+        errors=("kspsap_flux_err", "det_flux_err"),
+        flags={"quality": ANY_FLAG},
+        unit=u.one,
     ),
     Pipeline(
         "TGLC",
         "TESS",
-        marks=("tglc_flags",),
+        marks=[{"tglc_flags"}],
         flux=("psf_flux", "aperture_flux"),
         flags={"tess_flags": ANY_FLAG, "tglc_flags": ANY_FLAG},
     ),
     Pipeline(
         "eleanor",
         "TESS",
-        marks=("raw_flux", "corr_flux", "quality"),
+        marks=[{"raw_flux", "corr_flux", "quality"}],
         flux=("corr_flux",),
         errors=("flux_err",),
         flags={"quality": ANY_FLAG},
@@ -79,7 +76,7 @@ PIPELINES = (
     Pipeline(
         "TASOC",
         "TESS",
-        marks=("pixel_quality",),
+        marks=[{"pixel_quality"}],
         flux=("flux_corr",),
         errors=("flux_corr_err",),
         flags={"quality": 1 | 2, "pixel_quality": TESS_FLAGS | STRAY_LIGHT},
@@ -88,7 +85,7 @@ PIPELINES = (
     Pipeline(
         "CDIPS",
         "TESS",
-        marks=("tmid_bjd", "irm2"),
+        marks=[{"tmid_bjd", "irm2"}],
         flux=("irm2",),
         errors=("ire2",),
         flags={"irq2": ANY_FLAG},
@@ -98,7 +95,7 @@ PIPELINES = (
     Pipeline(
         "EVEREST",
         "K2",
-        marks=("cadn", "fraw"),
+        marks=[{"cadn", "fraw"}],
         flux=("fcor", "flux"),
         errors=("fraw_err",),
         flags={"quality": KEPLER_FLAGS | 2**22 | 2**23 | 2**24},
@@ -106,24 +103,21 @@ PIPELINES = (
     Pipeline(
         "K2SFF",
         "K2",
-        marks=("arclength", "moving"),
+        marks=[{"arclength", "moving"}],
         flux=("fcor",),
         flags={"moving": ANY_FLAG},
         unit=u.one,
         time="t",
     ),
-    *(
-        Pipeline(
-            "K2SC",
-            "K2",
-            marks=trends,
-            flux=("flux",),
-            errors=("error",),
-            flags={"quality": KEPLER_FLAGS, "mflags": 8 | 16 | 32},  # outliers and NaNs
-        )
-        for trends in (("trposi", "trtime"), ("trend_p", "trend_t"))
+    Pipeline(
+        "K2SC",
+        "K2",
+        marks=[{"trposi", "trtime"}, {"trend_p", "trend_t"}],
+        flux=("flux",),
+        errors=("error",),
+        flags={"quality": KEPLER_FLAGS, "mflags": 8 | 16 | 32},  # outliers and NaNs
     ),
-    Pipeline("PDC", "", ("pdcsap_flux",), ("pdcsap_flux",), ("pdcsap_flux_err",)),
+    Pipeline("PDC", "", [{"pdcsap_flux"}], ("pdcsap_flux",), ("pdcsap_flux_err",)),
 )
 
 
@@ -225,7 +219,7 @@ def _lower_case(table: Any, names: Iterable[Any]) -> Cells:
 
 def _pipeline_of(columns: Cells, header: Mapping[str, Any]) -> Pipeline | None:
     makers = f"{header.get('ORIGIN')} {header.get('AUTHOR')}".lower()
-    marked = [one for one in PIPELINES if columns.keys() >= set(one.marks)]
+    marked = [one for one in PIPELINES if any(map(set(columns).issuperset, one.marks))]
     named = [one for one in PIPELINES if one.name.lower() in makers]
     return next(iter(marked + named), None)
 

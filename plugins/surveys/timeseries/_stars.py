@@ -1,16 +1,22 @@
-"""Join the quarters, campaigns or sectors of one star."""
+"""Which star a series is of, and joining its quarters, campaigns or sectors."""
 
 import re
 from collections.abc import Sequence
 from itertools import combinations
 from numbers import Real
-from typing import Any
+from typing import Any, ClassVar
 
 import astropy.units as u
 import numpy as np
 
-from astrosift import LightCurveResource, SourceError, SpectrumResource
+from astrosift import LightCurveResource, SourceError, SpectrumResource, Survey
 
+_NUMBERS = {
+    # Pipelines name a Kepler star's files by its number, then whatever they like.
+    "KIC": r"(?i)(?:(?:kic|kplr)[ _-]*|^(?=0\d{8}_|\d{6,8}_(?:psd?|pow|lc)\b))(\d+)",
+    "EPIC": r"(?i)(?:(?<![a-z])epic[ _-]*|ktwo|hlsp_\w+?_k2_\w+?_)(\d{9})",
+    "TIC": r"(?i)(?:(?<![a-z])tic[ _-]*|tess.*?[-_](?=\d{16}))(\d+)",
+}
 # Days. A shorter gap is not filled from another file, since each part is levelled by
 # itself, and a few points levelled alone hold no signal.
 LONGEST_COVERED_GAP = 0.25
@@ -19,6 +25,56 @@ SAME_STAR = 0.6  # how often its changes agree; by chance, half do
 SAME_PLACE = 15  # arcsec; catalogues' positions of one star differ by its motion
 
 Series = LightCurveResource | SpectrumResource
+
+
+class SeriesSurvey(Survey):
+    """A survey whose results can be joined to other catalogues, and credited."""
+
+    reports: ClassVar = {
+        "identifier": str,
+        "mission": str,
+        "pipeline": str,
+        "ra": "deg",
+        "dec": "deg",
+    }
+    descriptions: ClassVar = {
+        "identifier": "Star of the light curve, in its mission's catalogue",
+        "mission": "Mission that observed the light curve",
+        "pipeline": "Pipeline that made the light curve",
+    }
+
+    @staticmethod
+    def identified(series: Any) -> Any:
+        """Return the series, with what its header knows as values for the results."""
+        if not isinstance(series, LightCurveResource):
+            return series
+        texts = {"identifier": star_named(series.target), "mission": series.mission}
+        texts["pipeline"] = series.pipeline
+        place = zip(("ra", "dec"), _place(series) * u.deg, strict=False)
+        return series.with_meta(**{k: x for k, x in texts.items() if x}, **dict(place))
+
+
+def star_named(text: str) -> str | None:
+    """Return the KIC, EPIC or TIC designation in a name, a file's name or a comment."""
+    for catalog, pattern in _NUMBERS.items():
+        if found := re.search(pattern, text):
+            return f"{catalog} {int(found[1])}"
+    return None
+
+
+def designation(text: str) -> str | None:
+    """Return what a model knows a star by. A bare number is a Kepler star's."""
+    return (star_named(text) or "").removeprefix("KIC ") or None
+
+
+def check_names(stars: Sequence[str], heading: str = "") -> None:
+    """Refuse a file that names several stars."""
+    if len(stars) > 1:
+        examples = f"{heading} {stars[0]}, {stars[1]}".lstrip()
+        reason = (
+            f"it holds {len(stars)} stars ({examples}); save each in a file of its own"
+        )
+        raise SourceError(reason, cause="several_stars")
 
 
 def stitch(parts: Sequence[Series]) -> Series:
@@ -72,7 +128,7 @@ def stitch(parts: Sequence[Series]) -> Series:
 
 
 def _check_one_star(curves: Sequence[LightCurveResource]) -> None:
-    stars = {(_name(curve), place_of(curve)) for curve in curves}
+    stars = {(_name(curve), _place(curve)) for curve in curves}
     for (name, place), (other, elsewhere) in combinations(stars, 2):
         near = None
         if place and elsewhere:
@@ -125,7 +181,7 @@ def _name(curve: LightCurveResource) -> str:
     return re.sub(r"^([A-Z]+)[\s_-]*0*(?=\d)", r"\1 ", name)
 
 
-def place_of(curve: LightCurveResource) -> tuple[float, ...]:
+def _place(curve: LightCurveResource) -> tuple[float, ...]:
     """Return the star's position in degrees, if the header gives it."""
     place: list[Any] = [(curve.cards or {}).get(key) for key in ("RA_OBJ", "DEC_OBJ")]
     return tuple(place) if all(isinstance(one, Real) for one in place) else ()
