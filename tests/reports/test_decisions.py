@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 
 from astrosift import AstrosiftError
-from astrosift._review.decisions import DecisionsFile
-from astrosift._review.history import Decision, Entry
+from astrosift._review.decisions import Decision, DecisionsFile, Entry
 from astrosift._review.results_file import ResultsFile
 from astrosift._review.sheet import Sheet
 

@@ -9,7 +9,7 @@ from page_parts import content_of, names, pixels
 from playwright.sync_api import expect
 
 import astrosift
-from astrosift._report.sky import sky_panel
+from astrosift._report.panels import sky_panel
 from astrosift.datasets import make_nebula_image, make_nebula_picture
 
 GAIA = {"Gmag": [17.9], "BPmag": [17.0], "RPmag": [16.4]}

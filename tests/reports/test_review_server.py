@@ -20,8 +20,7 @@ from hypothesis import strategies as st
 
 import astrosift
 from astrosift import AstrosiftError
-from astrosift._review.decisions import DecisionsFile
-from astrosift._review.history import Decision, Entry
+from astrosift._review.decisions import Decision, DecisionsFile, Entry
 from astrosift._review.results_file import ResultsFile
 
 OWN = {"status": "P", "source_id": 4089517157442187008, "Note": "007"}

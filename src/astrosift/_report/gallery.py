@@ -1,9 +1,11 @@
 """Choosing which sources a report has pictures of, while their results stream by."""
 
 import itertools
+from bisect import insort
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -16,9 +18,10 @@ MAX_CHARTED = 200  # a finder chart alone is small and quick
 
 @dataclass(eq=False)
 class _Place:
-    """A source's place in each of two orders, lowest first; `None` if it has none."""
+    """A source's place in each of two orders, lowest first."""
 
-    orders: tuple[float | None, float | None]
+    rank: float
+    lead: float
     row: int
     panels: Sequence["Panel"]
 
@@ -46,15 +49,16 @@ class Gallery:
 
     def has_room(self, result: Mapping[str, Any]) -> bool:
         """Return whether a source with this result would be kept."""
-        place, kept = self._with(result, 0, ())
-        return place in kept
+        place = _Place(*self._orders(result), 0, ())
+        return place in _chosen([*self._kept[_is_answered(result)], place])
 
     def offer(
         self, result: Mapping[str, Any], row: int = 0, panels: Sequence["Panel"] = ()
     ) -> bool:
         """Keep a source if it deserves it, and return whether it does."""
-        place, kept = self._with(result, row, panels)
-        self._kept[self._is_answered(result)] = kept
+        kept = self._kept[_is_answered(result)]
+        place = _Place(*self._orders(result), row, panels)
+        kept[:] = _chosen([*kept, place])
         self._causes[result.get("cause", "")] += 1
         if sky := [panel for panel in panels if panel.get("sky")]:
             chart = next((one for one in sky if "finder" in one), sky[0])
@@ -66,10 +70,10 @@ class Gallery:
         self, result: Mapping[str, Any], row: int = 0, panels: Sequence["Panel"] = ()
     ) -> bool:
         """Keep a source's finder chart if it deserves it, and return whether it does."""
-        if not self._is_answered(result):
-            return False
-        place = _Place(self._orders(result), row, panels)
-        self._charted = _ordered([*self._charted, place], 0)[:MAX_CHARTED]
+        place = _Place(*self._orders(result), row, panels)
+        if _is_answered(result) and place.rank <= 0:  # so not the undisputed
+            insort(self._charted, place, key=attrgetter("rank"))
+            del self._charted[MAX_CHARTED:]
         return place in self._charted
 
     @property
@@ -78,37 +82,27 @@ class Gallery:
         places = itertools.chain(self._charted, *self._kept.values())
         return {one.row: one.panels for one in places}
 
-    def _is_answered(self, result: Mapping[str, Any]) -> bool:
-        """Return whether a source has a class or, where none can have, is ok."""
-        return result["status"] == "ok" and not result.get("cause")
-
-    def _with(
-        self, result: Mapping[str, Any], row: int, panels: Sequence["Panel"]
-    ) -> tuple[_Place, list[_Place]]:
-        place = _Place(self._orders(result), row, panels)
-        rivals = [*self._kept[self._is_answered(result)], place]
-        first, second = _ordered(rivals, 0), _ordered(rivals, 1)
-        groups = (
-            (first, second) if self._disputes else itertools.zip_longest(first, second)
-        )
-        turns = itertools.chain(*groups)
-        chosen = set([*filter(None, dict.fromkeys(turns))][:MAX_PICTURED])
-        return place, [one for one in rivals if one in chosen]
-
-    def _orders(self, result: Mapping[str, Any]) -> tuple[float | None, float | None]:
-        if not self._is_answered(result):
-            return self._causes[result.get("cause", "")], None
+    def _orders(self, result: Mapping[str, Any]) -> tuple[float, float]:
+        if not _is_answered(result):
+            return (turn := self._causes[result.get("cause", "")]), turn
         if not self._classes:
-            return 0, None
+            return 0, 0
         probabilities = [result[f"p_{name}"] for name in self._classes]
         second, best = sorted(probabilities)[-2:]
         if not self._disputes:
             return -probabilities[-1], best - second
         is_disputed = result.get("true_label", result["label"]) != result["label"]
-        return second - best if is_disputed else None, best - second
+        return (lead := second - best if is_disputed else best - second), lead
 
 
-def _ordered(places: list[_Place], order: int) -> list[_Place]:
-    values = {one: one.orders[order] for one in places}
-    known = {one: value for one, value in values.items() if value is not None}
-    return sorted(known, key=known.__getitem__)
+def _is_answered(result: Mapping[str, Any]) -> bool:
+    """Return whether a source has a class or, where none can have, is ok."""
+    return result["status"] == "ok" and not result.get("cause")
+
+
+def _chosen(places: list[_Place]) -> list[_Place]:
+    """Return those for which there is room, taken from each order in turn."""
+    orders = (sorted(places, key=attrgetter(order)) for order in ("rank", "lead"))
+    turns = dict.fromkeys(itertools.chain(*zip(*orders, strict=True)))
+    chosen = set(itertools.islice(turns, MAX_PICTURED))
+    return [one for one in places if one in chosen]

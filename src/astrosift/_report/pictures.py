@@ -25,9 +25,17 @@ from .._running.source_run import SourceRun, Trail
 from .._running.status import Stop
 from .._stages.classifier import Classifier
 from .listing import without_folders
-from .panels import Panel, draw_panels, failure
-from .series import draw_series
-from .sky import attention_overlay, finder_field, outlined, reduced, sky_panel
+from .panels import (
+    Panel,
+    attention_overlay,
+    draw_panels,
+    draw_series,
+    failure,
+    finder_field,
+    outlined,
+    reduced,
+    sky_panel,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,32 +1,64 @@
 """A person's decisions: their history, and the catalogue that shows the latest.
 
-The history is the store. The user may edit the catalogue at any time, so each use of it
-begins by reconciling the two. A row's stamp, ``decided``, tells which entry it was made
-from, and thus an edit from an old copy that an editor has saved again.
+The history, which is only appended to, is the store. The user may edit the catalogue at
+any time, so each use of it begins by reconciling the two. A row's stamp, ``decided``,
+tells which entry it was made from, and thus an edit from an old copy that an editor has
+saved again.
 """
 
 import csv
+import json
 import logging
 import os
 import shutil
 import textwrap
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock
 
 from .._base.exceptions import AstrosiftError
 from .._input.catalog import PATH_SEPARATOR
 from .._input.delimited import decode
-from .history import Decision, Entry, append_to_history, parse_history
 from .sheet import Cells, Sheet
 
 log = logging.getLogger(__name__)
 
 LOCK_WAIT = 10  # seconds
-UNDECIDED = Entry({}, {})
 
 Identity = tuple[str, ...]
+
+
+class Decision(NamedTuple):
+    """A person's label and note. With neither, nothing is decided."""
+
+    label: str = ""
+    note: str = ""
+
+
+class Entry(NamedTuple):
+    """A line of JSON: a source, what was decided, and the page's key for undoing it."""
+
+    source: Cells
+    decided: Cells
+    key: str = ""
+
+    @property
+    def decision(self) -> Decision:
+        return Decision(self.decided.get("label", ""), self.decided.get("note", ""))
+
+    @property
+    def stamp(self) -> str:
+        """When it was decided. An edit by hand leaves this as it was."""
+        return self.decided.get("decided", "")
+
+    def is_like(self, other: "Entry") -> bool:
+        return (self.decision, self.stamp) == (other.decision, other.stamp)
+
+
+UNDECIDED = Entry({}, {})
 
 
 class ConflictError(AstrosiftError):
@@ -131,8 +163,21 @@ class DecisionsFile:
         self._write()
 
     def _append(self, entries: list[Entry]) -> None:
+        """Put all of some entries in the history, or none."""
         is_new = not self.history_path.exists()
-        append_to_history(self.history_path, entries)
+        # The newline comes first, to end any torn line.
+        lines = "".join(f"\n{json.dumps(one._asdict())}" for one in entries).encode()
+        with self.history_path.open("ab", buffering=0) as file:
+            end = file.tell()
+            try:
+                if file.write(lines) < len(lines):
+                    raise OSError(
+                        f"There is no space left for {self.history_path.name}."
+                    )
+                os.fsync(file.fileno())
+            except OSError:
+                file.truncate(end)
+                raise
         if is_new and self.path.exists():
             shutil.copymode(self.path, self.history_path)
         self._remember(entries)
@@ -166,7 +211,12 @@ class DecisionsFile:
         content, history = _content(self.path), _content(self.history_path)
         if (content, history) == self._reconciled:
             return
-        entries, self._history = parse_history(history), {}
+        entries, self._history = [], {}
+        for line in history.splitlines():
+            with suppress(
+                ValueError
+            ):  # a power cut tore it, before the page was answered
+                entries.append(Entry(**json.loads(line)))
         self._remember(entries)
         try:
             self._sheet = Sheet.parse(decode(content)) if content else self._sheet

@@ -22,8 +22,7 @@ from .._report.listing import Listing
 from .._report.panels import Panel
 from .._report.pictures import Sketcher, draw, explained
 from .._running.source_run import Order, SourceRun
-from .decisions import Identity, absolute_paths, filled, identify
-from .history import Decision
+from .decisions import Decision, Identity, absolute_paths, filled, identify
 from .sheet import STANDARD, Cells
 
 SAME_ANSWER = 0.02  # in probability; machines differ by far less
@@ -40,6 +39,8 @@ class ResultsFile:
         The labels to choose from. With none, a review only takes notes.
     identities : list
         What each row is known by in a file of decisions.
+    paths : list of str
+        Each row's files, as they can be found from any folder.
     drawing : `threading.Lock`
         Held while a source is drawn, since neither networks nor plots suit threads.
     """
@@ -65,20 +66,16 @@ class ResultsFile:
         if unmarked := self._unmarked_columns(given.values()):
             self._catalog = Catalog(path, columns=unmarked)
         self._cells = self._source_columns(given | unmarked)
+        self.paths = self._cells["path"]
         self._labels, self._notes = map(self.listing.texts, ("label", "notes"))
+        rows = range(len(self._catalog))
         self.identities = [
-            identify(self.source_cells(row), path.parent)
-            for row in range(len(self._catalog))
+            identify(self.source_cells(row), path.parent) for row in rows
         ]
         self._named: dict[str, list[int]] = {}
         for row, (name, *_) in enumerate(self.identities):
             self._named.setdefault(_as_typed(name), []).append(row)
         self.drawing = threading.Lock()
-
-    @property
-    def paths(self) -> list[str]:
-        """Each row's files, as they can be found from any folder."""
-        return self._cells["path"]
 
     def source_cells(self, row: int) -> Cells:
         """Return what a catalogue of decisions says of a source, the decision apart."""
@@ -129,11 +126,9 @@ class ResultsFile:
             if again["status"] not in (listing.statuses[row], "ok"):
                 return _no_pictures(again["reason"])
             stored = zip(listing.classes, listing.probabilities[row], strict=True)
-            if np.isfinite(listing.probabilities[row]).any() != (
-                "label" in again
-            ) or any(
-                abs(again.get(f"p_{name}", p) - p) > SAME_ANSWER for name, p in stored
-            ):
+            had_class = np.isfinite(listing.probabilities[row]).any()
+            moves = (abs(again.get(f"p_{name}", p) - p) for name, p in stored)
+            if had_class != ("label" in again) or any(x > SAME_ANSWER for x in moves):
                 return _no_pictures(
                     "this model and these data no longer give the answer in the results"
                 )
@@ -160,9 +155,8 @@ class ResultsFile:
 
     def _source_columns(self, given: dict[str, str]) -> dict[str, list[str]]:
         columns = {name: self.listing.texts(name) for name in ("name", *WHERE)}
-        columns["path"] = [
-            absolute_paths(paths, self.path.parent) for paths in columns["path"]
-        ]
+        folder = self.path.parent
+        columns["path"] = [absolute_paths(paths, folder) for paths in columns["path"]]
         for name in "ra", "dec", "size":
             columns[name] = list(map(with_decimal_point, columns[name]))
         taken = {*STANDARD, column_key(self._label_column)}

@@ -16,14 +16,14 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 
 from .._base.exceptions import AstrosiftError
 from .._report.pages import render
-from .decisions import ConflictError, DecisionsFile
-from .history import Decision, Entry
+from .decisions import ConflictError, Decision, DecisionsFile, Entry
 from .results_file import ResultsFile
 
 log = logging.getLogger(__name__)
 
 HOST = "127.0.0.1"
 MAX_NOTE = 2000
+_OTHER_PORT = "Choose another with --port."
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -73,111 +73,96 @@ class ReviewServer:
     def __init__(
         self, results: ResultsFile, decisions: DecisionsFile, port: int = 0
     ) -> None:
-        self._results, self._decisions = results, decisions
-        self._secret, ticket = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
-        self._tickets = [ticket]
+        secret, ticket = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
+        app = _application(results, decisions, secret, [ticket])
         if not 0 <= port < 2**16:
-            raise AstrosiftError(
-                f"There is no port {port}. Choose another with --port."
-            )
+            raise AstrosiftError(f"There is no port {port}. {_OTHER_PORT}")
         try:
             listener = socket.create_server((HOST, port))
         except OSError as error:
-            raise AstrosiftError(
-                f"Cannot listen on port {port}: {error}. Choose another with --port."
-            ) from error
+            message = f"Cannot listen on port {port}: {error}. {_OTHER_PORT}"
+            raise AstrosiftError(message) from error
         with listener:
-            self.http = make_server(
-                HOST,
-                port,
-                self._application(),
-                threaded=True,
-                request_handler=_QuietHandler,
-                fd=listener.fileno(),
-            )
             origin = f"http://{HOST}:{listener.getsockname()[1]}"
-        self.url, self.launch_url = f"{origin}/{self._secret}/", f"{origin}/{ticket}/"
+            fd = listener.fileno()
+            self.http = make_server(
+                HOST, port, app, threaded=True, request_handler=_QuietHandler, fd=fd
+            )
+        self.url, self.launch_url = f"{origin}/{secret}/", f"{origin}/{ticket}/"
 
-    def _application(self) -> flask.Flask:
-        app = flask.Flask(__name__, static_folder=None)
-        app.config.update(TRUSTED_HOSTS=[HOST, "localhost"], MAX_CONTENT_LENGTH=2**16)
-        app.before_request(self._admit)
-        app.after_request(_with_headers)
-        app.register_error_handler(Exception, _refusal)
-        app.get(f"/{self._secret}/")(self._page)
-        app.get(f"/{self._secret}/pictures/<int:row>")(self._pictures)
-        app.get(f"/{self._secret}/decisions/")(self._decided)
-        app.put(f"/{self._secret}/decisions/<int:row>")(self._decide)
-        app.put(f"/{self._secret}/undo/<int:row>")(self._undo)
-        app.register_error_handler(ConflictError, self._conflict)
-        return app
 
-    def _admit(self) -> Any:
-        request = flask.request
+def _application(
+    results: ResultsFile, decisions: DecisionsFile, secret: str, tickets: list[str]
+) -> flask.Flask:
+    app, request = flask.Flask(__name__, static_folder=None), flask.request
+    app.config.update(TRUSTED_HOSTS=[HOST, "localhost"], MAX_CONTENT_LENGTH=2**16)
+    app.after_request(_with_headers)
+    app.register_error_handler(Exception, _refusal)
+
+    @app.before_request
+    def admit() -> Any:
         origin = request.host_url.rstrip("/")  # refuses any other Host: DNS rebinding
         if request.origin not in (None, origin):
             flask.abort(403, "Only the review page itself may ask.")
         key = request.path.split("/")[1].encode()
-        if any(secrets.compare_digest(key, one.encode()) for one in self._tickets):
-            self._tickets.clear()
-            return flask.redirect(f"/{self._secret}/")
-        if not secrets.compare_digest(key, self._secret.encode()):
+        if any(secrets.compare_digest(key, one.encode()) for one in tickets):
+            tickets.clear()
+            return flask.redirect(f"/{secret}/")
+        if not secrets.compare_digest(key, secret.encode()):
             flask.abort(
                 403,
                 "This address is out of date, since each review has a new one. Open the "
                 "one that astrosift review printed. Saved decisions are not lost.",
             )
-        if (request.view_args or {}).get("row", 0) >= len(self._results.identities):
+        if (request.view_args or {}).get("row", 0) >= len(results.identities):
             flask.abort(404, "There is no such row.")
         return None
 
-    def _page(self) -> str:
-        results = self._results
-        content = self._decided() | {
+    @app.get(f"/{secret}/")
+    def page() -> str:
+        content = decided() | {
             "hasPictures": results.analysis is not None,
             "choices": results.classes,
             "columns": {"path": results.paths},
         }
-        return render(
-            "review",
-            results.listing,
-            results.analysis,
-            content,
-            results=results,
-            decisions=self._decisions,
-            max_note=MAX_NOTE,
-        )
+        context = {"results": results, "decisions": decisions, "max_note": MAX_NOTE}
+        return render("review", results.listing, results.analysis, content, **context)
 
-    def _pictures(self, row: int) -> Any:
-        return {"panels": self._results.draw(row)}
+    @app.get(f"/{secret}/pictures/<int:row>")
+    def pictures(row: int) -> Any:
+        return {"panels": results.draw(row)}
 
-    def _decide(self, row: int) -> Any:
-        results, change = self._results, _Change.model_validate(flask.request.json)
+    @app.get(f"/{secret}/decisions/")
+    def decided() -> dict[str, Any]:
+        known, rows = decisions.read(), enumerate(results.identities)
+        by_row = {row: known[identity] for row, identity in rows if identity in known}
+        return {"decisions": by_row, "notices": decisions.take_notices()}
+
+    @app.put(f"/{secret}/decisions/<int:row>")
+    def decide(row: int) -> Any:
+        change = _Change.model_validate(request.json)
         # A label typed into the file, in another spelling, may stay as a note changes.
         if change.label not in ("", change.seen.label, *results.classes):
             flask.abort(400, f"The classes are {', '.join(results.classes)}.")
         if not results.listing.drawable[row]:
             flask.abort(400, "A source without data cannot be reviewed.")
         printable = "".join(one if one.isprintable() else " " for one in change.note)
-        decided = results.decision_cells(row, Decision(change.label, printable.strip()))
-        entry = Entry(results.source_cells(row), decided, change.key)
-        self._decisions.record(entry, change.seen)
-        return self._decided()
+        cells = results.decision_cells(row, Decision(change.label, printable.strip()))
+        entry = Entry(results.source_cells(row), cells, change.key)
+        decisions.record(entry, change.seen)
+        return decided()
 
-    def _undo(self, row: int) -> Any:
-        undo = _Undo.model_validate(flask.request.json)
-        self._decisions.undo(self._results.source_cells(row), undo.key, undo.seen)
-        return self._decided()
+    @app.put(f"/{secret}/undo/<int:row>")
+    def undo(row: int) -> Any:
+        change = _Undo.model_validate(request.json)
+        decisions.undo(results.source_cells(row), change.key, change.seen)
+        return decided()
 
-    def _conflict(self, error: ConflictError) -> Any:
-        return self._decided() | {"error": str(error)}, 409
+    @app.errorhandler(ConflictError)
+    def conflict(error: ConflictError) -> Any:
+        return decided() | {"error": str(error)}, 409
 
-    def _decided(self) -> dict[str, Any]:
-        known, rows = self._decisions.read(), enumerate(self._results.identities)
-        decisions = {
-            row: known[identity] for row, identity in rows if identity in known
-        }
-        return {"decisions": decisions, "notices": self._decisions.take_notices()}
+    return app
 
 
 def _with_headers(response: flask.Response) -> flask.Response:
@@ -190,10 +175,8 @@ def _refusal(error: Exception) -> Any:
     if isinstance(error, HTTPException):
         message, status = str(error.description), error.code or status
     elif isinstance(error, pydantic.ValidationError):
-        message, status = (
-            f"Send a label, and a note of up to {MAX_NOTE} characters.",
-            400,
-        )
+        message = f"Send a label, and a note of up to {MAX_NOTE} characters."
+        status = 400
     else:
         log.error("%s", error, exc_info=log.isEnabledFor(logging.DEBUG))
     if "text/html" in flask.request.accept_mimetypes.values():  # a person is looking
