@@ -5,7 +5,7 @@ scikit-learn or Keras, and predicting with them imports neither.
 """
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -27,6 +27,13 @@ def require_fitted(classifier: Classifier) -> None:
         from sklearn.utils.validation import check_is_fitted
 
         check_is_fitted(classifier)
+
+
+def side_by_side(X: np.ndarray, without: Iterable[str] = ()) -> np.ndarray:
+    """Return the named arrays as columns, flattened and in the order of their names."""
+    names = sorted(set(X.dtype.names or ()).difference(without))
+    none = np.empty((len(X), 0), np.float32)
+    return np.hstack([none, *(X[name].reshape(len(X), -1) for name in names)])
 
 
 @dataclass(frozen=True)
@@ -106,6 +113,11 @@ def perceptron(layers: Sequence[Layer], x: np.ndarray) -> np.ndarray:
     return x
 
 
+def for_each_class(logits: np.ndarray) -> np.ndarray:
+    """Add the first of two classes, for which scikit-learn keeps no logit."""
+    return np.hstack([0 * logits, logits]) if logits.shape[1] == 1 else logits
+
+
 def fit_calibration(
     log_probabilities: Callable[[np.ndarray], np.ndarray],
     count: int,
@@ -147,9 +159,8 @@ class Familiar:
         rows = np.flatnonzero(np.isfinite(features).all(axis=1))
         if (objects := len(set(groups[rows]))) < 2:
             return cls.anything(features.shape[1])
-        kept = np.concatenate(
-            [_spread(rows[y[rows] == name]) for name in np.unique(y[rows])]
-        )
+        by_class = [rows[y[rows] == name] for name in np.unique(y[rows])]
+        kept = np.concatenate(list(map(_spread, by_class)))
         examples = _unit(features[kept]).astype(np.float16)
         likeness = _unit(features[rows]) @ _unit(examples).T
         likeness[groups[rows, None] == groups[kept]] = -1
@@ -167,10 +178,8 @@ class Familiar:
         return cls(state[f"{name}_examples"], state[f"{name}_limit"].item())
 
     def state(self, name: str) -> dict[str, np.ndarray]:
-        return {
-            f"{name}_examples": self.examples,
-            f"{name}_limit": np.array(self.limit),
-        }
+        limit = np.array(self.limit)
+        return {f"{name}_examples": self.examples, f"{name}_limit": limit}
 
     def is_strange(self, features: np.ndarray) -> np.ndarray:
         """Return which rows lie beyond the limit. A missing picture does not."""

@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.lib.recfunctions import structured_to_unstructured
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import all_estimators
 
 from astrosift import AstrosiftError, Classifier
 
-from ._common import Scaling, require_fitted
+from ._common import Scaling, for_each_class, require_fitted, side_by_side
 
 __all__ = ["SklearnHead"]
 
@@ -24,6 +24,7 @@ _FITTED_PARTS = re.compile(
 )
 
 
+@dataclass(eq=False, repr=False)
 class SklearnHead(Classifier):
     """A scikit-learn classifier on all the named arrays, flattened and standardised.
 
@@ -47,33 +48,26 @@ class SklearnHead(Classifier):
     ['star', 'star', 'PN', 'PN']
     """
 
-    def __init__(
-        self,
-        estimator: str | BaseEstimator = "LogisticRegression",
-        *,
-        parameters: dict[str, Any] | None = None,
-        random_state: int | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.parameters = parameters
-        self.random_state = random_state
+    estimator: str | BaseEstimator = "LogisticRegression"
+    _: KW_ONLY
+    parameters: dict[str, Any] | None = None
+    random_state: int | None = None
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
-        self.scaling_ = Scaling.fit(_flatten(X))
-        self.estimator_ = self._build().fit(self.scaling_(_flatten(X)), y)
+        columns = side_by_side(X).astype(float)
+        self.scaling_ = Scaling.fit(columns)
+        self.estimator_ = self._build().fit(self.scaling_(columns), y)
         self.classes_ = self.estimator_.classes_
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         require_fitted(self)
-        features = self.scaling_(_flatten(X))
+        features = self.scaling_(side_by_side(X).astype(float))
         if hasattr(self.estimator_, "predict_proba"):
             return self.estimator_.predict_proba(features)
         # Margins serve as logits, which the recipe's calibration then scales.
-        margins = self.estimator_.decision_function(features)
-        if margins.ndim == 1:
-            margins = np.column_stack([np.zeros_like(margins), margins])
-        return softmax(margins, axis=1)
+        margins = self.estimator_.decision_function(features).reshape(len(X), -1)
+        return softmax(for_each_class(margins), axis=1)
 
     def get_state(self) -> dict[str, np.ndarray]:
         import skops.io
@@ -111,7 +105,3 @@ class SklearnHead(Classifier):
         if estimator.get_params().get("random_state", 0) is None:
             estimator.set_params(random_state=self.random_state)
         return estimator.set_params(**self.parameters or {})
-
-
-def _flatten(X: np.ndarray) -> np.ndarray:
-    return structured_to_unstructured(X[sorted(X.dtype.names or ())], dtype=float)

@@ -8,8 +8,8 @@ from skimage import data, transform
 
 from astrosift import AstrosiftError, conf, load_keras
 from astrosift.plugins.models.nebulae import BACKBONES, TransferClassifier
+from astrosift.plugins.models.nebulae._architectures import NumpyLayers
 from astrosift.plugins.models.nebulae._backbones import find_backbone
-from astrosift.plugins.models.nebulae._layers import NumpyLayers
 
 EGYPTIAN_CAT, ESPRESSO = 285, 967
 

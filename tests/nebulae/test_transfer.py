@@ -15,7 +15,6 @@ from sklearn.model_selection import cross_val_score
 from astrosift import AstrosiftError, load_keras, stack_arrays
 from astrosift.datasets import make_nebula_picture
 from astrosift.plugins.models.nebulae import TransferClassifier
-from astrosift.plugins.models.nebulae._transfer import run_epochs
 from astrosift.testing import check_classifier
 
 pytestmark = pytest.mark.usefixtures("backbone")
@@ -173,9 +172,8 @@ def test_interrupted_training_resumes_to_the_same_weights(tmp_path):
                 raise KeyboardInterrupt
             return x[rows], 3 * x[rows]
 
-        run_epochs(
-            model, batch, 8, epochs=4, batch_size=4, seed=1, checkpoint=checkpoint
-        )
+        settings = quick(fine_tune_epochs=4, batch_size=4, random_state=1)
+        settings._run_epochs(model, batch, 8, checkpoint)
         return model.get_weights()[0].item(), len(batches)
 
     with pytest.raises(KeyboardInterrupt):

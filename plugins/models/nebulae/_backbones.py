@@ -15,7 +15,9 @@ from safetensors.numpy import load_file
 from astrosift import AstrosiftError, conf, load_keras
 
 from . import _architectures
-from ._layers import Layers
+from ._architectures import Layers
+
+WEIGHTS = "model.safetensors"
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,7 @@ class Backbone:
 
     def read(self, folder: str | None = None) -> Layers:
         """Read the weights from ``folder``, or else from Hugging Face or its cache."""
-        folder = folder or os.environ.get("ASTROSIFT_BACKBONES")
-        path = self._find(Path(folder).expanduser()) if folder else self._download()
+        path = self._find(local) if (local := _local(folder)) else self._download()
         try:
             return Layers(load_file(path), self.epsilon)
         except SafetensorError as error:
@@ -85,39 +86,33 @@ class Backbone:
 
     def _find(self, folder: Path) -> Path:
         fetch = (
-            f"Fetch it with: hf download {self.repository} model.safetensors "
+            f"Fetch it with: hf download {self.repository} {WEIGHTS} "
             f"--revision {self.revision} --local-dir {shlex.quote(str(folder / self.repository))}"
         )
-        for place in self.repository, Path(self.repository).name, "":
-            if (path := folder / place / "model.safetensors").is_file():
-                if self.sha256 not in (
-                    "",
-                    hashlib.sha256(path.read_bytes()).hexdigest(),
-                ):
-                    raise AstrosiftError(
-                        f"{path} is damaged, or is not the weights of {self.repository} "
-                        f"that models are trained on. {fetch}"
-                    )
-                return path
-        raise AstrosiftError(
-            f"{folder} does not hold {self.repository}/model.safetensors. {fetch}"
-        )
+        places = self.repository, Path(self.repository).name, ""
+        paths = (folder / place / WEIGHTS for place in places)
+        if not (path := next(filter(Path.is_file, paths), None)):
+            raise AstrosiftError(
+                f"{folder} does not hold {self.repository}/{WEIGHTS}. {fetch}"
+            )
+        if self.sha256 not in ("", hashlib.sha256(path.read_bytes()).hexdigest()):
+            raise AstrosiftError(
+                f"{path} is damaged, or is not the weights of {self.repository} "
+                f"that models are trained on. {fetch}"
+            )
+        return path
 
     def _download(self) -> Path:
         from huggingface_hub import hf_hub_download
 
+        name = self.repository
         try:
-            return Path(
-                hf_hub_download(
-                    self.repository,
-                    "model.safetensors",
-                    revision=self.revision,
-                    local_files_only=conf.offline,
-                )
+            path = hf_hub_download(
+                name, WEIGHTS, revision=self.revision, local_files_only=conf.offline
             )
         except Exception as error:  # The client's errors share no narrower base.
-            file = f"{self.repository}/model.safetensors"
-            raise _unavailable(self.repository, file, type(error).__name__) from error
+            raise _unavailable(name, f"{name}/{WEIGHTS}", error) from error
+        return Path(path)
 
 
 @dataclass(frozen=True)
@@ -150,10 +145,10 @@ class KerasApplication:
         """Return a Keras model from RGB between 0 and 1 to a map of features."""
         keras = load_keras()
         module = getattr(keras.applications, self.module)
-        folder = folder or os.environ.get("ASTROSIFT_BACKBONES")
-        file = f"{self.name}.weights.h5"
-        weights = str(Path(folder, file).expanduser()) if folder else "imagenet"
-        if conf.offline and not folder:
+        file, weights = f"{self.name}.weights.h5", "imagenet"
+        if local := _local(folder):
+            weights = str(local / file)
+        elif conf.offline:
             home = Path(os.environ.get("KERAS_HOME", "~/.keras")).expanduser()
             weights = str(home / "models" / (self.cached_as or file))
         image = keras.Input((pixels, pixels, 3))
@@ -164,12 +159,19 @@ class KerasApplication:
                 input_tensor=module.preprocess_input(255 * image),
             )
         except Exception as error:  # Keras reports a failed download as Exception.
-            raise _unavailable(self.name, file, type(error).__name__) from error
+            raise _unavailable(self.name, file, error) from error
         return keras.Model(image, network.output)
 
 
-def _unavailable(name: str, file: str, why: str) -> AstrosiftError:
-    why = "offline, and they are not in the cache" if conf.offline else why
+def _local(folder: str | None) -> Path | None:
+    """Return the folder of backbones that is given, or else set in the environment."""
+    folder = folder or os.environ.get("ASTROSIFT_BACKBONES")
+    return Path(folder).expanduser() if folder else None
+
+
+def _unavailable(name: str, file: str, error: Exception) -> AstrosiftError:
+    offline = "offline, and they are not in the cache"
+    why = offline if conf.offline else type(error).__name__
     return AstrosiftError(
         f"Could not load the weights of {name} ({why}). Run once with a network and "
         f"without --offline, or set ASTROSIFT_BACKBONES to a folder that holds {file}."

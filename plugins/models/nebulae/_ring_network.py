@@ -1,23 +1,42 @@
-"""The classifier of the shipped model."""
+"""The classifier of the shipped model, and what it measures of a close-up and rings."""
 
+import functools
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 from scipy.special import softmax
 
 from astrosift import AstrosiftError, Classifier, SourceError, find_field, stack_arrays
 
-from .._common import Familiar, Scaling, fit_perceptron, perceptron, refusals
+from .._common import (
+    Familiar,
+    Scaling,
+    fit_perceptron,
+    for_each_class,
+    perceptron,
+    refusals,
+    side_by_side,
+)
+from ._architectures import NumpyLayers, early_mobilenet_v2
+from ._backbones import BACKBONES, Backbone
 from ._format_1 import ring_state
-from ._rings import appearance, evidence_map, profile
+from ._plates import PIXELS
+from ._rings import ANGLES, CLOSE_UP, CLOSE_UP_PIXELS, SKY_LEVEL
 
 FEATURES = "appearance", "profile"
 HIDDEN_LAYERS = 128, 64
 PENALTY = 200
 
+_REGIONS = np.s_[:, :], np.s_[2:4, 2:4]  # of 6 x 6 places
+_PATCH = CLOSE_UP // 4
+_SLOPE = np.add.outer(np.arange(CLOSE_UP), 0.4 * np.arange(CLOSE_UP))
 
+
+@dataclass(kw_only=True, eq=False, repr=False)
 class RingNetwork(Classifier):
     """Two opinions of the object that `Rings` sampled, with their logits averaged.
 
@@ -43,14 +62,11 @@ class RingNetwork(Classifier):
     RingNetwork(turns=2)
     """
 
-    rows_per_batch = 1
+    networks: int = 5
+    turns: int = 8
+    random_state: int | None = None
 
-    def __init__(
-        self, *, networks: int = 5, turns: int = 8, random_state: int | None = None
-    ) -> None:
-        self.networks = networks
-        self.turns = turns
-        self.random_state = random_state
+    rows_per_batch = 1
 
     @property
     def encoding(self) -> str:
@@ -62,17 +78,12 @@ class RingNetwork(Classifier):
         if self.turns not in (1, 2, 4, 8):
             raise AstrosiftError("turns must be 1, 2, 4 or 8.")
         close_up, rings = find_field(X, "close_up"), find_field(X, "rings")
-        others = sorted(set(X.dtype.names or ()) - {close_up, rings})
-        return stack_arrays(
-            [
-                {
-                    "appearance": appearance(row[close_up], self.turns),
-                    "profile": measured,
-                    "others": np.hstack([[], *(row[name].ravel() for name in others)]),
-                }
-                for row, measured in zip(X, profile(X[rings]), strict=True)
-            ]
-        )
+        others = side_by_side(X, without=[close_up, rings])
+        pictures = X[close_up].astype(np.float32)
+        looks = [_appearance(one.tobytes(), self.turns) for one in pictures]
+        rows = zip(looks, _profile(X[rings]), others, strict=True)
+        names = *FEATURES, "others"
+        return stack_arrays([dict(zip(names, row, strict=True)) for row in rows])
 
     def fit(
         self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None
@@ -112,21 +123,17 @@ class RingNetwork(Classifier):
         ]
         for index, layers in enumerate(zip(*networks, strict=True)):
             kernels, biases = map(np.array, zip(*layers, strict=True))
-            self.weights_ |= {
-                f"kernel{index}": kernels,
-                f"bias{index}": biases[:, None],
-            }
+            self.weights_[f"kernel{index}"] = kernels
+            self.weights_[f"bias{index}"] = biases[:, None]
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         values, weights = self._standard(self.encode(X)), self.weights_
         linear = values @ weights["kernel"] + weights["bias"]
-        layers = [
-            (weights[f"kernel{index}"], weights[f"bias{index}"])
-            for index in range(len(HIDDEN_LAYERS) + 1)
-        ]
+        depths = range(len(HIDDEN_LAYERS) + 1)
+        layers = [(weights[f"kernel{one}"], weights[f"bias{one}"]) for one in depths]
         logits = (linear + perceptron(layers, values).mean(axis=0)) / 2
-        return softmax(_for_each_class(logits).astype(float), axis=1)
+        return softmax(for_each_class(logits).astype(float), axis=1)
 
     def screen(self, X: np.ndarray) -> Sequence[str | SourceError]:
         """Refuse the close-ups that are unlike those that it learned from."""
@@ -135,10 +142,10 @@ class RingNetwork(Classifier):
     def explain(self, X: np.ndarray) -> dict[str, np.ndarray]:
         """Return the places that most change MobileNetV2's opinion when hidden."""
         scale = self.weights_["appearance_scale"][:, None]
-        kernel = _for_each_class(self.weights_["kernel"][: len(scale)] / scale)
+        kernel = for_each_class(self.weights_["kernel"][: len(scale)] / scale)
         chosen = (kernel.T - kernel.mean(axis=1))[self.predict_proba(X).argmax(axis=1)]
         name = find_field(X, "close_up")
-        return {name: np.array(list(map(evidence_map, X[name], chosen)))}
+        return {name: np.array(list(map(_evidence_map, X[name], chosen)))}
 
     def get_state(self) -> dict[str, np.ndarray]:
         return self.weights_
@@ -156,6 +163,65 @@ class RingNetwork(Classifier):
         return np.hstack([*parts, others(X["others"][:, : others.mean.size])])
 
 
-def _for_each_class(logits: np.ndarray) -> np.ndarray:
-    """Add the first of two classes, for which scikit-learn keeps no logit."""
-    return np.hstack([0 * logits, logits]) if logits.shape[1] == 1 else logits
+def _profile(rings: np.ndarray) -> np.ndarray:
+    """Measure each ring's light, shape and colour, in ways that no rotation changes.
+
+    Quantiles tell a shell from stars, and low harmonics find elongation and spikes.
+    """
+    light, colour = rings.mean(axis=3), rings[..., 0] - rings[..., 1]
+    ranks = np.intp(ANGLES * np.array([0.05, 0.25, 0.5, 0.75, 0.95]))
+    quantiles = np.sort(light, axis=2)[..., ranks]
+    median = quantiles[..., 2]
+    power = abs(np.fft.rfft(light, axis=2, norm="forward")) ** 2
+    harmonics = np.add.reduceat(power, [1, 2, 3, 4, 5, 10], axis=2) ** 0.25
+    slope = np.diff(median, axis=1, prepend=1)
+    others = colour.mean(axis=2), colour.std(axis=2), slope, np.arcsinh(median / 0.03)
+    measured = np.concatenate([quantiles, harmonics, np.stack(others, axis=2)], axis=2)
+    return measured.reshape(len(rings), -1)
+
+
+@functools.lru_cache(maxsize=128)  # A model's heads share the work.
+def _appearance(pixels: bytes, turns: int) -> np.ndarray:
+    """Return MobileNetV2's features of the whole close-up and of its middle.
+
+    They are averaged over some of its eight turns and reflections. Those are chosen by
+    where the light lies, so a picture that comes turned gives the same features.
+    """
+    close_up = np.frombuffer(pixels, np.float32).reshape(CLOSE_UP, CLOSE_UP, 3)
+    views = [np.rot90(one, k) for one in (close_up, close_up[::-1]) for k in range(4)]
+    views.sort(key=lambda view: np.sum(view[..., 1] * _SLOPE))
+    return np.mean([_features(view) for view in views[:: 8 // turns]], axis=0)
+
+
+def _evidence_map(close_up: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return how far a weighted sum of `_appearance` moves when each place is hidden."""
+    from scipy.interpolate import griddata
+
+    starts = np.arange(0, CLOSE_UP - _PATCH + 1, _PATCH // 2)[:, None]
+    strips = (np.arange(CLOSE_UP) - starts) // _PATCH == 0
+    patches = np.array([np.outer(one, other) for one in strips for other in strips])
+    hidden = np.where(patches[..., None], SKY_LEVEL, close_up).astype(close_up.dtype)
+    change = abs((np.array([*map(_features, hidden)]) - _features(close_up)) @ weights)
+    evidence = np.tensordot(change, patches, 1) / patches.sum(axis=0)
+    evidence = gaussian_filter(evidence - np.median(evidence), _PATCH / 6)
+    # The outer places cover far more sky, and would otherwise fill the map.
+    (yy, yx), (xy, xx) = map(np.gradient, CLOSE_UP_PIXELS)
+    evidence /= yy * xx - yx * xy
+
+    places = CLOSE_UP_PIXELS.reshape(2, -1).T
+    # Pictures are shown with their top row first.
+    grid = tuple(np.mgrid[PIXELS - 1 : -1 : -2, :PIXELS:2])
+    return griddata(places[::7], evidence.ravel()[::7], grid, fill_value=0).clip(0)
+
+
+def _features(close_up: np.ndarray) -> np.ndarray:
+    backbone, layers = _network()
+    maps = early_mobilenet_v2(layers, backbone.scaled(close_up))
+    return np.sqrt(np.hstack([maps[region].mean(axis=(0, 1)) for region in _REGIONS]))
+
+
+@functools.cache
+def _network() -> tuple[Backbone, NumpyLayers]:
+    backbone = BACKBONES["mobilenetv2"]
+    assert isinstance(backbone, Backbone)
+    return backbone, NumpyLayers(backbone.read().tensors, backbone.epsilon)

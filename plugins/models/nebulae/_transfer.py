@@ -2,7 +2,8 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from numbers import Real
+from dataclasses import KW_ONLY, dataclass
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,7 +19,7 @@ from astrosift import (
     stack_arrays,
 )
 
-from .._common import Familiar, Scaling, refusals, require_fitted
+from .._common import Familiar, Scaling, refusals, require_fitted, side_by_side
 from ._backbones import find_backbone
 from ._format_1 import transfer_state
 
@@ -26,6 +27,7 @@ from ._format_1 import transfer_state
 BATCHES_PER_EPOCH = 53
 
 
+@dataclass(eq=False, repr=False)
 class TransferClassifier(Classifier):
     """A pretrained backbone, global average pooling and a softmax layer.
 
@@ -63,30 +65,18 @@ class TransferClassifier(Classifier):
     TransferClassifier(backbone='mobilenetv2', fine_tune=4)
     """
 
-    rows_per_batch = 1
+    backbone: str = "densenet201"
+    _: KW_ONLY
+    pixels: int | None = None
+    epochs: int = 100
+    batch_size: int = 64
+    learning_rate: float = 1e-4
+    fine_tune: int = 0
+    fine_tune_epochs: int = 5
+    weights: str | None = None
+    random_state: int | None = None
 
-    def __init__(
-        self,
-        backbone: str = "densenet201",
-        *,
-        pixels: int | None = None,
-        epochs: int = 100,
-        batch_size: int = 64,
-        learning_rate: float = 1e-4,
-        fine_tune: int = 0,
-        fine_tune_epochs: int = 5,
-        weights: str | None = None,
-        random_state: int | None = None,
-    ) -> None:
-        self.backbone = backbone
-        self.pixels = pixels
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.fine_tune = fine_tune
-        self.fine_tune_epochs = fine_tune_epochs
-        self.weights = weights
-        self.random_state = random_state
+    rows_per_batch = 1
 
     @property
     def encoding(self) -> str:
@@ -113,31 +103,30 @@ class TransferClassifier(Classifier):
         frozen = shared_network(*self._source)
         self.classes_, truth = np.unique(y, return_inverse=True)
         pooled = pool(X, frozen)
-        widths = {name: pooled[name][0].size for name in columns(pooled)}
-        images = [name for name in widths if widths[name] == frozen.output_shape[-1]]
-        is_scalar = np.repeat(
-            [name not in images for name in widths], [*widths.values()]
-        )
-        self.scaling_ = Scaling.fit(join(pooled), scaled=is_scalar, flagged=True)
-        features = self.scaling_(join(pooled))
+        features, places = side_by_side(pooled), columns(pooled)
+        width, is_scalar = frozen.output_shape[-1], np.ones(features.shape[1], bool)
+        images = [name for name in places if pooled[name][0].size == width]
+        for name in images:
+            is_scalar[places[name]] = False
+        self.scaling_ = Scaling.fit(features, scaled=is_scalar, flagged=True)
+        features = self.scaling_(features)
         self.kernel_, self.bias_ = self._fit_head(features, truth)
         self.tuned_: list[np.ndarray] = []
         self._tuned_network: Any = None
         if self.fine_tune:
-            flags = {"": len(self.scaling_.gaps)} if self.scaling_.gaps.size else {}
-            views = {name: X[name] for name in images}
-            self._fine_tune(features, widths | flags, views, truth, checkpoint)
+            views = [(X[name], places[name]) for name in images]
+            self._fine_tune(features, views, truth, checkpoint)
             pooled = self._pool(X)
         self.familiar_ = {
-            place: Familiar.fit(pooled[name], truth, groups)
-            for place, name in enumerate(widths)
+            index: Familiar.fit(pooled[name], truth, groups)
+            for index, name in enumerate(places)
             if name in images
         }
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         require_fitted(self)
-        features = self.scaling_(join(self._pool(X))).astype(float)
+        features = self.scaling_(side_by_side(self._pool(X))).astype(float)
         return softmax(features @ self.kernel_ + self.bias_, axis=1)
 
     def screen(self, X: np.ndarray) -> Sequence[str | SourceError]:
@@ -188,10 +177,7 @@ class TransferClassifier(Classifier):
     def _check_settings(self) -> None:
         least = {"epochs": 1, "batch_size": 1, "fine_tune": 0, "fine_tune_epochs": 1}
         for name, bound in least.items():
-            if not (
-                isinstance(value := getattr(self, name), int | np.integer)
-                and value >= bound
-            ):
+            if not isinstance(value := getattr(self, name), Integral) or value < bound:
                 raise AstrosiftError(f"{name} must be a whole number, {bound} or more.")
         if not (isinstance(self.learning_rate, Real) and self.learning_rate > 0):
             raise AstrosiftError("learning_rate must be a number above 0.")
@@ -232,9 +218,8 @@ class TransferClassifier(Classifier):
         order = [rng.permutation(count) for _ in range(updates * size // count + 1)]
         features = np.pad(features, [(0, 0), (0, 1)], constant_values=1)
         targets = np.eye(len(self.classes_), dtype=np.float32)[truth]
-        weights, squares = np.zeros(
-            (2, features.shape[1], targets.shape[1]), np.float32
-        )
+        weights = np.zeros((features.shape[1], targets.shape[1]), np.float32)
+        squares = np.zeros_like(weights)
         for rows in np.resize(order, (updates, size)):
             batch = features[rows]
             errors = softmax(batch @ weights, axis=1) - targets[rows]
@@ -246,15 +231,26 @@ class TransferClassifier(Classifier):
     def _fine_tune(
         self,
         features: np.ndarray,
-        widths: Mapping[str, int],
-        views: Mapping[str, np.ndarray],
+        views: Sequence[tuple[np.ndarray, slice]],
         truth: np.ndarray,
         checkpoint: Path | None,
     ) -> None:
-        """Train the head further, together with the backbone's last layers."""
+        """Train the head further, together with the backbone's last layers.
+
+        ``views`` holds each view's images and their place among the ``features``. The
+        network's own features take that place, unless an example lacks the image.
+        """
         keras, network = load_keras(), self._own_network()
-        head = keras.layers.Dense(len(self.classes_))
-        model = end_to_end(network, head, widths, list(views))
+        joined = keras.Input(features.shape[1:])
+        inputs, head = [joined], keras.layers.Dense(len(self.classes_))
+        for _, place in views:
+            image, absent = keras.Input(network.input_shape[1:]), keras.Input((1,))
+            seen = keras.ops.mean(network(image), axis=(1, 2))
+            own = absent * joined[:, place] + (1 - absent) * seen
+            parts = [joined[:, : place.start], own, joined[:, place.stop :]]
+            joined = keras.ops.concatenate(parts, axis=1)
+            inputs += [image, absent]
+        model = keras.Model(inputs, head(joined))
         head.set_weights([self.kernel_, self.bias_])
         model.compile(
             keras.optimizers.RMSprop(float(self.learning_rate) / 10),
@@ -263,24 +259,38 @@ class TransferClassifier(Classifier):
 
         def batch(rows: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
             inputs = [features[rows]]
-            for images in (view[rows] for view in views.values()):
+            for images in (view[rows] for view, _ in views):
                 absent = np.isnan(images).reshape(len(rows), -1).any(1, keepdims=True)
                 pixels = [as_input(image, self._source[1]) for image in images]
                 inputs += [np.stack(pixels), absent.astype(np.float32)]
             return inputs, truth[rows]
 
-        run_epochs(
-            model,
-            batch,
-            len(truth),
-            epochs=self.fine_tune_epochs,
-            batch_size=self.batch_size,
-            seed=self.random_state,
-            checkpoint=checkpoint,
-        )
+        self._run_epochs(model, batch, len(truth), checkpoint)
         self.kernel_, self.bias_ = head.get_weights()
         self.tuned_ = [one.numpy() for one in network.trainable_weights]
         self._tuned_network = network
+
+    def _run_epochs(
+        self, model: Any, batch: Callable[..., Any], count: int, checkpoint: Path | None
+    ) -> None:
+        """Train a compiled Keras model. ``batch`` gives the inputs and targets of rows."""
+        model.optimizer.build(model.trainable_variables)
+        variables = [*model.trainable_variables, *model.optimizer.variables]
+        file, done = checkpoint and Path(checkpoint, "epoch.npz"), 0
+        if file and file.exists():
+            with np.load(file) as saved:
+                done = int(saved["done"])
+                for index, variable in enumerate(variables):
+                    variable.assign(saved[f"arr_{index}"])
+        seeds = np.random.SeedSequence(self.random_state).spawn(self.fine_tune_epochs)
+        for epoch in progress(range(done, len(seeds)), desc="Epochs", leave=False):
+            order = np.random.default_rng(seeds[epoch]).permutation(count)
+            for start in range(0, count, self.batch_size):
+                model.train_on_batch(*batch(order[start : start + self.batch_size]))
+            if file:
+                unfinished = file.with_name("unfinished.npz")
+                np.savez(unfinished, *(v.numpy() for v in variables), done=epoch + 1)
+                unfinished.replace(file)
 
 
 def is_image(field: np.ndarray) -> bool:
@@ -327,12 +337,8 @@ def as_input(image: np.ndarray, pixels: int) -> np.ndarray:
 def columns(pooled: np.ndarray) -> dict[str, slice]:
     """Return where each field's features lie once they are joined."""
     names = sorted(pooled.dtype.names or ())
-    edges = np.cumsum([0, *(pooled[name][0].size for name in names)])
+    edges = np.cumsum([0, *(pooled[name][0].size for name in names)]).tolist()
     return {name: slice(*edges[i : i + 2]) for i, name in enumerate(names)}
-
-
-def join(pooled: np.ndarray) -> np.ndarray:
-    return np.column_stack([pooled[name] for name in sorted(pooled.dtype.names or ())])
 
 
 @functools.lru_cache(maxsize=4)
@@ -345,57 +351,3 @@ def _run(network: Any, pixels: bytes) -> np.ndarray:
     """Run one image, which is fastest. Classifiers that share a view share the work."""
     image = np.frombuffer(pixels, np.float32).reshape(1, *network.input_shape[1:])
     return network.predict_on_batch(image)[0]
-
-
-def end_to_end(
-    network: Any, head: Any, widths: Mapping[str, int], images: Sequence[str]
-) -> Any:
-    """Return a model in which every image passes through ``network``.
-
-    Its inputs are the fixed features, then each view's images and which are absent.
-    ``widths`` counts each field's features, in the order that ``head`` takes them. A
-    field that is no image, or that an example lacks, keeps its fixed features.
-    """
-    keras = load_keras()
-    fixed = keras.Input((sum(widths.values()),))
-    inputs, parts, start = [fixed], [], 0
-    for name, width in widths.items():
-        part, start = fixed[:, start : start + width], start + width
-        if name in images:
-            image, absent = keras.Input(network.input_shape[1:]), keras.Input((1,))
-            seen = keras.ops.mean(network(image), axis=(1, 2))
-            part = absent * part + (1 - absent) * seen
-            inputs += [image, absent]
-        parts.append(part)
-    return keras.Model(inputs, head(keras.ops.concatenate(parts, axis=1)))
-
-
-def run_epochs(
-    model: Any,
-    batch: Callable[[np.ndarray], tuple[Any, ...]],
-    examples: int,
-    *,
-    epochs: int,
-    batch_size: int,
-    seed: int | None,
-    checkpoint: Path | None = None,
-) -> None:
-    """Train a compiled Keras model. ``batch`` gives the inputs and targets of rows."""
-    model.optimizer.build(model.trainable_variables)
-    variables = [*model.trainable_variables, *model.optimizer.variables]
-    file, done = checkpoint and Path(checkpoint, "epoch.npz"), 0
-    if file and file.exists():
-        with np.load(file) as saved:
-            done = int(saved["done"])
-            for index, variable in enumerate(variables):
-                variable.assign(saved[f"arr_{index}"])
-    seeds = np.random.SeedSequence(seed).spawn(epochs)
-    bar = progress(range(done, epochs), desc="Epochs", leave=False)
-    for epoch in bar:
-        order = np.random.default_rng(seeds[epoch]).permutation(examples)
-        for start in range(0, examples, batch_size):
-            model.train_on_batch(*batch(order[start : start + batch_size]))
-        if file:
-            unfinished = file.with_name("unfinished.npz")
-            np.savez(unfinished, *(one.numpy() for one in variables), done=epoch + 1)
-            unfinished.replace(file)
