@@ -25,6 +25,18 @@ def format_metrics(rows: Rows, *, in_full: bool = True) -> str:
     return _indented("\n\n".join(blocks) if in_full else _side_by_side(scopes))
 
 
+def card_figures(rows: Rows, tested: Mapping[str, int], *, is_holdout: bool) -> str:
+    """Return a model's figures or, where they would only mislead, a plain verdict."""
+    poor = no_better_than_baseline(rows)
+    if few := too_few_tested(rows, tested):
+        more = "Use more objects, or test on them all: --set training.holdout=none"
+        remedy = more if is_holdout else "Label more objects."
+        return _indented("\n".join(filter(None, [few, poor, remedy])))
+    if poor := poor or no_better_than_a_guess(rows):
+        return _indented(f"{poor}\n\n{_side_by_side(_by_scope(rows))}")
+    return format_metrics(rows)
+
+
 def too_few_tested(rows: Rows, tested: Mapping[str, int]) -> str:
     """Return why a model's figures mean little, given how many of each class it answered."""
     accuracy = _by_scope(rows).get(MODEL, {}).get("accuracy")
