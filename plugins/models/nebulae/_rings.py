@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import ndimage, sparse
+from scipy import ndimage
 
 from astrosift import ArrayResource, ImageResource, Step
 
@@ -13,6 +13,7 @@ from ._plates import PIXELS, require_plates
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from scipy.sparse import csr_array
 
 RADII = np.concatenate([[0.6, 1.4, 2.3, 3.2, 4.2, 5.3], np.geomspace(6.5, 100, 16)])
 ANGLES = 48
@@ -88,8 +89,10 @@ def _rings(red: np.ndarray, blue: np.ndarray, covered: np.ndarray) -> np.ndarray
 
 
 @functools.cache
-def _weights() -> sparse.csr_array:
+def _weights() -> "csr_array":
     """Return the Gaussian weight of each pixel in each cell of the grid."""
+    from scipy import sparse
+
     y, x = (np.indices((PIXELS, PIXELS)) - _MIDDLE).reshape(2, -1)
     angles = np.linspace(0, 2 * np.pi, ANGLES, endpoint=False)[:, None]
     cos, sin, distance = np.cos(angles), np.sin(angles), np.hypot(x, y)
