@@ -88,11 +88,6 @@ class Scaling:
         return np.hstack([scaled, flags], dtype=columns.dtype)
 
 
-def dense(weights: Arrays, name: str, x: Any) -> Any:
-    """Apply the layer of this name, to an array or to a Keras tensor."""
-    return x @ weights[f"{name}.kernel"] + weights[f"{name}.bias"]
-
-
 def fit_perceptron(
     X: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None, **settings: Any
 ) -> list[Layer]:

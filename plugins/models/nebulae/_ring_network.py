@@ -23,7 +23,6 @@ from .._common import (
 )
 from ._architectures import NumpyLayers, early_mobilenet_v2
 from ._backbones import BACKBONES, Backbone
-from ._format_1 import ring_state
 from ._plates import PIXELS
 from ._rings import ANGLES, CLOSE_UP, CLOSE_UP_PIXELS, SKY_LEVEL
 
@@ -151,7 +150,11 @@ class RingNetwork(Classifier):
         return self.weights_
 
     def set_state(self, state: Mapping[str, np.ndarray]) -> None:
-        self.weights_ = dict(ring_state(state))
+        if "appearance_limit" not in state:
+            from .._format_1 import ring_state
+
+            state = ring_state(state)
+        self.weights_ = dict(state)
         self.familiar_ = Familiar.from_state(self.weights_, "appearance")
 
     def _standard(self, X: np.ndarray) -> np.ndarray:

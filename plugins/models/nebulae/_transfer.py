@@ -21,7 +21,6 @@ from astrosift import (
 
 from .._common import Familiar, Scaling, refusals, require_fitted, side_by_side
 from ._backbones import find_backbone
-from ._format_1 import transfer_state
 
 # The paper's 3,360 training images make this many batches of 64.
 BATCHES_PER_EPOCH = 53
@@ -158,7 +157,10 @@ class TransferClassifier(Classifier):
         return state | {f"tuned{index}": one for index, one in enumerate(self.tuned_)}
 
     def set_state(self, state: Mapping[str, np.ndarray]) -> None:
-        state = transfer_state(state)
+        if "images" not in state:
+            from .._format_1 import transfer_state
+
+            state = transfer_state(state)
         self.scaling_ = Scaling.from_state(state)
         self.kernel_, self.bias_ = state["kernel"], state["bias"]
         self.familiar_ = {
