@@ -18,11 +18,12 @@ from .._stages.survey import sharing_work
 from .journal import Journal, cache_key, source_key
 from .pipeline import Pipeline
 from .source_run import NOT_SERVED, Order, attempt
-from .workers import Batch, Done, Job, start_workers
+from .workers import Done, Finished, Job, start_workers
 
 log = logging.getLogger(__name__)
 
-Item = TypeVar("Item")
+Batch = list[Order]
+Work = TypeVar("Work")
 
 MAX_CHUNK = 16
 BATCHES_AHEAD = 4  # for each worker; enough to keep it busy, and no more in memory
@@ -66,18 +67,19 @@ class Runner:
                 record.look_up(Order(sources[row], extras[row] if extras else None))
                 for row in range(len(sources))
             )
-            batches = _fetch(job.pipeline, orders, size, max_rows)
+            fetched = _fetch(job.pipeline, orders, size, max_rows)
             # Each stage runs some batches ahead of the next, so that no worker is idle.
-            batches = _ahead(
-                map(workers.run_steps, batches), lambda _: BATCHES_AHEAD * count()
+            started = _ahead(
+                ((batch, workers.run_steps(_to_do(batch))) for batch in fetched),
+                lambda _: BATCHES_AHEAD * count(),
             )
-            batches = _ahead(
-                map(workers.classify, batches),
-                lambda batch: count() - 1 if any(map(callable, batch.finished)) else 0,
+            classified = _ahead(
+                ((batch, workers.classify(wait())) for batch, wait in started),
+                lambda finished: count() - 1 if any(map(callable, finished)) else 0,
             )
-            for batch in batches:
-                yield from record.add(batch)
-                bar.update(len(batch.orders))
+            for batch, finished in classified:
+                yield from record.add(batch, finished)
+                bar.update(len(batch))
         if record.reused:
             log.info(
                 "Reused %d of %d rows from an unfinished run.",
@@ -111,11 +113,11 @@ class _Record:
                 break
         return order
 
-    def add(self, batch: Batch) -> list[tuple[Source, bytes]]:
+    def add(self, batch: Batch, finished: Sequence[Finished]) -> list[tuple[Source, bytes]]:
         """Wait for a batch's new results, record them, and return all in order."""
-        new = (one() if callable(one) else one for one in batch.finished)
+        new = (one() if callable(one) else one for one in finished)
         results, lasting = [], {}
-        for order in batch.orders:
+        for order in batch:
             done = Done(self._journal[order.key], False) if order.is_done else next(new)
             results.append((order.source, done.content))
             self._journal.unfinished |= done.failed
@@ -129,27 +131,28 @@ class _Record:
         return results
 
 
+def _to_do(orders: list[Order]) -> list[Order]:
+    return [order for order in orders if not order.is_done]
+
+
 def _fetch(
     pipeline: Pipeline, orders: Iterator[Order], size: int, max_rows: int
 ) -> Iterator[Batch]:
     """Yield batches with all that can be fetched in bulk; workers fetch the rest."""
     while block := list(itertools.islice(orders, SOURCES_PER_REQUEST)):
         with sharing_work():
-            _ask_in_bulk(pipeline, [order for order in block if not order.is_done])
-        batch, load = Batch(), 0.0
+            _ask_in_bulk(pipeline, _to_do(block))
+        batch, load = [], 0.0
         for order in block:
             replies = map(order.fetched.get, pipeline.surveys)
-            is_light = max_rows > 0 and all(
+            order.is_light = max_rows > 0 and all(
                 isinstance(one, (SourceError, ArrayResource)) for one in replies
             )
-            batch.orders.append(order)
-            if not order.is_done:
-                batch.todo.append(order)
-                batch.is_light &= is_light
-            load += size / max_rows if is_light else 1
+            batch.append(order)
+            load += size / max_rows if order.is_light else 1
             if load >= size or order is block[-1]:
                 yield batch
-                batch, load = Batch(), 0.0
+                batch, load = [], 0.0
 
 
 def _ask_in_bulk(pipeline: Pipeline, orders: list[Order]) -> None:
@@ -174,12 +177,14 @@ def _ask_in_bulk(pipeline: Pipeline, orders: list[Order]) -> None:
                 order.fetched[key] = reply
 
 
-def _ahead(items: Iterable[Item], lead: Callable[[Item], int]) -> Iterator[Item]:
-    """Yield each item only once ``lead(item)`` more have been made."""
-    waiting: deque[Item] = deque()
-    for item in items:
-        waiting.append(item)
-        while waiting and len(waiting) > lead(waiting[0]):
+def _ahead(
+    batches: Iterable[tuple[Batch, Work]], lead: Callable[[Work], int]
+) -> Iterator[tuple[Batch, Work]]:
+    """Yield each batch with its work only once ``lead(work)`` more have been begun."""
+    waiting: deque[tuple[Batch, Work]] = deque()
+    for begun in batches:
+        waiting.append(begun)
+        while waiting and len(waiting) > lead(waiting[0][1]):
             yield waiting.popleft()
     while waiting:
         yield waiting.popleft()

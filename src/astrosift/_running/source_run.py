@@ -44,6 +44,8 @@ class Order:
         Under which the journal keeps its result.
     is_done : bool
         Whether the journal has that already.
+    is_light : bool
+        Whether all that it has is catalogue rows, which are at hand.
     """
 
     source: Source
@@ -51,6 +53,7 @@ class Order:
     fetched: dict[str, Resource | SourceError] = field(default_factory=dict)
     key: str | None = None
     is_done: bool = False
+    is_light: bool = False
 
 
 class Trail(NamedTuple):
@@ -69,9 +72,13 @@ class Trail(NamedTuple):
     resources: tuple[Resource, ...] = ()
     stages: tuple[Stage, ...] = ()
     error: SourceError | None = None
-    survey: str = ""
     relabel: Mapping[str, str] | None = None  # until it is augmented
     measurements: tuple[Resource, ...] = ()
+
+    @property
+    def survey(self) -> str:
+        """The name of the survey that had the source, if one did."""
+        return (self.resources[0].survey or self.stages[0].use) if self.stages else ""
 
     @property
     def measured(self) -> dict[str, Any]:
@@ -134,6 +141,7 @@ class SourceRun:
         self.computing = computing or nullcontext()
         self._has_position = self.source.degrees is not None
         self._replies = order.fetched
+        self._fetched: dict[str, Resource | SourceError] = _errors(order.fetched)
         self._shared: dict[tuple[str, ...], Trail] = {}
         self._given: dict[str, Any] = {}
         self._notes: list[str] = []
@@ -245,19 +253,14 @@ class SourceRun:
             return Trail(error=self._fault)
         absences = []
         for stage in surveys:
-            if (route := (stage.key,)) not in self._shared:
-                found = self._replies.get(stage.key)
-                if not isinstance(found, SourceError):
-                    found = attempt(f"the survey '{stage.use}'", self._ask, stage.key)
-                self._shared[route] = (
-                    Trail(error=found)
-                    if isinstance(found, SourceError)
-                    else Trail((found,), (stage,), survey=found.survey or stage.use)
-                )
-            trail = self._shared[route]
-            if not isinstance(trail.error, NoDataError):
-                return trail
-            absences += [trail.error] if str(trail.error) else []
+            if (found := self._fetched.get(stage.key)) is None:
+                found = attempt(f"the survey '{stage.use}'", self._ask, stage.key)
+                self._fetched[stage.key] = found
+            if not isinstance(found, SourceError):
+                return Trail((found,), (stage,))
+            if not isinstance(found, NoDataError):
+                return Trail(error=found)
+            absences += [found] if str(found) else []
         if not absences:
             names = ", ".join(stage.use for stage in surveys)
             return Trail(error=NoDataError(f"none of {names} serves this source"))
@@ -317,8 +320,8 @@ class SourceRun:
             relabel = {**relabel, **result.measured.get("relabel", {})}
         stages = *trail.stages, stage
         if isinstance(result, SourceError):
-            return Trail(trail.resources, stages, result, trail.survey, relabel)
-        return Trail((*trail.resources, result), stages, None, trail.survey, relabel)
+            return Trail(trail.resources, stages, result, relabel)
+        return Trail((*trail.resources, result), stages, None, relabel)
 
     def _pass_by(self, view: str, trail: Trail, name: str, step: Step) -> Trail:
         """Skip a step for another kind of data, unless it merely stands too late."""
@@ -381,7 +384,8 @@ class SourceRun:
             meta={**self.source.meta, "position_err": place["position_err"] * u.arcsec},
         )
         self._replies = {}
-        self._shared = {k: one for k, one in self._shared.items() if one.resources}
+        for key in _errors(self._fetched):
+            del self._fetched[key]
         return True
 
     def _rng(self, copy: int | None, route: tuple[str, ...]) -> np.random.Generator:
@@ -392,6 +396,10 @@ class SourceRun:
         return np.random.default_rng(
             list(hashlib.sha256(repr(identity).encode()).digest())
         )
+
+
+def _errors(replies: Mapping[str, Resource | SourceError]) -> dict[str, Any]:
+    return {key: one for key, one in replies.items() if isinstance(one, SourceError)}
 
 
 def _needs_position(trail: Trail) -> bool:

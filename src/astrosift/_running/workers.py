@@ -8,8 +8,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -49,6 +49,7 @@ class Done(NamedTuple):
 
 
 Finished = Done | Callable[[], Done]
+Waiting = Callable[[], list[Any]]
 
 
 @dataclass(frozen=True)
@@ -67,37 +68,13 @@ class Job:
     finish: Callable[[list[Any]], Sequence[Finished]] = list
 
 
-@dataclass
-class Batch:
-    """Consecutive sources on their way through a job.
-
-    Attributes
-    ----------
-    todo : list
-        Those of its ``orders`` that the journal does not have.
-    is_light : bool
-        Whether all that these have is catalogue rows, which are at hand.
-    prepared : callable
-        Waits for the steps, and returns what they made of each.
-    finished : list
-        The result of each, or a function that waits for it.
-    """
-
-    orders: list[Order] = field(default_factory=list)
-    todo: list[Order] = field(default_factory=list)
-    is_light: bool = True
-    prepared: Callable[[], list[Any]] = list
-    finished: Sequence[Finished] = ()
-
-
 def _prepare(
     pipeline: Pipeline,
     prepare: Callable[[SourceRun], Any],
     orders: Sequence[Order],
-    is_light: bool,
 ) -> list[Any]:
     """Prepare some sources, downloading for several while computing on one."""
-    if is_light or len(orders) == 1 or all(one.source.has_data for one in orders):
+    if len(orders) == 1 or all(one.is_light or one.source.has_data for one in orders):
         return [prepare(SourceRun(pipeline, order)) for order in orders]
     threads, computing = ThreadPoolExecutor(DOWNLOAD_THREADS), threading.Lock()
     try:
@@ -117,25 +94,13 @@ class Workers:
         """Return how many batches can be worked on at once."""
         return 1
 
-    def run_steps(self, batch: Batch) -> Batch:
-        """Start on a batch's steps."""
-        if batch.todo:
-            batch.prepared = self._submit(batch)
-        return batch
+    def run_steps(self, orders: list[Order]) -> Waiting:
+        """Start on a batch's steps, and return a function that waits for them."""
+        return functools.partial(_prepare, self.job.pipeline, self.job.prepare, orders)
 
-    def classify(self, batch: Batch) -> Batch:
-        """Wait for a batch's steps, and finish it."""
-        if batch.todo:
-            batch.finished = self._finish(batch.prepared())
-        return batch
-
-    def _submit(self, batch: Batch) -> Callable[[], list[Any]]:
-        return functools.partial(
-            _prepare, self.job.pipeline, self.job.prepare, batch.todo, batch.is_light
-        )
-
-    def _finish(self, prepared: list[Any]) -> Sequence[Finished]:
-        return self.job.finish(prepared)
+    def classify(self, prepared: list[Any]) -> Sequence[Finished]:
+        """Return each source's result, or a function that waits for it."""
+        return self.job.finish(prepared) if prepared else []
 
 
 @dataclass
@@ -149,18 +114,19 @@ class _Processes(Workers):
     def count(self) -> int:
         return self.size
 
-    def _submit(self, batch: Batch) -> Callable[[], list[Any]]:
-        work = super()._submit(batch)
+    def run_steps(self, orders: list[Order]) -> Waiting:
+        work = super().run_steps(orders)
         # Rows cost more to send than to work on, and an open FITS file cannot be sent.
-        in_memory = any(order.source.data is not None for order in batch.todo)
-        if batch.is_light or (in_memory and not self.was_asked_for):
+        are_light = all(order.is_light for order in orders)
+        in_memory = any(order.source.data is not None for order in orders)
+        if are_light or (in_memory and not self.was_asked_for):
             return work
         return self.pool.submit(_work, work, _settings(), os.getcwd()).result  # noqa: PTH109
 
-    def _finish(self, prepared: list[Any]) -> Sequence[Finished]:
+    def classify(self, prepared: list[Any]) -> Sequence[Finished]:
         return [
             self.pool.submit(one).result if callable(one) else one
-            for one in super()._finish(prepared)
+            for one in super().classify(prepared)
         ]
 
 
@@ -177,31 +143,29 @@ class _Cluster(Workers):
     def count(self) -> int:
         return max(sum(self.client.nthreads().values()), 1)
 
-    def _submit(self, batch: Batch) -> Callable[[], list[Any]]:
-        packed = cloudpickle.dumps(batch)
+    def run_steps(self, orders: list[Order]) -> Waiting:
+        if not orders:
+            return list
+        packed = cloudpickle.dumps(orders)
         return self.client.submit(
             _work_on_cluster, self._job, packed, _settings(), pure=False
         ).result
 
-    def _finish(self, prepared: list[Any]) -> Sequence[Finished]:
+    def classify(self, prepared: list[Any]) -> Sequence[Finished]:
         return prepared
 
 
-@contextmanager
 def start_workers(
     job: Job, sources: int, workers: int | None, scheduler: Any
-) -> Iterator[Workers]:
-    """Yield the workers that suit a job of so many sources."""
+) -> AbstractContextManager[Workers]:
+    """Return the workers that suit a job of so many sources."""
     if workers is not None and workers < 1:
         raise AstrosiftError("The number of workers must be 1 or more.")
     if scheduler is not None:
-        with _cluster(job, scheduler) as started:
-            yield started
-    elif workers == 1 or sources <= (1 if workers else FEW_SOURCES):
-        yield Workers(job)
-    else:
-        with _processes(job, workers) as started:
-            yield started
+        return _cluster(job, scheduler)
+    if workers == 1 or sources <= (1 if workers else FEW_SOURCES):
+        return nullcontext(Workers(job))
+    return _processes(job, workers)
 
 
 @contextmanager
@@ -292,8 +256,8 @@ def _work_on_cluster(job: Job, packed: bytes, settings: dict[str, Any]) -> list[
     _apply(settings)
     archive.shared_limit = functools.partial(_semaphore, distributed.get_worker())
     here = Workers(job)
-    finished = here.classify(here.run_steps(cloudpickle.loads(packed))).finished
-    return [one() if callable(one) else one for one in finished]
+    prepared = here.run_steps(cloudpickle.loads(packed))()
+    return [one() if callable(one) else one for one in here.classify(prepared)]
 
 
 @functools.cache
