@@ -29,6 +29,7 @@ from ._data.spectrum import SpectrumResource as SpectrumResource
 from ._evaluation.evaluation import Evaluation as Evaluation
 from ._input.catalog import Catalog as Catalog
 from ._input.tables import read_table as read_table
+from ._model.calibration import fit_calibration as fit_calibration
 from ._model.model import Model as Model
 from ._recipe.recipe import Recipe as Recipe
 from ._registry.column import Column as Column
