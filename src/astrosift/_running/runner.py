@@ -113,7 +113,9 @@ class _Record:
                 break
         return order
 
-    def add(self, batch: Batch, finished: Sequence[Finished]) -> list[tuple[Source, bytes]]:
+    def add(
+        self, batch: Batch, finished: Sequence[Finished]
+    ) -> list[tuple[Source, bytes]]:
         """Wait for a batch's new results, record them, and return all in order."""
         new = (one() if callable(one) else one for one in finished)
         results, lasting = [], {}
