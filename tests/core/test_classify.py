@@ -1,3 +1,5 @@
+import json
+
 import astropy.units as u
 import numpy as np
 import pytest
@@ -52,6 +54,7 @@ def test_one_row_for_each_input_whatever_happened(model, tmp_path):
         "surveys": "toy-file",
         "steps": "toy-measure",
         "classifiers": "toy-centroids",
+        "our_columns": json.dumps(results.colnames),
     }
 
 

@@ -91,7 +91,7 @@ class Step(ABC):
         if not self.uses:
             return resource
         given, unusable = dict(resource.given), {}
-        for name in self.uses.keys() & given.keys():
+        for name in filter(resource.given.__contains__, self.uses):
             value = as_declared(name, given[name], self.uses[name])
             if isinstance(value, u.Quantity) and not is_possible(name, value):
                 note = f"the given {name} of {value.value:g} was taken to mean unknown"
