@@ -81,7 +81,8 @@ class Classifier(ABC):
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """Return the likeliest class of each example."""
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        likeliest = self.predict_proba(X).argmax(axis=1)  # which says if it is unfitted
+        return self.classes_[likeliest]
 
     def encode(self, X: np.ndarray) -> np.ndarray:
         """Do the costly work that needs no training, such as a frozen backbone's.
