@@ -99,11 +99,8 @@ def changed_limits(limits: Limits, old: Recipe, new: Recipe) -> Limits:
                 "data needs the model to be trained again."
             )
         if name in limits or bounds != before:
-            low, high = limits.get(name, (-math.inf, math.inf))
-            changed[name] = (
-                low if bounds.min is None else bounds.min,
-                high if bounds.max is None else bounds.max,
-            )
+            found = limits.get(name, (-math.inf, math.inf))
+            changed[name] = bounds.or_else(*found)
     return changed
 
 

@@ -93,6 +93,13 @@ class Bounds(_Table):
     min: float | None = None
     max: float | None = None
 
+    def or_else(self, low: float, high: float) -> tuple[float, float]:
+        """Return the bounds, with these in place of any that is left out."""
+        return (
+            low if self.min is None else self.min,
+            high if self.max is None else self.max,
+        )
+
 
 class Training(_Table):
     """How a model is fitted and its figures are measured."""
