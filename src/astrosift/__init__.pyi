@@ -20,12 +20,12 @@ from ._commands.review import review as review
 from ._commands.train import train as train
 from ._data.image.calibration import Calibration as Calibration
 from ._data.image.resource import ImageResource as ImageResource
-from ._data.light_curve import LightCurveResource as LightCurveResource
 from ._data.resource import ArrayResource as ArrayResource
 from ._data.resource import Findings as Findings
 from ._data.resource import Resource as Resource
+from ._data.series import LightCurveResource as LightCurveResource
+from ._data.series import SpectrumResource as SpectrumResource
 from ._data.source import Source as Source
-from ._data.spectrum import SpectrumResource as SpectrumResource
 from ._evaluation.evaluation import Evaluation as Evaluation
 from ._input.catalog import Catalog as Catalog
 from ._input.tables import read_table as read_table
