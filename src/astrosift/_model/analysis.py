@@ -8,7 +8,7 @@ import numpy as np
 from .._base.exceptions import AstrosiftError
 from .._data.resource import Findings, Resource
 from .._recipe.recipe import Recipe
-from .._running.outcome import Outcome
+from .._running.outcome import Example, Outcome
 from .._running.pipeline import Pipeline
 from .._running.source_run import try_measurement
 from .._running.status import Stop, beyond_limits, left_out, verdict
@@ -90,12 +90,9 @@ class Analysis:
         answers: list[Answers] = [{} for _ in outcomes]
         for name in self.recipe.heads:
             examples, is_view = {}, name in self.recipe.views
-            for index, outcome in enumerate(outcomes):
-                example = model.example(outcome, name)
-                if isinstance(example, Stop):
-                    answers[index][name] = example
-                elif refusal := refusals[index]:
-                    answers[index][name] = refusal
+            for index, example in enumerate(examples_for(model, name, outcomes)):
+                if stop := example if isinstance(example, Stop) else refusals[index]:
+                    answers[index][name] = stop
                 else:
                     examples[index] = example
             if not examples:
@@ -198,6 +195,18 @@ class Analysis:
         if findings.measured is not measured:
             row |= cells_of(findings.measured, reports)
         return row
+
+
+def examples_for(
+    model: Model, name: str, outcomes: Sequence[Outcome]
+) -> list[Example | Stop]:
+    """Return what one head takes of each source's outcome, or why it abstains."""
+    head, inputs = model.heads.get(name), model.recipe.heads[name].inputs
+    if not head or (inputs and head.learned_views.isdisjoint(inputs)):
+        stop = Stop("no_data", "not_learned", f"the model has not learned {name}")
+        return [stop] * len(outcomes)
+    made = (one.example(model.recipe, name, head.learned_views) for one in outcomes)
+    return [one if isinstance(one, Stop) else head.misfit(one) or one for one in made]
 
 
 def _stop_unseen_bands(learned: Mapping[str, Sequence[str]], outcome: Outcome) -> None:
