@@ -7,6 +7,7 @@ import astropy.units as u
 import numpy as np
 import pytest
 from astropy.table import MaskedColumn, Table
+from astropy.time import Time
 
 import astrosift
 from astrosift import AstrosiftError, Source
@@ -208,3 +209,12 @@ def test_an_evaluation_is_exported_with_its_probability(model, tmp_path):
     results = astrosift.evaluate(model, catalog=catalog, workers=1).results
     astrosift.export(results, tmp_path / "a.mrt")
     assert "p_sought" in Table.read(tmp_path / "a.mrt", format="ascii.mrt").colnames
+
+
+@pytest.mark.parametrize("suffix", [".tex", ".mrt"])
+def test_any_kind_of_own_column_is_exported(typed, suffix, tmp_path):
+    typed["seen"], typed["pair"] = Time(["2024-05-01"] * 3), [[1.5, 2.5]] * 3
+    typed["count"], typed["count_err"] = 12, 3.25
+    columns = ["seen", "pair", "count", "count_err"]
+    astrosift.export(typed, path := tmp_path / f"a{suffix}", columns=columns)
+    assert all(x in path.read_text() for x in ("2024-05-01", "[1.5, 2.5]", "3.25"))

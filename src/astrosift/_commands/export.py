@@ -13,6 +13,7 @@ from .._export.references import credit_for, headline_columns
 from .._export.tables import errors_of, has_content, write_latex, write_mrt
 from .._input.earlier_results import our_columns
 from .._input.tables import read_table
+from .._input.writers import recode, with_plain_columns
 from .._model.analysis import Analysis
 from .._model.model import Model
 from .._model.results import describe, layout_of
@@ -77,9 +78,7 @@ def export(
         raise AstrosiftError("No row has an answer; --all-rows writes them anyway.")
 
     symbols = headline_columns(table)
-    names = list(
-        dict.fromkeys(columns or (one for one in symbols if has_content(table[one])))
-    )
+    names = [*dict.fromkeys(columns or (x for x in symbols if has_content(table[x])))]
     if unknown := [name for name in names if name not in table.colnames]:
         raise AstrosiftError(
             f"There is no column '{unknown[0]}'. The columns are: {', '.join(table.colnames)}."
@@ -98,12 +97,12 @@ def export(
 
 def _read(results: str | Path | Table) -> Table:
     """Return the results, with the units and descriptions that a file may have lost."""
-    table = (
-        Table(results)
-        if isinstance(results, Table)
-        else read_table(Path(results).expanduser(), as_text="name".__eq__)
-    )
-    table.convert_bytestring_to_unicode()
+    if not isinstance(results, Table):
+        results = read_table(Path(results).expanduser(), as_text="name".__eq__)
+    table = with_plain_columns(Table(results))
+    recode(table, "S")
+    for name in [name for name in table.colnames if table[name].ndim > 1]:
+        table[name] = list(map(str, table[name].tolist()))
     if not {"name", "status"} <= set(table.colnames):
         raise AstrosiftError("These are no results: they lack a name or a status.")
     table.meta = {key.lower(): value for key, value in table.meta.items()}

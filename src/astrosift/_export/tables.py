@@ -23,7 +23,8 @@ _CLOSING = "\\astrosiftend\n"
 def errors_of(table: Table, name: str) -> list[str]:
     """Return a column's lower and upper errors, or else its standard error, or none."""
     for names in [f"{name}_err_lower", f"{name}_err_upper"], [f"{name}_err"]:
-        if set(names) <= set(table.colnames):
+        kinds = {table[x].dtype.kind if x in table.colnames else "" for x in names}
+        if table[name].dtype.kind == "f" and kinds <= {*"fiu"}:
             return names
     return []
 

@@ -38,7 +38,7 @@ def _write_csv(table: Table, path: Path) -> None:
     def spell(text: str) -> str:
         return _quoted(guard_formula(text), _QUOTED_IN_CSV)
 
-    table = _plain(table)
+    table = with_plain_columns(table)
     with path.open("w", encoding="utf-8", newline="") as file:
         print(*map(spell, table.colnames), sep=",", file=file)
         _write_rows(file, table.itercols(), ",", spell)
@@ -138,7 +138,7 @@ def _in_ascii(text: str) -> str:
 
 
 def _write_votable(table: Table, path: Path) -> None:
-    table = _plain(table)
+    table = with_plain_columns(table)
     for name, column in list(table.columns.items()):
         cells = np.ma.filled(column, "").tolist() if column.dtype.kind == "U" else []
         if column.ndim == 1 and _NOT_IN_XML.search("".join(cells)):
@@ -163,7 +163,7 @@ def _in_xml(text: str) -> str:
     return _NOT_IN_XML.sub(lambda found: _in_ascii(found[0]), text)
 
 
-def _plain(table: Table) -> Table:
+def with_plain_columns(table: Table) -> Table:
     """Return a table whose positions and times are spelled out in ordinary columns."""
     for name, column in list(table.columns.items()):
         if isinstance(column, Time):
