@@ -48,15 +48,11 @@ def add_own_columns(results: Table, sources: Sources) -> None:
 
 
 def _holds_the_same(parsed: MaskedColumn, column: Any) -> bool:
-    unit = getattr(column, "unit", None)
-    if getattr(column, "dtype", np.dtype(object)).kind not in "iuf" or column.ndim > 1:
+    if not isinstance(column, np.ndarray) or column.dtype.kind not in "iuf":
         return False
-    values: np.ndarray = np.ma.filled(
-        np.ma.asarray(getattr(column, "value", column), float), np.nan
-    )
-    return unit in (None, parsed.unit) and np.array_equal(
-        values, parsed.filled(np.nan), equal_nan=True
-    )
+    values = np.where(np.ma.getmaskarray(column), np.nan, np.asarray(column, float))
+    is_same = np.array_equal(values, parsed.filled(np.nan), equal_nan=True)
+    return is_same and getattr(column, "unit", None) in (None, parsed.unit)
 
 
 def _own_columns(sources: Sources) -> dict[str, Any]:
@@ -79,10 +75,9 @@ def _cells(source: Source) -> Iterator[tuple[str, Any]]:
     keys = tuple(source.meta)
     for name in _headings(keys) if isinstance(source.meta, Row) else keys:
         cell = source.meta[name]
-        is_number = isinstance(cell, Real | np.bool_) or (
-            isinstance(cell, u.Quantity) and cell.isscalar
-        )
-        if (is_number or isinstance(cell, str)) and name not in ("group", "split"):
+        is_quantity = isinstance(cell, u.Quantity) and cell.isscalar
+        is_plain = is_quantity or isinstance(cell, str | Real | np.bool_)
+        if is_plain and name not in ("group", "split"):
             yield str(name), cell
 
 
@@ -98,16 +93,12 @@ def _headings(keys: tuple[str, ...]) -> list[str]:
 
 
 def _plain_cells(column: Any) -> Iterator[Any]:
-    unit = getattr(column, "unit", None)
+    unit = column.unit if isinstance(column, Column) else None
     for cell in column:
         if np.ma.is_masked(cell):
             yield None
         else:
-            yield (
-                cell * unit
-                if isinstance(column, Column) and unit and isinstance(cell, Real)
-                else cell
-            )
+            yield cell * unit if unit and isinstance(cell, Real) else cell
 
 
 def column_of(cells: Mapping[int, Any], length: int) -> MaskedColumn:
@@ -115,9 +106,7 @@ def column_of(cells: Mapping[int, Any], length: int) -> MaskedColumn:
     present = {row: cell for row, cell in cells.items() if cell is not None}
     units = {getattr(cell, "unit", None) for cell in present.values()}
     plain = [getattr(cell, "value", cell) for cell in present.values()]
-    is_numeric = len(units) == 1 and all(
-        isinstance(one, Real | np.bool_) for one in plain
-    )
+    is_numeric = len(units) == 1 and all(isinstance(x, Real | np.bool_) for x in plain)
     values = np.array(plain if is_numeric else list(map(str, present.values())))
     if values.dtype == object:  # whole numbers too long for 64 bits
         values = values.astype(str)

@@ -1,6 +1,5 @@
 """The results table."""
 
-import itertools
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -80,13 +79,10 @@ def layout_of(analysis: Analysis) -> Layout:
         layout[name] = str, f"Likeliest {name}{whose}: {', '.join(classes)}"
         layout[f"p_{name}"] = "", f"Probability of that {name}"
     views = [name for name in recipe.views if name in heads]
-    for view, name in itertools.product(
-        views if len(views) > 1 else (), recipe.classes
-    ):
-        layout[f"p_{name}_{view}"] = (
-            "",
-            f"Probability of {name} from the view {view} alone",
-        )
+    for view in views if len(views) > 1 else ():
+        for name in recipe.classes:
+            description = f"Probability of {name} from the view {view} alone"
+            layout[f"p_{name}_{view}"] = "", description
     if heads and len(recipe.voters) > 1:
         layout["views"] = str, "Views that voted"
         if analysis.vote.can_tie:
@@ -99,12 +95,10 @@ def layout_of(analysis: Analysis) -> Layout:
 def about(analysis: Analysis) -> dict[str, Any]:
     """Return what says where a table of results came from."""
     name, model = analysis.recipe.name, analysis.model
-    meta: dict[str, Any] = (
-        {"model": name, "checksum": model.checksum} if model else {"recipe": name}
-    )
-    meta |= {"version": __version__} | (
-        {"command": "measure"} if analysis.measuring else {}
-    )
+    meta = {"model": name, "checksum": model.checksum} if model else {"recipe": name}
+    meta["version"] = __version__
+    if analysis.measuring:
+        meta["command"] = "measure"
     return meta | ({} if analysis.prior is None else {"prior": analysis.prior})
 
 
@@ -125,9 +119,7 @@ class Results:
         self, layout: Layout, long_tables: Iterable[str] = (), says_once: bool = True
     ) -> None:
         offered = [name for name, (kind, _) in layout.items() if _is_table(kind)]
-        self._long: dict[str, list[tuple[str, Any]]] = {
-            name: [] for name in long_tables
-        }
+        self._long: dict[str, list[tuple[str, Any]]] = {x: [] for x in long_tables}
         if unknown := self._long.keys() - offered:
             raise AstrosiftError(
                 f"No step reports a table called '{min(unknown)}'. "
@@ -172,9 +164,7 @@ class Results:
         if shared := self._shared_notes():
             meta["notes"] = "; ".join(shared)
         self._write_notes(shared)
-        families = {
-            name: (declared_as(name, self._layout) or [name])[0] for name in self._cells
-        }
+        families = {x: (declared_as(x, self._layout) or [x])[0] for x in self._cells}
         order, columns = list(self._layout), {}
         for name in sorted(families, key=lambda name: order.index(families[name])):
             kind, cells = self._layout[families[name]][0], self._cells.pop(name)
