@@ -5,13 +5,7 @@ from typing import Any
 
 from .._recipe.recipe import Recipe
 from .._running.status import Limits
-from .._scoring.format import (
-    beside_published,
-    format_metrics,
-    no_better_than_a_guess,
-    no_better_than_baseline,
-    too_few_tested,
-)
+from .._scoring.format import beside_published, card_figures
 
 
 def model_card(
@@ -53,30 +47,15 @@ def model_card(
     facts += [
         f"No {name} is given: {why}." for name, why in training["withheld"].items()
     ]
+    tested, is_holdout = training.get("tested", {}), bool(recipe.training.holdout)
+    measured = card_figures(figures, tested, is_holdout=is_holdout)
     sections = [
         f"{recipe.name}: {recipe.description}".rstrip(": "),
         recipe.card.strip(),
         "\n".join(facts),
-        f"Measured by {training['method']}:\n{_measured(recipe, training, figures)}",
+        f"Measured by {training['method']}:\n{measured}",
     ]
     if recipe.published:
         comparison = beside_published(figures, recipe.published)
         sections.append(f"Beside the paper:\n{comparison}")
     return "\n\n".join(filter(None, sections))
-
-
-def _measured(
-    recipe: Recipe, training: Mapping[str, Any], figures: Sequence[Mapping[str, Any]]
-) -> str:
-    """Return the figures or, where they would only mislead, a plain verdict."""
-    poor = no_better_than_baseline(figures)
-    if few := too_few_tested(figures, training.get("tested", {})):
-        remedy = "Label more objects."
-        if recipe.training.holdout:
-            remedy = (
-                "Use more objects, or test on them all: --set training.holdout=none"
-            )
-        return "\n".join(f"  {line}" for line in (few, poor, remedy) if line)
-    if poor := poor or no_better_than_a_guess(figures):
-        return f"  {poor}\n\n{format_metrics(figures, in_full=False)}"
-    return format_metrics(figures)
