@@ -215,6 +215,8 @@ def test_an_evaluation_is_exported_with_its_probability(model, tmp_path):
 def test_any_kind_of_own_column_is_exported(typed, suffix, tmp_path):
     typed["seen"], typed["pair"] = Time(["2024-05-01"] * 3), [[1.5, 2.5]] * 3
     typed["count"], typed["count_err"] = 12, 3.25
-    columns = ["seen", "pair", "count", "count_err"]
+    typed["Gmag"] = np.float32(18.1)
+    columns = ["seen", "pair", "count", "count_err", "Gmag"]
     astrosift.export(typed, path := tmp_path / f"a{suffix}", columns=columns)
     assert all(x in path.read_text() for x in ("2024-05-01", "[1.5, 2.5]", "3.25"))
+    assert re.search(r"18\.1\D", path.read_text())

@@ -39,9 +39,10 @@ def _numbers(table: Table, name: str) -> tuple[np.ndarray, np.ndarray]:
 
     The smaller error keeps two figures. The decimals are NaN where there is no error.
     """
-    names = [name, *errors_of(table, name)]
-    rows = np.transpose(
-        [np.ma.asarray(table[one], float).filled(np.nan) for one in names]
+    columns = (np.ma.asarray(table[one]) for one in [name, *errors_of(table, name)])
+    # By way of text, since single precision would otherwise gain false digits.
+    rows = np.transpose([one.astype(str).filled("nan") for one in columns]).astype(
+        float
     )
     least = np.min(rows[:, 1:], axis=1, initial=np.inf)
     has_error = np.isfinite(least) & (least > 0)
