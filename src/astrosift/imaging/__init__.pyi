@@ -12,10 +12,10 @@ from ._pictures import colour_composite as colour_composite
 from ._pictures import crop as crop
 from ._pictures import plain_picture as plain_picture
 from ._pixels import sky_and_noise as sky_and_noise
-from ._remove_stars import remove_stars as remove_stars
+from ._search import find_nebulae as find_nebulae
 from ._seeing import Moffat as Moffat
 from ._seeing import Seeing as Seeing
 from ._seeing import measure_seeing as measure_seeing
 from ._stars import FieldStars as FieldStars
+from ._stars import remove_stars as remove_stars
 from ._stars import subtract_stars as subtract_stars
-from .find import find_nebulae as find_nebulae

@@ -1,6 +1,8 @@
 """One band made ready for measuring: at its own resolution, with only the target left."""
 
-from dataclasses import dataclass, replace
+import copy
+import functools
+from collections.abc import Sequence
 from typing import Self
 
 import astropy.units as u
@@ -10,21 +12,11 @@ from scipy import ndimage
 
 from astrosift import ImageResource, NoDataError
 
-from ._masks import joined
-from ._outline import LEVEL, Outline, region_within, trace
-from ._pixels import (
-    Point,
-    away_from,
-    box_about,
-    distances,
-    filled,
-    mirrored,
-    peaks,
-    refill,
-    sky_and_noise,
-)
+from . import _pixels as pixels
+from ._outline import LEVEL, Outline, trace
+from ._pixels import box_about, mirrored, refill, sky_and_noise, values_at
 from ._seeing import Moffat, measure_seeing
-from ._stars import MODEL_ERROR, Star, fit_stars, render
+from ._stars import MODEL_ERROR, Star, StarFit, render
 
 MIN_PIXELS = 24
 STAR_THRESHOLD = 4
@@ -32,22 +24,18 @@ GUESSED_FWHM = 3.0
 MAX_NEIGHBOURS = 60
 # A cutout may have too few stars in W3 or W4. These are the WISE atlas's, in arcsec.
 ATLAS_PROFILES = {"W3": Moffat(12.5, 2.9), "W4": Moffat(17.0, 4.0)}
+SIDEWAYS = np.outer([1, -1], np.exp(1j * np.linspace(0.7, np.pi - 0.7, 10))).ravel()
+
+Plane = np.ndarray | float
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class Band:
-    """A band in σ above its sky, with the outline of the target if it is there."""
+    """A band in σ above its sky, with the outline of the target if it is there.
 
-    name: str
-    image: ImageResource
-    zoom: float  # how many of its pixels one of the whole image's is
-    centre: Point
-    reach: float  # how far from there the target may begin
-    slack: float  # by which the bands disagreed about that place
-    noise: float
-    profile: Moffat | None
-    original: np.ndarray
-    missing: np.ndarray
+    The target is at ``centre`` in the whole image, give or take the ``slack`` by which
+    the bands disagreed about that place.
+    """
+
     starless: np.ndarray
     starlight: np.ndarray
     hidden: np.ndarray  # by stars and neighbours, and filled in
@@ -55,113 +43,112 @@ class Band:
     outline: Outline | None = None
     around_star: "Band | None" = None  # if the target is a star, the band without it
 
-    @property
-    def fwhm(self) -> float:
-        return self.profile.fwhm if self.profile else GUESSED_FWHM
-
-    @property
-    def is_linear(self) -> bool:
-        return self.image.calibration_of(self.name).linear
+    def __init__(
+        self, image: ImageResource, name: str, centre: complex, slack: float
+    ) -> None:
+        own, self.profile = _at_own_resolution(image, name, centre)
+        self.name, self.image = name, own
+        self.fwhm = fwhm = self.profile.fwhm if self.profile else GUESSED_FWHM
+        self.is_linear = own.calibration_of(name).linear
+        # How many of its pixels one of the whole image's is.
+        self.zoom = max(own.shape) / max(image.shape)
+        self.centre, self.slack = pixels.zoomed(centre, self.zoom), slack * self.zoom
+        sky, self.noise = sky_and_noise(own[name])
+        light = (pixels.filled(own[name]).astype(float) - sky) / self.noise
+        self.original, self.missing = _without_hot_pixels(light), np.isnan(own[name])
+        reach = max(fwhm, 2)
+        if own.pixel_scale is not None:
+            reach = max(reach, min(float(1.5 * u.arcsec / own.pixel_scale), 3 * fwhm))
+        if own.coord is None or own.wcs is None:  # the middle is only a guess
+            reach = max(reach, min(0.02 * min(own.shape), 2 * fwhm))
+        self.reach = reach + self.slack  # how far from the centre the target may begin
 
     @property
     def central_star(self) -> Star | None:
         """The brightest of the stars at the target."""
-        x, y = self.centre
-        return max(
-            (s for s in self.stars if np.hypot(s.x - x, s.y - y) <= self.reach),
-            default=None,
-        )
+        near = (one for one in self.stars if abs(one.place - self.centre) <= self.reach)
+        return max(near, key=lambda star: star.height, default=None)
 
-    @classmethod
-    def of(
-        cls, image: ImageResource, name: str, centre: Point, slack: float = 0
-    ) -> Self:
-        """Prepare a band whose target is at a pixel, give or take ``slack`` more."""
-        one, profile = _at_own_resolution(image, name, centre)
-        zoom = max(one.shape) / max(image.shape)
-        x, y = (np.add(centre, 0.5) * zoom - 0.5).tolist()
-        sky, noise = sky_and_noise(one[name])
-        original = _without_hot_pixels((filled(one[name]).astype(float) - sky) / noise)
-        fwhm = profile.fwhm if profile else GUESSED_FWHM
-        reach = max(fwhm, 2)
-        if one.pixel_scale is not None:
-            reach = max(reach, min(float(1.5 * u.arcsec / one.pixel_scale), 3 * fwhm))
-        if one.coord is None or one.wcs is None:  # the middle is only a guess
-            reach = max(reach, min(0.02 * min(one.shape), 2 * fwhm))
-        missing = np.isnan(one[name])
-        band = cls(
-            name=name,
-            image=one,
-            zoom=zoom,
-            centre=(x, y),
-            reach=reach + slack * zoom,
-            slack=slack * zoom,
-            noise=noise,
-            profile=profile,
-            original=original,
-            missing=missing,
-            starless=original,
-            starlight=0 * original,
-            hidden=missing,
-        )
-        return band._cleared()._keeping_a_starlike_target()._refined()
+    @functools.cached_property
+    def lost(self) -> np.ndarray:
+        """The pixels that are missing, or were clipped although no header says so."""
+        top = self.original.max()
+        clipped = self.original >= top * (1 - 1e-5)
+        # Only a simulation without noise is flat for another reason.
+        has_noise = np.median(abs(np.diff(self.original[~self.missing]))) > 0.02
+        return self.missing | (clipped & (clipped.sum() > 4 and top > 8 and has_noise))
 
-    def traced_at(self, level: float) -> Self:
-        """Return the band with its outline at a share of the peak."""
+    def is_saturated(self, region: np.ndarray) -> bool:
+        """Return whether the target's peak is missing, or higher than could be recorded."""
+        if self.is_linear:
+            peak, lost = self.starless[region].max(), region & self.lost & ~self.hidden
+            is_bright = peak > min(30, 0.5 * self.original.max())
+            return bool(is_bright and (self.starless[lost] > 0.5 * peak).any())
+        if self.image.is_picture and not (self.image[self.name][region] > 0.7).any():
+            return False
+        # The brightest stars show the level at which a plate or a picture saturates.
+        peak, others = (
+            self.original[region].max(),
+            self.original[~region].max(initial=0),
+        )
+        if others < 0.9 * peak:
+            return _has_plateau(self.starless * region)
+        return bool(peak > 0.75 * others)
+
+    def with_only_the_target(self) -> Self:
+        """Return the band without its stars and neighbours, and with an outline."""
+        band = self._cleared()._keeping_a_starlike_target()._refined()
+        band.outline = band._outline_if_saturated() or band.outline
+        return band
+
+    def _outline_if_saturated(self) -> Outline | None:
+        """Outline a target whose top is cut off at a larger share of the height left.
+
+        Its true peak is unknown, and far higher: a tenth of the recorded one lies well out
+        in the halo. A plate or a picture flattens the light long before it cuts it off.
+        """
+        if not (self.outline and self.is_saturated(self.outline.region)):
+            return None
+        if _has_plateau(self.starless * self.outline.region):
+            return self._traced_at(0.5 if self.is_linear else 0.7)
+        return None if self.is_linear else self._traced_at(0.3)
+
+    def _traced_at(self, level: float) -> Outline | None:
+        """Return the outline at a share of the peak."""
         size, scale = self.image.size, self.image.pixel_scale
         width = 0 if size is None or scale is None else float(size / scale)
-        found = trace(
-            self.starless,
-            ~self.missing,
-            self.centre,
-            self.fwhm,
-            self.reach,
-            level,
-            width,
-        )
+        plane, known = self.starless, ~self.missing
+        found = trace(plane, known, self.centre, self.fwhm, self.reach, level, width)
         if found:
-            glare = ndimage.map_coordinates(
-                self.starlight, [found.points.imag, found.points.real], order=0
-            )
+            glare = values_at(self.starlight, found.points, order=0)
             if np.percentile(glare, 70) > 2 * found.peak:
-                found = None  # it is only what was left of brighter neighbours
-        return replace(self, outline=found)
+                return None  # it is only what was left of brighter neighbours
+        return found
 
     def _cleared(
-        self,
-        nebula: np.ndarray | float = 0,
-        least: np.ndarray | None = None,
-        known: tuple[Star, ...] = (),
+        self, nebula: Plane = 0, least: Plane = 0, known: Sequence[Star] = ()
     ) -> Self:
-        """Take out wide neighbours, then stars, then what fits no star, and trace the rest."""
-        stars: list[Star] = []
-        plane, light, hidden = _without_neighbours(
-            self.original - nebula, nebula, self, bool(self.profile)
-        )
+        """Take out wide neighbours, then stars, then what fits no star, and trace the rest.
+
+        Stars that are ``known`` are not fitted again. Others must be above ``least``.
+        """
+        band = copy.copy(self)
+        band.starless = self.original - nebula
+        band.starlight = np.zeros(self.image.shape)
+        band.hidden = band._remove_neighbours(nebula, leave_stars=bool(self.profile))
         if self.profile:
-            plane, starlight, stars = fit_stars(
-                plane,
-                self.missing | hidden,
-                self.profile,
-                self.centre,
-                STAR_THRESHOLD,
-                strict=True,
-                known=known,
-                least=np.where(hidden, np.inf, 0 if least is None else least),
-            )
-            plane, more, also_hidden = _without_neighbours(plane, nebula, self, False)
-            light, hidden = (
-                light + starlight + more,
-                hidden | also_hidden | (MODEL_ERROR * starlight > 1),
-            )
-        band = replace(
-            self,
-            starless=plane + nebula,
-            starlight=light,
-            hidden=hidden,
-            stars=tuple(stars),
-        )
-        return band.traced_at(LEVEL)
+            fit = StarFit(band.starless, self.missing | band.hidden, self.profile)
+            for star in known:
+                fit.subtract(star)
+            least = np.where(band.hidden, np.inf, least)
+            band.starless = fit.subtract_all(STAR_THRESHOLD, self.centre, -1, least)
+            band.starlight += fit.light
+            band.stars = tuple(fit.stars)
+            band.hidden |= MODEL_ERROR * fit.light > 1
+            band.hidden |= band._remove_neighbours(nebula, leave_stars=False)
+        band.starless += nebula
+        band.outline = band._traced_at(LEVEL)
+        return band
 
     def _keeping_a_starlike_target(self) -> Self:
         """Put back the star at the target, unless more than its own wings lie around it."""
@@ -170,26 +157,19 @@ class Band:
             return self
         if outline and outline.shape.major > 1.8 * self.profile.width_at(LEVEL):
             share = outline.peak / star.height
-            widest_wings = self.profile._replace(beta=min(self.profile.beta, 2.5))
-            if share > 0.01 or outline.widths[0.5] > 1.5 * widest_wings.width_at(
-                0.15 * share
-            ):
+            wings = self.profile._replace(beta=min(self.profile.beta, 2.5))
+            if share > 0.01 or outline.widths[0.5] > 1.5 * wings.width_at(0.15 * share):
                 return self
-        box, model = render(star, self.profile, 1, self.original.shape)
-        plane, light, hidden = (
-            self.starless.copy(),
-            self.starlight.copy(),
-            self.hidden.copy(),
-        )
-        light[box] -= model
-        plane[box] = np.where(
-            model > 1, (self.original - light)[box], plane[box] + model
-        )
-        hidden[box] &= light[box] > model
-        band = replace(
-            self, starless=plane, starlight=light, hidden=hidden, around_star=self
-        )
-        return band.traced_at(LEVEL)
+        box, light = render(star, self.profile, 1, self.image.shape)
+        model = np.zeros(self.image.shape)
+        model[box] = light
+        band = copy.copy(self)
+        band.around_star, band.starlight = self, self.starlight - model
+        restored = self.original - band.starlight
+        band.starless = np.where(model > 1, restored, self.starless + model)
+        band.hidden = self.hidden & ((model == 0) | (band.starlight > model))
+        band.outline = band._traced_at(LEVEL)
+        return band
 
     def _refined(self, rounds: int = 2) -> Self:
         """Fit the stars on the nebula again, while a likeness of it is set aside.
@@ -200,22 +180,14 @@ class Band:
         outline, fwhm = self.outline, self.fwhm
         if not (outline and self.profile and self.is_linear) or self.around_star:
             return self
-        middle, plane = (outline.middle.real, outline.middle.imag), self.starless
-        beyond = ndimage.distance_transform_edt(
-            ~region_within(outline.points, plane.shape)
-        )
-        smooth = ndimage.gaussian_filter(plane, fwhm / 4)
+        beyond = pixels.distances_beyond(outline.region)
+        smooth = ndimage.gaussian_filter(self.starless, fwhm / 4)
         doubtful = self.missing | self.hidden | (self.starlight > outline.peak / 2)
-        pair = np.where(doubtful, np.nan, smooth)
-        pair = np.fmin(
-            pair,
-            np.where(
-                mirrored(1.0 * doubtful, middle) > 0, np.nan, mirrored(smooth, middle)
-            ),
-        )
-        nebula = ndimage.gaussian_filter(
-            np.where(np.isnan(pair), smooth, pair), fwhm / 6
-        )
+        opposite = mirrored(smooth, outline.middle)
+        opposite[mirrored(1.0 * doubtful, outline.middle) > 0] = np.nan
+        pair = np.fmin(np.where(doubtful, np.nan, smooth), opposite)
+        pair = np.where(np.isnan(pair), smooth, pair)
+        nebula = ndimage.gaussian_filter(pair, fwhm / 6)
         nebula -= np.median(nebula[beyond > 0]) if beyond.any() else 0
         nebula *= np.clip(2 - beyond / (outline.softness + fwhm), 0, 1)
         # A new star must be higher than the nebula's own knots, and high enough to matter.
@@ -223,29 +195,89 @@ class Band:
         if not body.any() or body.all():
             return self
         detail = rest - ndimage.gaussian_filter(rest, fwhm)
-        knots = np.sqrt(
-            max(mad_std(detail[body]) ** 2 - mad_std(detail[~body]) ** 2, 0)
-        )
-        least = np.maximum(
-            6 * knots * nebula / nebula[body].mean(), LEVEL * outline.peak
-        )
+        variance = max(mad_std(detail[body]) ** 2 - mad_std(detail[~body]) ** 2, 0)
+        knots = 6 * np.sqrt(variance) * nebula / nebula[body].mean()
+        least = np.maximum(knots, LEVEL * outline.peak)
         least = np.where(beyond < fwhm, least, np.where(beyond < 4 * fwhm, 0, np.inf))
         far = []
         for star in self.stars:
-            core = box_about((star.y, star.x), fwhm / 2 + 1, plane.shape)
+            core = box_about(star.place, fwhm / 2 + 1, least.shape)
             if np.isinf(least[core]).all():
                 far.append(star)
             else:
                 least[core] = 0
-        band = self._cleared(nebula, least, tuple(far))
+        band = self._cleared(nebula, least, far)
         if not band.outline:
             return self
-        change = abs(band.starless - plane)[body].mean() / outline.peak
+        change = abs(band.starless - self.starless)[body].mean() / outline.peak
         return band._refined(rounds - 1) if rounds > 1 and change > 0.03 else band
+
+    def _remove_neighbours(self, nebula: Plane, *, leave_stars: bool) -> np.ndarray:
+        """Subtract the median radial profile of each round object beside the target.
+
+        A peak that has its like on the target's other side, as a lobe or a rim has, stays.
+        Return the pixels that the rest hid.
+        """
+        plane, centre, fwhm = self.starless, self.centre, self.fwhm
+        hidden, sigma = np.zeros(plane.shape, bool), max(0.3 * fwhm, 0.7)
+        smooth = ndimage.gaussian_filter(plane, sigma)
+        sky, noise = sky_and_noise(smooth, 4000)
+        smooth -= sky
+        radius, box = pixels.distances(plane.shape, centre), 2 * round(fwhm) + 1
+        opposite = ndimage.maximum_filter(mirrored(smooth + nebula, centre), box)
+        attached = pixels.joined(smooth + nebula > 3 * noise, radius <= self.reach)
+        found = pixels.peaks(smooth, 8 * noise, box=box)
+        found = pixels.away_from(found, centre, self.reach)
+        nuisance = np.sqrt(smooth[tuple(found.T)]) / radius[tuple(found.T)] ** 2
+        for peak in map(tuple, found[np.sort(np.argsort(-nuisance)[:MAX_NEIGHBOURS])]):
+            if hidden[peak] or (height := smooth[peak]) < 8 * noise:
+                continue
+            near = box_about(complex(*peak[::-1]), min(radius[peak], 100), plane.shape)
+            corner = np.array([side.start for side in near])
+            patches, _ = ndimage.label(smooth[near] > 0.7 * height)
+            summit = np.argwhere(patches == patches[tuple(peak - corner)]) + corner
+            top, size = summit.mean(axis=0) @ [1j, 1], np.sqrt(len(summit) / np.pi)
+            short, long = pixels.axes_of(summit, 1 / 4)
+            distance = abs(top - centre)
+            may_be_part = attached[peak] or size > distance / 5
+            has_twin = may_be_part and opposite[peak] > height / 3
+            is_star = leave_stars and size < 0.5 * fwhm + 0.5 and height < 1000
+            if has_twin or is_star or long > 2 * short or 1.5 * size > distance:
+                continue
+            # Towards the target and away from it, the target's own light changes most.
+            radii = np.arange(min(max(20 * fwhm, distance), 150))
+            places = top + radii[:, None] * SIDEWAYS * (top - centre) / distance
+            sharp, profile = (
+                np.median(values_at(one, places, mode="nearest"), axis=1)
+                for one in (plane - sky, smooth)
+            )
+            # It ends where its light stops falling.
+            fall = profile - np.interp(1.3 * radii + fwhm / 2, radii, profile)
+            is_level = (radii > size) & (fall < 0.3 * noise + 0.05 * profile)
+            end = np.argmax(is_level | (radii == radii[-1]))
+            if profile[end] > height / 3:
+                continue  # a knot on something larger
+            radii, floor = radii[: end + 1], profile[end]
+            profile, sharp = ((v[: end + 1] - floor).clip(0) for v in (profile, sharp))
+            near = box_about(top, int(end), plane.shape)
+            rows, columns = np.ogrid[near]
+            apart = np.hypot(rows - top.imag, columns - top.real)
+            sharp = np.where(profile > 3 * noise, sharp, profile)
+            model = np.interp(apart, radii, sharp)
+            smooth[near] -= np.interp(apart, radii, profile)
+            plane[near] -= model
+            self.starlight[near] += model
+            is_bright = model > max(8 * noise, 0.004 * height)
+            hidden[near] |= is_bright & (apart < max(0.6 * distance, 1.3 * size))
+        plane = refill(plane, hidden)
+        # Filling in from the rim would draw the target out across the gap.
+        likely = mirrored(ndimage.gaussian_filter(plane, sigma), centre).clip(sky)
+        self.starless = np.where(hidden, plane.clip(sky - noise, likely + noise), plane)
+        return hidden
 
 
 def _at_own_resolution(
-    image: ImageResource, name: str, centre: Point
+    image: ImageResource, name: str, centre: complex
 ) -> tuple[ImageResource, Moffat | None]:
     """Undo the enlargement of a coarse band, and bin one whose stars are very wide."""
     one, side = image.select(name), max(image.shape)
@@ -257,7 +289,7 @@ def _at_own_resolution(
         )
     while True:
         binned = one if zoom == 1 else one.resize(round(zoom * side))
-        seeing = measure_seeing(binned[name], (centre[0] * zoom, centre[1] * zoom))
+        seeing = measure_seeing(binned[name], (centre.real * zoom, centre.imag * zoom))
         profile = seeing.profile() if seeing else None
         is_doubtful = seeing is None or len(seeing.stars) < 4
         if is_doubtful and name in ATLAS_PROFILES and binned.pixel_scale is not None:
@@ -275,92 +307,8 @@ def _without_hot_pixels(plane: np.ndarray) -> np.ndarray:
     return refill(plane, (plane - high > 10) & (high - low < 0.1 * (plane - low)))
 
 
-def _without_neighbours(
-    plane: np.ndarray, nebula: np.ndarray | float, band: Band, leave_stars: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Subtract the median radial profile of each round object beside the target.
-
-    A peak that has its like on the target's other side, as a lobe or a rim has, stays.
-    Return the plane without the rest, their light, and the pixels that they hid.
-    """
-    centre, fwhm, sigma = band.centre, band.fwhm, max(0.3 * band.fwhm, 0.7)
-    plane, light, hidden = (
-        plane.copy(),
-        np.zeros(plane.shape),
-        np.zeros(plane.shape, bool),
-    )
-    smooth = ndimage.gaussian_filter(plane, sigma)
-    sky, noise = sky_and_noise(smooth, 4000)
-    smooth -= sky
-    radius, box = distances(plane.shape, centre), 2 * round(fwhm) + 1
-    opposite = ndimage.maximum_filter(mirrored(smooth + nebula, centre), box)
-    attached = joined(smooth + nebula > 3 * noise, radius <= band.reach)
-    found = away_from(peaks(smooth, 8 * noise, box=box), centre, band.reach)
-    nuisance = np.sqrt(smooth[tuple(found.T)]) / radius[tuple(found.T)] ** 2
-    for peak in map(tuple, found[np.sort(np.argsort(-nuisance)[:MAX_NEIGHBOURS])]):
-        height, near = (
-            smooth[peak],
-            box_about(peak, min(radius[peak], 100), plane.shape),
-        )
-        if hidden[peak] or height < 8 * noise:
-            continue
-        corner = np.array([side.start for side in near])
-        patches, _ = ndimage.label(smooth[near] > 0.7 * height)
-        summit = np.argwhere(patches == patches[tuple(peak - corner)]) + corner
-        top, size = summit.mean(axis=0), np.sqrt(len(summit) / np.pi)
-        short, long = np.linalg.eigvalsh(np.cov(summit.T, bias=True) + np.eye(2) / 4)
-        distance = np.hypot(*(top - centre[::-1]))
-        has_twin = opposite[peak] > height / 3 and (
-            attached[peak] or size > distance / 5
-        )
-        is_star = leave_stars and size < 0.5 * fwhm + 0.5 and height < 1000
-        if has_twin or is_star or long > 4 * short or 1.5 * size > distance:
-            continue
-        # Towards the target and away from it, the target's own light changes most.
-        angles = (
-            np.arctan2(*(top - centre[::-1]))
-            + np.add.outer([0, np.pi], np.linspace(0.7, np.pi - 0.7, 10)).ravel()
-        )
-        radii = np.arange(min(max(20 * fwhm, distance), 150))
-        places = (
-            top[:, None, None]
-            + radii[:, None] * np.array([np.sin(angles), np.cos(angles)])[:, None]
-        )
-        sharp, profile = (
-            np.median(
-                ndimage.map_coordinates(one, places, order=1, mode="nearest"), axis=1
-            )
-            for one in (plane - sky, smooth)
-        )
-        # It ends where its light stops falling.
-        fall = profile - np.interp(1.3 * radii + fwhm / 2, radii, profile)
-        end = np.argmax(
-            (radii > size) & (fall < 0.3 * noise + 0.05 * profile)
-            | (radii == radii[-1])
-        )
-        if profile[end] > height / 3:
-            continue  # a knot on something larger
-        profile, sharp = (
-            (one[: end + 1] - profile[end]).clip(0) for one in (profile, sharp)
-        )
-        near = box_about(tuple(top), int(end), plane.shape)
-        apart = np.hypot(
-            *(axis - middle for axis, middle in zip(np.ogrid[near], top, strict=True))
-        )
-        model = np.interp(
-            apart, radii[: end + 1], np.where(profile > 3 * noise, sharp, profile)
-        )
-        smooth[near] -= np.interp(apart, radii[: end + 1], profile)
-        plane[near] -= model
-        light[near] += model
-        hidden[near] |= (model > max(8 * noise, 0.004 * height)) & (
-            apart < max(0.6 * distance, 1.3 * size)
-        )
-    plane = refill(plane, hidden)
-    # Filling in from the rim would draw the target out across the gap.
-    likely = np.maximum(mirrored(ndimage.gaussian_filter(plane, sigma), centre), sky)
-    return (
-        np.where(hidden, np.clip(plane, sky - noise, likely + noise), plane),
-        light,
-        hidden,
-    )
+def _has_plateau(light: np.ndarray) -> bool:
+    patches, _ = ndimage.label(light > 0.7 * light.max())
+    summit = light[patches == np.bincount(patches[patches > 0], minlength=1).argmax()]
+    # For a Gaussian, which has no plateau, this share is 0.4.
+    return bool(np.mean(summit > 0.9 * np.percentile(summit, 90)) > 0.5)

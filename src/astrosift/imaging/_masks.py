@@ -12,17 +12,9 @@ from scipy import ndimage
 
 from astrosift import ImageResource
 
+from . import _pixels as pixels
 from ._median import disk_median
-from ._pixels import (
-    MARK,
-    Length,
-    Point,
-    distances,
-    in_pixels,
-    measured,
-    mirrored,
-    sky_and_noise,
-)
+from ._pixels import MARK, Length, in_pixels, joined, sky_and_noise
 from ._stars import FieldStars
 
 if TYPE_CHECKING:
@@ -103,7 +95,7 @@ def contiguity_mask(
     target, votes = (int(y), int(x)), np.zeros(image.shape, int)
     for name, band in image.filled().bands.items():
         smooth = disk_median(band, round(in_pixels(radius, image)))
-        values = measured(np.where(np.isnan(image[name]), np.nan, smooth))
+        values = pixels.measured(np.where(np.isnan(image[name]), np.nan, smooth))
         faint, median = np.percentile(values, [percentile, 50])
         patches, _ = ndimage.label(smooth > 2 * median - faint, np.ones((3, 3)))
         votes += (patches == patches[target]) & (patches > 0)
@@ -145,13 +137,10 @@ def segment_mask(
         sky, noise = sky_and_noise(image[name])
         planes.append(ndimage.gaussian_filter((band - sky) / noise, smoothing))
         noises.append(noise)
-    distance = distances(image.shape, image.centre)
-
-    def outline(significance: np.ndarray, level: float) -> np.ndarray:
-        return joined(significance > level, distance <= reach)
-
-    cube = np.array(planes)
-    if not (rough := outline(cube.max(axis=0), threshold)).any():
+    centre, cube = complex(*image.centre), np.array(planes)
+    distance = pixels.distances(image.shape, centre)
+    near = distance <= reach
+    if not (rough := joined(cube.max(axis=0) > threshold, near)).any():
         return NebulaMask(image, rough)
     weights = cube[:, rough].mean(axis=1).clip(1e-6)
     combined = np.tensordot(weights, cube, 1) * weights.max() / (weights @ weights)
@@ -161,35 +150,23 @@ def segment_mask(
     level = np.clip(EDGE_SHARE * typical, threshold, 3 * threshold)
     if deblend:
         level = max(level, EDGE_SHARE * typical / 2)
-    region = outline(combined, level)
+    region = joined(combined > level, near)
     if deblend and region.any():
-        others, peak = _other_objects(combined, region, image.centre, reach)
+        others, peak = _other_objects(combined, region, centre, near)
         if others.any():
             # Their halos reach round the target, but only at a low level.
             level = max(level, min(0.1 * peak, typical))
-            region = outline(np.where(others, 0, combined), level) & ~others
+            region = joined(np.where(others, 0, combined) > level, near) & ~others
         if stars := image.result(FieldStars):
             # Where a brighter star was subtracted, the pixels are only a guess.
-            glare = (
-                (stars.image.filled().data - image.filled().data)
-                / np.reshape(noises, (-1, 1, 1))
-            ).max(axis=0)
-            region = outline(1.0 * (region & (glare < max(peak, 100))), 0.5)
+            starlight = stars.image.filled().data - image.filled().data
+            glare = (starlight / np.reshape(noises, (-1, 1, 1))).max(axis=0)
+            region = joined(region & (glare < max(peak, 100)), near)
     return NebulaMask(image, region & image.coverage)
 
 
-def joined(bright: np.ndarray, seed: np.ndarray) -> np.ndarray:
-    """Return the bright patches, with their hollows, that touch a seed."""
-    solid = ndimage.binary_fill_holes(bright)
-    patches, _ = ndimage.label(solid, np.ones((3, 3)))
-    return np.isin(patches, patches[solid & seed])
-
-
 def _other_objects(
-    significance: np.ndarray,
-    region: np.ndarray,
-    centre: Point,
-    reach: float,
+    significance: np.ndarray, region: np.ndarray, centre: complex, near: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """Return the pixels of a region that are a neighbour's, and the peak of the rest.
 
@@ -201,19 +178,15 @@ def _other_objects(
     whole = SegmentationImage(region.astype(int))
     # photutils 3.0 shows a progress bar unless told not to, and 3.1 warns if it is told.
     quiet = {} if minversion("photutils", "3.1") else {"progress_bar": False}
-    parts = deblend_sources(
-        significance.clip(0.1), whole, 5, n_levels=128, **quiet
-    ).data
-    near = distances(region.shape, centre) <= reach
-    opposite = ndimage.maximum_filter(mirrored(significance, centre), 5)
+    heights = significance.clip(0.1)
+    parts = deblend_sources(heights, whole, 5, n_levels=128, **quiet).data
+    opposite = ndimage.maximum_filter(pixels.mirrored(significance, centre), 5)
     others = np.zeros(region.shape, bool)
     for label in np.setdiff1d(parts[region], parts[near]):
         top = ndimage.maximum_position(significance, parts, label)
         bright = (parts == label) & (significance > significance[top] / 2)
         # An arc of a rim is long, and a neighbour is round.
-        short, long = np.linalg.eigvalsh(
-            np.cov(np.nonzero(bright), bias=True) + np.eye(2)
-        )
-        if opposite[top] < 0.5 * significance[top] and long < 4 * short:
+        short, long = pixels.axes_of(np.argwhere(bright), 1)
+        if opposite[top] < 0.5 * significance[top] and long < 2 * short:
             others |= (parts == label) & (significance > 1.3 * opposite)
     return others, float(significance[region & ~others].max(initial=0))

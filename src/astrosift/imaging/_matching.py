@@ -78,18 +78,16 @@ def match_bands(
     """
     image = ImageResource.from_object(image)
     names, centre = list(image.bands), target or image.centre
-    seeings = [measure_seeing(band, centre) for band in image.bands.values()]
-    image, _ = registered(image, seeings)
+    image, seeings, _ = registered(image, centre)
     widths = {k: one.fwhm for k, one in zip(names, seeings, strict=True) if one}
-    ones = dict.fromkeys(names, 1.0)
-    unmatched = MatchedBands(image, ones, dict.fromkeys(names, np.nan), widths)
+    ones, unknown = dict.fromkeys(names, 1.0), dict.fromkeys(names, np.nan)
     if seeings[-1] is None:
-        return unmatched
-    widest = max(widths.values())
+        return MatchedBands(image, ones, unknown, widths)
     # A stamp has room for stars that are somewhat wider than it was made for.
-    sample = _StarSample(image, max(seeings[-1].fwhm, widest / 1.3), centre, spare)
+    fwhm = max(seeings[-1].fwhm, max(widths.values()) / 1.3)
+    sample = _StarSample(image, fwhm, centre, spare)
     if not len(sample.places):
-        return unmatched
+        return MatchedBands(image, ones, unknown, widths)
 
     stars = sample.cut(image)
     fluxes = sample.flux(stars, 2)
@@ -111,17 +109,20 @@ def match_bands(
     ratios = fluxes[0] / fluxes
     scales = _median_star(ratios, weights)
     count = weights.sum() ** 2 / np.sum(weights**2)
-    errors = (
-        1.25 * mad_std(ratios[:, : MAX_STARS // 2], axis=1) / scales / np.sqrt(count)
-    )
+    scatter = mad_std(ratios[:, : MAX_STARS // 2], axis=1)
+    errors = 1.25 * scatter / scales / np.sqrt(count)
     by_band = (dict(zip(names, v.tolist(), strict=True)) for v in (scales, errors))
     return MatchedBands(image, next(by_band), next(by_band), widths, len(weights))
 
 
 def registered(
-    image: ImageResource, seeings: Sequence[Seeing | None], reference: int = 0
-) -> tuple[ImageResource, float]:
-    """Move each band onto the stars of one. Also return the largest move of the target."""
+    image: ImageResource, centre: Point, reference: int = 0
+) -> tuple[ImageResource, list[Seeing | None], float]:
+    """Move each band onto the stars of one.
+
+    Also return each band's seeing, and the largest move of the target.
+    """
+    seeings = [measure_seeing(band, centre) for band in image.bands.values()]
     names, bands, errors = list(image.bands), dict(image.bands), dict(image.uncertainty)
     fixed, target, largest = seeings[reference], complex(*image.centre), 0.0
     for name, seeing in zip(names, seeings, strict=True):
@@ -133,21 +134,18 @@ def registered(
         if turn == 1 and shift == 0:
             continue
         matrix = [[turn.real, turn.imag], [-turn.imag, turn.real]]
+        offset, order = (shift.imag, shift.real), int(turn != 1)
         for planes in bands, errors:
             if name in planes:
                 planes[name] = ndimage.affine_transform(
-                    planes[name],
-                    matrix,
-                    (shift.imag, shift.real),
-                    order=int(turn != 1),
-                    cval=np.nan,
+                    planes[name], matrix, offset, order=order, cval=np.nan
                 )
         largest = max(largest, moved := abs((turn - 1) * target + shift))
         turned = f" and turned by {np.angle(turn, deg=True):.2f}°" * (turn != 1)
         image = image.with_note(
             f"{name} was moved by {moved:.0f} pix{turned} onto the stars of {names[reference]}"
         )
-    return image.replace(bands=bands, uncertainty=errors), largest
+    return image.replace(bands=bands, uncertainty=errors), seeings, largest
 
 
 def _motion(
@@ -187,11 +185,8 @@ def _motion(
         if (found := counts.max(initial=0) - assumed) > 0:
             chance = len(counts) * special.gammainc(found, by_chance)
             if chance < best:
-                best, turn, shift = (
-                    chance,
-                    turns[counts.argmax()],
-                    shifts[counts.argmax()],
-                )
+                winner = counts.argmax()
+                best, turn, shift = chance, turns[winner], shifts[winner]
     if best == FALSE_ALARM:
         return turn, shift
     for _ in range(3):  # each fit reaches stars further out
@@ -212,10 +207,8 @@ def _blurred(plane: np.ndarray, kernel: np.ndarray) -> np.ndarray:
     rows = np.pad(np.arange(len(plane)), radius, mode="symmetric")
     for low in range(0, len(plane), STRIP):
         strip = filled(plane[rows[low : low + STRIP + 2 * radius]])
-        strip = np.pad(strip, [(0, 0), (radius, radius)], mode="symmetric")
-        result[low : low + STRIP] = signal.fftconvolve(
-            strip.astype(float), kernel, "valid"
-        )
+        strip = np.pad(strip.astype(float), [(0, 0), (radius, radius)], "symmetric")
+        result[low : low + STRIP] = signal.fftconvolve(strip, kernel, "valid")
     result[np.isnan(plane)] = np.nan
     return result
 
@@ -241,14 +234,12 @@ class _StarSample:
         planes = [band[self.tiles] for band in image.bands.values()]
         smooth = ndimage.gaussian_filter(filled(planes[-1]), fwhm / 3)
         sky, noise = sky_and_noise(smooth)
-        found = peaks(
-            smooth - sky, 10 * noise, box=2 * round(fwhm) + 1, border=self.radius
-        )
+        box = 2 * round(fwhm) + 1
+        found = peaks(smooth - sky, 10 * noise, box=box, border=self.radius)
         found = away_from(found, in_sample(centre, *axes), max(self.radius, spare))
         missing = np.logical_or.reduce(np.isnan(planes))
-        is_clipped = np.any(
-            [is_saturated(filled(v), missing, found) for v in planes], axis=0
-        )
+        by_band = [is_saturated(filled(plane), missing, found) for plane in planes]
+        is_clipped = np.any(by_band, axis=0)
         found = found[~is_clipped | is_clipped.all()][: 5 * MAX_STARS]
         self.places = found[self.flux(stamps(missing, found, self.radius), 2) == 0]
         if len(self.places):
@@ -306,16 +297,13 @@ def quotient(
     image = ImageResource.from_object(image)
     if image.is_picture:
         return image
-    matched = match_bands(
-        image.select(*((on, *continuum) if on else _usual_bands(image)))
-    )
-    skies = [sky_and_noise(image[name])[0] for name in matched.image.bands]
-    image, scales = matched.image, matched.scales.values()
+    image = image.select(*((on, *continuum) if on else _usual_bands(image)))
+    matched = match_bands(image)
+    skies = np.array([sky_and_noise(band)[0] for band in image.data], np.float32)
+    image, scales = matched.image, np.array(list(matched.scales.values()))
     if not matched.star_count:
         image = image.with_note("no field stars to match the quotient's bands on")
-    planes = (
-        image.filled().data - np.array(skies, np.float32)[:, None, None]
-    ) * np.reshape(list(scales), (-1, 1, 1))
+    planes = (image.filled().data - skies[:, None, None]) * scales[:, None, None]
     off = _continuum(planes[1:])
     excess = np.where(image.coverage, planes[0] - off, np.nan)
     divisor = off.clip(0) + softening * sky_and_noise(excess)[1]

@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-import itertools
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import astropy.units as u
 import numpy as np
+from scipy import ndimage
 
-from astrosift import ImageResource, NoDataError, SourceError
+from astrosift import ImageResource, NoDataError
 
 from ._band import Band
 from ._masks import NebulaMask
-from ._matching import CONTINUA, match_bands, registered
+from ._matching import registered
 from ._outline import LEVEL, Outline, region_within
-from ._photometry import Photometry
-from ._pixels import MARK, Point, distances
-from ._seeing import measure_seeing
-from ._size import allowing_for_saturation, clearest, is_clipped, why_no_size
+from ._photometry import Measured, measure_fluxes
+from ._pixels import MARK, Point, directions, values_at, widest_disk, zoomed
 
 if TYPE_CHECKING:
     from astropy.coordinates import SkyCoord
@@ -28,19 +26,11 @@ if TYPE_CHECKING:
 
 WINDOW = 640
 """The most pixels across that are measured at once. A wider field is binned."""
-MIN_STARS = 4
-
-
-class Measured(NamedTuple):
-    """A value and its standard error, as Quantities."""
-
-    value: u.Quantity
-    error: u.Quantity
-
-    def __repr__(self) -> str:
-        return (
-            f"{self.value.value:.4g} ± {self.error.value:.2g} {self.value.unit}".strip()
-        )
+RESOLVED = 1.25
+"""How many times wider than a star the target must be."""
+MAX_ERROR, MAX_ERROR_IN_GLARE = 0.2, 1 / 3
+LEAST_ON_A_PLATE, SPREAD_ON_A_PLATE = 30 * u.arcsec, 1.7
+"""DSS2 shows saturated nebulae under 30″ as 1.7 times larger than OpenNGC has them."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -97,24 +87,15 @@ class NebulaMeasurements:
     @property
     def mask(self) -> NebulaMask:
         """The pixels inside the outline."""
-        return NebulaMask(
-            self.image, region_within([1, 1j] @ self.outline, self.image.shape)
-        )
+        region = region_within([1, 1j] @ self.outline, self.image.shape)
+        return NebulaMask(self.image, region)
 
     def columns(self) -> dict[str, Any]:
         """Return the measurements by the names of their columns in a results table."""
-        names = (
-            "position_err",
-            "axis_ratio",
-            "axis_ratio_err",
-            "position_angle",
-            "position_angle_err",
-        )
-        values = {name: getattr(self, name) for name in names}
-        if self.coord is not None:
-            values["ra"], values["dec"] = (
-                u.Quantity(one) for one in (self.coord.ra, self.coord.dec)
-            )
+        prefixes = "position_", "axis_ratio"
+        values = {k: v for k, v in vars(self).items() if k.startswith(prefixes)}
+        if (coord := self.coord) is not None:
+            values |= {"ra": u.Quantity(coord.ra), "dec": u.Quantity(coord.dec)}
         if self.diameter is not None:
             length = self.diameter.value
             if (scale := self.image.pixel_scale) is not None:
@@ -122,12 +103,9 @@ class NebulaMeasurements:
                 length = float(length / scale) * u.pix
             values |= {"diameter_pixels": length, "diameter_band": self.band}
         pairs = {f"flux_{band}": one for band, one in self.flux.items()}
-        pairs |= {
-            f"surface_brightness_{k}": one for k, one in self.surface_brightness.items()
-        }
-        pairs |= {
-            f"ratio_{top}_{bottom}": one for (top, bottom), one in self.ratios.items()
-        }
+        for band, one in self.surface_brightness.items():
+            pairs[f"surface_brightness_{band}"] = one
+        pairs |= {f"ratio_{a}_{b}": v for (a, b), v in self.ratios.items()}
         pairs |= {"ha_excess": self.ha_excess} if self.ha_excess else {}
         for name, (value, error) in pairs.items():
             name = re.sub(r"\W+", "_", name, flags=re.ASCII)
@@ -147,22 +125,19 @@ class NebulaMeasurements:
         return f"<NebulaMeasurements: {self.diameter or 'no size'} in {self.band}>"
 
     def __str__(self) -> str:
-        angle = self.position_angle
-        lines: dict[str, Any] = {
+        ratio, angle = self.axis_ratio, self.position_angle
+        angle = None if angle is None else Measured(angle, self.position_angle_err)
+        values: dict[str, Any] = {
             f"diameter in {self.band}": self.diameter,
-            "axis ratio": self.axis_ratio
-            and f"{self.axis_ratio:.2f} ± {self.axis_ratio_err:.2f}",
-            "position angle": None
-            if angle is None
-            else Measured(angle, self.position_angle_err),
+            "axis ratio": ratio and f"{ratio:.2f} ± {self.axis_ratio_err:.2f}",
+            "position angle": angle,
             **{f"flux in {band}": one for band, one in self.flux.items()},
             **{f"brightness in {k}": one for k, one in self.surface_brightness.items()},
             **{" / ".join(bands): one for bands, one in self.ratios.items()},
             "Ha excess": self.ha_excess,
         }
-        return "\n".join(
-            [*(f"{k:20} {v}" for k, v in lines.items() if v is not None), *self.notes]
-        )
+        lines = [f"{name:20} {one}" for name, one in values.items() if one is not None]
+        return "\n".join([*lines, *self.notes])
 
 
 def measure_nebula(image: Any) -> NebulaMeasurements:
@@ -187,110 +162,94 @@ def measure_nebula(image: Any) -> NebulaMeasurements:
     image = ImageResource.from_object(image)
     for window, corner, step in _windows(image):
         centre = (complex(*image.centre) - corner) / step
-        window, bands, notes = _prepared(window, (centre.real, centre.imag))
-        if best := clearest(bands):
+        window, bands, notes = _prepared(window, centre)
+        if best := _clearest(bands):
             band, outline = best
             if not outline.is_cut and outline.shape.major < min(band.image.shape) / 2:
                 break
     if not bands:
-        raise NoDataError(
-            "; ".join(notes),
-            cause="too_small" if image.coverage.any() else "blank_image",
-        )
+        cause = "too_small" if image.coverage.any() else "blank_image"
+        raise NoDataError("; ".join(notes), cause=cause)
     if not best:
-        raise NoDataError(
-            "nothing at the target stands out from the rest of the image",
-            cause="not_detected",
-        )
-    points = corner + step * (
-        (np.append(outline.points, outline.middle) + 0.5 + 0.5j) / band.zoom
-        - 0.5
-        - 0.5j
-    )
-    found = NebulaMeasurements(
-        image=image,
-        band="picture" if image.is_picture else band.name,
-        outline=np.array([points.real, points.imag])[:, :-1],
-        centre=(float(points[-1].real), float(points[-1].imag)),
-    )
-    found = _with_shape(found, band, outline, step / band.zoom, notes)
+        reason = "nothing at the target stands out from the rest of the image"
+        raise NoDataError(reason, cause="not_detected")
+    points = corner + step * zoomed(outline.points, 1 / band.zoom)
+    middle = complex(corner + step * zoomed(outline.middle, 1 / band.zoom))
+    found = _shape(image, middle, band, step / band.zoom, notes)
     if not all(one.is_linear for one in bands):
         notes.append("no fluxes from a picture or a photographic plate")
     if (linear := [one for one in bands if one.is_linear]) and outline.is_cut:
         notes.append("no fluxes: it reaches the edge of the image")
     elif linear:
-        found = _with_fluxes(found, window, linear, band, notes)
-    return replace(found, notes=tuple(notes))
+        found |= measure_fluxes(window, linear, band, "diameter" in found, notes)
+    return NebulaMeasurements(
+        image=image,
+        band="picture" if image.is_picture else band.name,
+        outline=np.array([points.real, points.imag]),
+        centre=(middle.real, middle.imag),
+        notes=tuple(notes),
+        **found,
+    )
 
 
 def _windows(image: ImageResource) -> Iterator[tuple[ImageResource, complex, float]]:
     """Yield ever wider fields about the target, with their first pixel and its width."""
+
+    def binned(part: ImageResource, low: Any) -> tuple[ImageResource, complex, float]:
+        step = max(max(part.shape) / WINDOW, 1)
+        part = part.resize(WINDOW) if step > 1 else part
+        return part, complex(*(low + (step - 1) / 2)), step
+
     side = float(WINDOW)
     if image.size is not None and image.pixel_scale is not None:
         side = np.fmax(side, 2.5 * float(image.size / image.pixel_scale))
-    is_whole = False
-    while not is_whole:
-        is_whole, width = side >= max(image.shape), round(side)
-        low = np.maximum(np.round(np.array(image.centre) - side / 2), 0) * (
-            not is_whole
-        )
-        part = image if is_whole else image.cutout(width, tuple(low + (width - 1) / 2))
-        step = max(max(part.shape) / WINDOW, 1)
-        yield (
-            part.resize(WINDOW) if step > 1 else part,
-            complex(*(low + (step - 1) / 2)),
-            step,
-        )
+    while side < max(image.shape):
+        low, width = np.round(np.array(image.centre) - side / 2).clip(0), round(side)
+        yield binned(image.cutout(width, tuple(low + (width - 1) / 2)), low)
         side *= 3
+    yield binned(image, np.zeros(2))
 
 
 def _prepared(
-    image: ImageResource, centre: Point
+    image: ImageResource, centre: complex
 ) -> tuple[ImageResource, list[Band], list[str]]:
     """Return the image registered on the stars of Hα or its first band, its bands, and notes."""
     image, slack = image.replace(notes=()), 0.0
     if image.is_picture:
         image = image.replace(bands={"grey": image.data.mean(axis=0)})
     if len(names := [name.lower() for name in image.bands]) > 1:
-        seeings = [measure_seeing(plane, centre) for plane in image.bands.values()]
-        image, slack = registered(
-            image, seeings, names.index("ha") if "ha" in names else 0
-        )
+        first = names.index("ha") if "ha" in names else 0
+        image, _, slack = registered(image, (centre.real, centre.imag), first)
     bands, notes = [], list(image.notes)
     for name in image.bands:
         try:
-            bands.append(allowing_for_saturation(Band.of(image, name, centre, slack)))
+            bands.append(Band(image, name, centre, slack).with_only_the_target())
         except NoDataError as error:
             notes.append(f"{name} is not measured: {error}")
     return image, bands, notes
 
 
-def _with_shape(
-    found: NebulaMeasurements,
-    band: Band,
-    outline: Outline,
-    step: float,
-    notes: list[str],
-) -> NebulaMeasurements:
-    """Add the position, size and shape. A pixel of the band is ``step`` of the user's."""
-    (major, ratio, angle), errors, image = outline.shape, outline.errors, found.image
-    pixel = step * (
-        u.pix if image.pixel_scale is None else image.pixel_scale.to(u.arcsec)
-    )
+def _shape(
+    image: ImageResource, middle: complex, band: Band, step: float, notes: list[str]
+) -> dict[str, Any]:
+    """Return the position, size and shape. A pixel of the band is ``step`` of the user's."""
+    assert band.outline is not None
+    outline, scale = band.outline, image.pixel_scale
+    found: dict[str, Any] = {}
+    (major, ratio, angle), errors = outline.shape, outline.errors
+    pixel = step * (u.pix if scale is None else scale.to(u.arcsec))
     if image.wcs is not None:
-        axis = complex(*found.centre) + np.array([0, np.exp(1j * np.nan_to_num(angle))])
+        axis = middle + np.array([0, np.exp(1j * np.nan_to_num(angle))])
         ends = image.wcs.pixel_to_world(axis.real, axis.imag).icrs
         if not outline.is_cut:
             error = np.hypot(outline.middle_error, band.slack) * pixel
-            found = replace(found, coord=ends[0], position_err=error)
-    if (offset := abs(outline.middle - complex(*band.centre))) > max(
-        0.15 * major, band.reach
-    ):
+            found |= {"coord": ends[0], "position_err": error}
+    if (offset := abs(outline.middle - band.centre)) > max(0.15 * major, band.reach):
         notes.append(
             f"its middle is {offset * pixel:.3g} from the target's position, so the outline "
             "may hold a neighbour"
         )
-    if reason := why_no_size(band, outline):
+    if reason := _why_no_size(band, outline):
         notes.append(f"no diameter: {reason}")
         return found
     if outline.level != LEVEL:
@@ -298,131 +257,92 @@ def _with_shape(
             "the nebula is saturated, so its edge is put at "
             f"{outline.level:.0%} of the recorded height"
         )
-    elif is_clipped(band, outline):
+    elif band.is_saturated(outline.region):
         notes.append("the nebula's core may be saturated, and its diameter too large")
     elif band.profile and (blur := band.profile.width_at(LEVEL) / major) > 0.4:
         notes.append(f"the diameter includes the blur: a star is {blur:.0%} as wide")
-    if image.pixel_scale is None:
+    if scale is None:
         notes.append("the diameter is in pixels only: give the column pixel_scale")
-    diameter = Measured(major * pixel, errors.major * pixel)
-    found = replace(
-        found, diameter=diameter, axis_ratio=ratio, axis_ratio_err=errors.ratio
-    )
-    if np.isnan(angle):
-        return found
-    if image.wcs is None:
+    found["diameter"] = Measured(major * pixel, errors.major * pixel)
+    found |= {"axis_ratio": ratio, "axis_ratio_err": errors.ratio}
+    if np.isfinite(angle) and image.wcs is None:
         notes.append("no position angle: the image has no WCS to say where north is")
-        return found
-    on_sky = ends[0].position_angle(ends[1]).deg % 180 * u.deg
-    return replace(
-        found,
-        position_angle=on_sky,
-        position_angle_err=np.degrees(errors.angle) * u.deg,
-    )
+    elif np.isfinite(angle):
+        found["position_angle"] = ends[0].position_angle(ends[1]).deg % 180 * u.deg
+        found["position_angle_err"] = np.degrees(errors.angle) * u.deg
+    return found
 
 
-def _with_fluxes(
-    found: NebulaMeasurements,
-    image: ImageResource,
-    bands: list[Band],
-    reference: Band,
-    notes: list[str],
-) -> NebulaMeasurements:
-    """Add the fluxes around the reference's outline, and each band over Hα or the band before."""
-    flux, brightness, ratios, usable = {}, {}, {}, {}
-    for band in bands:
-        try:
-            light = Photometry(band, reference)
-            total, margin = light.total
-        except SourceError as error:
-            notes.append(f"no flux in {band.name}: {error}")
-            continue
-        usable[band.name], sigma = light, _physical_scale(band)
-        flux[band.name] = Measured(total.value * sigma, total.error * sigma)
-        if found.diameter and (scale := band.image.pixel_scale) is not None:
-            inside = light.sum(light.weights(margin, light.region), margin)
-            sigma = sigma / light.region.sum() / scale.to(u.arcsec) ** 2
-            brightness[band.name] = Measured(inside.value * sigma, inside.error * sigma)
-    ha = next((name for name in flux if name.lower() == "ha"), None)
-    pairs = (
-        [(ha, name) for name in flux if name != ha] if ha else itertools.pairwise(flux)
-    )
-    for bottom, top in pairs:
-        if flux[bottom].value > 3 * flux[bottom].error:
-            try:
-                ratios[top, bottom] = _ratio(
-                    image, [usable[top], usable[bottom]], reference
-                )
-            except SourceError as error:
-                notes.append(f"no ratio {top}/{bottom}: {error}")
-    over_ha = {
-        top.lower(): one for (top, bottom), one in ratios.items() if bottom == ha
-    }
-    share = next(
-        (over_ha[k] for k in map(str.lower, CONTINUA["ha"]) if k in over_ha), None
-    )
-    excess = share and Measured(1 - share.value, share.error)
-    return replace(
-        found, flux=flux, surface_brightness=brightness, ratios=ratios, ha_excess=excess
-    )
+def _clearest(bands: Sequence[Band]) -> tuple[Band, Outline] | None:
+    """Return the band that shows the target best. Catalogues' sizes are from Hα."""
+    shown = [(band, band.outline) for band in bands if band.outline]
+    sized = [pair for pair in shown if not _why_no_size(*pair)] or shown
+    if not shown:
+        return None
+    size = np.median([outline.shape.major / band.zoom for band, outline in sized])
+
+    def clarity(pair: tuple[Band, Outline]) -> tuple[bool, float, float]:
+        band, outline = pair
+        # Remains of stars make an outline uncertain, and unlike the other bands'.
+        oddness = abs(np.log(outline.shape.major / band.zoom / size))
+        score = min(np.exp(0.5 - oddness), 1) / (0.13 + outline.errors.ratio)
+        score *= min(outline.significance, 50) * min(size * band.zoom / band.fwhm, 6)
+        favour = 2 if band.name.lower() == "ha" else 1
+        is_whole = not band.is_saturated(outline.region)
+        return is_whole, favour * score, outline.significance
+
+    return max(sized, key=clarity)
 
 
-def _ratio(image: ImageResource, parts: list[Photometry], reference: Band) -> Measured:
-    """Return the ratio of two bands at one seeing and in one aperture, over the stars' ratio."""
-    assert reference.outline is not None
-    top, bottom = (one.band for one in parts)
-    coarse = min(top, bottom, key=lambda band: band.zoom)
-    pair = image.select(bottom.name, top.name).resize(max(coarse.image.shape))
-    spare = 0.75 * reference.outline.shape.major * coarse.zoom / reference.zoom
-    matched = match_bands(pair, target=coarse.centre, spare=spare, aperture=2)
-    if matched.star_count < MIN_STARS:
-        raise NoDataError("there are too few field stars to set its scale")
-    worst = max(band.fwhm / band.zoom for band in (top, bottom))
-    for number, band in enumerate([top, bottom]):
-        if band.fwhm / band.zoom < 0.85 * worst:
-            blurred = matched.image.select(band.name)
-            again = Band.of(
-                blurred.replace(calibration={}), band.name, coarse.centre, coarse.slack
-            )
-            parts[number] = Photometry(
-                replace(again, zoom=again.zoom * coarse.zoom), reference
-            )
-    margin = parts[1].total[1] / parts[1].band.zoom
-    # A nucleus that is taken for a star in one band alone would pass for a colour.
-    has_nucleus = any(
-        one.band.central_star and not one.band.around_star for one in parts
-    )
-    hole = min(1.5 * worst, spare / coarse.zoom / 3) * has_nucleus
-    sums = []
-    for light in parts:
-        own, radius = (
-            margin * light.band.zoom,
-            distances(light.plane.shape, light.band.centre),
-        )
-        weights = light.weights(
-            own, (light.beyond <= own) & (radius >= hole * light.band.zoom)
-        )
-        factor = light.band.noise * matched.scales[light.band.name] / light.band.zoom**2
-        sums.append(np.multiply(light.sum(weights, own), factor))
-    (above, above_error), (below, below_error) = sums
-    relative = np.linalg.norm(
-        [below_error / below, *matched.scale_errors.values(), 0.02]
-    )
-    return Measured(
-        above / below * u.one,
-        np.hypot(above_error, above * relative) / abs(below) * u.one,
-    )
+def _why_no_size(band: Band, outline: Outline) -> str:
+    """Return why a band that shows the target cannot give its size; empty if it can."""
+    major, region, scale = outline.shape.major, outline.region, band.image.pixel_scale
+    clipped = band.is_saturated(region)
+    if outline.is_cut:
+        return "it reaches the edge of the image"
+    if clipped and _is_like_a_bright_star(band, outline):
+        return "it is saturated, and cannot be told from a bright star"
+    if band.profile is None:
+        half = outline.widths[0.5]
+        if half < 12 and not (outline.widths[0.8] > 0.7 * half and half > 6):
+            return "there are no field stars to show that it is resolved"
+    else:
+        width = band.profile.width_at(outline.level)
+        doubt = 2 * outline.errors.major * (outline.level == LEVEL)
+        # Two or three stars in a row are long, but nowhere thicker than one.
+        is_thick = outline.thickness > RESOLVED * band.fwhm or major > 8 * band.fwhm
+        if not is_thick or major < max(RESOLVED * width, width + doubt):
+            return "it is unresolved"
+    is_broad_glare = outline.level != LEVEL and outline.thickness > 5 * band.fwhm
+    most_error = MAX_ERROR_IN_GLARE if is_broad_glare else MAX_ERROR
+    is_vague = outline.errors.major > most_error * major
+    if clipped and (is_vague or (outline.level == LEVEL and not band.is_linear)):
+        return "its edge is lost in the glare of its saturated core"
+    if is_vague:
+        return "its edge is lost in the noise"
+    if band.is_linear:
+        return ""
+    own_light = (band.starless[region] - np.median(band.starless)).sum()
+    if band.starlight[region].sum() > own_light:
+        return "it cannot be told from the glow of a neighbour"
+    least = LEAST_ON_A_PLATE * (SPREAD_ON_A_PLATE if clipped else 1)
+    # A picture whose stars are sharper than a plate's spreads a nebula less.
+    shortest = major - outline.errors.major
+    if scale is not None and shortest * scale < least and shortest < 15 * band.fwhm:
+        return "it may be under 30″, and a plate or a picture spreads so small a nebula"
+    return ""
 
 
-def _physical_scale(band: Band) -> u.Quantity:
-    """Return what a sum of 1 σ is, in Jy if that is known and else in the band's unit."""
-    meaning, scale = band.image.calibration_of(band.name), band.image.pixel_scale
-    sigma = band.noise * meaning.pixel_area * (meaning.unit or u.one)
-    powers = dict(zip((si := sigma.unit.decompose()).bases, si.powers, strict=True))
-    if powers.get(u.rad) == -2 and scale is not None:  # a surface brightness
-        sigma = sigma / meaning.pixel_area * scale.to(u.arcsec) ** 2
-    elif powers.get(u.pix) == -1:
-        sigma = sigma * u.pix
-    if sigma.unit.is_equivalent(u.Jy):
-        return sigma.to(u.Jy)
-    return sigma.value * meaning.jansky * u.Jy if meaning.jansky else sigma
+def _is_like_a_bright_star(band: Band, outline: Outline) -> bool:
+    """Return whether a saturated target is small, or round with a halo, or has four spikes."""
+    major, ratio, _ = outline.shape
+    has_halo = outline.level >= 0.5 and outline.widths[0.3] > 2.2 * outline.widths[0.8]
+    is_small = outline.thickness < 2.7 * band.fwhm and major < 12 * band.fwhm
+    # A neighbour may draw the outline aside, but not the widest disk within it.
+    middle, _ = widest_disk(outline.region)
+    spokes = directions(180)[:, None] * outline.thickness * np.linspace(0.7, 1.5, 12)
+    values = values_at(band.original, middle + spokes)
+    between = np.maximum(np.roll(values, 10, axis=0), np.roll(values, -10, axis=0))
+    rays = ndimage.maximum_filter1d(np.median(values - between, axis=1), 5, mode="wrap")
+    has_spikes = rays.reshape(4, -1).min(axis=0).max() > max(0.03 * outline.peak, 0.5)
+    return is_small or (ratio > 0.8 and has_halo) or has_spikes

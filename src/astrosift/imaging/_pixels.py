@@ -1,6 +1,9 @@
-"""The sky's level and noise, and small operations on a plane in which NaN is a gap."""
+"""The sky's level and noise, and small operations on a plane in which NaN is a gap.
 
-from typing import TypeAlias
+A *place* is the complex number x + iy. A *peak* is a pixel's index, (row, column).
+"""
+
+from typing import Any, TypeAlias
 
 import astropy.units as u
 import numpy as np
@@ -72,10 +75,54 @@ def filled(plane: np.ndarray) -> np.ndarray:
     return ImageResource({"plane": plane}).filled()["plane"]
 
 
-def distances(shape: tuple[int, ...], centre: Point) -> np.ndarray:
-    """Return each pixel's distance from the pixel (x, y)."""
+def zoomed(places: Any, zoom: float) -> Any:
+    """Return places on a grid that has ``zoom`` pixels for each of theirs."""
+    return (places + 0.5 + 0.5j) * zoom - 0.5 - 0.5j
+
+
+def directions(count: int) -> np.ndarray:
+    """Return places that lie evenly around the unit circle."""
+    return np.exp(2j * np.pi * np.arange(count) / count)
+
+
+def values_at(plane: np.ndarray, places: Any, order: int = 1, **edges: Any) -> Any:
+    """Interpolate a plane. With an ``order`` of 0, take the nearest pixels."""
+    rows_and_columns = [places.imag, places.real]
+    return ndimage.map_coordinates(plane, rows_and_columns, order=order, **edges)
+
+
+def distances(shape: tuple[int, ...], place: complex) -> np.ndarray:
+    """Return each pixel's distance from a place."""
     rows, columns = np.ogrid[: shape[0], : shape[1]]
-    return np.hypot(columns - centre[0], rows - centre[1])
+    return np.hypot(columns - place.real, rows - place.imag)
+
+
+def distances_beyond(region: np.ndarray) -> np.ndarray:
+    """Return each pixel's distance from a region."""
+    return ndimage.distance_transform_edt(~region)
+
+
+def radius_of(region: np.ndarray) -> float:
+    """Return the radius of a disk with a region's area."""
+    return np.sqrt(np.count_nonzero(region) / np.pi)
+
+
+def axes_of(pixels: np.ndarray, blur: float = 1 / 12) -> np.ndarray:
+    """Return the minor and major σ of (row, column) pairs, each of variance ``blur``."""
+    return np.sqrt(np.linalg.eigvalsh(np.cov(pixels.T, bias=True) + blur * np.eye(2)))
+
+
+def widest_disk(region: np.ndarray) -> tuple[complex, float]:
+    """Return the middle and the radius of the widest disk that fits in a region."""
+    depth = ndimage.distance_transform_edt(region)
+    return np.argwhere(depth > 0.9 * depth.max()).mean(axis=0) @ [1j, 1], depth.max()
+
+
+def joined(bright: np.ndarray, seed: np.ndarray) -> np.ndarray:
+    """Return the bright patches, with their hollows, that touch a seed."""
+    solid = ndimage.binary_fill_holes(bright)
+    patches, _ = ndimage.label(solid, np.ones((3, 3)))
+    return np.isin(patches, patches[solid & seed])
 
 
 def peaks(
@@ -90,25 +137,23 @@ def peaks(
     return found[is_inside.all(axis=1)]
 
 
-def away_from(positions: np.ndarray, centre: Point, radius: float) -> np.ndarray:
-    """Return the (y, x) positions that are beyond a radius from the pixel (x, y)."""
-    return positions[np.hypot(*(positions - centre[::-1]).T) > radius]
+def away_from(found: np.ndarray, place: complex, radius: float) -> np.ndarray:
+    """Return the peaks that are beyond a radius from a place."""
+    return found[np.hypot(*(found - (place.imag, place.real)).T) > radius]
 
 
-def stamps(plane: np.ndarray, positions: np.ndarray, radius: int) -> np.ndarray:
-    """Return the squares about (y, x) positions, which must lie clear of the edges."""
+def stamps(plane: np.ndarray, found: np.ndarray, radius: int) -> np.ndarray:
+    """Return the squares about peaks, which must lie clear of the edges."""
     offsets = np.arange(-radius, radius + 1)
-    y, x = positions.T[:, :, None, None]
+    y, x = found.T[:, :, None, None]
     return plane[y + offsets[:, None], x + offsets]
 
 
-def box_about(
-    centre: Point, radius: float, shape: tuple[int, ...]
-) -> tuple[slice, ...]:
-    """Return the part of a plane that lies within a radius of a (y, x) position."""
+def box_about(place: complex, radius: float, shape: Any) -> tuple[slice, ...]:
+    """Return the part of a plane that lies within a radius of a place."""
     return tuple(
         slice(max(round(middle - radius), 0), min(round(middle + radius) + 1, side))
-        for middle, side in zip(centre, shape, strict=True)
+        for middle, side in zip((place.imag, place.real), shape, strict=True)
     )
 
 
@@ -128,7 +173,7 @@ def refill(plane: np.ndarray, holes: np.ndarray) -> np.ndarray:
     return plane
 
 
-def mirrored(plane: np.ndarray, centre: Point) -> np.ndarray:
-    """Return a plane turned half way round the pixel (x, y)."""
-    offset = 2 * np.array(centre[::-1])
+def mirrored(plane: np.ndarray, place: complex) -> np.ndarray:
+    """Return a plane turned half way round a place."""
+    offset = 2 * place.imag, 2 * place.real
     return ndimage.affine_transform(plane, -np.eye(2), offset, order=1, mode="nearest")

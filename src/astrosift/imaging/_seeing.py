@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage, optimize
 
 from ._median import disk_median
-from ._pixels import Point, away_from, filled, peaks, sky_and_noise, stamps
+from ._pixels import Point, away_from, axes_of, filled, peaks, sky_and_noise, stamps
 
 STAMP_RADIUS = 12
 MAX_MEASURED = 30
@@ -91,24 +91,18 @@ def measure_seeing(plane: np.ndarray, target: Point | None = None) -> Seeing | N
 
 def sample_of(shape: tuple[int, ...]) -> list[np.ndarray]:
     """Return the rows and columns of a frame, or of 3 × 3 tiles of a large one."""
-    tile = np.arange(SAMPLE_TILE)
+    tile = np.arange(SAMPLE_TILE) - SAMPLE_TILE // 2
+    sixths = np.array([[1], [3], [5]])
     return [
-        np.arange(side)
-        if side <= 3 * SAMPLE_TILE
-        else np.add.outer(
-            np.array([1, 3, 5]) * side // 6 - len(tile) // 2, tile
-        ).ravel()
+        np.ravel(sixths * side // 6 + tile) if side > 3 * len(tile) else np.arange(side)
         for side in shape
     ]
 
 
-def in_sample(pixel: Point, rows: np.ndarray, columns: np.ndarray) -> Point:
-    """Return the (x, y) in a sample that is nearest to a pixel of the whole frame."""
-    x, y = (
-        float(np.interp(value, axis, np.arange(len(axis))))
-        for value, axis in zip(pixel, (columns, rows), strict=True)
-    )
-    return x, y
+def in_sample(pixel: Point, rows: np.ndarray, columns: np.ndarray) -> complex:
+    """Return the place in a sample that is nearest to a pixel of the whole frame."""
+    x = np.interp(pixel[0], columns, np.arange(len(columns)))
+    return complex(x, np.interp(pixel[1], rows, np.arange(len(rows))))
 
 
 def is_saturated(plane: np.ndarray, gaps: np.ndarray, stars: np.ndarray) -> np.ndarray:
@@ -126,16 +120,14 @@ def _width(stamp: np.ndarray) -> float:
     patches, _ = ndimage.label(fine > top / 2)
     if not patches[middle, middle]:
         return np.nan
-    y, x = np.nonzero(patches == patches[middle, middle])
-    short, long = np.sqrt(np.linalg.eigvalsh(np.cov(x, y, bias=True) + np.eye(2) / 12))
-    return 2 * np.sqrt(len(x) / np.pi) / 3 if long < 1.5 * short else np.nan
+    summit = np.argwhere(patches == patches[middle, middle])
+    short, long = axes_of(summit)
+    return 2 * np.sqrt(len(summit) / np.pi) / 3 if long < 1.5 * short else np.nan
 
 
 def _fit_moffat(stamp: np.ndarray, width: float) -> Moffat:
     """Fit the star in the middle of a stamp whose values are in σ."""
-    dy, dx = np.mgrid[
-        -STAMP_RADIUS : STAMP_RADIUS + 1, -STAMP_RADIUS : STAMP_RADIUS + 1
-    ]
+    dy, dx = np.mgrid[: len(stamp), : len(stamp)] - STAMP_RADIUS
     near = np.hypot(dy, dx) < 3 * width + 1
     dy, dx, values = dy[near], dx[near], stamp[near] - np.median(stamp)
     height = max(values.max(), 1)

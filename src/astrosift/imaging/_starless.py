@@ -10,6 +10,8 @@ import numpy as np
 from astropy.stats import mad_std
 from scipy import ndimage
 
+from ._pixels import values_at, widest_disk
+
 STAR_SNR = 2.8  # fainter stars are left in, and count as noise
 WIDEST_STAR = 1.15  # its half-light ring, over the FWHM
 NEAR_WHITE = 0.7  # of the range from the sky to the brightest pixel
@@ -39,6 +41,10 @@ class Starless(NamedTuple):
     """How far each pixel can be trusted, from 0 to 1."""
     floor: float
     """The least noise to believe, however many pixels are averaged."""
+
+    def halved(self) -> "Starless":
+        light, starlight, weight = (binned(plane, 2) for plane in self[:3])
+        return Starless(light, starlight, weight, self.floor)
 
 
 def binned(plane: np.ndarray, factor: int) -> np.ndarray:
@@ -93,9 +99,9 @@ def without_stars(
     width = 2 * round(fwhm) + 1
     jumps = np.where(covered[width:], smooth[width:] - smooth[:-width], np.nan)
     step = 0 if linear else np.nanmax(plane) / 255  # a picture's grey level
+    scatter = mad_std(sample(jumps)) / 2**0.5
     # The last terms are for simulations without noise.
-    noise = max(mad_std(sample(jumps)) / 2**0.5, step, 1e-6 * smooth.max(), 1e-30)
-    noise = float(noise)
+    noise = float(max(scatter, step, 1e-6 * smooth.max(), 1e-30))
 
     ceiling = smooth.max() if saturates else np.inf
     light, starlight = smooth, np.zeros_like(smooth)
@@ -159,10 +165,9 @@ def _white_patches(white: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for label, box in enumerate(ndimage.find_objects(labels), 1):
         # The deepest part of a patch, unlike its centroid, ignores a bleed trail.
         box = tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in box)
-        depth = ndimage.distance_transform_edt(labels[box] == label)
-        y, x = np.argwhere(depth > 0.9 * depth.max()).mean(axis=0)
-        centres.append(complex(x + box[1].start, y + box[0].start))
-        cores.append(depth.max())
+        middle, radius = widest_disk(labels[box] == label)
+        centres.append(middle + complex(box[1].start, box[0].start))
+        cores.append(radius)
     return np.array(centres, np.complex64), np.array(cores, np.float32)
 
 
@@ -172,15 +177,11 @@ def _rings(smooth: np.ndarray, centres: np.ndarray) -> np.ndarray:
     is_off = np.minimum(points.real, points.imag) < 0
     is_off |= (points.imag > len(smooth) - 1) | (points.real > smooth.shape[1] - 1)
     points = np.where(is_off, np.roll(points, 8, axis=2), points)  # the opposite spoke
-    rows, columns = (
-        np.rint(part).astype(np.int32).clip(0, side - 1)
-        for part, side in zip((points.imag, points.real), smooth.shape, strict=True)
-    )
+    rows = np.rint(points.imag).astype(np.int32).clip(0, smooth.shape[0] - 1)
+    columns = np.rint(points.real).astype(np.int32).clip(0, smooth.shape[1] - 1)
     values = smooth[rows, columns]
-    inner = points[:, :10]  # beyond these, the nearest pixel will do
-    values[:, :10] = ndimage.map_coordinates(
-        smooth, [inner.imag, inner.real], order=1, mode="nearest"
-    )
+    # Beyond these rings, the nearest pixel will do.
+    values[:, :10] = values_at(smooth, points[:, :10], mode="nearest")
     return np.sort(values)
 
 
@@ -219,11 +220,8 @@ def _star_profiles(
     reach = RADII.clip(0.1) / radius.clip(0.1)[:, None]
     most = abs(np.diff(height[:, None] / 2 * reach**-slope))
     drops = -np.diff(levels)
-    drops = np.where(
-        reach[:, 1:] > np.where(is_faint, 1.1, 1.5)[:, None],
-        drops.clip(-most, most),
-        drops,
-    )
+    is_wing = reach[:, 1:] > np.where(is_faint, 1.1, 1.5)[:, None]
+    drops = np.where(is_wing, drops.clip(-most, most), drops)
     drops *= (is_star & (half > 0))[:, None] & (most > noise / 50)
     return np.pad(drops[:, ::-1].cumsum(axis=1)[:, ::-1], [(0, 0), (0, 1)])
 
@@ -244,9 +242,8 @@ def _draw(canvas: np.ndarray, centres: np.ndarray, profiles: np.ndarray) -> None
             table = (starts + RADII).ravel(), np.cbrt(profiles[stars]).ravel()
             light = np.interp(starts[..., None] + distance.clip(0, RADII[-1]), *table)
             rows, columns = y.clip(0, len(canvas) - 1), x.clip(0, canvas.shape[1] - 1)
-            light = np.asarray(
-                light * light * light * (rows == y) * (columns == x), np.float32
-            )
+            is_inside = (rows == y) & (columns == x)
+            light = np.asarray(light * light * light * is_inside, np.float32)
             places = rows * canvas.shape[1] + columns
             np.add.at(canvas.reshape(-1), places.ravel(), light.ravel())
 
@@ -262,9 +259,8 @@ def _sky(light: np.ndarray, weight: np.ndarray) -> np.ndarray:
     share = binned(weight, step)
     rows, columns = used = np.nonzero(share >= share.max() / 10)
     values = binned(weight * light, step)[used] / share[used].clip(1e-9)
-    design = np.transpose(
-        terms(y[step // 2 :: step][rows], x[step // 2 :: step][columns])
-    )
+    middles = slice(step // 2, None, step)
+    design = np.transpose(terms(y[middles][rows], x[middles][columns]))
     rest = values
     for _ in range(10):  # nebulae only add light, so the fit follows the darker half
         is_sky = rest <= np.median(rest)
