@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import astropy.units as u
 import numpy as np
-from astropy.table import Column, MaskedColumn, Table
+from astropy.table import MaskedColumn, Table
 
 from astrosift import Archive, CrossMatch, KnownAnswer, Source, SourceError, conf
 from astrosift.plugins.surveys.images import hash_catalog
@@ -31,21 +31,29 @@ WHERE CONTAINS(
     CIRCLE('ICRS', centers.ra, centers.dec, centers.radius)
 ) = 1
 """
+SIMBAD_COLUMNS = "main_id", "otype", "ra", "dec", "galdim_majaxis"
 SIMBAD_MARGIN = 60  # arcsec beyond a candidate's edge, for larger objects' centres
 # SIMBAD's types that are stars have a * in their code, apart from these.
 STAR_GROUPS = {"Cl*", "As*", "St*"}
 UNRESOLVED = 10  # arcsec: a candidate no larger may be a star
 UNLIKE = 10  # the ratio of sizes beyond which two things are not the same
+DESCRIPTIONS = {
+    "known": "Match: known, inside, new, partly checked or not checked",
+    "known_name": "Name of the catalogued object",
+    "known_type": "Its type, or its status in HASH",
+    "known_in": "Catalogue that lists it",
+    "known_separation": "Distance from the catalogued object's position",
+}
 
 
 class Objects(NamedTuple):
     """Places in degrees, and diameters in arcsec: NaN if unknown, and 0 for a star."""
 
-    name: Any
-    kind: Any
     ra: Any
     dec: Any
     size: Any
+    name: Any = None
+    kind: Any = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,15 +88,10 @@ class KnownNebulae(CrossMatch):
 
     def match(self, results: Table, known: Sequence[Source] | None) -> dict[str, Any]:
         ra, dec, given, measured = (
-            np.ma.filled(results[name].data, np.nan)
-            if name in results.colnames
-            else np.full(len(results), np.nan)
-            for name in ("ra", "dec", "size", "diameter")
+            _numbers(results, name) for name in ("ra", "dec", "size", "diameter")
         )
         rows = np.flatnonzero(np.isfinite(ra + dec))
-        sources = Objects(
-            None, None, ra[rows], dec[rows], np.fmax(given, measured)[rows]
-        )
+        sources = Objects(ra[rows], dec[rows], np.fmax(given, measured)[rows])
         lists: dict[str, Callable[[], Objects]] = {
             "own list": lambda: _own(known or ()),
             "HASH": _hash,
@@ -96,7 +99,7 @@ class KnownNebulae(CrossMatch):
         }
         wanted = [*["own list"] * (known is not None), *self.archives]
 
-        state, name, kind, origin = np.full((4, len(results)), "", object)
+        state, name, kind, origin = texts = np.full((4, len(results)), "", object)
         apart, checked = np.full(len(results), np.nan), 0
         for title in wanted if len(rows) else ():
             try:
@@ -105,38 +108,20 @@ class KnownNebulae(CrossMatch):
                 log.warning("%s was not checked for known objects: %s.", title, error)
                 continue
             checked += 1
-            for row, other, arcsec, verdict in self._pairs(sources, objects):
-                if not state[row := rows[row]] or (state[row], verdict) == (
-                    "inside",
-                    "known",
-                ):
+            for source, other, arcsec, verdict in self._pairs(sources, objects):
+                row = rows[source]
+                if not state[row] or (state[row], verdict) == ("inside", "known"):
                     state[row], origin[row], apart[row] = verdict, title, arcsec
                     name[row], kind[row] = objects.name[other], objects.kind[other]
         if checked:
             unmatched = rows[state[rows] == ""]
             state[unmatched] = "new" if checked == len(wanted) else "partly checked"
         state[state == ""] = "not checked"
-        texts = {
-            "known": (
-                state,
-                "Match: known, inside, new, partly checked or not checked",
-            ),
-            "known_name": (name, "Name of the catalogued object"),
-            "known_type": (kind, "Its type, or its status in HASH"),
-            "known_in": (origin, "Catalogue that lists it"),
-        }
-        return {
-            heading: Column(cells.astype(str), description=description)
-            for heading, (cells, description) in texts.items()
-        } | {
-            "known_separation": MaskedColumn(
-                apart,
-                mask=np.isnan(apart),
-                unit="arcsec",
-                format=".1f",
-                description="Distance from the catalogued object's position",
-            )
-        }
+        separations = MaskedColumn(
+            apart, mask=np.isnan(apart), unit="arcsec", format=".1f"
+        )
+        columns = [*(cells.astype(str) for cells in texts), separations]
+        return dict(Table(columns, names=list(DESCRIPTIONS), descriptions=DESCRIPTIONS))
 
     def _pairs(
         self, sources: Objects, objects: Objects
@@ -145,10 +130,9 @@ class KnownNebulae(CrossMatch):
         from scipy.spatial import KDTree
 
         # Each side's own radius is searched, so one huge object costs the rest nothing.
-        points = [_on_sphere(one) for one in (sources, objects)]
-        radii = [
-            np.nan_to_num(one.size) / 2 + self.tolerance for one in (sources, objects)
-        ]
+        both = sources, objects
+        points = [_on_sphere(one) for one in both]
+        radii = [np.nan_to_num(one.size) / 2 + self.tolerance for one in both]
         forth = KDTree(points[1]).query_ball_point(points[0], radii[0])
         back = KDTree(points[0]).query_ball_point(points[1], radii[1])
         pairs = {(row, other) for row, near in enumerate(forth) for other in near}
@@ -174,34 +158,36 @@ def _on_sphere(objects: Objects) -> np.ndarray:
     return u.rad.to(u.arcsec) * np.column_stack(axes)
 
 
+def _numbers(table: Table, name: str) -> np.ndarray:
+    if name not in table.colnames:
+        return np.full(len(table), np.nan)
+    return np.ma.filled(table[name].data, np.nan)
+
+
 def _objects(rows: Sequence[Sequence[Any]]) -> Objects:
     name, kind, *numbers = list(zip(*rows, strict=True)) or [()] * 5
-    return Objects(name, kind, *np.array(numbers, float))
+    ra, dec, size = np.array(numbers, float)
+    return Objects(ra, dec, size, name, kind)
 
 
 def _own(known: Sequence[Source]) -> Objects:
-    rows = [
-        (
-            one.name,
-            str(one.label or one.value("type") or one.value("otype") or ""),
-            *one.degrees,
-            None if one.size is None else one.size.to_value(u.arcsec) or None,
-        )
-        for one in known
-        if one.degrees
-    ]
+    rows = []
+    for one in known:
+        if place := one.degrees:
+            kind = one.label or one.value("type") or one.value("otype") or ""
+            size = None if one.size is None else one.size.to_value(u.arcsec)
+            rows.append((one.name, str(kind), *place, size or None))
     if lacking := len(known) - len(rows):
-        log.warning(
-            "%d of the known objects have no position, and are not used.", lacking
-        )
+        message = "%d of the known objects have no position, and are not used."
+        log.warning(message, lacking)
     return _objects(rows)
 
 
 def _hash() -> Objects:
     table = hash_catalog(magellanic=True)
-    ra, dec, size = (np.ma.filled(table[k].data, np.nan) for k in ("ra", "dec", "size"))
+    ra, dec, size = (_numbers(table, name) for name in ("ra", "dec", "size"))
     size[size == 0] = np.nan
-    return Objects(table["name"], table["label"], ra, dec, size)
+    return Objects(ra, dec, size, table["name"], table["label"])
 
 
 def _simbad(sources: Objects) -> Objects:
@@ -241,9 +227,7 @@ def _ask_simbad(places: np.ndarray) -> bytes:
             for reply in replies:
                 reply.raise_for_status()
     rows = []
-    columns = (
-        found[k].tolist() for k in ("main_id", "otype", "ra", "dec", "galdim_majaxis")
-    )
+    columns = (found[name].tolist() for name in SIMBAD_COLUMNS)
     for name, kind, ra, dec, arcmin in zip(*columns, strict=True):
         is_star = "*" in kind and kind not in STAR_GROUPS
         size = 60 * arcmin if arcmin else 0 if is_star else None
@@ -255,8 +239,7 @@ def known_answers() -> list[KnownAnswer]:
     """Return a nebula that SIMBAD must list at its position."""
 
     def ask() -> dict[str, str]:
-        ring = Table({"ra": [283.3962], "dec": [33.0291], "size": [86.0]})
-        near = _simbad(Objects(None, None, *ring.values()))
+        near = _simbad(Objects(ra=[283.3962], dec=[33.0291], size=[86.0]))
         return {"type": dict(zip(near.name, near.kind, strict=True)).get("M 57", "")}
 
     return [KnownAnswer("M 57", ask, {"type": "PN"})]

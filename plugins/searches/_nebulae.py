@@ -11,7 +11,7 @@ import astropy.units as u
 import numpy as np
 from astropy.coordinates import SkyCoord
 from astropy.io import fits
-from astropy.table import Row, Table
+from astropy.table import Row
 from astropy.wcs import WCS
 
 from astrosift import Found, ImageResource, Resource, Search, Source, imaging
@@ -92,18 +92,14 @@ class NebulaSearch(Search):
         candidates = [_candidate(image, field.name, row) for row in found]
         remarks = [f"searched {depth}" for depth in found.meta["depth"]]
         remarks += [*image.notes, *found.meta["notes"], *[NO_WCS] * (image.wcs is None)]
-        plot = functools.partial(
-            _plot_field, image, found, [one.name for one in candidates]
-        )
+        plot = functools.partial(_plot_field, image, candidates)
         return Found(candidates, remarks, plot)
 
 
 def _pointing(path: Path) -> tuple[str, SkyCoord, u.Quantity] | None:
     """Return a FITS file's filter, middle and width, from its header alone."""
-    with (
-        suppress(Exception),
-        fits.open(path) as hdus,
-    ):  # reading it will say what is wrong
+    # Reading it will say what is wrong.
+    with suppress(Exception), fits.open(path) as hdus:
         header = next(hdu.header for hdu in hdus if hdu.header.get("NAXIS") == 2)
         x, y = header["NAXIS1"], header["NAXIS2"]
         middle, edge = WCS(header, fix=False).pixel_to_world([x / 2, 0], y / 2)
@@ -113,22 +109,15 @@ def _pointing(path: Path) -> tuple[str, SkyCoord, u.Quantity] | None:
 
 
 def _are_bands(one: Any, other: Any) -> bool:
-    return (
-        bool(one and other)
-        and one[0] != other[0]
-        and one[1].separation(other[1]) < min(one[2], other[2]) / 5
-    )
+    if not (one and other) or one[0] == other[0]:
+        return False
+    return one[1].separation(other[1]) < min(one[2], other[2]) / 5
 
 
 def _candidate(image: ImageResource, field: str, row: Row) -> Source:
-    x, y, diameter = (float(row[name]) for name in ("x", "y", "size_pixels"))
+    x, y, snr, diameter = (float(row[k]) for k in ("x", "y", "snr", "size_pixels"))
     own_y = round(image.shape[0] - 1 - y, 1) if image.top_down else y
-    values = {
-        "x": x,
-        "y": own_y,
-        "snr": float(row["snr"]),
-        "found_in": str(row["band"]),
-    }
+    values = {"x": x, "y": own_y, "snr": snr, "found_in": str(row["band"])}
     values["size_pixels"] = diameter
     name, coord, size = f"{field.partition('.')[0]} x{x:.0f} y{own_y:.0f}", None, None
     if image.pixel_scale is not None:
@@ -154,33 +143,23 @@ def _candidate(image: ImageResource, field: str, row: Row) -> Source:
     return Source(name, coord=coord, size=size, data=cutout, meta=values)
 
 
-def _plot_field(
-    image: ImageResource, found: Table, names: list[str], figure: "Figure"
-) -> None:
+def _plot_field(image: ImageResource, found: list[Source], figure: "Figure") -> None:
     from matplotlib.patches import Circle
 
     height, width = image.shape
-    small = image.resize(min(max(image.shape), 1400))
+    colours = image.resize(min(max(image.shape), 1400)).filled().colours()
     ax = figure.add_subplot(xlabel="x", ylabel="y")
     # As the file's own rows run, so that the axes show the table's x and y.
     rows = (height - 0.5, -0.5) if image.top_down else (-0.5, height - 0.5)
-    ax.imshow(
-        small.filled().colours(), origin="lower", extent=(-0.5, width - 0.5, *rows)
-    )
-    for rank, (row, name) in enumerate(zip(found, names, strict=True)):
-        x, y = row["x"], height - 1 - row["y"] if image.top_down else row["y"]
-        radius = 0.6 * row["size_pixels"] + max(image.shape) / 100
+    ax.imshow(colours, origin="lower", extent=(-0.5, width - 0.5, *rows))
+    for rank, one in enumerate(found):
+        x, y = one.meta["x"], one.meta["y"]
+        radius = 0.6 * one.meta["size_pixels"] + max(image.shape) / 100
         ax.add_artist(Circle((x, y), radius, fill=False, color=MARK, linewidth=0.8))
         if rank < MAX_NAMED:
             below = y + radius if image.top_down else y - radius
-            text: dict[str, Any] = {
-                "color": MARK,
-                "size": 8,
-                "ha": "center",
-                "va": "top",
-                "clip_on": True,
-            }
-            ax.text(x, below, name.split(" ", 1)[-1], parse_math=False, **text)
+            label = ax.text(x, below, one.name.split(" ", 1)[-1], parse_math=False)
+            label.set(color=MARK, size=8, ha="center", va="top", clip_on=True)
 
 
 def plot_bands(figure: "Figure", resources: Sequence[Resource], row: Mapping) -> None:
@@ -226,7 +205,4 @@ def plot_bands(figure: "Figure", resources: Sequence[Resource], row: Mapping) ->
         ax.set(xticks=[], yticks=[])
         ax.set_title(title, parse_math=False)
         if measured := image.result(NebulaMeasurements):
-            outline = measured.outline
-            ax.plot(
-                *np.column_stack([outline, outline[:, 0]]), color=MARK, linewidth=0.8
-            )
+            ax.fill(*measured.outline, fill=False, color=MARK, linewidth=0.8)

@@ -16,28 +16,29 @@ from astrosift.imaging import disk_median as disk_median
 
 Length: TypeAlias = float | u.Quantity
 MIN_PIXELS, MAX_PIXELS, MAX_RADIUS = 4, 4096, 200
+# The parameters that are in pixels or angles, and those that are kept as percentages.
+LENGTHS = "spare", "neighbourhoods", "max_radii", "radius", "smoothing", "reach"
+PERCENTS = "percentile", "white_percentile", "clip_percent"
 
 
 class _ImageStep(Step):
     takes = ImageResource
-    lengths: ClassVar[Sequence[str]] = ()
-    """The parameters that are in pixels, or angles."""
-    numbers: ClassVar[dict[str, str]] = {}
-    """The parameters that are kept as numbers, with their units."""
 
     def __post_init__(self) -> None:
-        for name in self.lengths:
-            value = getattr(self, name)
-            for one in value if isinstance(value, list | tuple) else [value]:
-                if not getattr(one, "unit", u.pix).is_equivalent((u.pix, u.arcsec)):
-                    raise ValueError(
-                        f"{name} must be in pixels or an angle, not {one}."
-                    )
-        for name, unit in self.numbers.items():
-            if isinstance(value := getattr(self, name), u.Quantity):
-                number = value.to_value(unit)
-                is_count = unit == "pix" and number == round(number)
-                object.__setattr__(self, name, round(number) if is_count else number)
+        for name, value in vars(self).items():
+            if name in LENGTHS:
+                _check_lengths(name, value)
+            elif name in PERCENTS and isinstance(value, u.Quantity):
+                vars(self)[name] = value.to_value(u.percent)
+            elif name == "pixels" and isinstance(value, u.Quantity):
+                count = value.to_value(u.pix)
+                vars(self)[name] = round(count) if count == round(count) else count
+
+
+def _check_lengths(name: str, value: Any) -> None:
+    for one in value if isinstance(value, list | tuple) else [value]:
+        if not getattr(one, "unit", u.pix).is_equivalent((u.pix, u.arcsec)):
+            raise ValueError(f"{name} must be in pixels or an angle, not {one}.")
 
 
 def _check_pixels(pixels: int) -> None:
@@ -63,8 +64,6 @@ class Crop(_ImageStep):
     diameters: float = 0
     shrink: bool = False
 
-    numbers: ClassVar = {"pixels": "pix"}
-
     def __post_init__(self) -> None:
         super().__post_init__()
         if (self.pixels is None) == (self.field is None):
@@ -84,8 +83,6 @@ class Resize(_ImageStep):
 
     pixels: int = 224
 
-    numbers: ClassVar = {"pixels": "pix"}
-
     def __post_init__(self) -> None:
         super().__post_init__()
         _check_pixels(self.pixels)
@@ -104,8 +101,6 @@ class ColourComposite(_ImageStep):
     white_percentile: float = 99.5
     softening: float = 0.2
 
-    numbers: ClassVar = {"white_percentile": "%"}
-
     def apply(self, image: ImageResource) -> ImageResource:
         return imaging.colour_composite(image, **vars(self))
 
@@ -116,8 +111,6 @@ class Plain(_ImageStep):
 
     clip_percent: float = 2.5
     pixels: int = 512
-
-    numbers: ClassVar = {"clip_percent": "%", "pixels": "pix"}
 
     def apply(self, image: ImageResource) -> ImageResource:
         return imaging.plain_picture(image, **vars(self))
@@ -151,8 +144,6 @@ class SubtractStars(_ImageStep):
     threshold: float = 3
     spare: Length = 2
 
-    lengths = ("spare",)
-
     def apply(self, image: ImageResource) -> ImageResource:
         stars = imaging.subtract_stars(image, **vars(self))
         return stars.starless.with_result(stars)
@@ -170,8 +161,6 @@ class RemoveStars(_ImageStep):
     tolerances: Sequence[float] = (1.01, 1.02, 1.03, 1.04)
     top_percents: Sequence[float] = (0.3, 0.7, 1.0, 2.5)
     hardnesses: Sequence[float] = (7, 5, 3, 1)
-
-    lengths = "neighbourhoods", "max_radii"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -210,9 +199,6 @@ class ContiguityMask(_Mask):
     percentile: float = 2.5
     min_bands: int | None = None
 
-    lengths = ("radius",)
-    numbers: ClassVar = {"percentile": "%"}
-
     def _mask(self, image: Any) -> imaging.NebulaMask:
         return imaging.contiguity_mask(image, **vars(self))
 
@@ -229,7 +215,6 @@ class SegmentMask(_Mask):
     reach: Length = 5
     deblend: bool = True
 
-    lengths = "smoothing", "reach"
     version = 2
 
     @classmethod
@@ -284,7 +269,5 @@ class MeasureNebula(_ImageStep):
 
     def apply(self, image: ImageResource) -> ImageResource:
         found = imaging.measure_nebula(image)
-        image = image.with_meta(**found.columns()).replace(
-            notes=(*image.notes, *found.notes)
-        )
-        return image.with_result(found).with_result(found.mask)
+        image = image.with_meta(**found.columns()).with_result(found)
+        return image.with_result(found.mask).replace(notes=(*image.notes, *found.notes))

@@ -1,16 +1,20 @@
 """Simulated images of planetary nebulae and their mimics, in crowded fields."""
 
 import zlib
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import astropy.units as u
 import numpy as np
 from astropy.coordinates import SkyCoord
+from numpy.random import Generator
 from scipy import fft
 
 from .._data.image.resource import ImageResource
-from ._nebula_shapes import Light, draw_light
+
+Seed = int | Generator | None
+Range = tuple[float, float]
 
 # A band's wavelength (µm), and its response to H-alpha with [N II] and to [O III],
 # relative to starlight. In the infrared, warm dust follows the ionised gas.
@@ -31,6 +35,15 @@ _BANDS = {
     "W4": (22.0, 1.0, 3.0),
 }
 _PLATE_PIXEL = 2.4 * u.arcsec
+
+
+class _Light(NamedTuple):
+    """Maps of surface brightness, whose sum peaks near 1, and a central star's share."""
+
+    hydrogen: Any = 0.0
+    oxygen: Any = 0.0
+    starlight: Any = 0.0
+    point: float = 0.0
 
 
 @u.quantity_input(field=u.arcsec, size=u.arcsec, seeing=u.arcsec)
@@ -86,7 +99,7 @@ def make_nebula_image(
 
 
 def make_nebula_field(
-    *, coord: SkyCoord | None = None, seed: int | np.random.Generator | None = None
+    *, coord: SkyCoord | None = None, seed: Seed = None
 ) -> ImageResource:
     """Simulate a field to search, in Hα and r, with 512 pixels of 1″ on each side.
 
@@ -121,7 +134,7 @@ def _observe(
     seeing: u.Quantity,
     stars: int,
     coord: SkyCoord | None,
-    seed: int | np.random.Generator | None,
+    seed: Seed,
 ) -> ImageResource:
     """Return objects among stars. Each is its kind, x, y, diameter and brightness."""
     if unknown := [band for band in bands if band not in _BANDS]:
@@ -130,10 +143,7 @@ def _observe(
     noise_seed, width = int(rng.integers(2**32)), max(float(seeing / pixel), 1)
     skies = np.zeros((len(bands), *shape), np.float32)
     for kind, x, y, diameter, brightness in objects:
-        light = draw_light(kind, *_offsets(shape, diameter / 2), rng)
-        drawn = [
-            brightness * _in_band(light, one, shape, diameter / 2) for one in bands
-        ]
+        drawn = brightness * _draw(kind, bands, shape, diameter / 2, rng)
         skies += np.roll(drawn, (y - pixels // 2, x - pixels // 2), (1, 2))
     rows, columns = (pixels * rng.random((2, stars))).astype(int)
     fluxes = 4 * width**2 * (1 + rng.pareto(0.9, stars))
@@ -153,7 +163,7 @@ def make_nebula_picture(
     size: u.Quantity = 60 * u.arcsec,
     brightness: float = 2.0,
     stars: int = 1500,
-    seed: int | np.random.Generator | None = None,
+    seed: Seed = None,
 ) -> ImageResource:
     """Simulate a DSS2 colour picture, 9 arcmin wide, of a nebula or a mimic.
 
@@ -171,10 +181,8 @@ def make_nebula_picture(
     """
     rng = np.random.default_rng(seed)
     red, blue = rng.normal(0.06, 0.012, (2, 225, 225))
-    sky = ImageResource(
-        {"red": red, "green": (red + blue) / 2, "blue": blue},
-        pixel_scale=_PLATE_PIXEL,
-    )
+    colours = {"red": red, "green": (red + blue) / 2, "blue": blue}
+    sky = ImageResource(colours, pixel_scale=_PLATE_PIXEL)
     field = add_stars(sky, stars, seed=rng)
     return add_nebula(field, kind, size=size, brightness=brightness, seed=rng)
 
@@ -186,7 +194,7 @@ def add_nebula(
     *,
     size: u.Quantity = 60 * u.arcsec,
     brightness: float = 2.0,
-    seed: int | np.random.Generator | None = None,
+    seed: Seed = None,
 ) -> ImageResource:
     """Expose a simulated object onto the middle of a photographic colour picture.
 
@@ -211,19 +219,13 @@ def add_nebula(
     """
     rng = np.random.default_rng(seed)
     pixel = _PLATE_PIXEL if picture.pixel_scale is None else picture.pixel_scale
-    radius = float(size / pixel) / 2
-    light = draw_light(kind, *_offsets(picture.shape, radius), rng)
-    plates = [
-        brightness
-        * rng.lognormal(0, 0.35)
-        * _in_band(light, band, picture.shape, radius)
-        for band in "RB"
-    ]
-    return _expose(picture, np.stack(plates), rng)
+    plates = _draw(kind, "RB", picture.shape, float(size / pixel) / 2, rng)
+    exposures = [brightness * rng.lognormal(0, 0.35) * plate for plate in plates]
+    return _expose(picture, np.stack(exposures), rng)
 
 
 def add_stars(
-    picture: ImageResource, stars: int, *, seed: int | np.random.Generator | None = None
+    picture: ImageResource, stars: int, *, seed: Seed = None
 ) -> ImageResource:
     """Expose simulated field stars onto a photographic colour picture.
 
@@ -252,12 +254,11 @@ def add_stars(
 
 
 def _expose(
-    picture: ImageResource, plates: np.ndarray, rng: np.random.Generator
+    picture: ImageResource, plates: np.ndarray, rng: Generator
 ) -> ImageResource:
     """Add light to a red and a blue plate, which saturate. Green is their mean."""
-    exposure = _blur(
-        plates, rng.uniform(1.4, 2.2), spikes=10 ** rng.uniform(-2.6, -1.7)
-    )
+    width, spikes = rng.uniform(1.4, 2.2), 10 ** rng.uniform(-2.6, -1.7)
+    exposure = _blur(plates, width, spikes)
     red, blue = exposure.clip(0) ** rng.uniform(0.8, 1.1)
     red, blue = -np.expm1(-red), -np.expm1(-blue)
     before = picture.select("red", "green", "blue")
@@ -267,22 +268,6 @@ def _expose(
         plane + (white - plane) * added
         for plane, added in zip(before.data, (red, (red + blue) / 2, blue), strict=True)
     )
-
-
-def _offsets(shape: tuple[int, int], radius: float) -> tuple[np.ndarray, np.ndarray]:
-    y, x = ((np.arange(n, dtype=np.float32) - n // 2) / radius for n in shape)
-    return x[None, :], y[:, None]
-
-
-def _in_band(
-    light: Light, band: str, shape: tuple[int, int], radius: float
-) -> np.ndarray:
-    _, hydrogen, oxygen = _BANDS[band]
-    sky = np.zeros(shape, np.float32)
-    sky += hydrogen * light.hydrogen + oxygen * light.oxygen
-    sky += light.starlight * float(_starlight(band, 0.5))
-    sky[shape[0] // 2, shape[1] // 2] += light.point * radius**2 * _starlight(band, 0)
-    return sky
 
 
 def _starlight(band: str, slope: Any) -> Any:
@@ -306,3 +291,105 @@ def _blur(sky: np.ndarray, width: float, spikes: float = 0.0) -> np.ndarray:
     )
     transfer = core_y * core_x * (scatter + spikes * vanes)
     return fft.irfft2(fft.rfft2(sky) * transfer, shape)
+
+
+def _draw(
+    kind: str, bands: Sequence[str], shape: Any, radius: float, rng: Generator
+) -> np.ndarray:
+    """Return an object at a random angle, in each band, before any telescope sees it."""
+    if kind not in _SHAPES:
+        raise ValueError(
+            f"There is no kind '{kind}'. Choose from: {', '.join(_SHAPES)}."
+        )
+    # The shapes take x and y in units of the radius.
+    y, x = ((np.arange(n, dtype=np.float32) - n // 2) / radius for n in shape)
+    x, y, angle = x[None, :], y[:, None], rng.uniform(0, 2 * np.pi)
+    cos, sin = float(np.cos(angle)), float(np.sin(angle))
+    light = _SHAPES[kind](x * cos + y * sin, y * cos - x * sin, rng)
+    skies = np.zeros((len(bands), *shape), np.float32)
+    middle = shape[0] // 2, shape[1] // 2
+    for band, sky in zip(bands, skies, strict=True):
+        _, hydrogen, oxygen = _BANDS[band]
+        sky += hydrogen * light.hydrogen + oxygen * light.oxygen
+        sky += light.starlight * float(_starlight(band, 0.5))
+        sky[middle] += light.point * radius**2 * _starlight(band, 0)
+    return skies
+
+
+def _shell(
+    x: np.ndarray, y: np.ndarray, rng: Generator, axis_ratio: Range, cavity: Range
+) -> _Light:
+    squashed = y / rng.uniform(*axis_ratio)
+    radius = np.hypot(x, squashed) * _clumps(x, y, rng, rng.uniform(0, 0.06))
+    depth = _chord(radius, 1) - _chord(radius, rng.uniform(*cavity))
+    waist = 1 + rng.uniform(0, 1.5) * squashed**2 / (radius**2 + 0.1)
+    gas = depth * waist
+    if rng.random() < 0.4:
+        outer = rng.uniform(1.2, 2.5)
+        gas += 10 ** rng.uniform(-2.5, -0.7) * _chord(np.hypot(x, y) / outer, 1)
+    return _ionise(gas, radius, x, y, rng)
+
+
+def _lobes(x: np.ndarray, y: np.ndarray, rng: Generator) -> _Light:
+    width, middle = rng.uniform(0.25, 0.5), rng.uniform(0.35, 0.55)
+    lobe = np.hypot((abs(x) - middle) / (1.05 - middle), y / width)
+    walls = _chord(lobe, 1) - _chord(lobe, rng.uniform(0, 0.8))
+    torus = np.exp(-((x / rng.uniform(0.1, 0.3)) ** 2) - (y / width) ** 4)
+    gas = torus + 10 ** rng.uniform(-1.5, 0) * walls * np.exp(-abs(x))
+    return _ionise(gas, np.hypot(x, y), x, y, rng)
+
+
+def _ionise(
+    gas: np.ndarray, radius: np.ndarray, x: np.ndarray, y: np.ndarray, rng: Generator
+) -> _Light:
+    """Make [O III] shine nearer the central star than H-alpha and [N II]."""
+    gas = gas * _clumps(x, y, rng, rng.uniform(0.05, 0.4))
+    gas = gas / max(float(gas.max()), 1e-6)
+    inner = np.exp(-rng.uniform(0, 2) * radius**2)
+    return _Light(
+        hydrogen=gas * (1 - 0.6 * inner),
+        oxygen=gas * inner * 10 ** rng.uniform(-0.4, 0.7),
+        point=10 ** rng.uniform(-3.5, -1.3),
+    )
+
+
+def _galaxy(x: np.ndarray, y: np.ndarray, rng: Generator) -> _Light:
+    y = y / rng.uniform(0.2, 1)
+    radius = np.hypot(x, y) + 0.02
+    phase = 2 * np.arctan2(y, x) + rng.uniform(3, 8) * np.log(radius)
+    disc = np.exp(-3 * radius) * (1 + rng.uniform(0, 0.7) * np.cos(phase))
+    bulge = 3 * np.exp(-7 * np.sqrt(radius))
+    share = rng.random()
+    return _Light(hydrogen=0.05 * share * disc, starlight=share * disc + bulge)
+
+
+def _hii_region(x: np.ndarray, y: np.ndarray, rng: Generator) -> _Light:
+    radius = np.hypot(x - rng.normal(0, 0.3), y / rng.uniform(0.5, 1))
+    gas = np.exp(-2.5 * radius) * _clumps(x, y, rng, rng.uniform(0.7, 1.3))
+    gas = gas / max(float(gas.max()), 1e-6)
+    return _Light(hydrogen=gas, oxygen=0.2 * gas, starlight=0.05 * gas, point=0.01)
+
+
+def _chord(radius: np.ndarray, sphere: float) -> np.ndarray:
+    """Return half the path through a sphere, at this distance from its centre."""
+    return np.sqrt(np.maximum(sphere**2 - radius**2, 0))
+
+
+def _clumps(
+    x: np.ndarray, y: np.ndarray, rng: Generator, strength: float
+) -> np.ndarray:
+    """Return a log-normal pattern that is the same on any grid of pixels."""
+    waves = rng.normal(size=(8, 3)) * np.geomspace(2, 12, 8)[:, None]
+    total = sum(np.sin(a * x + b * y + 3 * c) for a, b, c in waves.tolist())
+    return np.exp(strength * total / 2)
+
+
+_SHAPES: dict[str, Callable[..., _Light]] = {
+    "round": partial(_shell, axis_ratio=(0.93, 1), cavity=(0, 0.7)),
+    "ring": partial(_shell, axis_ratio=(0.75, 1), cavity=(0.6, 0.9)),
+    "elliptical": partial(_shell, axis_ratio=(0.55, 0.85), cavity=(0, 0.7)),
+    "bipolar": _lobes,
+    "galaxy": _galaxy,
+    "hii": _hii_region,
+    "star": lambda x, y, rng: _Light(point=1.0),
+}
