@@ -1,3 +1,5 @@
+import tracemalloc
+
 import astropy.units as u
 import numpy as np
 import pytest
@@ -8,9 +10,10 @@ from PIL import Image
 from search.fields import disc, star_field
 
 import astrosift
-from astrosift import AstrosiftError, ImageResource, Recipe
+from astrosift import AstrosiftError, Found, ImageResource, Recipe, Source
 from astrosift._cli.main import main
 from astrosift.plugins.searches import NebulaSearch
+from astrosift.plugins.steps.images import MeasureNebula
 
 SHAPE = 300, 300
 WCS = ImageResource.sky_grid(SkyCoord(300, -20, unit="deg"), 1 * u.arcsec, SHAPE)
@@ -165,3 +168,28 @@ def test_the_known_objects_are_never_overwritten(tmp_path):
     with pytest.raises(AstrosiftError, match="one of the inputs"):
         astrosift.find(RECIPE, field, known=known, output=known, overwrite=True)
     assert known.read_text() == text
+
+
+def test_cutouts_do_not_pile_up_in_memory(monkeypatch):
+    megabyte = np.random.default_rng(0).normal(size=(500, 500))
+    cutout, held = ImageResource({"r": megabyte}), []
+
+    def search(self, field):
+        held.append(tracemalloc.get_traced_memory()[0])
+        return Found([Source(field.name, data=cutout, meta={"snr": 1})])
+
+    def measure(self, image):
+        held.append(tracemalloc.get_traced_memory()[0])
+        return image
+
+    monkeypatch.setattr(NebulaSearch, "search", search)
+    monkeypatch.setattr(MeasureNebula, "apply", measure)
+    fields = [Source(f"field {n}", data=cutout) for n in range(12)]
+    astrosift.find(RECIPE, fields[:1], workers=1)  # imports take memory too
+    tracemalloc.start()
+    try:
+        found = astrosift.find(RECIPE, fields, workers=1)
+    finally:
+        tracemalloc.stop()
+    assert len(found) == 12 and "path" not in found.colnames
+    assert len(held) == 26 and max(held) < 10e6

@@ -5,8 +5,8 @@ import functools
 import io
 import json
 import logging
-from collections.abc import Iterable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import astropy.units as u
@@ -36,7 +36,7 @@ from .subjects import Subject, model_or_recipe
 
 log = logging.getLogger(__name__)
 
-FIELD_INCHES = 9, 7
+INCHES = 9, 7  # of a field's picture
 MAX_FIELDS_SHOWN = 30  # in a report; each takes some 200 kB
 
 Record = dict[str, Any]  # a field or a candidate, as the journal holds it
@@ -87,49 +87,42 @@ def find(
     recipe, runner = analysis.recipe, Runner(offline, workers, scheduler)
     if recipe.search is None:
         raise AstrosiftError(f"'{recipe.name}' has no search; use classify or measure.")
-    search, add_match = (
-        recipe.search.build("search"),
-        matcher(recipe, known, files, offline=offline),
-    )
+    search = recipe.search.build("search")
+    add_match = matcher(recipe, known, files, offline=offline)
     folder = files.table and files.table.with_name(f"{files.table.stem}-cutouts")
     fields = collect_sources(inputs, surveys=[search], output_folder=folder)
-    gallery = (
-        Gallery(recipe.classes if analysis.model else []) if files.report else None
-    )
+    classes = recipe.classes if analysis.model else []
+    gallery, nothing = Gallery(classes) if files.report else None, Pipeline(recipe, [])
+    key = digest(recipe.search.key, code_key(nothing, [search]), bool(report))
+    work = functools.partial(_search, search, bool(report))
 
-    with files.journal(fields, "find", identity(analysis)) as journal:
-        nothing = Pipeline(recipe, [])
-        job = Job(
-            "Searching",
-            digest(recipe.search.key, code_key(nothing, [search]), bool(report)),
-            nothing,
-            functools.partial(_search, search, bool(report)),
-        )
-        searched = [
-            json.loads(one) for _, one in runner.run(job, fields, journal, max_chunk=1)
-        ]
-        candidates = _distinct(
-            one | {"origin": place}
-            for place, field in enumerate(searched)
-            for one in field["candidates"]
-        )
+    with (
+        files.journal(fields, "find", identity(analysis)) as journal,
+        TemporaryDirectory(prefix="astrosift-") as scratch,
+    ):
+        job = Job("Searching", key, nothing, work)
+        done = runner.run(job, fields, journal, max_chunk=1)
+        searched = [_shelved(one, n, journal) for n, (_, one) in enumerate(done)]
+        candidates = _distinct(searched)
         stopped = [field for field in searched if "reason" in field]
-        sources = [_source(one, folder, journal, overwrite) for one in candidates]
+        # A cluster cannot read this machine's temporary files, so it is sent the pixels.
+        kept_in = folder or (Path(scratch) if scheduler is None else None)
+        sources = [_source(one, kept_in, journal, overwrite) for one in candidates]
         sources += [UnreadableRow(one["name"], reason=one["reason"]) for one in stopped]
 
         was_unfinished = journal.unfinished
         results = analyse_sources(
             analysis, Sources(sources, []), runner, journal, gallery
         )
+        if not folder:
+            results.columns.pop("path", None)
         for column in "status", "cause":
             results[column] = results[column].astype("U32")
             results[column][len(candidates) :] = [field[column] for field in stopped]
         journal.unfinished = was_unfinished or "failed" in results["status"]
         _add_search_columns(results, candidates, search)
         add_match(results)
-        remarks = [
-            f"{one['name']}: {text}" for one in searched for text in one["remarks"]
-        ]
+        remarks = [text for field in searched for text in field["remarks"]]
         results.meta |= {"command": "find", "search": "; ".join(remarks)}
         for remark in remarks:
             log.info("%s.", remark)
@@ -141,7 +134,7 @@ def find(
             panels = [one for field in searched for one in field["panels"]]
             write = functools.partial(write_results_report, results, analysis, gallery)
             journal.publish(
-                files.report, lambda path: write(path, panels[:MAX_FIELDS_SHOWN])
+                files.report, lambda to: write(to, panels[:MAX_FIELDS_SHOWN])
             )
     return results
 
@@ -153,18 +146,12 @@ def _search(search: Search, draws: bool, run: SourceRun) -> Done:
     with run.computing:
         found = attempt("the search", search.search, field)
         if isinstance(found, SourceError):
-            record |= {
-                "status": found.status,
-                "cause": found.cause,
-                "reason": str(found),
-            }
+            record.update(status=found.status, cause=found.cause, reason=str(found))
             return Done(json.dumps(record).encode(), found.status == "failed")
         if draws and found.plot:
             from .._report.panels import draw_panels
 
-            record["panels"] = draw_panels(
-                field.name, found.plot, FIELD_INCHES, dpi=150
-            )
+            record["panels"] = draw_panels(field.name, found.plot, INCHES, dpi=150)
     for one in found.candidates:
         one.data.to_hdulist().writeto(cutout := io.BytesIO())
         record["candidates"].append(
@@ -177,12 +164,23 @@ def _search(search: Search, draws: bool, run: SourceRun) -> Done:
                 "simulated": field.simulated,
             }
         )
-    record["remarks"] = list(found.remarks)
+    record["remarks"] = [f"{field.name}: {text}" for text in found.remarks]
     return Done(json.dumps(record).encode(), False)
 
 
-def _distinct(found: Iterable[Record]) -> list[Record]:
+def _shelved(content: bytes, number: int, journal: Journal) -> Record:
+    """Return a field's record, with each cutout moved to the journal under a key."""
+    field = json.loads(content)
+    for place, one in enumerate(field["candidates"]):
+        key = f"cutout {place} of field {number}"
+        journal.update({key: base64.b64decode(one["cutout"])})
+        one.update(cutout=key, origin=number)
+    return field
+
+
+def _distinct(searched: list[Record]) -> list[Record]:
     """Return the candidates best first, without those that another field shows better."""
+    found = (one for field in searched for one in field["candidates"])
     ranked = sorted(found, key=lambda one: -one["values"]["snr"])
     places = np.reshape([one["place"] or (np.nan,) * 2 for one in ranked], (-1, 2))
     ra, dec = np.radians(places.T)
@@ -207,7 +205,7 @@ def _source(
     one: Record, folder: Path | None, journal: Journal, overwrite: bool
 ) -> Source:
     """Return a candidate as a source, with its cutout in the folder if there is one."""
-    cutout, data, files = base64.b64decode(one["cutout"]), None, []
+    cutout, data, files = journal[one["cutout"]], None, []
     if folder is None:
         data = fits.HDUList.fromstring(cutout)
     else:
@@ -233,9 +231,7 @@ def _add_search_columns(
     """Put the position and the search's own values after the name."""
     described = {**search.descriptions, "field": "Field in which it was found"}
     given = (name for one in candidates for name in one["values"])
-    leading = {
-        name: results[name] for name in ("ra", "dec") if name in results.colnames
-    }
+    leading = {k: results[k] for k in ("ra", "dec") if k in results.colnames}
     for name in dict.fromkeys([*described, *given]):
         cells = {row: one["values"].get(name) for row, one in enumerate(candidates)}
         leading[name] = column_of(cells, len(results))
