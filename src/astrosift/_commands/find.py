@@ -21,7 +21,7 @@ from .._data.source import Source
 from .._input.catalog import UnreadableRow
 from .._input.sources import Sources, collect_sources
 from .._model.analysis import Analysis
-from .._model.own_columns import column_of
+from .._model.own_columns import add_own_columns, column_of
 from .._report.gallery import Gallery
 from .._running.journal import Journal, code_key, digest
 from .._running.outputs import OutputFiles
@@ -122,6 +122,7 @@ def find(
         journal.unfinished = was_unfinished or "failed" in results["status"]
         _add_search_columns(results, candidates, search)
         add_match(results)
+        add_own_columns(results, Sources([], []))  # records that all are ours
         remarks = [text for field in searched for text in field["remarks"]]
         results.meta |= {"command": "find", "search": "; ".join(remarks)}
         for remark in remarks:
