@@ -39,11 +39,10 @@ def _numbers(table: Table, name: str) -> tuple[np.ndarray, np.ndarray]:
 
     The smaller error keeps two figures. The decimals are NaN where there is no error.
     """
-    columns = (np.ma.asarray(table[one]) for one in [name, *errors_of(table, name)])
+    names = [name, *errors_of(table, name)]
     # By way of text, since single precision would otherwise gain false digits.
-    rows = np.transpose([one.astype(str).filled("nan") for one in columns]).astype(
-        float
-    )
+    texts = [np.ma.asarray(table[one]).astype(str).filled("nan") for one in names]
+    rows = np.transpose(texts).astype(float)
     least = np.min(rows[:, 1:], axis=1, initial=np.inf)
     has_error = np.isfinite(least) & (least > 0)
     return rows, 1 - np.floor(np.log10(np.where(has_error, least, np.nan)))
