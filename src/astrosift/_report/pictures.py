@@ -17,13 +17,13 @@ import numpy as np
 from .._base.exceptions import NoDataError, SourceError
 from .._data.image.resource import ImageResource
 from .._data.resource import ArrayResource, Resource
-from .._model.analysis import Analysis
+from .._model.analysis import Analysis, examples_for
 from .._model.model import Model
 from .._registry.registry import registry
 from .._running.outcome import Outcome
 from .._running.source_run import SourceRun, Trail
 from .._running.status import Stop
-from .._stages.classifier import Classifier
+from .._stages.classifier import Classifier, stack_arrays
 from .listing import without_folders
 from .panels import (
     Panel,
@@ -163,19 +163,32 @@ def explained(sketch: Sketch, model: Model | None, outcome: Outcome) -> Sketch:
     """Return a sketch with what only the classifiers can add."""
     if not model:
         return sketch
+    taken = {
+        view: stack_arrays([example], model.heads[view].shapes)
+        for view in model.recipe.views.keys() & model.heads.keys()
+        for example in examples_for(model, view, [outcome])
+        if not isinstance(example, Stop)
+    }
     panels = []
-    for view in _drawing_views(model):
+    for view in filter(taken.__contains__, _drawing_views(model)):
+        diagram = functools.partial(_diagram, model.heads[view].classifier, taken[view])
         caption = f"{view}: among the training objects"
-        diagram = functools.partial(model.draw, outcome, view)
         panels += draw_panels(caption, diagram, DIAGRAM_INCHES)
+    attention: dict[str, np.ndarray] = {}
     try:
-        attention = model.explain(outcome)
+        for view in filter(taken.__contains__, model.recipe.voters):
+            inputs = model.recipe.views[view].inputs
+            for key, maps in model.heads[view].classifier.explain(taken[view]).items():
+                attention.setdefault(key.split(".")[0] if inputs else view, maps[0])
     except Exception as error:
-        attention = {}
         panels.append(failure("What the model looked at", error))
     if panels:
         _free_figures()
     return replace(sketch, attention=attention, panels=panels + sketch.panels)
+
+
+def _diagram(classifier: Classifier, X: np.ndarray, figure: "Figure") -> None:
+    classifier.draw(figure, X)
 
 
 def draw(sketch: Sketch, row: Mapping[str, Any]) -> list[Panel]:
