@@ -1,11 +1,14 @@
-"""Reading text tables as people and spreadsheets save them."""
+"""Reading text tables as people and spreadsheets save them.
+
+Cells are pyarrow's arrays. It is given no Python values, which would make it import pandas.
+"""
 
 import csv
 import io
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import compress, islice
 from typing import Any, NamedTuple
 
 import charset_normalizer
@@ -13,15 +16,7 @@ import numpy as np
 from astropy.table import Column, MaskedColumn, Table
 
 from .._base.units import parse_unit
-from .._data.source_cells import MISSING
-from .cells import (
-    are_identifiers,
-    as_numbers,
-    as_texts,
-    has_decimal_comma,
-    matching,
-    unguard,
-)
+from .._data.source_cells import DECIMAL_COMMA, MISSING
 
 AsText = bool | Callable[[str], bool]
 IsKnown = Callable[[str], bool]  # whether a text is an expected heading
@@ -45,6 +40,20 @@ _COMMENT = (
     rf'(?m)((?<![^,;\t|\n ])"[^"]*(?:""[^"]*)*")|^ *(?:#(?!{NO_COMMENT}.*[%s])|```).*'
 )
 
+# With more digits than these, a number would lose its last ones.
+WHOLE_NUMBER = r"0|-?(?:[1-9][0-9]{0,17}|[1-8][0-9]{18})"
+_REAL_NUMBER = (  # after a decimal point, the exponent may be Fortran's
+    r"-?(?:(?:\d{1,15}\.\d*|\.\d+)(?:[ed][+-]?\d+)?|\d{1,15}(?:e[+-]?\d+)?|inf)"
+)
+_FORMULA = re.compile(r"'*\s*[=+\-@#`]|'*[\t\r]")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
+_DECIMAL_POINT = re.compile(r"[+-]?\d+\.\d+")
+IDENTIFIER = re.compile(
+    r"(?i)^id[\W_]|(?-i:[a-z]Id$)|(?-i:ID$)|(obj|obs|source|star)id$|(^|[\W_])"
+    r"(id|ident\w*|name|no|nr|num|number|code|key|ref|serial|tag|version|run|night"
+    r"|program(me)?|plate|field|tile|zone)\W*$"
+)
+
 
 class Layout(NamedTuple):
     """A table's headings and units, its delimiter, and the line where its rows begin."""
@@ -54,6 +63,16 @@ class Layout(NamedTuple):
     delimiter: str
     start: int
     comments: list[str]
+
+
+def guard_formula(text: str) -> str:
+    """Put an apostrophe before text that would be read as a formula or a comment."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguard(text: str) -> str:
+    """Undo `guard_formula`."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
 def decode(content: bytes) -> str:
@@ -72,11 +91,11 @@ def read_delimited(text: str, is_known: IsKnown, as_text: AsText) -> Table:
     text = text.replace("\xa0", " ")
     text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
     lines = text[: 2**18].split("\n", 1000)[:1000]
-    layout = find_layout(lines, is_known)
+    layout = _find_layout(lines, is_known)
     start = sum(len(line) + 1 for line in lines[: layout.start])
     body = b"\n" * layout.start + text[start:].encode()  # to keep the lines' numbers
-    rows = [split(line, layout.delimiter) for line in lines[layout.start :][:30]]
-    comma = has_decimal_comma(rows) or layout.delimiter == ";"
+    rows = [_split(line, layout.delimiter) for line in lines[layout.start :][:30]]
+    comma = _has_decimal_comma(rows) or layout.delimiter == ";"
     width = len(layout.names or next(iter(rows), []))
     columns = [] if as_text or comma else _numbers(body, layout.delimiter)
     if len(columns) < width or not all(one.mask.all() for one in columns[width:]):
@@ -95,14 +114,6 @@ def read_delimited(text: str, is_known: IsKnown, as_text: AsText) -> Table:
         name = name or f"col{index + 1}"
         table.add_column(cells, name=name, copy=False, rename_duplicate=True)
     return table
-
-
-def _typed(cells: Any, name: str, as_text: AsText, *, decimal_comma: bool) -> Column:
-    is_text = as_text(name) if callable(as_text) else as_text
-    numbers = None if is_text else as_numbers(cells, decimal_comma=decimal_comma)
-    if numbers is None or (as_text and are_identifiers(name, cells, numbers)):
-        return as_texts(cells)
-    return numbers
 
 
 def _arrow_columns(body: bytes, delimiter: str, texts: int = 0) -> list[Any]:
@@ -148,7 +159,7 @@ def _plain_cells(body: bytes, layout: Layout, width: int) -> list[Any]:
         return []
     columns = list(map(compute.utf8_trim_whitespace, columns))
     no_row = "|".join(["[-=:]*|[#`].*", *map(re.escape, layout.names[:1])])
-    return [] if matching(columns[0], no_row).any() else columns
+    return [] if _matching(columns[0], no_row).any() else columns
 
 
 def _cells(body: bytes, layout: Layout, width: int, most: int) -> list[Any]:
@@ -192,7 +203,7 @@ def _cells(body: bytes, layout: Layout, width: int, most: int) -> list[Any]:
     return [one.combine_chunks() for one in pa.table(frame).columns[:width]]
 
 
-def find_layout(lines: list[str], is_known: IsKnown) -> Layout:
+def _find_layout(lines: list[str], is_known: IsKnown) -> Layout:
     """Take as header the line that has most known headings and fits the rows under it."""
     marks = "#`" + lines[0][:1] * lines[0].startswith(("%", "!"))
     other = re.compile(rf"\s*[{marks}](?!{NO_COMMENT}.*[,;|\t]).*|{_BLANK.pattern}")
@@ -219,7 +230,7 @@ def find_layout(lines: list[str], is_known: IsKnown) -> Layout:
     return Layout(names, units, delimiter, later[0] if units else first, comments)
 
 
-def split(line: str, delimiter: str) -> list[str]:
+def _split(line: str, delimiter: str) -> list[str]:
     """Return the cells of a line."""
     if delimiter == " ":
         return [word.strip('"') for word in _WORD.findall(line)]
@@ -231,7 +242,7 @@ def _of_numbers(line: str) -> str:
     """Return the delimiter that makes a line a row of numbers, if any does."""
     shares = {"": 0.6}
     for delimiter in DELIMITERS:
-        cells = list(filter(None, split(line, delimiter)))
+        cells = list(filter(None, _split(line, delimiter)))
         count = sum(bool(_NUMBER.fullmatch(c) or _DATE.fullmatch(c)) for c in cells)
         shares[delimiter] = count / len(cells) if count > 1 else 0
     return max(shares, key=shares.__getitem__)
@@ -245,7 +256,7 @@ def _as_header(
     is_comment = text != line.lstrip(" ")
     is_one_heading = is_known(text) and not re.search(r"\d[.,]\d", str(below))
     for own in DELIMITERS.replace(" ", "" if is_one_heading else " "):
-        names = split(text, own)
+        names = _split(text, own)
         exactly = own == " " or len(names) == 1 or is_comment
         known = list(map(is_known, filter(None, names)))
         is_title = _NUMBER.fullmatch("".join(names[-1:])) and sum(known) < 2
@@ -263,7 +274,7 @@ def _as_header(
 
 def _fits(width: int, below: list[str], delimiter: str, exactly: bool) -> bool:
     """Return whether most rows have a cell for each heading. Some may stop short."""
-    rows = [split(row, delimiter) for row in below]
+    rows = [_split(row, delimiter) for row in below]
     fitting = (
         len(row) >= (width if exactly else 2) and not any(row[width:]) for row in rows
     )
@@ -272,7 +283,7 @@ def _fits(width: int, below: list[str], delimiter: str, exactly: bool) -> bool:
 
 def _units(lines: list[str], later: list[str], delimiter: str) -> list[str]:
     """Return the first line's cells if they are units, which stand over numbers."""
-    cells, rows = split(lines[0], delimiter), [split(row, delimiter) for row in later]
+    cells, rows = _split(lines[0], delimiter), [_split(row, delimiter) for row in later]
     numeric = {i for row in rows for i, cell in enumerate(row) if _NUMBER.match(cell)}
     filled = [i for i, cell in enumerate(cells) if cell.lower() not in MISSING]
     units = [cells[i] for i in filled if i in numeric]
@@ -282,3 +293,68 @@ def _units(lines: list[str], later: list[str], delimiter: str) -> list[str]:
     words = (one for one in units if not _NUMBER.fullmatch(one))  # 1e-6 may be either
     has_unit = any(parse_unit(one) or _LIKE_A_UNIT.match(one) for one in words)
     return [cell.strip("[]()") for cell in cells] if has_unit and not has_value else []
+
+
+def _has_decimal_comma(rows: list[list[str]]) -> bool:
+    """Return whether any cell is a number whose comma cannot mark thousands.
+
+    Raises `ValueError` if it does, and every number with a point may have thousands.
+    """
+    commas = [cell for row in rows for cell in row if DECIMAL_COMMA.fullmatch(cell)]
+    points = [cell for row in rows for cell in row if _DECIMAL_POINT.fullmatch(cell)]
+    has_comma = not all(map(_THOUSANDS.fullmatch, commas))
+    if has_comma and points and all(map(_THOUSANDS.fullmatch, points)):
+        raise ValueError(
+            f"it has decimal commas, so the point in '{points[0]}' may mark thousands; "
+            "save it with one kind of decimal mark and no separator for thousands"
+        )
+    return has_comma
+
+
+def _matching(cells: Any, pattern: str) -> np.ndarray:
+    """Return which cells match a regular expression as a whole."""
+    from pyarrow import compute
+
+    found = compute.match_substring_regex(cells, f"^(?:{pattern})$")
+    return np.from_dlpack(found.cast("uint8")).astype(bool)
+
+
+def _typed(cells: Any, name: str, as_text: AsText, *, decimal_comma: bool) -> Column:
+    """Return cells as numbers, unless they must stay as they were written."""
+    is_text = as_text(name) if callable(as_text) else as_text
+    numbers = None if is_text else _as_numbers(cells, decimal_comma=decimal_comma)
+    if numbers is not None and not (as_text and _are_identifiers(name, cells, numbers)):
+        return numbers
+    return Column([unguard(x) if "'" in x else x for x in cells.to_pylist()], dtype=str)
+
+
+def _as_numbers(cells: Any, *, decimal_comma: bool) -> MaskedColumn | None:
+    """Return cells as numbers, if each is a number or is missing."""
+    from pyarrow import compute
+
+    plain = compute.replace_substring(compute.utf8_lower(cells), "−", "-")
+    plain = compute.replace_substring(plain, ",", ".") if decimal_comma else plain
+    missing = _matching(plain, "|".join(map(re.escape, MISSING)))
+    for pattern, kind in (WHOLE_NUMBER, "int64"), (_REAL_NUMBER, "float64"):
+        is_number = _matching(plain, rf"\+?(?:{pattern})")
+        if is_number.any() and np.all(is_number | missing):
+            # What stands for a missing value has no digit, and pyarrow takes no "+" or "d".
+            present = plain.filter(compute.match_substring_regex(plain, r"\d|inf"))
+            present = compute.replace_substring(present, "d", "e")
+            present = compute.ascii_ltrim(present, "+").cast(kind)
+            values = np.zeros(len(cells), kind)
+            values[is_number] = np.from_dlpack(present)
+            return MaskedColumn(values, mask=missing, copy=False)
+    return None
+
+
+def _are_identifiers(heading: str, cells: Any, numbers: MaskedColumn) -> bool:
+    """Return whether cells that look like numbers must keep their spelling."""
+    if IDENTIFIER.search(heading):
+        return not np.all(numbers.mask | _matching(cells, WHOLE_NUMBER))
+    if _matching(cells, r"[+-]?0\d.*").any():
+        return True
+    # Only its spelling tells the tenth part of 1, 1.10, from the first.
+    first = numbers[:10_000]
+    texts = {*compress(cells[:10_000].to_pylist(), ~first.mask)}
+    return len(np.unique(first.compressed())) < len(texts) == first.count()

@@ -6,7 +6,7 @@ import itertools
 import re
 import warnings
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -111,15 +111,23 @@ def _read(file: File, is_known: IsKnown, as_text: AsText) -> Table:
     if len(content) > MAX_TEXT_BYTES:
         raise ValueError("it is over 256 MiB of text; use FITS or Parquet")
     text, content = decode(content), None  # to free its memory
-    if suffix in _MARKUP:
-        return _MARKUP[suffix](text, is_known, as_text)
+    if suffix in _MARKUP:  # as plain text, its units, numbers and identifiers are found
+        table = _MARKUP[suffix](text)
+        text = _as_csv([table.colnames, *table.iterrows()]).replace(_NO_NUMBER, "")
+        return read_delimited(text, is_known, as_text)
     head = text[:100_000].replace("\r\n", "\n")
     for pattern, kind in _BY_FIRST_LINES.items():
         if re.match(pattern, head):
             lines = re.split("\r?\n", text.rstrip("\r\n"))
             return Table.read(lines, format=kind, **_EMPTY.get(kind, {}))
-    reader = read_vizier if re.search("#Table|#Column", head) else read_delimited
-    return reader(text, is_known, as_text)
+    # A VizieR export names its tables, and describes their columns, in comments.
+    refuse_several(re.findall(r"#Table\s+([^\s:]+)", text))
+    table = read_delimited(text, is_known, as_text)
+    for found in filter(None, map(_VIZIER_COLUMN.match, table.meta["comments"])):
+        if found["name"] in table.colnames:
+            table[found["name"]].description = found["description"]
+            table[found["name"]].meta["ucd"] = found["ucd"]
+    return table
 
 
 def _reason(error: Exception) -> str:
@@ -214,9 +222,9 @@ def read_workbook(file: File, is_known: IsKnown, as_text: AsText) -> Table:
     for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True):
         sheet.reset_dimensions()  # some programs state them wrongly
         columns = itertools.zip_longest(*sheet.values)  # to make the rows equally long
-        csv.writer(text := io.StringIO()).writerows(zip(*columns, strict=True))
+        text = _as_csv(zip(*columns, strict=True))
         try:
-            tables[sheet.title] = read_delimited(text.getvalue(), is_known, as_text)
+            tables[sheet.title] = read_delimited(text, is_known, as_text)
         except ValueError as error:  # perhaps only a sheet of notes
             errors.append(error)
     known = {name: sum(map(is_known, one.colnames)) for name, one in tables.items()}
@@ -228,7 +236,7 @@ def read_workbook(file: File, is_known: IsKnown, as_text: AsText) -> Table:
     return tables[max(known, key=lambda one: (known[one], len(tables[one].columns)))]
 
 
-def read_latex(text: str, is_known: IsKnown, as_text: AsText) -> Table:
+def read_latex(text: str) -> Table:
     """Return the only ``tabular`` or ``deluxetable`` in a text."""
     if not (found := re.findall(r"(?m)^[^%\n]*\\begin\{(tabular|deluxetable)", text)):
         raise ValueError("it holds no tabular or deluxetable")
@@ -237,34 +245,22 @@ def read_latex(text: str, is_known: IsKnown, as_text: AsText) -> Table:
     if deluxe := re.search(r"(?s)\\tablehead\{(.*)\}.*\\startdata(.*)\\enddata", text):
         rows = r"\\".join(deluxe.groups()).replace("\n", " ").replace(r"\\", "\\\\\n")
         text = "\n".join([r"\begin{tabular}{}", rows, r"\end{tabular}"])
-    table = Table.read(
-        text.splitlines(), format="ascii.latex", converters={"*": str}, fill_values=[]
+    lines = text.splitlines()
+    return Table.read(
+        lines, format="ascii.latex", converters={"*": str}, fill_values=[]
     )
-    return _as_plain_text(table, is_known, as_text)
 
 
-def read_html(text: str, is_known: IsKnown, as_text: AsText) -> Table:
+def read_html(text: str) -> Table:
     """Return the only table in a web page."""
     refuse_several(re.findall(r"(?i)<table\b[^>]*>", text))
     text = re.sub(r"(?i)<td\b[^>]*>", rf"\g<0>{_NO_NUMBER}", text)
-    return _as_plain_text(Table.read([text], format="ascii.html"), is_known, as_text)
+    return Table.read([text], format="ascii.html")
 
 
-def _as_plain_text(table: Table, is_known: IsKnown, as_text: AsText) -> Table:
-    """Read a table of texts again, to find its units, numbers and identifiers."""
-    csv.writer(text := io.StringIO()).writerows([table.colnames, *table.iterrows()])
-    return read_delimited(text.getvalue().replace(_NO_NUMBER, ""), is_known, as_text)
-
-
-def read_vizier(text: str, is_known: IsKnown, as_text: AsText) -> Table:
-    """Return the only table of a VizieR export, with what its comments say of columns."""
-    refuse_several(re.findall(r"#Table\s+([^\s:]+)", text))
-    table = read_delimited(text, is_known, as_text)
-    for found in filter(None, map(_VIZIER_COLUMN.match, table.meta["comments"])):
-        if found["name"] in table.colnames:
-            table[found["name"]].description = found["description"]
-            table[found["name"]].meta["ucd"] = found["ucd"]
-    return table
+def _as_csv(rows: Iterable[Any]) -> str:
+    csv.writer(text := io.StringIO()).writerows(rows)
+    return text.getvalue()
 
 
 def refuse_several(names: list[str]) -> None:
