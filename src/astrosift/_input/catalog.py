@@ -20,7 +20,6 @@ from .._base.units import parse_unit, unit_of
 from .._data.source import Source
 from .._data.source_cells import Reading, Row, cells_of
 from .._registry.registry import registry
-from .cells import IDENTIFIER, WHOLE_NUMBER
 from .columns import (
     POSITION_COLUMNS,
     STANDARD,
@@ -31,6 +30,7 @@ from .columns import (
     text_heading,
     usual_name,
 )
+from .delimited import IDENTIFIER, WHOLE_NUMBER
 from .earlier_results import answer_columns, given_columns, is_verdict
 from .positions import find_positions, is_position, split_position
 from .tables import read_table
@@ -39,7 +39,6 @@ PATH_SEPARATOR = "|"
 BLOCK = 500  # rows whose cells are taken out of the table together
 _FIELDS = "name", "path", "size", "label"
 _ROUNDED = re.compile(r"\d(\.\d+)?[eE]\+?(1[5-9]|2\d)")
-
 _WHOLE_OR_EMPTY = re.compile(f"|{WHOLE_NUMBER}")
 
 
@@ -79,7 +78,7 @@ class Catalog(Sequence[Source]):
     def __init__(
         self, catalog: str | Path | Table, *, columns: Mapping[str, str] | None = None
     ) -> None:
-        self.table, self.path = as_table(catalog, columns or {})
+        self.table, self.path = _as_table(catalog, columns or {})
         self._folder = self.path.parent if self.path else Path.cwd()
         self._declared, self._given = declared_columns(), given_columns(self.table)
         asked = mapped_columns(columns or {}, self.table.colnames)
@@ -103,6 +102,10 @@ class Catalog(Sequence[Source]):
         units |= {name: one.unit for name, one in self._readings.items()}
         unusable = u.UnrecognizedUnit | None
         self._units = {k: x for k, x in units.items() if not isinstance(x, unusable)}
+        prefixes = self._declared["name"].prefixes
+        heading = without_suffix(self._chosen.get("name", ""))
+        spelled = matching_headings((heading,), tuple(prefixes))
+        self._prefix = prefixes[spelled[0]] if spelled else ""
         self._blocks: dict[int, list[tuple[Any, ...]]] = {}
 
     def __len__(self) -> int:
@@ -112,9 +115,8 @@ class Catalog(Sequence[Source]):
         if isinstance(index, slice):
             return [self[one] for one in range(len(self))[index]]
         index = range(len(self))[index]
-        place, name, path, size, label, *row = self._block(index // BLOCK)[
-            index % BLOCK
-        ]
+        block, line = divmod(index, BLOCK)
+        place, name, path, size, label, *row = self._block(block)[line]
         pairs = zip(self._others, row, strict=True)
         cells = {key: cell for key, cell in pairs if cell is not None}
         notes = {key: one[index] for key, one in self._notes.items() if index in one}
@@ -196,7 +198,7 @@ class Catalog(Sequence[Source]):
             while name in headings:
                 name = f"earlier_{name}"
             headings[name] = heading
-        return {name: carried(self.table, one) for name, one in headings.items()}
+        return {name: _carried(self.table, one) for name, one in headings.items()}
 
     def _choose_columns(self) -> None:
         """Find each declared column that was not mapped, and read those of numbers."""
@@ -241,9 +243,8 @@ class Catalog(Sequence[Source]):
 
     def _note_rounded_identifiers(self) -> None:
         """Note the identifiers that were saved as real numbers, which lack digits."""
-        named = (
-            x for x in self._given.values() if IDENTIFIER.search(without_suffix(x))
-        )
+        given = self._given.values()
+        named = (one for one in given if IDENTIFIER.search(without_suffix(one)))
         for heading in dict.fromkeys(filter(None, (self._chosen.get("name"), *named))):
             note = f"{heading} was already rounded in the file; save it as text"
             if rows := _rounded_rows(self.table[heading]):
@@ -277,28 +278,18 @@ class Catalog(Sequence[Source]):
         paths = [self._folder / Path(name.strip()).expanduser() for name in names]
         return tuple(file for path in paths for file in files_in(path) or [path])
 
-    @functools.cached_property
-    def _prefix(self) -> str | None:
-        prefixes = self._declared["name"].prefixes
-        heading = without_suffix(self._chosen["name"])
-        found = matching_headings((heading,), tuple(prefixes))
-        return prefixes[found[0]] if found else None
-
 
 def _rounded_rows(column: Any) -> list[int]:
     """Return the rows whose numbers are too long to be exact as they are held."""
     if not isinstance(column, np.ndarray) or column.dtype.kind in "iu":
         return []
-    cells = enumerate(np.ma.asarray(column).tolist())
+    cells = np.ma.asarray(column)
     if column.dtype.kind == "f":
-        longest = 2 / float(np.finfo(column.dtype).eps)
-        return [
-            row for row, cell in cells if isinstance(cell, float) and cell > longest
-        ]
-    return [row for row, cell in cells if _ROUNDED.fullmatch(str(cell))]
+        return np.ma.nonzero(cells > 2 / np.finfo(column.dtype).eps)[0].tolist()
+    return [row for row, x in enumerate(cells.tolist()) if _ROUNDED.fullmatch(str(x))]
 
 
-def as_table(catalog: Any, asked: Mapping[str, str]) -> tuple[Table, Path | None]:
+def _as_table(catalog: Any, asked: Mapping[str, str]) -> tuple[Table, Path | None]:
     """Return the table that a file, a registered name or an object holds, and its file."""
     if isinstance(catalog, str) and catalog in registry().names("catalog"):
         return registry().get("catalog", catalog)(), None
@@ -350,7 +341,7 @@ def _list_of_targets(table: Table, path: Path) -> Table:
     )
 
 
-def carried(table: Table, heading: str) -> Any:
+def _carried(table: Table, heading: str) -> Any:
     """Return a column in a form that every format of the results can hold."""
     if not isinstance(column := table[heading], Column):
         return column

@@ -29,7 +29,7 @@ _FILE_LIKE = re.compile(r"^(\.{0,2}/|~)|/$|\.[A-Za-z]{2}[A-Za-z0-9]{0,5}$")
 
 
 class Sources(Sequence[Source]):
-    """A run's inputs, then the rows of its catalogue.
+    """A run's inputs, then the rows of its `Catalog`, if it has one.
 
     Attributes
     ----------
@@ -40,13 +40,13 @@ class Sources(Sequence[Source]):
     def __init__(
         self,
         inputs: Sequence[Source],
-        catalog: Sequence[Source],
+        catalog: Any = (),
         for_all: Mapping[str, Any] | None = None,
         what_was_read: Sequence[str] = (),
     ) -> None:
-        self.inputs, self.catalog, self._for_all = inputs, catalog, for_all or {}
+        self.inputs, self.catalog, self._for_all = inputs, catalog, for_all
         self.what_was_read = list(what_was_read)
-        self._listing = catalog.path if isinstance(catalog, Catalog) else None
+        self._listing = getattr(catalog, "path", None)
 
     def __len__(self) -> int:
         return len(self.inputs) + len(self.catalog)
@@ -67,8 +67,8 @@ class Sources(Sequence[Source]):
     @property
     def names(self) -> list[str]:
         """Text that tells the sources apart, more quickly than making each would."""
-        listed = self.catalog.names() if isinstance(self.catalog, Catalog) else None
-        return [one.name for one in (self.inputs if listed else self)] + (listed or [])
+        listed = self.catalog.names() if self.catalog else []
+        return [one.name for one in (self.inputs if listed else self)] + listed
 
     @property
     def origin(self) -> list[object]:
@@ -87,22 +87,16 @@ class Sources(Sequence[Source]):
 
     def refuse_predictions(self) -> None:
         """Refuse a table of results whose only labels are a model's own."""
-        if (
-            isinstance(self.catalog, Catalog)
-            and answer_columns(self.catalog.table)
-            and not any(source.label for source in self)
-        ):
+        are_results = self.catalog and answer_columns(self.catalog.table)
+        if are_results and not any(source.label for source in self):
             raise AstrosiftError(
                 "This catalogue holds results, so its labels are a model's own answers. "
                 "Give the decisions from 'astrosift review', or add a column true_label."
             )
 
-    def _files(self) -> Iterator[Sequence[Path]]:
-        yield from (source.files for source in self.inputs)
-        if isinstance(self.catalog, Catalog):  # which is slow to make whole sources
-            yield from self.catalog.files()
-        else:
-            yield from (source.files for source in self.catalog)
+    def _files(self) -> list[Sequence[Path]]:
+        listed = self.catalog.files() if self.catalog else []
+        return [source.files for source in self.inputs] + listed
 
 
 def collect_sources(
@@ -127,36 +121,23 @@ def collect_sources(
             "--column names a heading of a catalogue, but there is no --catalog. To say "
             "something about a file or a source, use --value."
         )
-    is_many = type(inputs) in (list, tuple) or isinstance(inputs, Iterator | Catalog)
-    items = list(inputs) if is_many else [inputs]
-    listed: list[Source] = []
-    for are_files, run in itertools.groupby(items, _is_file):
-        if are_files:
-            listed += _from_files([_absolute(item) for item in run], surveys)
-            continue
-        for item in run:
-            if _is_folder(item):
-                listed += _from_folder(_absolute(item), surveys, output_folder)
-            else:
-                listed += _from_item(item, f"source {len(listed) + 1}")
-
-    if catalog is None:
-        catalog = []
-    elif not isinstance(catalog, list | tuple | Catalog):
+    listed = _from_inputs(inputs, surveys, output_folder)
+    if isinstance(catalog, list | tuple | None):
+        listed, catalog = [*listed, *(catalog or ())], ()
+    elif not isinstance(catalog, Catalog):
         with conf.set_temp("offline", offline or conf.offline):
             catalog = Catalog(catalog, columns=columns)
     if not (count := len(listed) + len(catalog)):
         raise AstrosiftError(
             "There is nothing to work on: give files, targets or a catalogue with rows."
         )
-    is_table = isinstance(catalog, Catalog) and catalog
-    lines = _what_was_read(catalog, surveys, known) if is_table else []
+    lines = _what_was_read(catalog, surveys, known) if catalog else []
     for line in lines:
         log.info("%s", line)
 
     given = {name: value for name, value in (given or {}).items() if value is not None}
     if given and count == 1:
-        return Sources([_with_values([*listed, *catalog][0], given)], [], None, lines)
+        return Sources([_with_values([*listed, *catalog][0], given)], (), None, lines)
     shared = {name for name, one in registry().columns.items() if one.for_all}
     if personal := [name for name in given if name not in shared]:
         raise AstrosiftError(
@@ -214,21 +195,34 @@ def _inode(path: Path) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-def _absolute(path: str | Path) -> Path:
-    return Path(os.path.expanduser(path)).absolute()
+def _from_inputs(
+    inputs: Any, surveys: Sequence[Survey], output: Path | None
+) -> list[Source]:
+    is_many = type(inputs) in (list, tuple) or isinstance(inputs, Iterator | Catalog)
+    items = map(_path_if_meant, inputs if is_many else [inputs])
+    sources: list[Source] = []
+    for are_files, run in itertools.groupby(items, _is_file):
+        if are_files:
+            sources += _from_files(list(run), surveys)
+            continue
+        for item in run:
+            if isinstance(item, Path):
+                sources += _from_folder(item, surveys, output)
+            else:
+                sources += _from_item(item, f"source {len(sources) + 1}")
+    return sources
 
 
-def _is_folder(item: Any) -> bool:
-    is_path = isinstance(item, str | Path) and item != ""
-    return is_path and os.path.isdir(_absolute(item))
+def _path_if_meant(item: Any) -> Any:
+    """Return an input as a path if it is meant as a file or folder, even a missing one."""
+    if isinstance(item, str) and not (_FILE_LIKE.search(item) or os.path.exists(item)):
+        return item
+    is_path = isinstance(item, str | Path)
+    return Path(os.path.expanduser(item)).absolute() if is_path else item
 
 
 def _is_file(item: Any) -> bool:
-    """Return whether an input is meant as a file, even one that is missing."""
-    if not isinstance(item, str | Path) or _is_folder(item):
-        return False
-    is_meant = isinstance(item, Path) or bool(_FILE_LIKE.search(item))
-    return is_meant or os.path.isfile(item)
+    return isinstance(item, Path) and not os.path.isdir(item)
 
 
 def _from_folder(
@@ -243,7 +237,7 @@ def _from_folder(
         files = [path for path in files if not path.is_relative_to(inner)]
     if not files:
         raise AstrosiftError(f"The folder {folder} holds no data files.")
-    return _grouped(files, surveys) or _one_each(files)
+    return _grouped(files, surveys) or _from_files(files, ())
 
 
 def _from_item(item: Any, unnamed: str) -> list[Source]:
@@ -264,19 +258,11 @@ def _from_item(item: Any, unnamed: str) -> list[Source]:
 
 def _from_files(files: list[Path], surveys: Sequence[Survey]) -> list[Source]:
     """Make each named file a source, unless it is one of several parts of one."""
-    parts = {
-        path: source
-        for source in _grouped(list(dict.fromkeys(files)), surveys)
-        if len(source.files) > 1
-        for path in source.files
-    }
-    singles = zip(files, _one_each(files), strict=True)
-    return list(dict.fromkeys(parts.get(path, single) for path, single in singles))
+    groups = _grouped(list(dict.fromkeys(files)), surveys)
+    joined = {path: one for one in groups if len(one.files) > 1 for path in one.files}
+    sources = (joined.get(path) or Source(path.name, files=[path]) for path in files)
+    return list(dict.fromkeys(sources))
 
 
 def _grouped(files: list[Path], surveys: Sequence[Survey]) -> list[Source]:
     return next(filter(None, (survey.group_files(files) for survey in surveys)), [])
-
-
-def _one_each(files: list[Path]) -> list[Source]:
-    return [Source(path.name, files=[path]) for path in files]
