@@ -64,9 +64,7 @@ class SeriesFile(Options, SeriesSurvey):
     <SpectrumResource 4 bins, 1000 to 4000 µHz>
     """
 
-    @property
-    def columns(self) -> Sequence[str]:
-        return _OPTIONS
+    columns = _OPTIONS
 
     def serves(self, source: Source) -> bool:
         return source.has_data

@@ -5,10 +5,10 @@ astroquery makes the searches, and the cache keeps their rows.
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, ClassVar, NamedTuple
 
 import astropy.units as u
@@ -71,6 +71,22 @@ TESS_MISSION = Mission(
     ("SPOC", "TESS-SPOC", "QLP", "TASOC", "TGLC", "GSFC-ELEANOR-LITE", "CDIPS"),
 )
 MISSIONS = KEPLER_MISSION, K2_MISSION, TESS_MISSION
+
+
+class File(NamedTuple):
+    """A light curve at MAST. Those of one visit and one rank make a set; the lowest is best."""
+
+    visit: int
+    rank: tuple[int, float, bool]
+    pipeline: str
+    name: str
+    uri: str
+
+    def download(self) -> LightCurveResource:
+        curve = MAST.get(
+            "/api/v0.1/Download/file", {"uri": self.uri}, parse=_read_download
+        )
+        return curve.replace(provenance=(f"MAST {self.name}",))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -240,9 +256,8 @@ class Star:
         self._answers: dict[str, Any] = {}
         self._given: dict[Mission, int] = {}
         for one in MISSIONS:
-            pattern = (
-                rf"(?i)(?:{one.catalog}|{one.prefix or one.name})[\s_-]*(\d{{1,16}})"
-            )
+            prefix = f"{one.catalog}|{one.prefix or one.name}"
+            pattern = rf"(?i)(?:{prefix})[\s_-]*(\d{{1,16}})"
             if found := re.fullmatch(pattern, source.name.strip()):
                 self._given[one] = int(found[1])
 
@@ -257,21 +272,16 @@ class Star:
         raise _absence(mission.name)
 
     def parts(self, mission: Mission) -> Curves:
-        """Return a light curve for each of a mission's visits that has a usable file."""
-        faults: dict[str, SourceError] = {}
-
-        def usable(files: Sequence[Row]) -> Curves:
-            curves = []
-            for product in files:
-                try:
-                    curves.append(_download(product))
-                except SourceError as fault:
-                    faults[product["productFilename"]] = fault
-            return [curve for curve in curves if curve.usable.any()]
-
-        parts = []
-        for visit in self.visits(mission):
-            parts += next(filter(None, (usable(files) for _, files in visit)), [])
+        """Return, for each of a mission's visits, its best set of files that is usable."""
+        parts, faults, used = [], {}, dict[int, Any]()
+        for file in self.files(mission):
+            try:
+                is_needed = used.get(file.visit, file.rank) == file.rank
+                if is_needed and (curve := file.download()).usable.any():
+                    parts.append(curve)
+                    used[file.visit] = file.rank
+            except SourceError as error:
+                faults[file.name] = error
         if not parts:
             raise next(iter(faults.values()), _absence(mission.name))
         if faults:
@@ -307,9 +317,7 @@ class Star:
     def joined(self, parts: Mapping[Mission, Curves]) -> LightCurveResource:
         """Join what the missions have of it, and note any number that was looked up."""
         names = [f"{one.catalog} {self.number(one)}" for one in parts]
-        curves = [
-            one.replace(target=names[0]) for each in parts.values() for one in each
-        ]
+        curves = [one.replace(target=names[0]) for one in chain(*parts.values())]
         surveys = [each[0].survey or one.name.lower() for one, each in parts.items()]
         files = tuple(line for curve in curves for line in curve.provenance)
         curve = stitch(curves).replace(survey="+".join(surveys), provenance=files)
@@ -317,8 +325,8 @@ class Star:
             curve = curve.with_note(f"the light curve is that of {' and '.join(names)}")
         return SeriesSurvey.identified(curve)
 
-    def visits(self, mission: Mission) -> list[list[tuple[str, list[Row]]]]:
-        """Return, for each visit, its pipelines' sets of files with the best set first.
+    def files(self, mission: Mission) -> list[File]:
+        """Return its files by visit and rank.
 
         The best is the first pipeline's at its slowest cadence: the smallest that serves.
         """
@@ -326,25 +334,19 @@ class Star:
             return []
         ids = sorted(owners)
         products = _search(["products", ids], lambda x: x.get_product_list_async(ids))
-        visits: dict[int, dict[Any, Any]] = defaultdict(lambda: defaultdict(dict))
+        files = {}
         for product in sorted(products, key=_version):
             name = product["productFilename"]
             keys = product.get("obsID"), product.get("parent_obsid")
             owner = next((owners[str(key)] for key in keys if str(key) in owners), None)
             if owner and LIGHT_CURVE.search(name):
-                pipeline = mission.pipelines.index(owner["provenance_name"])
-                rank = pipeline, -(owner.get("t_exptime") or 0), "ens-lc" in name
+                visit, pipeline = _visit(name, owner, mission), owner["provenance_name"]
+                cadence = owner.get("t_exptime") or 0
+                rank = mission.pipelines.index(pipeline), -cadence, "ens-lc" in name
                 # A later delivery of a file takes the earlier one's place.
-                visits[_visit(name, owner, mission)][rank][VERSION.sub("", name)] = (
-                    product
-                )
-        return [
-            [
-                (mission.pipelines[rank[0]], [files[name] for name in sorted(files)])
-                for rank, files in sorted(sets.items())
-            ]
-            for _, sets in sorted(visits.items())
-        ]
+                place = visit, rank, VERSION.sub("", name)
+                files[place] = File(visit, rank, pipeline, name, product["dataURI"])
+        return [files[place] for place in sorted(files)]
 
     def _observations(self, mission: Mission) -> list[Row]:
         number = self.number(mission)
@@ -362,10 +364,8 @@ class Star:
         centre = self._position()
         key = ["near", f"{centre.ra.deg:.6f} {centre.dec.deg:.6f}", self._radius]
         rows = _query(key, coordinates=centre, radius=self._radius * u.arcsec)
-        distances = _places(rows).separation(centre).arcsec
-        return [
-            rows[i] | {"arcsec": distances[i]} for i in distances.argsort(stable=True)
-        ]
+        apart = _places(rows).separation(centre).arcsec
+        return [rows[i] | {"arcsec": apart[i]} for i in apart.argsort(stable=True)]
 
     def _position(self) -> Any:
         if self._source.coord is not None:
@@ -424,12 +424,6 @@ def _version(product: Row) -> float:
 def _days(curve: LightCurveResource) -> float:
     steps = np.diff(curve.time.value[curve.usable])
     return float(steps[steps < 0.5].sum())
-
-
-def _download(product: Row) -> LightCurveResource:
-    query = {"uri": product["dataURI"]}
-    curve = MAST.get("/api/v0.1/Download/file", query, parse=_read_download)
-    return curve.replace(provenance=(f"MAST {product['productFilename']}",))
 
 
 def _read_download(body: bytes) -> LightCurveResource:
@@ -496,13 +490,12 @@ def _known_pipelines(name: str, mission: Mission, *, own: str) -> KnownAnswer:
     """Ask whether each pipeline's flux, as we read it, varies with the mission's own."""
 
     def ask() -> dict[str, Any]:
-        shares = {}
-        for visit in Star(Source(name)).visits(mission):
-            files = {pipeline: files[0] for pipeline, files in reversed(visit)}
-            for rival in sorted(files.keys() - {own, *shares}) if own in files else ():
-                shares[rival] = agreement(
-                    _download(files[rival]), _download(files[own])
-                )
+        files, shares = Star(Source(name)).files(mission), {}
+        best = {(one.visit, one.pipeline): one for one in reversed(files)}
+        for visit, rival in sorted(best):
+            if rival not in (own, *shares) and (visit, own) in best:
+                pair = (best[visit, one].download() for one in (rival, own))
+                shares[rival] = agreement(*pair)
         apart = [one for one in shares if not shares[one] >= SAME_STAR]
         return {"compared": len(shares), "disagreeing": ", ".join(apart) or "none"}
 

@@ -20,33 +20,28 @@ MOST_MISFIT = 45  # a χ²; see benchmarks/joined_stars.py
 
 def check_one_star_throughout(curve: LightCurveResource) -> None:
     """Refuse a curve whose spectrum has one shape before some time, and another after."""
-    misfit, time = largest_change(curve)
-    if misfit > MOST_MISFIT:
-        raise SourceError(
-            f"the light curve varies in one way before time {time:.0f} and in another "
-            "after it, as if it were of two stars; save each in a file of its own or, if "
-            "it is one star, add a column 'star' with its name",
-            cause="several_stars",
-        )
-
-
-def largest_change(curve: LightCurveResource) -> tuple[float, float]:
-    """Return the misfit between the two most different parts, and the time between them."""
     rows = np.flatnonzero(curve.usable)
     rows = rows[np.argsort(curve.time.value[rows], kind="stable")]
     time, flux = curve.time.value[rows], curve.flux.value[rows]
     if time.size < WEEK or np.median(np.diff(time)) > 1.1 * STEP:
-        return 0, np.nan
+        return
     times, changes = _weekly_changes(time, flux)
     if (weeks := len(times)) < 2 * LEAST_WEEKS:
-        return 0, np.nan
+        return
     power, bins, frequency = _band_power(changes)
     shapes = np.log(power) - np.log(power).mean(axis=0)
+    # The parts that differ most, by the shapes of their weeks' spectra.
     least = max(LEAST_WEEKS, int(LEAST_SHARE * weeks))
     splits = np.arange(least, weeks - least + 1)
     contrast = np.cumsum(shapes, axis=0)[splits - 1] ** 2 @ np.sqrt(bins)
     split = splits[np.argmax(contrast / splits / (weeks - splits))]
-    return _misfit(power[:split], power[split:], bins, frequency), times[split]
+    if _misfit(power[:split], power[split:], bins, frequency) > MOST_MISFIT:
+        raise SourceError(
+            f"the light curve varies in one way before time {times[split]:.0f} and in "
+            "another after it, as if it were of two stars; save each in a file of its own "
+            "or, if it is one star, add a column 'star' with its name",
+            cause="several_stars",
+        )
 
 
 def _weekly_changes(
