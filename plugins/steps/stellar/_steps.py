@@ -14,7 +14,7 @@ from astrosift.seismology import StellarParameters as StellarParameters
 from astrosift.seismology.hump import HUMP_UNITS, measure_hump
 from astrosift.seismology.stellar import REIMERS, REIMERS_ERR, stellar_parameters
 
-from ..seismic import MeasureOscillations
+from ..seismic._steps import MeasureOscillations, with_errors
 
 WIDEST_ON_BRANCH = 110 * u.s
 OSCILLATIONS = "numax", "numax_err", "dnu", "dnu_err"
@@ -22,11 +22,6 @@ USUAL_TEFF_ERR, USUAL_FEH_ERR, USUAL_RADIUS_ERR = 100 * u.K, 0.1, 0.05
 RADII_AGREE = 0.25  # beyond what catalogues of one star usually differ by
 
 Star = TypeVar("Star", SpectrumResource, Findings)
-
-
-def _with_errors(**units: str) -> dict[str, Any]:
-    """Declare each of these values, and after it its standard error."""
-    return {name + end: unit for name, unit in units.items() for end in ("", "_err")}
 
 
 def _fitted(
@@ -76,7 +71,7 @@ class MeasureHump(Step):
     """
 
     takes = SpectrumResource
-    reports: ClassVar = _with_errors(**HUMP_UNITS)
+    reports: ClassVar = with_errors(**HUMP_UNITS)
     descriptions: ClassVar = {
         "amplitude": "Peak amplitude of a radial mode at maximum power",
         "hump_width": "Full width at half maximum of the oscillation power",
@@ -105,7 +100,7 @@ class FitModes(Step):
     """
 
     takes = SpectrumResource
-    reports: ClassVar = {"modes": Table} | _with_errors(dipole_visibility="")
+    reports: ClassVar = {"modes": Table} | with_errors(dipole_visibility="")
     descriptions: ClassVar = {
         "modes": "Radial and quadrupole modes",
         "dipole_visibility": "Power of the dipole modes over that of the radial modes",
@@ -133,7 +128,7 @@ class MeasureSmallSeparation(Step):
     """
 
     takes = SpectrumResource
-    reports: ClassVar = _with_errors(dnu02="uHz")
+    reports: ClassVar = with_errors(dnu02="uHz")
     descriptions: ClassVar = {
         "dnu02": "Small separation between quadrupole and radial modes"
     }
@@ -171,7 +166,7 @@ class MeasurePeriodSpacing(Step):
 
     takes = SpectrumResource
     reports: ClassVar = {
-        **_with_errors(period_spacing="s", coupling="", core_splitting="uHz"),
+        **with_errors(period_spacing="s", coupling="", core_splitting="uHz"),
         "spacing_flag": str,
     }
     descriptions: ClassVar = {
@@ -262,15 +257,15 @@ class ScalingRelations(Step):
 
     takes = Findings
     uses: ClassVar = {
-        **_with_errors(teff="K", feh="", radius="solRad"),
+        **with_errors(teff="K", feh="", radius="solRad"),
         "alpha": "",
-        **_with_errors(f_dnu=""),
+        **with_errors(f_dnu=""),
     }
     reports: ClassVar = {
-        **_with_errors(mass="solMass", radius="solRad", logg="dex", age="Gyr"),
+        **with_errors(mass="solMass", radius="solRad", logg="dex", age="Gyr"),
         "age_err_lower": "Gyr",
         "age_err_upper": "Gyr",
-        **_with_errors(f_dnu=""),
+        **with_errors(f_dnu=""),
         "mass_relation": str,
     }
     descriptions: ClassVar = {
