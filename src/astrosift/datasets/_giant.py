@@ -4,8 +4,7 @@ import astropy.units as u
 import numpy as np
 from astropy.units import cds
 
-from .._data.light_curve import LightCurveResource
-from .._data.spectrum import SpectrumResource
+from .._data.series import LightCurveResource, SpectrumResource
 
 KEPLER_CADENCE = 1765.46 * u.s
 KEPLER_DURATION = 1470 * u.day

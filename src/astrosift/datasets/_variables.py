@@ -6,7 +6,7 @@ import astropy.units as u
 import numpy as np
 from numpy.random import Generator
 
-from .._data.light_curve import LightCurveResource
+from .._data.series import LightCurveResource
 from ._giant import KEPLER_CADENCE, KEPLER_DURATION, KEPLER_START, Seed, SimulatedGiant
 
 PER_DAY = 1e6 / 86400  # one cycle a day, in µHz
