@@ -12,7 +12,7 @@ from astropy.table import Column, Table, represent_mixins_as_columns
 from astropy.time import Time
 from pydantic_core import to_json
 
-from .cells import guard_formula
+from .delimited import guard_formula
 
 CHECKSUM_CARD = "SHA256"  # FITS keeps CHECKSUM for the file's own
 ROWS_AT_ONCE = 1000

@@ -12,7 +12,7 @@ from typing import Self
 from .._base.column_names import column_key
 from .._base.files import atomic_path
 from .._data.source_cells import with_decimal_point
-from .._input.cells import guard_formula, unguard
+from .._input.delimited import guard_formula, unguard
 from .._input.earlier_results import WHERE
 from .._registry.registry import registry
 
