@@ -154,6 +154,16 @@ def test_declared_columns(tmp_path, monkeypatch):
         collect_sources(catalog=tmp_path / "list.csv", columns={"gaia_gg": "mine"})
 
 
+def test_a_column_that_ends_like_a_cross_matchs_is_found_by_its_own_name(tmp_path):
+    (source,) = read(tmp_path, "name,vel_x,pos1,pos_1\na,1,2,3")
+    assert source.has_column("vel_x") and source.value("pos_1") == 3
+
+
+def test_an_unknown_unit_of_a_column_that_declares_none(monkeypatch):
+    monkeypatch.setitem(registry().columns, "depth", Column(missing=(0,)))
+    assert Source("a", meta={"depth (smoots)": 2}).value("depth").value == 2
+
+
 def test_values_as_papers_print_them(tmp_path):
     text = "KIC,numax,Vmax\n1,46.1±0.7,9\n2,4.78(5),9\n3,...,9\n4,?,9"
     values = [one.value("numax") for one in read(tmp_path, text)]

@@ -115,7 +115,7 @@ class Source:
         if not (reading := self._read(column)):
             return self.meta.get(self._heading(column) or column)
         (cell,) = reading.cells(range(1))
-        return cell * reading.unit if reading.unit and isinstance(cell, float) else cell
+        return cell << reading.unit if reading.unit and isinstance(cell, float) else cell
 
     def number(self, column: str) -> float:
         """Return its value in a declared `Column`, in that column's unit, or NaN."""
@@ -155,6 +155,8 @@ class Source:
 
     def _heading(self, column: str) -> str | None:
         # An empty cell must not hand its row over to a column of another spelling.
+        if column in self.meta or column in self.blank_columns:
+            return column
         spelled = registry().columns.get(column, _UNDECLARED)
         return spelled.find(column, self.meta, self.blank_columns)
 
