@@ -29,6 +29,11 @@ def test_a_unit_is_known_from_a_quantity_or_from_the_user():
     assert not plain.replace(power=[5, 6]).unit_known
 
 
+def test_masked_power_is_not_data():
+    spectrum = SpectrumResource([1, 2], np.ma.array([3, 1e20], mask=[False, True]))
+    np.testing.assert_equal(spectrum.power.value, [3, np.nan])
+
+
 def test_a_spectrum_survives_the_trip_through_lightkurve(giant_spectrum):
     pytest.importorskip("lightkurve")
     spectrum = giant_spectrum.replace(nyquist=283.2)

@@ -171,7 +171,7 @@ class LightCurveResource(Resource):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SpectrumResource(Resource):
-    """Power against frequency.
+    """Power against frequency. Masked values are held as NaN.
 
     Parameters
     ----------
@@ -217,13 +217,10 @@ class SpectrumResource(Resource):
     def __post_init__(self) -> None:
         has_unit = getattr(self.frequency, "unit", None) is not None
         known = has_unit if self.unit_known is None else self.unit_known
-        vars(self).update(
-            frequency=_in_unit(self.frequency, u.uHz),
-            power=_in_unit(self.power, None),
-            duration=_in_unit(self.duration, u.day),
-            nyquist=_in_unit(self.nyquist, u.uHz),
-            unit_known=bool(known),
-        )
+        vars(self).update(unit_known=bool(known), power=_filled(self.power))
+        for name, unit in ("frequency", u.uHz), ("nyquist", u.uHz), ("duration", u.day):
+            if (value := getattr(self, name)) is not None:
+                vars(self)[name] = _filled(value, unit)
         _check_lengths(self.frequency, self.power)
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -289,12 +286,6 @@ def _relative_flux(
     else:
         scale, assumed = (1e-3, "parts per thousand") if scatter < 15 else (1e-6, "ppm")
     return 1 + values * scale, scale, assumed
-
-
-def _in_unit(value: Any, unit: u.UnitBase | None) -> u.Quantity | None:
-    """Convert a value, unless it needs no conversion: steps copy resources often."""
-    is_ready = type(value) is u.Quantity and (unit is None or value.unit is unit)
-    return value if value is None or is_ready else u.Quantity(value, unit)
 
 
 def _check_lengths(*columns: np.ndarray) -> None:
