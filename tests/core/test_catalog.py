@@ -24,6 +24,9 @@ VARIANTS = {
     "title": "My targets: name, ra and dec\n\n" + CLEAN,
     "comments": "# made by hand\n# " + CLEAN + "# the end\n",
     "empty rows": CLEAN.replace("\n", "\n,,,,\n\n"),
+    "repeated header": CLEAN.replace("M 1-11", "name,ra,dec,size,numax\nM 1-11"),
+    "a row commented out": CLEAN + "#M 57,1,2,3,4\n",
+    "quotes after spaces": CLEAN.replace("NGC 40", ' "NGC 40"'),
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "spaces": 'name ra dec size numax\n"NGC 40"  3.25 72.5 30 46.1\n"M 1-11" 107.8 -19.85 -- 5.5',
     "other names and units": (
