@@ -89,16 +89,17 @@ class Scaling:
 
 
 def fit_perceptron(
-    X: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None, **settings: Any
+    estimator: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None
 ) -> list[Layer]:
-    """Return the layers of an ``MLPClassifier`` with these settings."""
+    """Fit an ``MLPClassifier`` or a ``LogisticRegression``, and return its layers."""
     from sklearn.exceptions import ConvergenceWarning
-    from sklearn.neural_network import MLPClassifier
 
     # Stopping early is part of its restraint.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        network = MLPClassifier(**settings).fit(X, y, weights)
-    return list(zip(network.coefs_, network.intercepts_, strict=True))
+        estimator.fit(X, y, weights)
+    if hasattr(estimator, "coef_"):
+        return [(estimator.coef_.T, estimator.intercept_)]
+    return list(zip(estimator.coefs_, estimator.intercepts_, strict=True))
 
 
 def perceptron(layers: Sequence[Layer], x: np.ndarray) -> np.ndarray:

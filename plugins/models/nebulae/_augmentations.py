@@ -5,6 +5,7 @@ from typing import Any
 
 import astropy.units as u
 import numpy as np
+from numpy.random import Generator
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
@@ -61,9 +62,7 @@ class Substitute(Augmentation):
     def upgrade(cls, version: int, parameters: dict[str, Any]) -> dict[str, Any]:
         return {"field": 0.3} | parameters
 
-    def augment(
-        self, resource: ImageResource, rng: np.random.Generator
-    ) -> ImageResource:
+    def augment(self, resource: ImageResource, rng: Generator) -> ImageResource:
         choice = rng.random()
         if choice < self.field:
             copy = _recentre(resource, _field_position(resource, rng))
@@ -100,9 +99,7 @@ class Restretch(Augmentation):
 
     takes = ImageResource
 
-    def augment(
-        self, resource: ImageResource, rng: np.random.Generator
-    ) -> ImageResource:
+    def augment(self, resource: ImageResource, rng: Generator) -> ImageResource:
         planes = resource.data.clip(0, 1)
         if rng.random() < self.grey:
             planes = planes[[rng.integers(len(planes))] * len(planes)]
@@ -145,9 +142,7 @@ class Reorient(Augmentation):
 
     takes = ImageResource
 
-    def augment(
-        self, resource: ImageResource, rng: np.random.Generator
-    ) -> ImageResource:
+    def augment(self, resource: ImageResource, rng: Generator) -> ImageResource:
         angle, zoom = rng.uniform(0, 2 * np.pi), self.scale ** rng.triangular(-1, 0, 1)
         cos, sin = np.cos(angle), np.sin(angle)
         matrix = zoom * np.array([[cos, -sin], [sin, cos]]) * [1, rng.choice([-1, 1])]
@@ -172,14 +167,12 @@ class Reorient(Augmentation):
         return copy
 
 
-def _simulate(image: ImageResource, rng: np.random.Generator) -> ImageResource:
+def _simulate(image: ImageResource, rng: Generator) -> ImageResource:
     shares = [share for share, _, _ in _SIMULATED.values()]
     kind = str(rng.choice(list(_SIMULATED), p=shares))
     _, sizes, brightnesses = _SIMULATED[kind]
     places = _outskirts(image, rng, 4)
-    sky = ndimage.uniform_filter(np.nan_to_num(image["green"], nan=1), 21)[
-        tuple(places)
-    ]
+    sky = ndimage.uniform_filter(np.nan_to_num(image["green"], nan=1), 21)[*places]
     if sky.min() > 0.4:  # nothing would show against this much light
         return image
     copy = datasets.add_nebula(
@@ -194,22 +187,19 @@ def _simulate(image: ImageResource, rng: np.random.Generator) -> ImageResource:
     return copy.with_meta(relabel=relabel)
 
 
-def _field_position(image: ImageResource, rng: np.random.Generator) -> np.ndarray:
+def _field_position(image: ImageResource, rng: Generator) -> np.ndarray:
     """Return the (row, column) of empty sky or, more often, of a bright field star."""
     if rng.random() < 0.25:
         return _outskirts(image, rng, 1)[:, 0]
     light = ndimage.gaussian_filter(np.nan_to_num(image["green"]), 1.5)
     places = _outskirts(image, rng, int(_log_uniform(rng, 100, 20000)))
-    row, column = places[:, light[tuple(places)].argmax()]
+    row, column = places[:, light[*places].argmax()]
     nearby = light[row - 3 : row + 4, column - 3 : column + 4]
-    return np.add(
-        (row - 3, column - 3), np.unravel_index(nearby.argmax(), nearby.shape)
-    )
+    peak = np.unravel_index(nearby.argmax(), nearby.shape)
+    return np.add((row - 3, column - 3), peak)
 
 
-def _outskirts(
-    image: ImageResource, rng: np.random.Generator, count: int
-) -> np.ndarray:
+def _outskirts(image: ImageResource, rng: Generator, count: int) -> np.ndarray:
     """Return rows and columns that are clear of both the middle and the edges."""
     angle = rng.uniform(0, 2 * np.pi, count)
     radius = np.sqrt(rng.uniform(0.2**2, 0.45**2, count))
@@ -223,11 +213,11 @@ def _recentre(image: ImageResource, place: np.ndarray) -> ImageResource:
     return image.replace(wcs=None).with_data(np.roll(image.data, shift, axis=(1, 2)))
 
 
-def _by_band(rng: np.random.Generator, bands: int, scatter: float) -> np.ndarray:
+def _by_band(rng: Generator, bands: int, scatter: float) -> np.ndarray:
     return rng.lognormal(0, scatter, (bands, 1, 1)).astype(np.float32)
 
 
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+def _log_uniform(rng: Generator, low: float, high: float) -> float:
     return float(low * (high / low) ** rng.random())
 
 
@@ -254,9 +244,7 @@ class DrawMarks(Augmentation):
 
     takes = ImageResource
 
-    def augment(
-        self, resource: ImageResource, rng: np.random.Generator
-    ) -> ImageResource:
+    def augment(self, resource: ImageResource, rng: Generator) -> ImageResource:
         if rng.random() >= self.share:
             return resource
         height, width = resource.shape

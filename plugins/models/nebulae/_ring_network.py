@@ -1,7 +1,6 @@
 """The classifier of the shipped model, and what it measures of a close-up and rings."""
 
 import functools
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -87,8 +86,8 @@ class RingNetwork(Classifier):
     def fit(
         self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None
     ) -> Self:
-        from sklearn.exceptions import ConvergenceWarning
         from sklearn.linear_model import LogisticRegression
+        from sklearn.neural_network import MLPClassifier
 
         X, y = self.encode(X), np.asarray(y)
         self.classes_ = np.unique(y)
@@ -104,20 +103,14 @@ class RingNetwork(Classifier):
         has_alpha = hasattr(LogisticRegression(), "alpha")
         penalty = {"alpha": PENALTY} if has_alpha else {"C": 1 / PENALTY}
         # Both stop early on purpose: there are few real nebulae to overfit.
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            linear = LogisticRegression(**penalty, max_iter=60).fit(features, y)
-        self.weights_ |= {"kernel": linear.coef_.T, "bias": linear.intercept_}
+        linear = LogisticRegression(**penalty, max_iter=60)
+        batch = min(128, len(X))
+        small = MLPClassifier(HIDDEN_LAYERS, alpha=0.05, batch_size=batch, max_iter=4)
+        ((kernel, bias),) = fit_perceptron(linear, features, y)
+        self.weights_ |= {"kernel": kernel, "bias": bias}
         seeds = np.random.SeedSequence(self.random_state).generate_state(self.networks)
         networks = [
-            fit_perceptron(
-                features,
-                y,
-                hidden_layer_sizes=HIDDEN_LAYERS,
-                alpha=0.05,
-                batch_size=min(128, len(X)),
-                max_iter=4,
-                random_state=seed,
-            )
+            fit_perceptron(small.set_params(random_state=seed), features, y)
             for seed in seeds
         ]
         for index, layers in enumerate(zip(*networks, strict=True)):

@@ -12,7 +12,7 @@ from scipy import ndimage
 from astrosift import ImageResource, OutOfRangeError, Step
 
 from ._filters import median, opened, percentiles
-from ._plates import PIXEL_SCALE, PIXELS, has_reticle, marked, require_plates
+from ._plates import PIXEL_SCALE, PIXELS, marked, require_plates
 
 # Lengths are in pixels. The bounds were set on NGC objects and the stars around them.
 _POSITION_ERROR = 3
@@ -22,6 +22,7 @@ _LEAST_CONTRAST = 6
 _WIDEST_STAR = 7  # its radius at 15% of the peak; a wider one has spikes
 _GRAINIEST = 0.28
 _SPIKE_HEIGHT, _SPIKE_CLARITY = 0.04, 0.9
+_CLEAR_RETICLE = 0.8  # above that of every NGC object
 # Saturation swells a bright nebula to about four times its size.
 _SWELLING = 5
 # Of the radius. With one pixel, it reaches OpenNGC's position for 3 objects in 4.
@@ -85,16 +86,15 @@ class FindTarget(Step):
                 cause="other_object",
             )
         diameter = found.diameter * PIXEL_SCALE
-        if has_reticle(found.field.light):
+        if _has_reticle(found.field.light):
             # Nobody draws on a FITS file, so there the arms are a star's spikes.
             is_drawn = picture.wcs is None
             raise marked(picture_diameter=diameter) if is_drawn else _only_stars()
         centred = picture.cutout(PIXELS, (found.centre[1], found.centre[0]))
         if found.offset > max(_POSITION_ERROR, found.radius / 2):
-            centred = centred.with_note(
-                f"judged the object {found.offset * PIXEL_SCALE:.0f} from the middle "
-                "of the picture"
-            )
+            offset = found.offset * PIXEL_SCALE
+            note = f"judged the object {offset:.0f} from the middle of the picture"
+            centred = centred.with_note(note)
         if picture.wcs is not None:
             place = picture.wcs.pixel_to_world(*found.centre[::-1]).icrs
             error = np.hypot(1, _CENTRING * found.radius) * PIXEL_SCALE
@@ -125,14 +125,10 @@ def _refusal(outline: PatchProfile, is_placed: bool) -> OutOfRangeError | None:
     reach = covering if is_placed else _SEARCH + _POSITION_ERROR / 2
     if outline.offset > reach or outline.contrast < _LEAST_CONTRAST:
         if outline.radius > 2 * _WIDEST_STAR and outline.height > 0.05:
-            return OutOfRangeError(
-                "the target is lost in a crowd of stars or in a glow",
-                cause="lost_in_glow",
-            )
-        return OutOfRangeError(
-            "the picture shows nothing at the target that stands out from the field",
-            cause="not_seen",
-        )
+            why = "the target is lost in a crowd of stars or in a glow"
+            return OutOfRangeError(why, cause="lost_in_glow")
+        why = "the picture shows nothing at the target that stands out from the field"
+        return OutOfRangeError(why, cause="not_seen")
     return _only_stars() if _is_starlike(outline) else None
 
 
@@ -155,6 +151,26 @@ def _is_starlike(outline: PatchProfile) -> bool:
         height > _SPIKE_HEIGHT and clarity > _SPIKE_CLARITY
         for height, clarity in map(PatchProfile.spikes, candidates)
     )
+
+
+def _has_reticle(light: np.ndarray) -> bool:
+    """Return whether four bright or dark arms run from the middle along the axes.
+
+    It finds a reticle that is too short or blurred to pass for a line. A star's spikes
+    look the same.
+    """
+    radii = np.arange(2.0, 25)
+    # Along circles, a round object has no ridges.
+    aside = np.multiply.outer([0, -1, 1], 1.6 / radii)[:, None]
+    angles = np.pi / 2 * np.arange(4)[:, None] + aside
+    offsets = radii * np.array([np.sin(angles), np.cos(angles)])
+    middles = (len(light) - 1) / 2 + np.mgrid[-0.5:1:0.5, -0.5:1:0.5].reshape(2, -1)
+    places = middles[:, None, :, None, None] + offsets[:, :, None]
+    arm, *sides = np.nan_to_num(ndimage.map_coordinates(light, places, order=1))
+    ridges = np.array([arm - np.maximum(*sides), np.minimum(*sides) - arm])
+    lasting = (ridges[..., 1:] + ridges[..., :-1]) / 2
+    grain = median(abs(sides[0] - sides[1])) + 0.03
+    return bool(lasting.min(axis=2).max() > _CLEAR_RETICLE * grain)
 
 
 class PictureLight:
@@ -212,9 +228,8 @@ class PatchProfile:
             self.radius = _crossing(profile, (peak + self.level) / 2)
             inner = min(2 * self.radius + 3, 0.85 * _RADII[len(profile) - 1])
             self._outside = (inner <= _RADII) & (2 * inner + 15 > _RADII)
-            low, self.level, high = percentiles(
-                _known(self._diffuse[self._outside]), 16, 50, 84
-            )
+            surroundings = _known(self._diffuse[self._outside])
+            low, self.level, high = percentiles(surroundings, 16, 50, 84)
         self.height, self.scatter = peak - self.level, (high - low) / 2
 
     @property

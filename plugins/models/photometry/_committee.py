@@ -170,18 +170,15 @@ def _trees(
 def _network(
     X: np.ndarray, y: np.ndarray, weights: np.ndarray, penalty: float, seed: int | None
 ) -> dict[str, np.ndarray]:
-    layers = fit_perceptron(
-        X,
-        y,
-        weights,
-        hidden_layer_sizes=(HIDDEN, HIDDEN),
+    from sklearn.neural_network import MLPClassifier
+
+    network = MLPClassifier(
+        (HIDDEN, HIDDEN),
         alpha=penalty,
         max_iter=80,
         learning_rate_init=0.005,
         batch_size=min(len(X), 192),
         random_state=seed,
     )
-    return {
-        f"layer{index}": np.vstack(layer).astype(np.float32)
-        for index, layer in enumerate(layers)
-    }
+    layers = map(np.vstack, fit_perceptron(network, X, y, weights))
+    return {f"layer{index}": one.astype(np.float32) for index, one in enumerate(layers)}

@@ -2,14 +2,13 @@
 
 import lazy_loader
 
-# hooks imports none of it.
+# They lie beside the network that they feed.
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     "astrosift.plugins.models.nebulae",
     submod_attrs={
         "_augmentations": ["DrawMarks", "Reorient", "Restretch", "Substitute"],
-        "_plates": ["Plates", "RemoveMarks"],
+        "_plates": ["Plates", "RemoveMarks", "RequireDSS2"],
         "_rings": ["Rings"],
-        "_screen": ["RequireDSS2"],
         "_target": ["FindTarget"],
     },
 )

@@ -4,6 +4,6 @@ from ...models.nebulae._augmentations import Restretch as Restretch
 from ...models.nebulae._augmentations import Substitute as Substitute
 from ...models.nebulae._plates import Plates as Plates
 from ...models.nebulae._plates import RemoveMarks as RemoveMarks
+from ...models.nebulae._plates import RequireDSS2 as RequireDSS2
 from ...models.nebulae._rings import Rings as Rings
-from ...models.nebulae._screen import RequireDSS2 as RequireDSS2
 from ...models.nebulae._target import FindTarget as FindTarget
