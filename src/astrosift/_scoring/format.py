@@ -10,9 +10,10 @@ BASELINE = "baseline"
 FEWEST_TESTED = 10  # of a class; 9 right of 9 still allows a recall of 2 in 3
 
 Rows = Iterable[Mapping[str, Any]]
+Figures = Mapping[str, Mapping[str, Any]]  # the rows of one scope, by metric
 
 
-def format_metrics(rows: Rows, *, in_full: bool = True) -> str:
+def format_metrics(rows: Rows) -> str:
     """Lay out the model's metrics with their intervals, then those of its parts."""
     scopes = _by_scope(rows)
     if not scopes:
@@ -22,38 +23,40 @@ def format_metrics(rows: Rows, *, in_full: bool = True) -> str:
     blocks = [_with_intervals(scope, scopes[scope]) for scope in detailed]
     if len(scopes) > len(detailed):
         blocks.append(_side_by_side(scopes))
-    return _indented("\n\n".join(blocks) if in_full else _side_by_side(scopes))
+    return _indented("\n\n".join(blocks))
 
 
 def card_figures(rows: Rows, tested: Mapping[str, int], *, is_holdout: bool) -> str:
-    """Return a model's figures or, where they would only mislead, a plain verdict."""
-    poor = no_better_than_baseline(rows)
-    if few := too_few_tested(rows, tested):
+    """Return a model's figures or, where they would only mislead, a plain verdict.
+
+    ``tested`` holds how many objects of each class it answered.
+    """
+    scopes = _by_scope(rows)
+    model = scopes.get(MODEL, {})
+    poor = _no_better_than_baseline(model, scopes.get(BASELINE, {}))
+    accuracy, auc = model.get("accuracy"), model.get("auc")
+    if accuracy and min(tested.values(), default=FEWEST_TESTED) < FEWEST_TESTED:
+        counts = ", ".join(f"{count} {name}" for name, count in tested.items())
+        few = (
+            f"There are too few test objects to judge this model: {counts}. It got "
+            f"{accuracy['value'] * accuracy['n']:.0f} of {accuracy['n']} right, which allows "
+            f"an accuracy from {accuracy['low']:.2f} to {accuracy['high']:.2f}."
+        )
         more = "Use more objects, or test on them all: --set training.holdout=none"
         remedy = more if is_holdout else "Label more objects."
         return _indented("\n".join(filter(None, [few, poor, remedy])))
-    if poor := poor or no_better_than_a_guess(rows):
-        return _indented(f"{poor}\n\n{_side_by_side(_by_scope(rows))}")
+    if not poor and auc and auc["low"] <= 0.5:
+        poor = (
+            "This model does not clearly beat a guess, whose AUC is 0.5: its own is "
+            f"{auc['value']:.2f} ({auc['low']:.2f} to {auc['high']:.2f})."
+        )
+    if poor:
+        return _indented(f"{poor}\n\n{_side_by_side(scopes)}")
     return format_metrics(rows)
 
 
-def too_few_tested(rows: Rows, tested: Mapping[str, int]) -> str:
-    """Return why a model's figures mean little, given how many of each class it answered."""
-    accuracy = _by_scope(rows).get(MODEL, {}).get("accuracy")
-    if not accuracy or min(tested.values(), default=FEWEST_TESTED) >= FEWEST_TESTED:
-        return ""
-    counts = ", ".join(f"{count} {name}" for name, count in tested.items())
-    return (
-        f"There are too few test objects to judge this model: {counts}. It got "
-        f"{accuracy['value'] * accuracy['n']:.0f} of {accuracy['n']} right, which allows an "
-        f"accuracy from {accuracy['low']:.2f} to {accuracy['high']:.2f}."
-    )
-
-
-def no_better_than_baseline(rows: Rows) -> str:
+def _no_better_than_baseline(model: Figures, baseline: Figures) -> str:
     """Return how a model fails to beat its view ``baseline``, or ``""``."""
-    scopes = _by_scope(rows)
-    model, baseline = scopes.get(MODEL, {}), scopes.get(BASELINE, {})
     for metric, name in ("accuracy", "accuracy"), ("auc", "AUC"):
         if metric in model.keys() & baseline:
             own, other = model[metric]["value"], baseline[metric]["value"]
@@ -62,16 +65,6 @@ def no_better_than_baseline(rows: Rows) -> str:
                     f"This model does not beat its baseline: its {name} is {own:.2f}, "
                     f"against {other:.2f}."
                 )
-    return ""
-
-
-def no_better_than_a_guess(rows: Rows) -> str:
-    """Return how a model fails to rank its classes clearly, or ``""``."""
-    if (auc := _by_scope(rows).get(MODEL, {}).get("auc")) and auc["low"] <= 0.5:
-        return (
-            f"This model does not clearly beat a guess, whose AUC is 0.5: its own is "
-            f"{auc['value']:.2f} ({auc['low']:.2f} to {auc['high']:.2f})."
-        )
     return ""
 
 
@@ -101,7 +94,7 @@ def _indented(text: str) -> str:
     return "\n".join(f"  {line}".rstrip() for line in text.splitlines())
 
 
-def _with_intervals(scope: str, metrics: Mapping[str, Mapping[str, Any]]) -> str:
+def _with_intervals(scope: str, metrics: Figures) -> str:
     title = "" if scope == MODEL else f"{scope}: "
     lines = [f"{title}{metrics['accuracy']['n']} answered objects; 95% intervals"]
     for name, row in metrics.items():
@@ -112,7 +105,7 @@ def _with_intervals(scope: str, metrics: Mapping[str, Mapping[str, Any]]) -> str
     return "\n".join(lines)
 
 
-def _side_by_side(scopes: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> str:
+def _side_by_side(scopes: Mapping[str, Figures]) -> str:
     width = max(map(len, scopes))
     lines = [f"{'':<{width}} {'n':>6}" + "".join(f"{name:>10}" for name in COMPARED)]
     for scope, found in scopes.items():

@@ -144,13 +144,8 @@ class _Encoder:
         }
         first = {text: name for name, text in reversed(self.encodings.items())}
         self.sharing = {name: first[text] for name, text in self.encodings.items()}
-        self.limits = {
-            name: (
-                -np.inf if one.min is None else one.min,
-                np.inf if one.max is None else one.max,
-            )
-            for name, one in recipe.limits.items()
-        }
+        limits = recipe.limits
+        self.limits = {name: limits[name].or_else(-np.inf, np.inf) for name in limits}
 
     def __call__(self, chunk: list[list[Outcome]]) -> list[Done]:
         return [self._encode(*outcomes) for outcomes in chunk]

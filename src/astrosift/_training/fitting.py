@@ -313,10 +313,8 @@ def _limits(
     for name, bounds in recipe.limits.items():
         if values := [value for value in measured.get(name, []) if np.isfinite(value)]:
             low, high = min(values), max(values)
-            limits[name] = (
-                low - LIMIT_MARGIN * abs(low) if bounds.min is None else bounds.min,
-                high + LIMIT_MARGIN * abs(high) if bounds.max is None else bounds.max,
-            )
+            margins = LIMIT_MARGIN * abs(low), LIMIT_MARGIN * abs(high)
+            limits[name] = bounds.or_else(low - margins[0], high + margins[1])
     return limits
 
 
