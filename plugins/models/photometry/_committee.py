@@ -7,14 +7,9 @@ from typing import Self
 import numpy as np
 from scipy.special import log_expit
 
-from .._common import (
-    Arrays,
-    Scaling,
-    beyond,
-    fit_calibration,
-    fit_perceptron,
-    perceptron,
-)
+from astrosift import fit_calibration
+
+from .._common import Arrays, Scaling, beyond, fit_perceptron, perceptron
 
 MEMBERS = 3
 TREES, LEAVES, LEARNING_RATE = 120, 12, 0.06
@@ -47,14 +42,12 @@ class Committee:
             examples = X[rows], is_sought[rows], weights[rows]
             members.append(_trees(*examples, seed) | _network(*examples, penalty, seed))
             held_out[judged] = cls(_stacked(members[-1:]))._score(X[judged])
-        log_slope, offset = fit_calibration(
-            lambda given: log_expit(
-                np.outer(np.exp(given[0]) * held_out + given[1], [-1, 1])
-            ),
-            2,
-            is_sought.astype(int),
-            weights,
-        )
+
+        def calibrated(given: np.ndarray) -> np.ndarray:
+            return log_expit(np.outer(np.exp(given[0]) * held_out + given[1], [-1, 1]))
+
+        targets = np.column_stack([~is_sought, is_sought]) * weights[:, None]
+        log_slope, offset = fit_calibration(calibrated, np.zeros(2), targets, penalty=2)
         shared = {
             "centre": scaling.centre,
             "spread": scaling.scale,
