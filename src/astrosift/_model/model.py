@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from astropy.table import Table
@@ -17,17 +17,12 @@ from .._base.files import atomic_path, check_output
 from .._data.source import Source
 from .._recipe.recipe import Recipe
 from .._registry.registry import registry
-from .._running.outcome import Example, Outcome
-from .._running.status import Limits, Stop
-from .._stages.classifier import stack_arrays
+from .._running.status import Limits
 from . import binding, file
 from .calibration import PlattScaling
 from .card import model_card
 from .head import Head
 from .seen import Seen
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 class _Frozen(dict[str, Any]):
@@ -141,9 +136,8 @@ class Model:
             raise AstrosiftError(
                 "Only models whose vote is at even odds, like 'evidence', can be joined."
             )
-        owners = {
-            name: part for part in parts for name in part.recipe.heads if name in recipe.heads
-        }  # fmt: skip
+        owners = {name: part for part in parts for name in part.recipe.heads}
+        owners = {name: part for name, part in owners.items() if name in recipe.heads}
         if missing := recipe.heads.keys() - owners.keys():
             raise AstrosiftError(
                 f"No part was trained for {', '.join(sorted(missing))}."
@@ -260,32 +254,6 @@ class Model:
     def was_trained_on(self, source: Source) -> bool:
         """Return whether it learned from this object, by name, position or file."""
         return source in self.seen
-
-    def example(self, outcome: Outcome, name: str) -> Example | Stop:
-        """Return what one head takes of a source's outcome, or why it abstains."""
-        head = self.heads.get(name)
-        inputs = (self.recipe.views.get(name) or self.recipe.outputs[name]).inputs
-        if not head or (inputs and head.learned_views.isdisjoint(inputs)):
-            return Stop("no_data", "not_learned", f"the model has not learned {name}")
-        example = outcome.example(self.recipe, name, head.learned_views)
-        return example if isinstance(example, Stop) else head.misfit(example) or example
-
-    def explain(self, outcome: Outcome) -> dict[str, np.ndarray]:
-        """Return, for each view that can, a map of what its classifier looked at."""
-        maps: dict[str, np.ndarray] = {}
-        for name in self.recipe.voters:
-            if not isinstance(example := self.example(outcome, name), Stop):
-                head, inputs = self.heads[name], self.recipe.views[name].inputs
-                X = stack_arrays([example], head.shapes)
-                for key, one in head.classifier.explain(X).items():
-                    maps.setdefault(key.split(".")[0] if inputs else name, one[0])
-        return maps
-
-    def draw(self, outcome: Outcome, view: str, figure: "Figure") -> None:
-        """Draw where a source lies among a view's training objects, if it can."""
-        if not isinstance(example := self.example(outcome, view), Stop):
-            head = self.heads[view]
-            head.classifier.draw(figure, stack_arrays([example], head.shapes))
 
     def _head_for(self, recipe: Recipe, name: str) -> Head:
         head, classifier = self.heads[name], recipe.heads[name].classifier
