@@ -22,6 +22,7 @@ SYMBOLS = {"numax": "νmax", "dnu": "Δν"}
 TOLERANCES = {"numax": 0.12, "dnu": 0.04}  # beyond what pipelines disagree by
 LIGHTEST, HEAVIEST = 0.4, 6.0  # solar masses, with room for a poor radius
 CONVENTIONS = {"parseval": 1, "syd": 2}  # the integral of the power, over the variance
+PPM_DENSITY = cds.ppm**2 / u.uHz
 USUAL_TEFF = 4700.0  # νmax depends so little on it that this serves any giant
 
 
@@ -85,8 +86,8 @@ class Hints:
 
     def to_ppm(self, unit: u.UnitBase) -> float | None:
         """Return the factor to ppm²/µHz, if a power is surely relative to the star's flux."""
-        if "ppm" in str(unit) and unit.is_equivalent(cds.ppm**2 / u.uHz):
-            return float(unit.to(cds.ppm**2 / u.uHz)) * self.to_parseval
+        if "ppm" in str(unit) and unit.is_equivalent(PPM_DENSITY):
+            return float(unit.to(PPM_DENSITY)) * self.to_parseval
         return None
 
     def is_near(self, numax: float) -> bool:
