@@ -183,6 +183,8 @@ def test_rounded_julian_dates_give_the_same_spectrum(minutes, decimals):
         (TIME, PPM * np.nan, NoDataError, "0 points", "too_few_points"),
         (TIME[:50], PPM[:50], NoDataError, "50 points", "too_few_points"),
         (TIME, np.ones(TIME.size), OutOfRangeError, "constant", "constant_flux"),
+        (TIME / 1e5, PPM, OutOfRangeError, "time in days", "too_short"),
+        (TIME / 2e3, PPM, OutOfRangeError, "time in days", "too_short"),
         (TIME * 48, PPM, OutOfRangeError, "1 d apart", "slow_cadence"),
         (TIME + 2454833 * (TIME > 40), PPM, OutOfRangeError, "one origin", "too_long"),
         (TIME.round(1), PPM, OutOfRangeError, "rounded to 0.1 d", "rounded_times"),

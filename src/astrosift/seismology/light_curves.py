@@ -14,6 +14,7 @@ from .prediction import without_sawtooth
 from .relations import DAY
 
 MIN_POINTS = 100
+FEWEST_FOR_SPECTRUM = 8  # points, once averaged
 MAX_SPAN = 30 * u.yr
 MAX_OVERLAP = 0.1  # files of one star that overlap at their ends have less
 LONGEST_DAILY_GAP = 0.23  # days; the spectrum can fill ten half-hour points
@@ -280,7 +281,13 @@ def _at_one_cadence(
             if centre and centre >= 0.7 * 0.5 / (slowest * DAY):
                 note = f"left out the data at {slowest * 1440:.0f} minutes"
                 return fast.with_note(f"{note}, too slow for this star")
-    return _averaged(curve, slowest)
+    if (averaged := _averaged(curve, slowest)).time.size < FEWEST_FOR_SPECTRUM:
+        raise OutOfRangeError(
+            f"the data amount to under {FEWEST_FOR_SPECTRUM} steps of "
+            f"{slowest * 1440:.3g} minutes (is the time in days?)",
+            cause="too_short",
+        )
+    return averaged
 
 
 def _averaged(curve: LightCurveResource, cadence: float) -> LightCurveResource:

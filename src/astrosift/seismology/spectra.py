@@ -10,7 +10,7 @@ from scipy import fft
 
 from astrosift import LightCurveResource, OutOfRangeError, SourceError, SpectrumResource
 
-from .light_curves import DAILY_GAPS
+from .light_curves import DAILY_GAPS, FEWEST_FOR_SPECTRUM
 from .noise import median, running_mean
 from .prediction import filled
 from .relations import DAY, LOWEST_NUMAX, SHORT_SERIES
@@ -78,7 +78,7 @@ def power_spectrum(light_curve: Any, *, mend_gaps: bool = True) -> SpectrumResou
     flux, steps = curve.flux.value.astype(float), np.diff(time)
     weight = np.ones(time.size) if curve.weight is None else curve.weight
     is_clean = np.all(steps > 0) and np.isfinite(flux + weight).all()
-    if time.size < 8 or not (is_clean and weight.any()):
+    if time.size < FEWEST_FOR_SPECTRUM or not (is_clean and weight.any()):
         raise SourceError(
             "the light curve has NaNs or is out of order; clean it",
             cause="not_cleaned",
