@@ -298,9 +298,8 @@ def fit_giant(cells: Cells, numax: float, scale: float | None) -> Likeness:
     freedom = np.diag(_ANY_BACKGROUND**2)
     smooth = _maximise(cells, granulation.parameters, start[:6], freedom)
     odds = best.evidence - max(granulation.evidence, smooth.evidence)
-    return Likeness(
-        _envelope(best, smooth, cells), best.evidence - smooth.evidence, odds
-    )
+    over_background = best.evidence - smooth.evidence
+    return Likeness(_envelope(best, smooth, cells), over_background, odds)
 
 
 def fit_two_giants(
@@ -329,9 +328,8 @@ def fit_two_giants(
     odds = np.inf
     for kept, lost in (0, 1), (1, 0):
         start = np.append(fitted[kept], _without_hump(fitted[lost]))
-        one = _maximise(
-            cells, start, np.append(centres[kept], centres[lost][:6]), rival
-        )
+        centre = np.append(centres[kept], centres[lost][:6])
+        one = _maximise(cells, start, centre, rival)
         if (odds := min(odds, both.evidence - one.evidence)) < 0:
             return None
     return stars[0], stars[1], odds

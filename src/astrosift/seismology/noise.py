@@ -15,6 +15,7 @@ from .relations import DAY, HIGHEST_NUMAX
 
 LONGEST_UNBROKEN_GAP = 0.6  # days; the flux may jump across a longer one
 
+# Filled gaps
 BIN_DAYS = 1 / 48
 BLOCK = 144  # bins, or three days
 LAGS = 6
@@ -22,10 +23,12 @@ WHITE = 25  # χ² of six autocorrelations, which white noise passes but for 1 i
 LEAST_BLOCKS = 5  # that show the star; fewer could not be measured
 STRAIGHT = 2e-6  # of the flux; the brightest giants jitter several times more
 
+# Eclipses
 SHORTEST_ECLIPSE = 2 / 24  # days
 CLOSEST_ECLIPSES = 5  # days; no giant fits inside so small an orbit
 SHALLOWEST = 0.003  # of the flux
 
+# Noise
 ORBIT_DAYS = 14  # the scatter may change from one of TESS's orbits to the next
 EDGES = 2 ** np.arange(1.5, 10.1, 0.5)  # µHz; half octaves
 BAND = 2.8  # the noise that matters lies within this factor of the star's frequency

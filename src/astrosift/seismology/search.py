@@ -284,13 +284,14 @@ def _pairs(found: Oscillations, others: list[float]) -> Iterator[tuple[Pair, flo
             tried.append(other)
             if fit := background.fit_two_giants(found.cells, (numax, other), lowest):
                 first, second, odds = fit
-                yield (first.numax, second.numax), odds + _support(found, first, second)
+                odds += _mode_odds(found, first, second)
+                yield (first.numax, second.numax), odds
 
 
-def _support(found: Oscillations, first: Envelope, second: Envelope) -> float:
+def _mode_odds(found: Oscillations, first: Envelope, second: Envelope) -> float:
     """Return the log-odds that a second hump's modes add, or -inf if it is no giant's."""
     low, high = sorted([first.numax, second.numax])
-    if _is_spike(found, second) or _lacks_granulation(found, low):
+    if _is_spike(found, second) or _is_on_a_slope(found, low):
         return -np.inf
     ends = second.numax + 3 * second.width * np.array([-1, 1])
     frequency = found.spectrum.frequency.value
@@ -315,7 +316,7 @@ def _is_spike(found: Oscillations, hump: Envelope) -> bool:
     return top_share > 0.55 * min(1, 40 / power.size) ** 0.3
 
 
-def _lacks_granulation(found: Oscillations, numax: float) -> bool:
+def _is_on_a_slope(found: Oscillations, numax: float) -> bool:
     """Return whether a hump is a high-pass filter's edge, or a bump on a steep slope."""
     level = found.fitted_power(numax / 1.2, numax * 1.2)
     below = found.fitted_power(max(numax / 6, FILTERED), numax / 3)

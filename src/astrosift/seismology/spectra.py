@@ -45,7 +45,6 @@ CADENCES = {  # in seconds
     "a 20-second cadence": 20,
 }
 
-
 _bad_spectrum = partial(SourceError, cause="bad_spectrum")
 
 
