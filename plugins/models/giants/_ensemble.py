@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.special import expit, logit, softmax
 
-from astrosift import Classifier, find_field, load_keras
+from astrosift import Classifier, find_field, fit_calibration, load_keras
 
-from .._common import Arrays, fit_calibration
+from .._common import Arrays
 
 # A TESS sector, a K2 campaign, a year, and all of Kepler: each has its own temperature.
 CALIBRATED_DAYS = (27, 82, 365, 1400)
@@ -181,4 +181,5 @@ def fit_temperatures(
     def log_probabilities(logs: np.ndarray) -> np.ndarray:
         return np.log(calibrated(logits, days, *unpack(logs)))
 
-    return unpack(fit_calibration(log_probabilities, 1 + len(CALIBRATED_DAYS), truth))
+    start, targets = np.zeros(1 + len(CALIBRATED_DAYS)), np.eye(logits.shape[1])[truth]
+    return unpack(fit_calibration(log_probabilities, start, targets, penalty=2))
