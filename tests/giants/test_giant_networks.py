@@ -48,7 +48,8 @@ def test_fold_network_learns_and_points_at_the_ridge():
     assert network.explain(X[60:62])["fold"].argmax(axis=1).tolist() == [20, 10]
 
 
-def test_pattern_network_contract(measured_stars):
+def test_pattern_network_contract(measured_stars, monkeypatch):
+    monkeypatch.setattr(PatternNetwork, "_fewest_steps", 5)
     X, y = examples(ModePattern(), measured_stars)
     check_classifier(PatternNetwork(members=2, width=4), X, y)
 

@@ -139,7 +139,8 @@ class TestScanNetwork:
         spectra, states = measured_stars
         return stack_arrays([ModeScan()(one).arrays() for one in spectra]), states
 
-    def test_contract(self, examples):
+    def test_contract(self, examples, monkeypatch):
+        monkeypatch.setattr(ScanNetwork, "_fewest_steps", 5)
         check_classifier(ScanNetwork(members=2, width=4), *examples)
         with pytest.raises(NotFittedError):
             ScanNetwork().predict(examples[0])
