@@ -204,6 +204,13 @@ def test_columns_are_told_apart_in_a_table_that_was_cut_down(
     assert Table.read(tmp_path / "a.mrt", format="ascii.mrt").colnames[-1] == "mass_err"
 
 
+def test_rearranged_results_of_an_earlier_release_keep_our_columns(giants, tmp_path):
+    table = giants[[name for name in giants.colnames if name != "mass"] + ["mass"]]
+    del table.meta["our_columns"]
+    astrosift.export(table, tmp_path / "a.mrt")
+    assert "mass" in Table.read(tmp_path / "a.mrt", format="ascii.mrt").colnames
+
+
 def test_an_evaluation_is_exported_with_its_probability(model, tmp_path):
     catalog = [Source("new", data=2.0, label="sought")]
     results = astrosift.evaluate(model, catalog=catalog, workers=1).results

@@ -41,7 +41,7 @@ def _numbers(table: Table, name: str) -> tuple[np.ndarray, np.ndarray]:
     """
     names = [name, *errors_of(table, name)]
     # By way of text, since single precision would otherwise gain false digits.
-    texts = [np.ma.asarray(table[one]).astype(str).filled("nan") for one in names]
+    texts = [np.ma.filled(table[one].data.astype(str), "nan") for one in names]
     rows = np.transpose(texts).astype(float)
     least = np.min(rows[:, 1:], axis=1, initial=np.inf)
     has_error = np.isfinite(least) & (least > 0)

@@ -24,13 +24,14 @@ def our_columns(table: Table) -> list[str]:
     # CSV files and earlier releases lack that record. But ours come first, and end with
     # the surveys, where each source is, and its match among known objects.
     last = {*WHERE, "position_err", *(_MATCH if _MATCH.issubset(headings) else ())}
-    rest = [*dropwhile(lambda name: not names_survey(name), headings)]
-    own = {*dropwhile(lambda name: names_survey(name) or name in last, rest)}
-    if not rest:  # the table was cut down, so its order tells nothing
-        own = {name for name in headings if not table[name].info.description}
-        own -= last | {"name"} | _named_as_answers(headings)
-    own.update(json.loads(table.meta.get(OWN_COLUMNS, "[]")))
-    return [name for name in headings if name not in own]
+    if ours := _up_to_surveys(headings):
+        ours += takewhile(last.__contains__, headings[len(ours) :])
+    # Names and descriptions tell too, if the order is lost or the user's are listed.
+    if "status" not in ours or OWN_COLUMNS in table.meta:
+        ours += (name for name in headings if table[name].info.description)
+        ours += *_KEPT, *last, *_named_as_answers(headings)
+    own = json.loads(table.meta.get(OWN_COLUMNS, "[]"))
+    return [name for name in headings if name in ours and name not in own]
 
 
 def classes_of(table: Table) -> list[str]:
@@ -64,10 +65,14 @@ def answer_columns(table: Table) -> list[str]:
     if len(table) and not {*map(str, table["status"][:1000])}.intersection(STATUSES):
         return []  # the user's own status, beside a column such as p_orb
     # Ours come first, and end with the surveys. If they were rearranged, names tell.
-    surveys = [i for i, x in enumerate(headings) if names_survey(x)]
-    end = next((i for i in surveys if i + 1 not in surveys), -1)
-    ours = {*headings[: end + 1], *_named_as_answers(headings)}.difference(_KEPT)
+    ours = {*_up_to_surveys(headings), *_named_as_answers(headings)}.difference(_KEPT)
     return [name for name in headings if name in ours and not name.endswith(GIVEN)]
+
+
+def _up_to_surveys(headings: list[str]) -> list[str]:
+    surveys = [place for place, name in enumerate(headings) if names_survey(name)]
+    end = next((place + 1 for place in surveys if place + 1 not in surveys), 0)
+    return headings[:end]
 
 
 def _named_as_answers(headings: list[str]) -> set[str]:

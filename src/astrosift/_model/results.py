@@ -165,7 +165,7 @@ class Results:
             meta["notes"] = "; ".join(shared)
         self._write_notes(shared)
         families = {x: (declared_as(x, self._layout) or [x])[0] for x in self._cells}
-        order, columns = list(self._layout), {}
+        order, columns = list(self._layout), dict[str, np.ndarray]()
         for name in sorted(families, key=lambda name: order.index(families[name])):
             kind, cells = self._layout[families[name]][0], self._cells.pop(name)
             if name in _WHERE and not any(cell == cell != "" for cell in cells):

@@ -68,9 +68,9 @@ class ResultsFile:
         self._cells = self._source_columns(given | unmarked)
         self.paths = self._cells["path"]
         self._labels, self._notes = map(self.listing.texts, ("label", "notes"))
-        rows = range(len(self._catalog))
         self.identities = [
-            identify(self.source_cells(row), path.parent) for row in rows
+            identify(self.source_cells(row), path.parent)
+            for row in range(len(self.paths))
         ]
         self._named: dict[str, list[int]] = {}
         for row, (name, *_) in enumerate(self.identities):
