@@ -490,7 +490,7 @@ def _known_pipelines(name: str, mission: Mission, *, own: str) -> KnownAnswer:
     """Ask whether each pipeline's flux, as we read it, varies with the mission's own."""
 
     def ask() -> dict[str, Any]:
-        files, shares = Star(Source(name)).files(mission), {}
+        files, shares = Star(Source(name)).files(mission), dict[str, float]()
         best = {(one.visit, one.pipeline): one for one in reversed(files)}
         for visit, rival in sorted(best):
             if rival not in (own, *shares) and (visit, own) in best:

@@ -187,7 +187,7 @@ def _borne_out(declared: Column, table: Mapping[str, Any]) -> list[str]:
 
 def _numbers(column: Any, unit: Any) -> tuple[np.ndarray, np.ndarray, dict[int, str]]:
     """Return a column's numbers, which are limits, and the texts that are no numbers."""
-    is_limit, texts = np.zeros(len(column), bool), {}
+    is_limit, texts = np.zeros(len(column), bool), dict[int, str]()
     values, is_empty = _values(column)
     if values.dtype.kind in "fiu":
         return np.where(is_empty, np.nan, values.astype(float)), is_limit, texts

@@ -1,3 +1,0 @@
-"""Light curves."""
-
-from .series import LightCurveResource as LightCurveResource

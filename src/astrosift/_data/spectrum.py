@@ -1,3 +1,0 @@
-"""Power spectra."""
-
-from .series import SpectrumResource as SpectrumResource
