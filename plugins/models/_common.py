@@ -1,11 +1,12 @@
-"""What the model families share: scaling, layers, calibration and unfamiliar input.
+"""What the model families share: scaling, layers and unfamiliar input.
 
 What a classifier has learned is kept as plain arrays. They open under any later
-scikit-learn or Keras, and predicting with them imports neither.
+scikit-learn or Keras, and predicting with them imports neither. They all calibrate
+with `astrosift.fit_calibration`.
 """
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -112,26 +113,6 @@ def perceptron(layers: Sequence[Layer], x: np.ndarray) -> np.ndarray:
 def for_each_class(logits: np.ndarray) -> np.ndarray:
     """Add the first of two classes, for which scikit-learn keeps no logit."""
     return np.hstack([0 * logits, logits]) if logits.shape[1] == 1 else logits
-
-
-def fit_calibration(
-    log_probabilities: Callable[[np.ndarray], np.ndarray],
-    count: int,
-    truth: np.ndarray,
-    weights: np.ndarray | float = 1.0,
-) -> np.ndarray:
-    """Return the ``count`` parameters that best explain some held-out answers.
-
-    ``log_probabilities(parameters)`` calibrates those answers. A prior draws each
-    parameter to 0, which settles those that have few examples, or no mistakes.
-    """
-    from scipy.optimize import minimize
-
-    def cost(parameters: np.ndarray) -> float:
-        of_truth = log_probabilities(parameters)[np.arange(truth.size), truth]
-        return 2 * parameters @ parameters - np.sum(weights * of_truth)
-
-    return minimize(cost, np.zeros(count), method="L-BFGS-B").x
 
 
 @dataclass(frozen=True)
