@@ -49,6 +49,7 @@ def extension(name, data=PIXELS, wcs=GRID):
         ({"PLATEID": " ", "TELESCOP": "RC 12"}, "RC 12", True),
         ({"LINEAR": "F"}, "", False),
         ({"LINEAR": 0}, "", False),
+        ({"BUNIT": "mag / arcsec2"}, "", False),
         ({"PLATEID": 7495, "INSTRUME": "MaNGA"}, "MaNGA", True),
         ({"PLATEID": 7495, "TELESCOP": "SDSS 2.5m"}, "SDSS 2.5m", True),
         ({"ORIGIN": "DSS 4.2.6", "INSTRUME": "ASI533"}, "ASI533", True),
@@ -153,6 +154,25 @@ def test_numbers_in_quotes_count(read):
     image = read(hdu(PIXELS, GRID, SATURATE="5", TELESCOP="WISE", BAND=1, MAGZP="20"))
     assert image.calibration_of("W1").jansky == pytest.approx(309.54e-8)
     np.testing.assert_array_equal(image.coverage, PIXELS < 5)
+
+
+def test_the_stretch_of_a_whole_skycell_is_undone(read):
+    stretched = 2.5 * np.log10(PIXELS / 6 + np.hypot(1, PIXELS / 6))
+    image = read(hdu(stretched, GRID, BSOFTEN=3.0, BOFFSET=100.0))
+    np.testing.assert_allclose(image.data[0], PIXELS + 100, rtol=1e-5)
+
+
+def test_a_saturated_target_is_noted(read):
+    plane = PIXELS.copy()
+    plane[28:32, 28:32] = 7e4
+    assert "centre is saturated" in read(hdu(plane, GRID, SATURATE=6e4)).notes[0]
+
+
+def test_a_picture_solved_by_astap_is_refused(tmp_path):
+    Image.fromarray(np.uint8(DEEP)).save(tmp_path / "a.png")
+    (tmp_path / "a.wcs").write_text(hdu(None, GRID, PLTSOLVD=True).header.tostring())
+    with pytest.raises(SourceError, match="save the solved image as FITS"):
+        read_image(tmp_path / "a.png")
 
 
 def test_a_cube_may_hold_bands_that_differ_only_in_case(read):
