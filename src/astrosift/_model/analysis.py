@@ -91,8 +91,10 @@ class Analysis:
         for name in self.recipe.heads:
             examples, is_view = {}, name in self.recipe.views
             for index, example in enumerate(examples_for(model, name, outcomes)):
-                if stop := example if isinstance(example, Stop) else refusals[index]:
-                    answers[index][name] = stop
+                if isinstance(example, Stop):
+                    answers[index][name] = example
+                elif refusal := refusals[index]:
+                    answers[index][name] = refusal
                 else:
                     examples[index] = example
             if not examples:
