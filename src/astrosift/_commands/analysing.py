@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -131,12 +130,11 @@ def analyse_sources(
         is_intact=illustrator.is_intact if illustrator else bool,
         extras=truths,
     )
-    for index, (source, content) in enumerate(finished):
-        row = json.loads(content)
+    for index, (source, row) in enumerate(finished):
         if (panels := row.pop(PICTURES, None)) and gallery:
             gallery.offer(row, index, panels)
         if model and model.was_trained_on(source):
-            row["notes"].append(TRAINED_ON)
+            row["notes"] = [*row["notes"], TRAINED_ON]
         results.add(source, row)
     table = results.table()
     table.meta = about(analysis) | sources.about | table.meta
@@ -163,7 +161,7 @@ def _finish(
 
 
 def _done(row: Row) -> Done:
-    return Done(json.dumps(row).encode(), row["status"] == "failed", row["is_partial"])
+    return Done(row, row["status"] == "failed", row["is_partial"])
 
 
 class _Illustrator:
@@ -179,9 +177,8 @@ class _Illustrator:
         self._model, self.sketcher = analysis.model, Sketcher(analysis)
         self._rehearsal = copy.deepcopy(gallery)  # runs ahead of the real one
 
-    def is_intact(self, content: bytes) -> bool:
+    def is_intact(self, row: Row) -> bool:
         """Return whether a row will do, which it may not if its run had no report."""
-        row = json.loads(content)
         if row.get(PICTURES):
             self._rehearsal.offer(row, panels=row[PICTURES])
         return PICTURES in row or not self._rehearsal.has_room(row)

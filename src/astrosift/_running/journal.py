@@ -1,6 +1,7 @@
 """The record of an unfinished run, from which the same command carries on."""
 
 import hashlib
+import json
 import shutil
 import sqlite3
 import sys
@@ -20,7 +21,7 @@ from .pipeline import Pipeline
 
 
 class Journal:
-    """Finished work by key, on disk.
+    """Finished work by key, on disk: bytes, or anything that JSON can spell.
 
     Attributes
     ----------
@@ -40,17 +41,22 @@ class Journal:
         found = self._database.execute("SELECT 1 FROM work WHERE key = ?", [key])
         return found.fetchone() is not None
 
-    def __getitem__(self, key: str | None) -> bytes:
+    def __getitem__(self, key: str | None) -> Any:
         found = self._database.execute("SELECT value FROM work WHERE key = ?", [key])
-        return found.fetchone()[0]
+        (value,) = found.fetchone()
+        return value if isinstance(value, bytes) else json.loads(value)
 
     def __bool__(self) -> bool:
         return self._database.execute("SELECT 1 FROM work").fetchone() is not None
 
-    def update(self, work: Mapping[str, bytes]) -> None:
+    def update(self, work: Mapping[str, Any]) -> None:
         """Record finished work, all of it or none."""
+        spelled = (
+            (key, value if isinstance(value, bytes) else json.dumps(value))
+            for key, value in work.items()
+        )
         with self._database:
-            self._database.executemany("REPLACE INTO work VALUES (?, ?)", work.items())
+            self._database.executemany("REPLACE INTO work VALUES (?, ?)", spelled)
 
     def check_output(self, path: Path, *, overwrite: bool) -> None:
         """Refuse to replace a file, unless it is just as this run left it."""

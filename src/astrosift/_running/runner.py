@@ -46,9 +46,9 @@ class Runner:
         *,
         max_chunk: int = MAX_CHUNK,
         max_rows: int = 0,
-        is_intact: Callable[[bytes], bool] = bool,
+        is_intact: Callable[[Any], bool] = bool,
         extras: Sequence[Any] | None = None,
-    ) -> Iterator[tuple[Source, bytes]]:
+    ) -> Iterator[tuple[Source, Any]]:
         """Fetch, run the steps, classify and record; yield each source with its result.
 
         Sources come in order, and those that the journal has are not done again.
@@ -92,7 +92,7 @@ class _Record:
     """A job's results in the journal."""
 
     def __init__(
-        self, job: str, journal: Journal, is_intact: Callable[[bytes], bool]
+        self, job: str, journal: Journal, is_intact: Callable[[Any], bool]
     ) -> None:
         self._job, self._journal, self._is_intact = job, journal, is_intact
         self._is_fresh, self.reused = not journal, 0
@@ -115,7 +115,7 @@ class _Record:
 
     def add(
         self, batch: Batch, finished: Sequence[Finished]
-    ) -> list[tuple[Source, bytes]]:
+    ) -> list[tuple[Source, Any]]:
         """Wait for a batch's new results, record them, and return all in order."""
         new = (one() if callable(one) else one for one in finished)
         results, lasting = [], {}

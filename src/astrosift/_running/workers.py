@@ -38,12 +38,12 @@ _KEEP_MEMORY = {
 
 
 class Done(NamedTuple):
-    """One source's result, as the journal stores it. What failed is tried again.
+    """One source's result, for the journal. What failed is tried again.
 
     So is what ``is_partial``, once the data that it lacks could be had.
     """
 
-    content: bytes
+    content: Any
     failed: bool
     is_partial: bool = False
 

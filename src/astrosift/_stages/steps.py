@@ -77,10 +77,13 @@ class Step(ABC):
         Raises `TypeError` for anything else.
         """
         resource = self._admit(data)
-        result = _accounted(resource, self.apply(resource))
+        result = self.apply(resource)
+        new = _set_by_step(resource, result)
         return result._with(
+            meta={},
             given=resource.given,
-            reported=result.reported.union(self.reports),
+            measured=result.measured | new if new else result.measured,
+            reported=result.reported.union(self.reports, new),
             provenance=(*result.provenance, repr(self)),
         )
 
@@ -103,12 +106,16 @@ class Step(ABC):
         return resource._with(given=given, meta=unusable)
 
 
-def _accounted(before: Resource, after: Resource) -> Resource:
-    """Return a step's result, with the values that it set as measured."""
+def _set_by_step(before: Resource, after: Resource) -> dict[str, Any]:
+    """Return the values that a step set, which count as measured."""
     # A step may hand the whole of meta on to a new resource, given values included.
     new = vars(after)["meta"]
     old = before.meta if new else {}
-    return after._sorted(lambda k: k in before.measured or new[k] is not old.get(k))
+    return {
+        name: value
+        for name, value in new.items()
+        if name in before.measured or value is not old.get(name)
+    }
 
 
 class Augmentation(Step):
@@ -150,4 +157,5 @@ class Augmentation(Step):
         if rng is None:
             return self.takes.from_object(data)
         resource = self._admit(data)
-        return _accounted(resource, self.augment(resource, rng))
+        result = self.augment(resource, rng)
+        return result._sorted(_set_by_step(resource, result).__contains__)
