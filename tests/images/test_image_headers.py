@@ -150,8 +150,18 @@ def test_a_file_without_the_sky_names_what_it_holds(read):
         read(hdu(None), extension("EXPOSURE"), extension("MASK"))
 
 
-def test_numbers_in_quotes_count(read):
-    image = read(hdu(PIXELS, GRID, SATURATE="5", TELESCOP="WISE", BAND=1, MAGZP="20"))
+def test_ecliptic_coordinates_are_not_taken_for_equatorial(read):
+    with pytest.raises(SourceError, match="neither equatorial nor Galactic"):
+        read(hdu(PIXELS, GRID, CTYPE1="ELON-TAN", CTYPE2="ELAT-TAN"))
+    image = read(hdu(PIXELS, GRID, CTYPE1="GLON-TAN", CTYPE2="GLAT-TAN"), name="b.fits")
+    assert image.wcs.pixel_to_world(0, 0).frame.name == "galactic"
+
+
+@pytest.mark.parametrize("band", [1, "1", "W1"])
+def test_numbers_in_quotes_count(read, band):
+    image = read(
+        hdu(PIXELS, GRID, SATURATE="5", TELESCOP="WISE", BAND=band, MAGZP="20")
+    )
     assert image.calibration_of("W1").jansky == pytest.approx(309.54e-8)
     np.testing.assert_array_equal(image.coverage, PIXELS < 5)
 

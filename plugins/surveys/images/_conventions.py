@@ -16,7 +16,7 @@ from astrosift import SourceError, parse_unit
 
 AB_JANSKY = 3631.0
 # The flux of magnitude zero: Jarrett et al. (2011), and Cohen et al. (2003).
-WISE_JANSKY = {1: 309.540, 2: 171.787, 3: 31.674, 4: 8.363}
+WISE_JANSKY = {"W1": 309.540, "W2": 171.787, "W3": 31.674, "W4": 8.363}
 TWO_MASS_JANSKY = {"J": 1594.0, "H": 1024.0, "K": 666.7}
 
 _PLATE_SOLUTION = re.compile(
@@ -93,7 +93,7 @@ def zero_points(header: Header, pixels: np.ndarray) -> np.ndarray:
     jansky_at_zero = None
     if str(header.get("TELESCOP")).strip() == "WISE" and "BAND" in header:
         header["FILTER"] = f"W{str(header['BAND']).lstrip('Ww')}"
-        jansky_at_zero = WISE_JANSKY.get(header["BAND"])
+        jansky_at_zero = WISE_JANSKY.get(header["FILTER"])
     elif any("2MASS" in str(header.get(card)) for card in ("ORIGIN", "DATASET")):
         band = str(header.get("FILTER", header.get("BAND"))).strip()[:1].upper()
         jansky_at_zero = TWO_MASS_JANSKY.get(band)

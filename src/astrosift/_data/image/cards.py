@@ -313,6 +313,8 @@ def _celestial_wcs(header: fits.Header) -> WCS | None:
             if np.array_equal(wcs.pixel_scale_matrix, np.eye(2)):  # wcslib's default
                 raise ValueError("they give no pixel scale (CDELT or CD)")
             np.asarray_chkfinite([wcs.wcs.crval, *wcs.pixel_scale_matrix])
+            if wcs.wcs.lngtyp not in ("RA", "GLON"):  # astropy takes ELON for RA
+                raise ValueError("they are neither equatorial nor Galactic")
             if not hasattr(wcs.pixel_to_world(0, 0), "icrs"):
                 raise ValueError(f"the frame '{wcs.wcs.radesys}' is unknown")
         except (ValueError, AttributeError, MemoryError) as error:  # wcslib raises all
