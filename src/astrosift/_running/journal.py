@@ -134,7 +134,8 @@ def journal_beside(*outputs: Path | None) -> Path | None:
 
 def digest(*parts: object) -> str:
     """Return a checksum of the parts' reprs."""
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
+    # A short key keeps the journal's index small enough to stay in memory.
+    return hashlib.blake2s(repr(parts).encode(), digest_size=16).hexdigest()
 
 
 def source_key(job: str, source: Source) -> str | None:
