@@ -420,7 +420,7 @@ UNREADABLE = {
         "ra,dec,x,y\n" + rows(*[POWER] * 4, separator=","),
         "no column is called",
     ),
-    "transposed": (rows(*np.ones((3000, 2))), "no column is called"),
+    "transposed": (rows(*np.ones((300, 2))), "no column is called"),
 }
 
 

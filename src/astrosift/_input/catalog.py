@@ -102,10 +102,6 @@ class Catalog(Sequence[Source]):
         units |= {name: one.unit for name, one in self._readings.items()}
         unusable = u.UnrecognizedUnit | None
         self._units = {k: x for k, x in units.items() if not isinstance(x, unusable)}
-        prefixes = self._declared["name"].prefixes
-        heading = without_suffix(self._chosen.get("name", ""))
-        spelled = matching_headings((heading,), tuple(prefixes))
-        self._prefix = prefixes[spelled[0]] if spelled else ""
         self._blocks: dict[int, list[tuple[Any, ...]]] = {}
 
     def __len__(self) -> int:
@@ -277,6 +273,13 @@ class Catalog(Sequence[Source]):
         names = cell.replace("\\", "/").split(PATH_SEPARATOR) if cell else ()
         paths = [self._folder / Path(name.strip()).expanduser() for name in names]
         return tuple(file for path in paths for file in files_in(path) or [path])
+
+    @functools.cached_property
+    def _prefix(self) -> str | None:
+        prefixes = self._declared["name"].prefixes
+        heading = without_suffix(self._chosen["name"])
+        found = matching_headings((heading,), tuple(prefixes))
+        return prefixes[found[0]] if found else None
 
 
 def _rounded_rows(column: Any) -> list[int]:
