@@ -132,6 +132,7 @@ def test_compressed_file_and_single_column(tmp_path):
         ('name\tnote\na\tx\nb\t"\nc\ty\n', "quotation mark near line 3"),
         ("name;size;V\na;1.200;9,5", "'1.200' may mark thousands"),
         (bytes(range(256)), "not text"),
+        ("name,ra,ra\na,1,2", "two columns are called 'ra'"),
     ],
 )
 def test_unreadable_files_name_the_cause(tmp_path, content, message):

@@ -341,6 +341,15 @@ def test_a_status_of_ones_own_does_not_make_a_table_of_results(tmp_path):
     assert list(catalog.own_columns()) == ["status", "label", "p_orb"]
 
 
+def test_inputs_that_cannot_be_used(tmp_path):
+    with pytest.raises(AstrosiftError, match="holds no data files"):
+        collect_sources(str(tmp_path))
+    with pytest.raises(AstrosiftError, match="An input is empty"):
+        collect_sources("")
+    with pytest.raises(AstrosiftError, match="values cannot be used"):
+        collect_sources("star", given={"ra": 10, "dec": 95})
+
+
 def test_a_heading_without_a_catalogue_is_an_error():
     with pytest.raises(AstrosiftError, match="no --catalog"):
         collect_sources("star", columns={"size": "width"})

@@ -404,6 +404,17 @@ def test_masked_values_become_nan():
     assert np.isnan(fetch(data=Table({"time": TIME, "flux": flux})).flux).sum() == 3
 
 
+def test_an_empty_cell_among_numbers_is_nan(read):
+    curve = read("time,flux\n1,5\n2,\n3,7\n")
+    np.testing.assert_equal(curve.flux.value, [5, np.nan, 7])
+
+
+def test_spectra_are_not_joined(tmp_path):
+    (path := tmp_path / "star.txt").write_text(rows(FREQUENCY, POWER))
+    with pytest.raises(SourceError, match="give one spectrum alone"):
+        fetch(path, path)
+
+
 UNREADABLE = {
     "empty": (b"", "empty"),
     "header only": ("frequency,power\n", "no rows"),
