@@ -153,8 +153,10 @@ def test_a_file_without_the_sky_names_what_it_holds(read):
 def test_ecliptic_coordinates_are_not_taken_for_equatorial(read):
     with pytest.raises(SourceError, match="neither equatorial nor Galactic"):
         read(hdu(PIXELS, GRID, CTYPE1="ELON-TAN", CTYPE2="ELAT-TAN"))
-    image = read(hdu(PIXELS, GRID, CTYPE1="GLON-TAN", CTYPE2="GLAT-TAN"), name="b.fits")
-    assert image.wcs.pixel_to_world(0, 0).frame.name == "galactic"
+    galactic = hdu(PIXELS, GRID, CTYPE1="GLON-TAN", CTYPE2="GLAT-TAN")
+    image = read(galactic, name="b.fits")
+    middle = image.wcs.pixel_to_world(image.shape[1] / 2, image.shape[0] / 2).galactic
+    assert [middle.l.deg, middle.b.deg] == pytest.approx(GRID.wcs.crval, abs=1e-3)
 
 
 @pytest.mark.parametrize("band", [1, "1", "W1"])
