@@ -373,6 +373,16 @@ def test_the_same_light_at_another_seeing_has_no_excess(galaxy, is_line_sharp):
     assert abs(excess) < 0.06 and error < 0.1
 
 
+def test_a_central_star_does_not_spoil_the_ratio_of_enlarged_bands():
+    star = 100 * (1 + 0.88 * (distances(SIDE) / 2.5) ** 2) ** -3.5
+    line = star_light(SIDE, fwhm=4.5) + disk(20, 22)
+    continuum = star_light(SIDE, fwhm=2.5) + disk(0.25, 22) + star
+    image = sky(["Ha", "r"], SIDE, 0)
+    image = image.with_data(np.add(image.data, [line, continuum])).resize(2 * SIDE)
+    ratio, _ = imaging.measure_nebula(image).ratios["r", "Ha"]
+    assert float(ratio) == pytest.approx(0.25 / 20, rel=0.3)
+
+
 def test_bands_that_lie_apart_are_brought_together():
     light = star_light(SIDE, fwhm=2) + ellipse(30, 14)
     found = two_bands(light, np.roll(light, 7, axis=1))

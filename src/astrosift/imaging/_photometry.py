@@ -218,9 +218,8 @@ def _ratio(
             return light
         blurred = matched.image.replace(calibration={})
         band = Band(blurred, light.band.name, coarse.centre, coarse.slack)
-        band = band.with_only_the_target()
         band.zoom *= coarse.zoom
-        return Photometry(band, reference)
+        return Photometry(band.with_only_the_target(), reference)
 
     top, bottom = at_worst_seeing(top), at_worst_seeing(bottom)
     # A nucleus that is taken for a star in one band alone would pass for a colour.
