@@ -162,6 +162,13 @@ def test_two_fields_may_share_a_files_name(tmp_path):
     assert len(astrosift.find(RECIPE, [tmp_path / "a", tmp_path / "b"], workers=1)) == 1
 
 
+def test_names_that_make_one_file_name_keep_their_own_cutouts(tmp_path):
+    fields = [Source("猫", data=sky(20)), Source("犬", data=2 * sky(20))]
+    found = astrosift.find(RECIPE, fields, output=tmp_path / "c.ecsv")
+    assert len(set(found["path"])) == 2
+    assert max(found["flux_plane1"]) == pytest.approx(2 * min(found["flux_plane1"]))
+
+
 def test_the_known_objects_are_never_overwritten(tmp_path):
     (known := tmp_path / "known.csv").write_text(text := "name,ra,dec\na,1,2\n")
     field = write(tmp_path / "a.fits", sky())

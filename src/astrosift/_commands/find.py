@@ -187,7 +187,7 @@ def _distinct(searched: list[Record]) -> list[Record]:
     ra, dec = np.radians(places.T)
     sizes = np.array([one["size"] or 0 for one in ranked])
     fields = np.array([one["origin"] for one in ranked])  # two may share a name
-    is_kept, names = np.ones(len(ranked), bool), set()
+    is_kept, names, stems = np.ones(len(ranked), bool), set[str](), set[str]()
     for row, one in enumerate(ranked):
         if not is_kept[row]:
             continue
@@ -196,10 +196,17 @@ def _distinct(searched: list[Record]) -> list[Record]:
         # One that is ten times smaller is seen against the other, and is not the other.
         is_same = (apart < larger / 2 + 2) & (larger <= 10 * smaller)
         is_kept[row + 1 :] &= ~(is_same & (fields != fields[row]))[row + 1 :]
-        while one["name"] in names:  # each names a file
-            one["name"] += "b"
-        names.add(one["name"])
+        one["name"] = _unique(one["name"], names)
+        # Names that differ can still make the same name of a file.
+        one["stem"] = _unique(safe_filename(one["name"]), stems)
     return [one for one, kept in zip(ranked, is_kept, strict=True) if kept]
+
+
+def _unique(name: str, taken: set[str]) -> str:
+    while name.lower() in taken:
+        name += "b"
+    taken.add(name.lower())
+    return name
 
 
 def _source(
@@ -210,7 +217,7 @@ def _source(
     if folder is None:
         data = fits.HDUList.fromstring(cutout)
     else:
-        files = [path := folder / f"{safe_filename(one['name'])}.fits"]
+        files = [path := folder / f"{one['stem']}.fits"]
         # Writing it again would make an unfinished run measure it again.
         if not (path.is_file() and path.read_bytes() == cutout):
             journal.check_output(path, overwrite=overwrite)
