@@ -134,6 +134,23 @@ def test_segment_mask_outlines_a_faint_nebula_seen_in_one_band(hollow):
     assert (region & truth).sum() / (region | truth).sum() > 0.9
 
 
+@pytest.mark.parametrize(
+    ("step", "parameters", "message"),
+    [
+        (Crop, {}, "either pixels or field"),
+        (Crop, {"field": -1}, "above 0"),
+        (Resize, {"pixels": 8.5 * u.pix}, "whole number"),
+        (Quotient, {"on": "r"}, "both on and"),
+        (Quotient, {"softening": 0}, "above 0"),
+        (RemoveStars, {"max_radii": [9]}, "each pass"),
+        (RemoveStars, {"max_radii": [999] * 4}, "between 1 and"),
+    ],
+)
+def test_bad_parameters_are_refused_at_once(step, parameters, message):
+    with pytest.raises(ValueError, match=message):
+        step(**parameters)
+
+
 def test_plain_follows_equation_1():
     image = sky(side=60)
     g, r, i, z, y = (np.minimum(v, np.percentile(v, 97.5)) for v in image.data)

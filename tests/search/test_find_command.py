@@ -17,17 +17,16 @@ from astrosift.plugins.steps.images import MeasureNebula
 
 SHAPE = 300, 300
 WCS = ImageResource.sky_grid(SkyCoord(300, -20, unit="deg"), 1 * u.arcsec, SHAPE)
-RECIPE = Recipe.from_dict(
-    {
-        "name": "search",
-        "search": "nebulae",
-        "crossmatch": "known-nebulae",
-        "source_plot": "nebula-bands",
-        "views": {
-            "own": {"surveys": ["image-file"], "measurements": ["measure-nebula"]}
-        },
-    }
-)
+
+
+def recipe(measurement):
+    view = {"surveys": ["image-file"], "measurements": [measurement]}
+    plugins = {"search": "nebulae", "crossmatch": "known-nebulae"}
+    return Recipe.from_dict({"name": "search", "views": {"own": view}, **plugins})
+
+
+RECIPE = recipe("measure-nebula")
+UNMEASURED = recipe({"use": "crop", "pixels": 8})  # far quicker
 
 
 def sky(*heights):
@@ -76,8 +75,8 @@ def test_from_two_bands_to_a_catalogue_and_a_report(tmp_path, monkeypatch):
 def test_a_nebula_in_an_overlap_is_listed_once(tmp_path):
     west = write(tmp_path / "west.fits", sky(5, 20), slice(200))
     east = write(tmp_path / "east.fits", sky(5, 20), slice(100, 300))
-    assert len(astrosift.find(RECIPE, east)) == 1
-    assert len(astrosift.find(RECIPE, [west, east])) == 2
+    assert len(astrosift.find(UNMEASURED, east)) == 1
+    assert len(astrosift.find(UNMEASURED, [west, east])) == 2
 
 
 def test_files_of_one_sky_in_other_filters_are_one_field(tmp_path):
@@ -92,13 +91,13 @@ def test_files_of_one_sky_in_other_filters_are_one_field(tmp_path):
 def test_a_picture_gives_its_own_pixels_and_says_how_to_get_positions(tmp_path):
     grey = 255 * (np.arcsinh((sky(8) - 95) / 10) / 4).clip(0, 1)
     Image.fromarray(np.uint8(grey)).save(path := tmp_path / "night.png")
-    found = astrosift.find(RECIPE, path)
+    found = astrosift.find(UNMEASURED, path)
     np.testing.assert_allclose([found["x"], found["y"]], [[150], [70]], atol=1.5)
     assert found["known"].tolist() == ["not checked"]
     assert "astrometry.net" in found.meta["search"]
 
     WCS.to_fits().writeto(beside := tmp_path / "night.wcs")
-    (row,) = astrosift.find(RECIPE, [path, beside])
+    (row,) = astrosift.find(UNMEASURED, [path, beside])
     place = SkyCoord(row["ra"], row["dec"], unit="deg")
     assert place.separation(WCS.pixel_to_world(150, 70)) < 2 * u.arcsec
 
@@ -141,6 +140,7 @@ def test_fields_are_searched_on_a_cluster(tmp_path):
     with LocalCluster(**options) as cluster, Client(cluster) as client:
         found = astrosift.find(RECIPE, field, scheduler=client)
     assert found["x"].tolist() == pytest.approx([150], abs=1.5)
+    assert found["diameter"].tolist() == pytest.approx([32], rel=0.15)
 
 
 def test_a_model_without_a_search_says_so():
@@ -159,7 +159,10 @@ def test_two_fields_may_share_a_files_name(tmp_path):
     for folder, columns in ("a", slice(0, 260)), ("b", slice(40, 300)):
         (tmp_path / folder).mkdir()
         write(tmp_path / folder / "stack.fits", sky(20), columns)
-    assert len(astrosift.find(RECIPE, [tmp_path / "a", tmp_path / "b"], workers=1)) == 1
+    assert (
+        len(astrosift.find(UNMEASURED, [tmp_path / "a", tmp_path / "b"], workers=1))
+        == 1
+    )
 
 
 def test_names_that_make_one_file_name_keep_their_own_cutouts(tmp_path):
