@@ -62,6 +62,11 @@ def test_a_wrong_command_gets_one_clear_line(command, model_file, arguments, mes
     assert status == 2 and message in text and text.count("\n") == 1
 
 
+def test_prepare_tells_of_a_row_that_failed(command, model_file):
+    status, text = command("prepare", model_file, "gone.txt", "-o", "views")
+    assert status == 1 and "Wrote views: 1 failed." in text and "retries" in text
+
+
 def test_prepare_writes_every_view_inside_its_folder(tmp_path):
     bright = {
         "surveys": ["toy-file"],

@@ -144,8 +144,14 @@ def test_manual_passes_a_shortlist_to_astroplan(page, report, monkeypatch, capsy
     manual = (Path(__file__).parents[2] / "docs/review.rst").read_text("utf-8")
     blocks = re.findall(r":: python\n((?:\n| .*\n)+)", manual)
     (example,) = (block for block in blocks if "astroplan" in block)
-    offline = iers.conf.set_temp("auto_download", False)
-    with offline, iers.conf.set_temp("auto_max_age", None):
+    # Reading the real tables of the Earth's rotation takes seconds, and changes nothing.
+    steady = {"MJD": [60000, 61000] * u.d, "UT1_UTC": [0, 0] * u.s}
+    steady |= dict.fromkeys(["PM_x", "PM_y"], [0, 0] * u.arcsec)
+    with (
+        iers.conf.set_temp("auto_download", False),
+        iers.conf.set_temp("auto_max_age", None),
+        iers.earth_orientation_table.set(iers.IERS_B(steady)),
+    ):
         exec(textwrap.dedent(example), {})
     rows = capsys.readouterr().out.splitlines()[2:]
     assert ["True" in row for row in rows] == [True, False, False]
