@@ -304,10 +304,10 @@ def _as_table(catalog: Any, asked: Mapping[str, str]) -> tuple[Table, Path | Non
     mapped = {stem(heading): usual_name(name) for name, heading in asked.items()}
     declared = declared_columns()
 
-    @functools.cache
     def meaning(heading: str) -> str | None:
         return mapped.get(stem(heading)) or meaning_of(heading, declared)
 
+    @functools.cache
     def is_known(heading: str) -> bool:
         is_plain = stem(heading) == "sourceid" or is_position(heading)
         return is_plain or bool(meaning(heading))

@@ -209,8 +209,10 @@ def _find_layout(lines: list[str], is_known: IsKnown) -> Layout:
     other = re.compile(rf"\s*[{marks}](?!{NO_COMMENT}.*[,;|\t]).*|{_BLANK.pattern}")
     rows = list(islice((i for i, x in enumerate(lines) if not other.fullmatch(x)), 100))
     numbers_from = next((row for row in rows if _of_numbers(lines[row])), None)
-    headers = []
+    headers, unbeaten = [], 0
     for index in range(max(rows, default=-1) + 1)[:numbers_from]:
+        if max(len(_split(lines[index], one)) for one in DELIMITERS) <= unbeaten:
+            continue  # it has no more cells than an earlier line has known headings
         below = [lines[row] for row in rows if row > index][:5]
         # Among equals, the first line that is no comment wins, or else the last comment.
         order = (1, -index) if index in rows else (0, index)
@@ -219,6 +221,7 @@ def _find_layout(lines: list[str], is_known: IsKnown) -> Layout:
             may_be_title = numbers_from and (not known or delimiter == " ")
             if (fits if may_be_title else known) if index in rows else (known and fits):
                 headers.append((rank, order, index, names, delimiter))
+                unbeaten = max(unbeaten, rank[2] * (index in rows and all(rank)))
     if not headers:
         start = numbers_from or min(rows, default=0)
         return Layout([], [], _of_numbers(lines[start]) or ",", start, lines[:start])
