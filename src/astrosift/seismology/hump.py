@@ -144,12 +144,10 @@ def _levels(found: Oscillations, scale: float) -> Measured:
     white, white_err = _white_noise(found)
     if white > 3 * white_err:
         values["white_noise"] = scale * white, scale * white_err
-        total, error = _with_error(envelope, _background)
+        total, error = _with_error(envelope, lambda e: e.background(np.array(e.numax)))
         level, error = total - white, float(np.hypot(error, white_err))
     else:
-        level, error = _with_error(
-            envelope, lambda e: float(e.granulation(np.array(e.numax)))
-        )
+        level, error = _with_error(envelope, lambda e: e.granulation(np.array(e.numax)))
     if level > 2 * error:
         values["granulation"] = gain * level, gain * error
     return values
@@ -180,11 +178,7 @@ def _nyquist(found: Oscillations) -> float | None:
     return top if low < top < high or top > 2 * high else None
 
 
-def _background(envelope: Envelope) -> float:
-    return float(envelope.background(np.array(envelope.numax)))
-
-
 def _with_error(
-    envelope: Envelope, quantity: Callable[[Envelope], float]
+    envelope: Envelope, quantity: Callable[[Envelope], Any]
 ) -> tuple[float, float]:
     return float(quantity(envelope)), envelope.error_of(quantity)
