@@ -70,15 +70,16 @@ class Excerpt:
         return frequency, power
 
 
-def read_stars(data, split=None):
+def read_stars(data, split=None, limit=None):
     """Return the labelled stars, with their excerpts and their APOKASC-2 values."""
     folder = data / "red-giants"
     stars = pd.read_csv(folder / "stars.csv").dropna(subset="state")
     if split:
         stars = stars[stars["split"] == split]
     apokasc = pd.read_csv(folder / "apokasc2.csv")[["kic", "teff", "feh", "mass"]]
-    stars = stars.merge(apokasc, how="left", on="kic")
-    return stars.merge(pd.read_parquet(folder / "spectra"), on="kic")
+    stars = stars.merge(apokasc, how="left", on="kic")[:limit]
+    wanted = [("kic", "in", stars["kic"].tolist())]
+    return stars.merge(pd.read_parquet(folder / "spectra", filters=wanted), on="kic")
 
 
 def padded_spectrum(excerpt, dnu, rng):

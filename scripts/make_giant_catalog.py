@@ -99,7 +99,7 @@ def main():
         parser.error("--with-sectors adds to spectra; leave out --days")
 
     (options.folder / "data").mkdir(parents=True)
-    stars = read_stars(Path(data), options.split)[: options.limit]
+    stars = read_stars(Path(data), options.split, options.limit)
     stars = stars[stars["kic"].isin(options.kic or stars["kic"])]
     common = {"data": Path(data), "folder": options.folder, "seed": options.seed}
     common["suffix"] = options.format
