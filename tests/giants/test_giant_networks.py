@@ -33,9 +33,12 @@ def test_the_fast_layer_is_a_convolution_and_a_pooling():
         np.testing.assert_allclose(fast(x), layers.MaxPool1D(4)(plain(x)), atol=1e-4)
 
 
-def test_fold_network_contract(measured_stars):
+def test_fold_network_contract(measured_stars, monkeypatch):
+    # Compiling takes most of the time. The next test saves and restores every layer.
+    monkeypatch.setattr("astrosift.plugins.models.giants._fold.STACKS", 1)
+    monkeypatch.setattr("astrosift.plugins.models.giants._fold.FEATURE_MAPS", [2])
     X, y = examples(FoldSpectrum(bins=100), measured_stars)
-    check_classifier(FoldNetwork(hidden=4, epochs=2), X, y)
+    check_classifier(FoldNetwork(dropout=[0.6], hidden=4, epochs=2), X, y)
 
 
 def test_fold_network_learns_and_points_at_the_ridge():
@@ -46,6 +49,13 @@ def test_fold_network_learns_and_points_at_the_ridge():
     network = FoldNetwork(dropout=(0, 0, 0.2), epochs=40).fit(X[:60], y[:60])
     assert network.score(X[60:], y[60:]) == 1
     assert network.explain(X[60:62])["fold"].argmax(axis=1).tolist() == [20, 10]
+
+    restored = FoldNetwork()
+    restored.classes_ = network.classes_
+    restored.set_state(network.get_state())
+    assert restored.predict_proba(X) == pytest.approx(
+        network.predict_proba(X), abs=1e-5
+    )
 
 
 def test_pattern_network_contract(measured_stars, monkeypatch):
@@ -89,3 +99,9 @@ def test_pattern_network_names_the_array_it_needs():
     X = stack_arrays([{"fold": [0, 1]}] * 4)
     with pytest.raises(AstrosiftError, match="needs an array 'dnu'"):
         PatternNetwork().fit(X, ["RGB", "HeB"] * 2)
+
+
+def test_one_member_cannot_be_calibrated():
+    X = stack_arrays([{"dnu": 4}] * 4)
+    with pytest.raises(ValueError, match="at least 2 members"):
+        PatternNetwork(members=1).fit(X, ["RGB", "HeB"] * 2)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sklearn.exceptions import NotFittedError
 
-from astrosift import Model, NoDataError, stack_arrays
+from astrosift import Model, NoDataError, SourceError, stack_arrays
 from astrosift.datasets import SimulatedGiant
 from astrosift.plugins.models.giants import (
     NumaxNeighbours,
@@ -131,6 +131,10 @@ class TestObserveAgain:
     def test_a_short_series_gives_no_copy(self, campaign):
         with pytest.raises(NoDataError, match="too short"):
             self.copies(campaign, 1)
+
+    def test_it_needs_the_fit_of_the_oscillations(self, campaign):
+        with pytest.raises(SourceError, match="right after 'measure-oscillations'"):
+            self.copies(campaign.replace(power=campaign.power), 1)
 
 
 class TestScanNetwork:

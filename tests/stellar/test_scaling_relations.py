@@ -184,3 +184,25 @@ def test_a_placeholder_for_the_metallicity_does_not_cost_the_mass(feh):
     star = findings({"HeB": 1}, numax=35, dnu=4.1)
     step = ScalingRelations()
     assert step(star.with_given(feh=feh)).measured == step(star).measured
+
+
+@pytest.mark.parametrize(
+    ("change", "why"),
+    [
+        ({"numax": np.nan}, "are needed"),
+        ({"dnu": 0}, "must be positive"),
+        ({"probabilities": {"RC": 1}}, "RGB and HeB"),
+        ({"probabilities": {"RGB": 0}}, "RGB and HeB"),
+    ],
+)
+def test_impossible_values_are_refused(change, why):
+    with pytest.raises(ValueError, match=why):
+        stellar_parameters(**CLUMP | change)
+
+
+def test_notes_say_what_was_assumed():
+    star = findings(given={"teff": 4800, "radius": 11, "feh": 0}, numax=35)
+    assert ScalingRelations()(star).notes == (
+        "no teff_err was given, so 100 K is assumed",
+        "no radius_err was given, so 5% is assumed",
+    )
