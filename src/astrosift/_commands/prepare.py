@@ -18,10 +18,10 @@ from .._model.results import STANDARD, Layout, Results, measured_layout
 from .._recipe.recipe import Recipe
 from .._report.pictures import is_a_few_numbers
 from .._running.journal import code_key, open_journal
+from .._running.outcome import Stop
 from .._running.pipeline import Pipeline
 from .._running.runner import Runner
 from .._running.source_run import SourceRun, Trail
-from .._running.status import Stop
 from .._running.workers import Done, Job
 from .analysing import sources_for
 from .subjects import recipe_of

@@ -8,10 +8,9 @@ import numpy as np
 from .._base.exceptions import AstrosiftError
 from .._data.resource import Findings, Resource
 from .._recipe.recipe import Recipe
-from .._running.outcome import Example, Outcome
+from .._running.outcome import Example, Outcome, Stop, beyond_limits, left_out, verdict
 from .._running.pipeline import Pipeline
 from .._running.source_run import try_measurement
-from .._running.status import Stop, beyond_limits, left_out, verdict
 from .._stages.declared import as_value, cells_of, declaration_of
 from .calibration import with_prior
 from .model import Model

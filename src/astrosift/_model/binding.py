@@ -10,7 +10,7 @@ from .._base.exceptions import AstrosiftError
 from .._recipe.recipe import Recipe
 from .._recipe.stage import Stage
 from .._registry.registry import registry
-from .._running.status import Limits
+from .._running.outcome import Limits
 from .._scoring.metrics import MODEL
 from .._stages.steps import Augmentation
 

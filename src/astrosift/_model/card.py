@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._recipe.recipe import Recipe
-from .._running.status import Limits
+from .._running.outcome import Limits
 from .._scoring.format import beside_published, card_figures
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._base.exceptions import AstrosiftError, SourceError
 from .._recipe.recipe import Recipe
-from .._running.status import Stop
+from .._running.outcome import Stop
 from .._stages.classifier import Classifier, stack_arrays
 from .calibration import PlattScaling, with_prior
 

@@ -17,7 +17,7 @@ from .._base.files import atomic_path, check_output
 from .._data.source import Source
 from .._recipe.recipe import Recipe
 from .._registry.registry import registry
-from .._running.status import Limits
+from .._running.outcome import Limits
 from . import binding, file
 from .calibration import PlattScaling
 from .card import model_card

@@ -20,9 +20,8 @@ from .._data.resource import ArrayResource, Resource
 from .._model.analysis import Analysis, examples_for
 from .._model.model import Model
 from .._registry.registry import registry
-from .._running.outcome import Outcome
+from .._running.outcome import Outcome, Stop
 from .._running.source_run import SourceRun, Trail
-from .._running.status import Stop
 from .._stages.classifier import Classifier, stack_arrays
 from .listing import without_folders
 from .panels import (

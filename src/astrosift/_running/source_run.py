@@ -20,9 +20,8 @@ from .._recipe.stage import Stage
 from .._stages.declared import as_cell, as_declared, cells_of, declared_as
 from .._stages.steps import Augmentation, Step
 from .._stages.survey import sharing_work
-from .outcome import Outcome
+from .outcome import Outcome, Stop
 from .pipeline import POSITION, Pipeline
-from .status import Stop
 
 log = logging.getLogger(__name__)
 

@@ -18,11 +18,10 @@ from .._input.labels import known_class, written_label
 from .._model.head import Shapes
 from .._recipe.recipe import Recipe
 from .._running.journal import Journal, code_key, digest
-from .._running.outcome import Outcome
+from .._running.outcome import Outcome, Stop, beyond_limits, verdict
 from .._running.pipeline import Pipeline
 from .._running.runner import Runner
 from .._running.source_run import SourceRun
-from .._running.status import Stop, beyond_limits, verdict
 from .._running.workers import Done, Job
 from .._stages.classifier import stack_arrays
 from .training_set import TrainingSet
