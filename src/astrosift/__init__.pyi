@@ -10,11 +10,11 @@ from ._base.units import parse_unit as parse_unit
 from ._base.version import __version__ as __version__
 from ._commands.check import check as check
 from ._commands.classify import classify as classify
+from ._commands.classify import measure as measure
 from ._commands.demo import demo as demo
 from ._commands.evaluate import evaluate as evaluate
 from ._commands.export import export as export
 from ._commands.find import find as find
-from ._commands.measure import measure as measure
 from ._commands.prepare import prepare as prepare
 from ._commands.review import review as review
 from ._commands.train import train as train

@@ -13,8 +13,8 @@ from .._base.files import atomic_path, check_output, safe_filename
 from .._data.source import Source
 from .._model.model import Model
 from .._registry.registry import registry
+from .classify import measure
 from .find import find
-from .measure import measure
 
 log = logging.getLogger(__name__)
 
