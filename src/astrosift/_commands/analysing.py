@@ -155,12 +155,13 @@ def _finish(
     return [
         illustrator.conclude(row | truth, outcome, sketch)
         if illustrator
-        else _done(row)
+        else as_done(row)
         for row, (outcome, truth, sketch) in zip(rows, batch, strict=True)
     ]
 
 
-def _done(row: Row) -> Done:
+def as_done(row: Row) -> Done:
+    """Return a row of results as the runner records it."""
     return Done(row, row["status"] == "failed", row["is_partial"])
 
 
@@ -194,11 +195,11 @@ class _Illustrator:
         elif is_charted:
             sketch = Sketch(finder=sketch.finder)
         else:
-            return _done(row | {PICTURES: []})
+            return as_done(row | {PICTURES: []})
         return functools.partial(_illustrated, sketch, row)
 
 
 def _illustrated(sketch: "Sketch", row: Row) -> Done:
     from .._report.pictures import draw
 
-    return _done(row | {PICTURES: draw(sketch, row)})
+    return as_done(row | {PICTURES: draw(sketch, row)})

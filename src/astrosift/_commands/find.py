@@ -3,7 +3,6 @@
 import base64
 import functools
 import io
-import json
 import logging
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -148,7 +147,7 @@ def _search(search: Search, draws: bool, run: SourceRun) -> Done:
         found = attempt("the search", search.search, field)
         if isinstance(found, SourceError):
             record.update(status=found.status, cause=found.cause, reason=str(found))
-            return Done(json.dumps(record).encode(), found.status == "failed")
+            return Done(record, found.status == "failed")
         if draws and found.plot:
             from .._report.panels import draw_panels
 
@@ -166,12 +165,11 @@ def _search(search: Search, draws: bool, run: SourceRun) -> Done:
             }
         )
     record["remarks"] = [f"{field.name}: {text}" for text in found.remarks]
-    return Done(json.dumps(record).encode(), False)
+    return Done(record, False)
 
 
-def _shelved(content: bytes, number: int, journal: Journal) -> Record:
+def _shelved(field: Record, number: int, journal: Journal) -> Record:
     """Return a field's record, with each cutout moved to the journal under a key."""
-    field = json.loads(content)
     for place, one in enumerate(field["candidates"]):
         key = f"cutout {place} of field {number}"
         journal.update({key: base64.b64decode(one["cutout"])})

@@ -1,6 +1,5 @@
 """Writing out what the classifiers would see."""
 
-import json
 import math
 import textwrap
 from collections import Counter, defaultdict
@@ -13,7 +12,7 @@ from astropy.table import Table
 from .._base.exceptions import OFFLINE, STATUSES, AstrosiftError, NoDataError
 from .._base.files import atomic_path, safe_filename
 from .._base.version import __version__
-from .._model.analysis import status_row
+from .._model.analysis import Row, status_row
 from .._model.results import STANDARD, Layout, Results, measured_layout
 from .._recipe.recipe import Recipe
 from .._report.pictures import is_a_few_numbers
@@ -23,7 +22,7 @@ from .._running.pipeline import Pipeline
 from .._running.runner import Runner
 from .._running.source_run import SourceRun, Trail
 from .._running.workers import Done, Job
-from .analysing import sources_for
+from .analysing import as_done, sources_for
 from .subjects import recipe_of
 
 CONTACT_SHEET = "contact-sheet.png"
@@ -113,8 +112,8 @@ def prepare(
             extras=[root / folder for folder in folders],
         )
         results = Results(_layout(pipeline), says_once=False)
-        for source, content in finished:
-            results.add(source, json.loads(content))
+        for source, row in finished:
+            results.add(source, row)
     table = results.table()
     table.meta.update(recipe=recipe.name, version=__version__)
     return table
@@ -150,9 +149,8 @@ def _times_written(folder: Path, views: Iterable[str]) -> list[int]:
     return [path.stat().st_mtime_ns for path in _files(folder, views) if path.exists()]
 
 
-def _is_intact(content: bytes) -> bool:
+def _is_intact(row: Row) -> bool:
     """Return whether a row's files are still those that were written for it."""
-    row = json.loads(content)
     return row["written"] == _times_written(Path(row["folder"]), row["views"].split())
 
 
@@ -174,7 +172,7 @@ def _write_views(run: SourceRun) -> Done:
             with atomic_path(folder / CONTACT_SHEET) as temporary:
                 _write_contact_sheet(run.source.name, trails, temporary)
 
-    row: dict[str, Any] = status_row(run.pipeline.recipe, outcome) | {
+    row = status_row(run.pipeline.recipe, outcome) | {
         "views": " ".join(outcome.arrays),
         "folder": str(folder) if outcome.arrays else "",
         "written": _times_written(folder, outcome.arrays),
@@ -187,7 +185,7 @@ def _write_views(run: SourceRun) -> Done:
         del lacking[gravest]
     notes = [f"no {_named(views)}: {stop.reason}" for stop, views in lacking.items()]
     row["notes"] = notes + outcome.notes
-    return Done(json.dumps(row).encode(), row["status"] == "failed", row["is_partial"])
+    return as_done(row)
 
 
 def _named(views: list[str]) -> str:
