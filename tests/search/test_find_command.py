@@ -177,6 +177,8 @@ def test_the_known_objects_are_never_overwritten(tmp_path):
     field = write(tmp_path / "a.fits", sky())
     with pytest.raises(AstrosiftError, match="one of the inputs"):
         astrosift.find(RECIPE, field, known=known, output=known, overwrite=True)
+    with pytest.raises(AstrosiftError, match="one of the inputs"):
+        astrosift.measure(RECIPE, field, known=known, tables={"a": known})
     assert known.read_text() == text
 
 

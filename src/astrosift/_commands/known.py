@@ -25,12 +25,10 @@ def matcher(
             )
         return lambda results: None
     crossmatch, offline = recipe.crossmatch.build("crossmatch"), offline or conf.offline
-    if (
-        isinstance(known, str | PathLike)
-        and files.table
-        and files.table.resolve() == Path(known).expanduser().resolve()
-    ):
-        raise AstrosiftError(f"{files.table} is one of the inputs; write elsewhere.")
+    if isinstance(known, str | PathLike):
+        for path in files.paths:
+            if path.resolve() == Path(known).expanduser().resolve():
+                raise AstrosiftError(f"{path} is one of the inputs; write elsewhere.")
     if known is not None:
         with conf.set_temp("offline", offline):
             known = known if isinstance(known, Catalog) else Catalog(known)

@@ -33,8 +33,8 @@ class OutputFiles:
         tables = [path for path in (self.table, *self.long_tables.values()) if path]
         formats = [table_format(path) for path in tables]
         self.keeps_metadata = not self.table or formats[0] != "ascii.csv"
-        self._paths = [*tables, self.report] if self.report else tables
-        if len({path.resolve() for path in self._paths}) < len(self._paths):
+        self.paths = [*tables, self.report] if self.report else tables
+        if len({path.resolve() for path in self.paths}) < len(self.paths):
             raise AstrosiftError("Each output needs a file of its own.")
         if self.report and self.report.suffix.lower() not in (".html", ".htm"):
             raise AstrosiftError(f"The report {self.report} must end in .html.")
@@ -42,10 +42,10 @@ class OutputFiles:
     @contextmanager
     def journal(self, sources: Sources, *purpose: object) -> Iterator[Journal]:
         """Yield the run's journal, once it is clear that nothing would be lost."""
-        sources.protect(self._paths)
-        folder = journal_beside(*self._paths)
+        sources.protect(self.paths)
+        folder = journal_beside(*self.paths)
         with open_journal(folder, sources, sources.origin, *purpose) as journal:
-            for path in self._paths:
+            for path in self.paths:
                 journal.check_output(path, overwrite=self._overwrite)
             yield journal
 
