@@ -7,7 +7,7 @@ from astropy.table import QTable, Table
 from hypothesis import given
 from hypothesis import strategies as st
 
-from astrosift import AstrosiftError, Catalog
+from astrosift import AstrosiftError, Catalog, read_table
 from astrosift._input.catalog import UnreadableRow
 from astrosift._input.names import object_key
 from astrosift._input.positions import find_position
@@ -113,6 +113,12 @@ def test_a_column_can_be_mapped_by_any_spelling(tmp_path):
     assert (source.files, source.size) == ((tmp_path / "a.png",), 30 * u.arcsec)
 
 
+def test_a_table_of_numbers_can_be_changed_in_place():
+    table = read_table(b"a,b\n1,2.5\n3,4.5", as_text=False)
+    table["b"] *= 2
+    assert table["b"].tolist() == [5, 9]
+
+
 def test_compressed_file_and_single_column(tmp_path):
     catalog = read(tmp_path, gzip.compress(b"Name\nNGC 40\nM 57\n"))
     assert [source.name for source in catalog] == ["NGC 40", "M 57"]
@@ -130,6 +136,7 @@ def test_compressed_file_and_single_column(tmp_path):
         ("name,size\n,smoots\n--,--\na,1", "'smoots'.* not a known unit"),
         ('name,note\na,"\nb,x\nc,"\nd,y', "quotation mark near line 2"),
         ('name\tnote\na\tx\nb\t"\nc\ty\n', "quotation mark near line 3"),
+        ('name,numax\n"a","46.1"\n"b","12', "near line 3 is never closed"),
         ("name;size;V\na;1.200;9,5", "'1.200' may mark thousands"),
         (bytes(range(256)), "not text"),
         ("name,ra,ra\na,1,2", "two columns are called 'ra'"),

@@ -1,6 +1,6 @@
 """Reading text tables as people and spreadsheets save them.
 
-Cells are pyarrow's arrays. It is given no Python values, which would make it import pandas.
+Cells are pyarrow's arrays. It is given no Python values, for which it would import pandas.
 """
 
 import csv
@@ -145,17 +145,21 @@ def _from_arrow(numbers: Any) -> MaskedColumn:
     if numbers.null_count:
         values = numbers.cast("double", safe=False)
         return MaskedColumn(values, mask=np.asarray(numbers.is_null()))
-    return MaskedColumn(np.from_dlpack(numbers))  # pyarrow's own way imports pandas
+    # pyarrow's own conversion would import pandas, and its memory is read-only.
+    return MaskedColumn(np.from_dlpack(numbers).copy())
 
 
 def _plain_cells(body: bytes, layout: Layout, width: int) -> list[Any]:
     """Return each column's cells, if every line is a plain row. That needs no pandas."""
     from pyarrow import compute
 
-    if layout.delimiter == " " or b' "' in body:
+    # pyarrow takes no quotation mark after a space, and closes one left open at the end.
+    is_cut_short = body.rstrip().rpartition(b"\n")[2].count(b'"') % 2
+    if layout.delimiter == " " or b' "' in body or is_cut_short:
         return []
     columns = _arrow_columns(body, layout.delimiter, width)
-    if not 0 < len(columns) == width or len(columns[0]) <= body.strip().count(b"\n"):
+    lines = body.strip().count(b"\n") + 1
+    if not columns or len(columns) != width or len(columns[0]) < lines:
         return []
     columns = list(map(compute.utf8_trim_whitespace, columns))
     no_row = "|".join(["[-=:]*|[#`].*", *map(re.escape, layout.names[:1])])
