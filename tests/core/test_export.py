@@ -60,6 +60,12 @@ def test_a_machine_readable_table_is_read_back(giants, suffix, tmp_path):
     assert (tmp_path / "table.mrt.references.txt").read_text("utf-8") == credit + "\n"
 
 
+def test_the_probability_is_found_among_rearranged_columns(giants, tmp_path):
+    chosen = giants["name", "status", "reason", "label", "p_RGB", "p_HeB"]
+    astrosift.export(chosen, tmp_path / "a.tex")
+    assert "Class & P(HeB)" in (tmp_path / "a.tex").read_text()
+
+
 def test_only_what_a_run_used_is_cited(tmp_path):
     spectrum = SimulatedGiant("RGB", numax=120).spectrum(seed=1)
     credit = astrosift.export(

@@ -36,7 +36,10 @@ def our_columns(table: Table) -> list[str]:
 
 def classes_of(table: Table) -> list[str]:
     """Return the classes of the model that made some results; the last is the one sought."""
-    leading = takewhile("reason".__ne__, our_columns(table))
+    ours = our_columns(table)
+    # They lie between the label and the reason, unless the user has moved the reason.
+    leading = list(takewhile("reason".__ne__, ours))
+    leading = leading if "label" in leading else ours
     rest = dropwhile(lambda name: not name.startswith("p_"), leading)
     return [name[2:] for name in takewhile(lambda name: name.startswith("p_"), rest)]
 
