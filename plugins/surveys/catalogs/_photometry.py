@@ -88,7 +88,8 @@ class CatalogSurvey(Survey):
         main = self._main.keys()
         lacking = [i for i, numbers in enumerate(own) if not numbers.keys() >= main]
         found: dict[int, Any] = {i: self._position(sources[i]) for i in lacking}
-        found |= self._from_vizier({i: x for i, x in found.items() if type(x) is tuple})
+        places = {i: one for i, one in found.items() if isinstance(one, tuple)}
+        found |= self._from_vizier(places)
         return [
             self._or_own(found[i], own[i], source)
             if i in found

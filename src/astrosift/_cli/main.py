@@ -101,10 +101,8 @@ def _run(command: str, options: dict[str, Any]) -> bool:
             print((model := astrosift.train(**options)).card)
             log.info("Wrote %s.", options["output"])
             if failed := model.training["left_out"].get("failed"):
-                message = (
-                    "%d rows failed and were left out; the same command retries them."
-                )
-                log.error(message, failed)
+                advice = "the same command retries them"
+                log.error("%d rows failed and were left out; %s.", failed, advice)
             return bool(failed or model.training.get("failed_views"))
         case "evaluate":
             print(evaluation := astrosift.evaluate(**options))

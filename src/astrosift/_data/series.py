@@ -301,11 +301,9 @@ def _as_table(resource: Resource, **columns: np.ndarray) -> fits.HDUList:
     # FITS has no way to spell ppm, so units are written as astropy prints them.
     written = []
     for name, values in columns.items():
-        form, unit = (
-            "J" if values.dtype.kind in "iu" else "D",
-            getattr(values, "unit", ""),
-        )
-        written.append(fits.Column(name, form, str(unit), array=np.asarray(values)))
+        form = "J" if values.dtype.kind in "iu" else "D"
+        unit = str(getattr(values, "unit", ""))
+        written.append(fits.Column(name, form, unit, array=np.asarray(values)))
     table = fits.BinTableHDU.from_columns(written)
     for field in fields(resource):
         value = getattr(resource, field.name)

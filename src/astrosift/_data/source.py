@@ -115,9 +115,8 @@ class Source:
         if not (reading := self._read(column)):
             return self.meta.get(self._heading(column) or column)
         (cell,) = reading.cells(range(1))
-        return (
-            cell << reading.unit if reading.unit and isinstance(cell, float) else cell
-        )
+        has_unit = reading.unit and isinstance(cell, float)
+        return cell << reading.unit if has_unit else cell
 
     def number(self, column: str) -> float:
         """Return its value in a declared `Column`, in that column's unit, or NaN."""

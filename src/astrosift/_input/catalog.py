@@ -265,9 +265,8 @@ class Catalog(Sequence[Source]):
         if name not in self._headings:
             return [None] * len(rows)
         kind = str if name in TEXT_COLUMNS else float if name in self._units else None
-        return cells_of(
-            self.table[self._headings[name]], kind, slice(rows.start, rows.stop)
-        )
+        column = self.table[self._headings[name]]
+        return cells_of(column, kind, slice(rows.start, rows.stop))
 
     def _files(self, cell: str | None) -> tuple[Path, ...]:
         names = cell.replace("\\", "/").split(PATH_SEPARATOR) if cell else ()

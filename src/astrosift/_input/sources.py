@@ -95,6 +95,7 @@ class Sources(Sequence[Source]):
             )
 
     def _files(self) -> list[Sequence[Path]]:
+        # A catalogue gives them more quickly than it makes whole sources.
         listed = self.catalog.files() if self.catalog else []
         return [source.files for source in self.inputs] + listed
 

@@ -70,10 +70,8 @@ def _texts(column: Any, spell: Callable[[str], str]) -> Iterator[list[str]]:
     values = np.array(_as_json(column), object) if is_nested else np.asarray(column)
     for start in range(0, len(values), ROWS_AT_ONCE):
         rows = slice(start, start + ROWS_AT_ONCE)
-        texts, is_filled = (
-            np.full(len(values[rows]), spell(""), object),
-            ~is_empty[rows],
-        )
+        is_filled = ~is_empty[rows]
+        texts = np.full(len(is_filled), spell(""), object)
         texts[is_filled] = _spelled(values[rows][is_filled], spell)
         yield texts.tolist()
 

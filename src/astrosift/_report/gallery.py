@@ -18,7 +18,11 @@ MAX_CHARTED = 200  # a finder chart alone is small and quick
 
 @dataclass(eq=False)
 class _Place:
-    """A source's place in each of two orders, lowest first."""
+    """A source's place in each of two orders, lowest first.
+
+    ``rank`` puts the likeliest of the last class first, and ``lead`` the most doubtful.
+    With disputes, both put the surest dispute first, by a negative lead.
+    """
 
     rank: float
     lead: float

@@ -164,22 +164,21 @@ class DecisionsFile:
 
     def _append(self, entries: list[Entry]) -> None:
         """Put all of some entries in the history, or none."""
-        is_new = not self.history_path.exists()
+        path = self.history_path
+        is_new = not path.exists()
         # The newline comes first, to end any torn line.
         lines = "".join(f"\n{json.dumps(one._asdict())}" for one in entries).encode()
-        with self.history_path.open("ab", buffering=0) as file:
+        with path.open("ab", buffering=0) as file:
             end = file.tell()
             try:
                 if file.write(lines) < len(lines):
-                    raise OSError(
-                        f"There is no space left for {self.history_path.name}."
-                    )
+                    raise OSError(f"There is no space left for {path.name}.")
                 os.fsync(file.fileno())
             except OSError:
                 file.truncate(end)
                 raise
         if is_new and self.path.exists():
-            shutil.copymode(self.path, self.history_path)
+            shutil.copymode(self.path, path)
         self._remember(entries)
 
     def _remember(self, entries: list[Entry]) -> None:
@@ -213,9 +212,8 @@ class DecisionsFile:
             return
         entries, self._history = [], {}
         for line in history.splitlines():
-            with suppress(
-                ValueError
-            ):  # a power cut tore it, before the page was answered
+            # A power cut may have torn a line, before the page was answered.
+            with suppress(ValueError):
                 entries.append(Entry(**json.loads(line)))
         self._remember(entries)
         try:
