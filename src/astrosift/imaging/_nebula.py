@@ -92,8 +92,8 @@ class NebulaMeasurements:
 
     def columns(self) -> dict[str, Any]:
         """Return the measurements by the names of their columns in a results table."""
-        prefixes = "position_", "axis_ratio"
-        values = {k: v for k, v in vars(self).items() if k.startswith(prefixes)}
+        shape = "axis_ratio", "axis_ratio_err", "position_angle", "position_angle_err"
+        values = {name: getattr(self, name) for name in ("position_err", *shape)}
         if (coord := self.coord) is not None:
             values |= {"ra": u.Quantity(coord.ra), "dec": u.Quantity(coord.dec)}
         if self.diameter is not None:
