@@ -32,7 +32,9 @@ def require_fitted(classifier: Classifier) -> None:
 
 def side_by_side(X: np.ndarray, without: Iterable[str] = ()) -> np.ndarray:
     """Return the named arrays as columns, flattened and in the order of their names."""
-    names = sorted(set(X.dtype.names or ()).difference(without))
+    if X.dtype.names is None:
+        raise ValueError("X must be a structured array, as stack_arrays gives.")
+    names = sorted(set(X.dtype.names).difference(without))
     none = np.empty((len(X), 0), np.float32)
     return np.hstack([none, *(X[name].reshape(len(X), -1) for name in names)])
 

@@ -5,7 +5,7 @@ import pytest
 from matplotlib.figure import Figure
 from sklearn.ensemble import GradientBoostingClassifier
 
-from astrosift import Source, classify, stack_arrays
+from astrosift import NoDataError, Source, classify, stack_arrays
 from astrosift.plugins.models.photometry import (
     GaiaClassifier,
     InfraredClassifier,
@@ -60,6 +60,15 @@ def test_contracts():
     check_classifier(GaiaClassifier(), gaia_rows(1.0 * (LABELS == "PN"), rng), LABELS)
     ratios = rng.uniform(2, 4, 120) + 5 * (LABELS == "PN")
     check_classifier(InfraredClassifier(), msx_rows(ratios), LABELS)
+
+
+@pytest.mark.parametrize(
+    ("kind", "survey"), [(GaiaClassifier, "gaia"), (InfraredClassifier, "msx")]
+)
+def test_a_view_without_its_columns_is_refused(kind, survey):
+    X = stack_arrays([{"j_m": row} for row in range(len(LABELS))])
+    with pytest.raises(NoDataError, match=f"9 objects of each class.*'{survey}'"):
+        kind().fit(X, LABELS)
 
 
 def test_saved_trees_answer_as_scikit_learn_s_do(monkeypatch):

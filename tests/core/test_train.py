@@ -12,12 +12,14 @@ from astrosift import (
     ArrayResource,
     AstrosiftError,
     ImageResource,
+    NoDataError,
     Source,
     SourceError,
     classify,
     conf,
 )
 from astrosift._model.calibration import PlattScaling
+from astrosift.plugins.models.sklearn_head import SklearnHead
 
 fits = []
 
@@ -195,6 +197,29 @@ def test_an_extra_output_is_given_only_if_it_means_something():
     assert "No luck is given" in model.card
 
 
+@astrosift.register("toy-needy")
+@dataclasses.dataclass(eq=False)
+class Needy(toy.Centroids):
+    fewest: int = 0
+
+    def fit(self, X, y):
+        if len(X) < self.fewest:
+            raise NoDataError("it needs more")
+        return super().fit(X, y)
+
+
+def test_a_view_with_nothing_to_learn_from_is_left_out():
+    def needy(fewest):
+        return toy.VIEW | {"classifier": {"use": "toy-needy", "fewest": fewest}}
+
+    # No fold has all 60 objects, but the final fit does.
+    model = train(toy.sources(), {"views.few": needy(61), "views.all": needy(60)})
+    assert set(model.heads) == {"main", "all"}
+    assert "No few is given: it needs more." in model.card
+    with pytest.raises(AstrosiftError, match="In main, it needs more"):
+        train(toy.sources(), {"views.main": needy(61)})
+
+
 def test_an_augmentation_may_change_the_label():
     @astrosift.register("toy-dim")
     class Dim(astrosift.Augmentation):
@@ -326,3 +351,8 @@ def test_a_model_refuses_bands_that_it_never_saw(tmp_path):
         "sought",
         "unseen_band",
     ]
+
+
+def test_scikit_learn_s_head_says_what_kind_of_array_it_takes():
+    with pytest.raises(ValueError, match="structured array, as stack_arrays"):
+        SklearnHead().fit(np.zeros((4, 2)), np.array(["a", "b"] * 2))

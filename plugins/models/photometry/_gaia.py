@@ -63,6 +63,7 @@ class GaiaClassifier(TieredClassifier):
         "is its parallax in mas, and its proper motion in mas/yr? A heading can state "
         "another unit, as in 'pm (arcsec/yr)'"
     )
+    needs = "G, BP and RP, from the survey 'gaia'"
     adjustable = ("stranger",)
 
     def features(self, X: np.ndarray) -> Features:

@@ -54,6 +54,7 @@ class InfraredClassifier(TieredClassifier):
         "are its MSX fluxes in Jy? A heading can state another unit, as in "
         "'msx21_jy (mJy)'"
     )
+    needs = "fluxes from the survey 'msx' that pass least_flux and least_ratio"
 
     def features(self, X: np.ndarray) -> Features:
         fluxes = {band: column(X, f"msx{band}_jy") for band in (8, 12, 14, 21)}

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 Features = Mapping[str, np.ndarray]
 
-FEWEST = 3 * MEMBERS  # objects of each class
+FEWEST_OBJECTS = 3 * MEMBERS  # of each class
 FURTHEST = 1.0  # standard deviations beyond the training objects
 # A mistaken unit is a factor of 1,000, so a value nearer the median than this is none.
 HALF_A_PREFIX = 1.5  # dex
@@ -58,6 +58,8 @@ class TieredClassifier(Classifier):
     """Features that are the common logarithm of a column with a unit. Colours and ratios
     hide a wrong unit, so these must stay within the training objects' range too."""
     unit_question: ClassVar[str] = "are they in the right units?"
+    needs: ClassVar[str] = "the columns that it reads"
+    """What an object must have to be learned from, for the message if too few do."""
 
     random_state: int | None
 
@@ -91,14 +93,20 @@ class TieredClassifier(Classifier):
         for tier, names in enumerate(self.tiers):
             table = _table(features, names)
             rows = suits & np.isfinite(table).all(axis=1)
-            X, sought, objects = table[rows], is_sought[rows], groups[rows]
-            if min(len(set(objects[sought])), len(set(objects[~sought]))) < FEWEST:
+            sought, objects = is_sought[rows], groups[rows]
+            counts = len(set(objects[sought])), len(set(objects[~sought]))
+            if min(counts) < FEWEST_OBJECTS:
                 continue
             weights = self.weights({k: v[rows] for k, v in features.items()}, sought)
             for members in sought, ~sought:
                 weights[members] *= len(sought) / 2 / weights[members].sum()
             self.committees_[tier] = Committee.fit(
-                X, sought, weights, objects, self.penalty, self.random_state
+                table[rows], sought, weights, objects, self.penalty, self.random_state
+            )
+        if not self.committees_:
+            raise NoDataError(
+                f"{type(self).__name__} needs at least {FEWEST_OBJECTS} objects of each "
+                f"class with {self.needs}"
             )
         self.ranges_ = {
             name: _usual_range(known)

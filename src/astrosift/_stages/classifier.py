@@ -54,7 +54,8 @@ class Classifier(ABC):
 
         Training passes two more keywords to a ``fit`` that names them: ``groups``,
         equal for examples of one object, and ``checkpoint``, a folder (or `None`) in
-        which to leave progress and from which to resume.
+        which to leave progress and from which to resume. If ``fit`` finds nothing to
+        learn from and raises `NoDataError`, the model goes without it, and says why.
 
         Parameters
         ----------

@@ -11,7 +11,7 @@ from astropy.table import Table, vstack
 from scipy.stats import binomtest
 from sklearn.model_selection import StratifiedGroupKFold
 
-from .._base.exceptions import AstrosiftError
+from .._base.exceptions import AstrosiftError, NoDataError
 from .._base.progress import progress
 from .._base.version import __version__
 from .._model.binding import step_versions
@@ -46,7 +46,7 @@ def build_model(
     check_enough(recipe, chosen.truth[usable], chosen.groups[usable], which)
 
     folds = _split(recipe.training, chosen, usable)
-    fits = len(recipe.heads) * (len(folds) + (not recipe.training.holdout))
+    fits = len(recipe.heads) * (len(folds) + 1)
     with progress(total=fits, desc="Fitting", unit=" fits") as bar:
         trainer = _Trainer(recipe, chosen, folds, journal, bar)
         withheld = {
@@ -55,7 +55,10 @@ def build_model(
             if (why := trainer.add_head(name, prepared.examples.get(name)))
         }
     if not recipe.voters.keys() & trainer.heads:
-        raise AstrosiftError("No view has data for enough objects of two classes.")
+        reasons = "".join(f" In {name}, {withheld[name]}." for name in recipe.voters)
+        raise AstrosiftError(
+            f"No view has data for enough objects of two classes.{reasons}"
+        )
     for name, why in withheld.items():
         log.warning("The model gives no %s: %s.", name, why)
 
@@ -177,12 +180,17 @@ class _Trainer:
         classes = self.recipe.target_of(name).classes
         answers = self._no_answers(classes)
         for fold in self.folds:
-            classifier = self._fit(name, examples, fold.learning)
+            try:
+                classifier = self._fit(name, examples, fold.learning)
+            except NoDataError:
+                continue  # all the folds together may still have enough
             if (rows := fold.judged[examples.source] & own).any():
                 given, _ = answer(classifier, examples.X[rows], classes)
                 answers[fold.repeat, examples.source[rows]] = given
-        if not self.recipe.training.holdout:
+        try:  # with a holdout, this is the one fold's fit, from the journal
             classifier = self._fit(name, examples, self.learning)
+        except NoDataError as error:
+            return str(error)
 
         calibration, shares = PlattScaling(), [1] * len(classes)
         if not classifier.answers_at_even_odds:
