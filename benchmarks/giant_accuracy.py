@@ -31,7 +31,10 @@ def column(evaluation, scope="model"):
     high_rgb = (results["true_label"] == "RGB") & np.ma.filled(
         results["dnu"] > 9, False
     )
-    figures = [figure(evaluation, metric, scope) for metric in METRICS]
+    figures = [
+        figure(evaluation, metric, scope, 4 if metric in ("auc", "brier") else 3)
+        for metric in METRICS
+    ]
     return [*figures, f"{np.sum(p[high_rgb] > 0.5)} of {high_rgb.sum()}"]
 
 
@@ -46,7 +49,12 @@ def tables():
     measures = [*METRICS.values(), "RGB above 9 µHz called HeB"]
     with giant_catalog("--split", "test") as catalog:
         print(ours := astrosift.evaluate("red-giant", catalog=catalog))
-        columns = {"giant-accuracy": [["Measure", *measures], ["Value", *column(ours)]]}
+        columns = {
+            "giant-accuracy": [
+                ["Measure", *measures, "Accuracy of clump"],
+                ["Value (95% range)", *column(ours), figure(ours, "accuracy", "clump")],
+            ]
+        }
         if "--hon2017" in sys.argv:
             theirs = astrosift.evaluate(train_hon2017(), catalog=catalog)
             columns["hon2017-accuracy"] = [
