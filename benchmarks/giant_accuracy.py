@@ -4,6 +4,7 @@ Needs ASTROSIFT_TEST_DATA. With --hon2017 it also trains and scores that recipe,
 takes a few minutes.
 """
 
+import re
 import sys
 
 import numpy as np
@@ -38,6 +39,12 @@ def column(evaluation, scope="model"):
     return [*figures, f"{np.sum(p[high_rgb] > 0.5)} of {high_rgb.sum()}"]
 
 
+def clump(evaluation):
+    """Return the subclass's figure, which only the printed evaluation has."""
+    found = re.search(r"clump: accuracy (\S+) on (\d+)", str(evaluation))
+    return "{} on {} stars".format(*found.groups())
+
+
 def train_hon2017():
     # The final network does not depend on the number of folds.
     recipe = astrosift.Recipe.read("hon2017").with_settings({"training.folds": 2})
@@ -52,7 +59,7 @@ def tables():
         columns = {
             "giant-accuracy": [
                 ["Measure", *measures, "Accuracy of clump"],
-                ["Value (95% range)", *column(ours), figure(ours, "accuracy", "clump")],
+                ["Value (95% range)", *column(ours), clump(ours)],
             ]
         }
         if "--hon2017" in sys.argv:
