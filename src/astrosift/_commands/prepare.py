@@ -155,7 +155,7 @@ def _is_intact(row: Row) -> bool:
 
 
 def _write_views(run: SourceRun) -> Done:
-    trails, outcome, folder = run.trails, run.outcome(), run.extra
+    trails, outcome, folder = run.trails(), run.outcome(), run.extra
     with run.computing:
         for view, trail in trails.items():
             fits_file, png_file = _files(folder, [view])

@@ -11,7 +11,7 @@ from .._recipe.recipe import Recipe
 from .._running.outcome import Example, Outcome, Stop, beyond_limits, left_out, verdict
 from .._running.pipeline import Pipeline
 from .._running.source_run import try_measurement
-from .._stages.declared import as_value, cells_of, declaration_of
+from .._stages.declared import cells_of
 from .calibration import with_prior
 from .model import Model
 
@@ -175,11 +175,7 @@ class Analysis:
     def _measure_after_class(self, outcome: Outcome, row: Row) -> Row:
         if not (steps := self.pipeline.after_class) or row["status"] == "failed":
             return row
-        reports = self.pipeline.reports
-        measured = {
-            name: as_value(value, declaration_of(name, reports) or "")
-            for name, value in outcome.measured.items()
-        }
+        measured = outcome.measured
         classes = self.recipe.classes if "label" in row else ()
         findings: Resource = Findings(
             label=row.get("label", ""),
@@ -194,7 +190,7 @@ class Analysis:
                 row["used"].append(f"steps {name}")
         row["notes"] = list(dict.fromkeys([*row["notes"], *findings.notes]))
         if findings.measured is not measured:
-            row |= cells_of(findings.measured, reports)
+            row |= cells_of(findings.measured, self.pipeline.reports)
         return row
 
 

@@ -98,7 +98,7 @@ class Sketcher:
         }
 
     def __call__(self, run: SourceRun) -> Sketch:
-        trails = run.trails
+        trails = run.trails()
         try:
             with run.computing:
                 return self._sketch(run, trails)

@@ -45,7 +45,7 @@ class Outcome:
     given : dict
         The user's values in the columns that the steps use.
     measured, columns : dict
-        What surveys and steps report: as they gave it, and as cells of the results.
+        What surveys and steps report: as they declared it, and as cells of the results.
     notes : list of str
         What they assumed or doubted.
     size : float

@@ -17,7 +17,14 @@ from .._data.resource import Findings, Resource
 from .._data.source import Source
 from .._input.catalog import UnreadableRow
 from .._recipe.stage import Stage
-from .._stages.declared import as_cell, as_declared, cells_of, declared_as
+from .._stages.declared import (
+    as_cell,
+    as_declared,
+    cell_of,
+    cells_of,
+    declared_as,
+    declared_values,
+)
 from .._stages.steps import Augmentation, Step
 from .._stages.survey import sharing_work
 from .outcome import Outcome, Stop
@@ -147,9 +154,8 @@ class SourceRun:
         self._fault = attempt("the catalogue", self._read_row)
         self._trails: dict[str, Trail] | None = None
 
-    @property
     def trails(self) -> dict[str, Trail]:
-        """Every view of the source, with its measurements."""
+        """Return every view of the source, with its measurements. It is run once."""
         if self._trails is None:
             self._trails = trails = self._measured(self._follow(self.pipeline.views))
             unplaced = () if self._has_position else trails
@@ -161,7 +167,7 @@ class SourceRun:
     def outcome(self, copy: int | None = None) -> Outcome:
         """Return what heads and the results need, of the source or a training copy."""
         pipeline = self.pipeline
-        trails = self.trails if copy is None else self._follow(pipeline.views, copy)
+        trails = self.trails() if copy is None else self._follow(pipeline.views, copy)
         outcome = Outcome(given=self._given, notes=list(self._notes))
         for view, trail in trails.items():
             fault = None
@@ -191,8 +197,9 @@ class SourceRun:
             *(f"steps {one.use}" for one in steps),
         ]
         outcome.columns[self.pipeline.survey_columns[view]] = trail.survey
-        cells = cells_of(measured := trail.measured, self.pipeline.reports)
-        outcome.measured = {k: measured[k] for k in cells} | outcome.measured
+        measured = declared_values(trail.measured, self.pipeline.reports)
+        cells = {name: cell_of(value) for name, value in measured.items()}
+        outcome.measured = measured | outcome.measured
         outcome.columns = cells | outcome.columns
         if first.named_bands:
             outcome.bands[view] = first.named_bands

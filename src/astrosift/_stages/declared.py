@@ -87,20 +87,28 @@ def _without_logarithm(value: Any, wanted: u.UnitBase) -> Any:
 
 def as_cell(value: Any, unit: str | type) -> Any:
     """Return a reported value as a row of results holds it, which JSON can spell."""
-    if unit is str:
-        return str(value)
-    if isinstance(unit, type):
+    return cell_of(as_value(value, unit))
+
+
+def cell_of(value: u.Quantity | Table | str) -> Any:
+    """Return the cell for a value that is as it was declared."""
+    if isinstance(value, Table):
         return {
             column.name: [column.tolist(), str(column.unit or ""), column.description]
-            for column in Table(value).itercols()
+            for column in value.itercols()
         }
-    return float(as_value(value, unit).value)
+    return value if isinstance(value, str) else float(np.asarray(value))
 
 
-def cells_of(values: Mapping[str, Any], reports: Declared) -> dict[str, Any]:
-    """Return the values that are declared in ``reports``, as cells of the results."""
+def declared_values(values: Mapping[str, Any], reports: Declared) -> dict[str, Any]:
+    """Return the values that are declared in ``reports``, as they were declared."""
     return {
-        name: as_cell(value, unit)
+        name: as_value(value, unit)
         for name, value in values.items()
         if value is not None and (unit := declaration_of(name, reports)) is not None
     }
+
+
+def cells_of(values: Mapping[str, Any], reports: Declared) -> dict[str, Any]:
+    """Return those values as cells of the results."""
+    return {k: cell_of(one) for k, one in declared_values(values, reports).items()}
