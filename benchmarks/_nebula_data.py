@@ -23,8 +23,10 @@ def as_catalog(rows):
 
 
 def picture_recipe(**training):
-    """Return the recipe without its other views and outputs."""
-    whole = Recipe.read("nebula").to_dict()
+    """Return the recipe without its other views and outputs, and for local files only."""
+    whole = (
+        Recipe.read("nebula").with_settings({"views.dss2.surveys.1": None}).to_dict()
+    )
     return Recipe.from_dict(
         {key: whole[key] for key in ("name", "classes", "labels", "vote")}
         | {

@@ -64,7 +64,7 @@ def pictures(folder, count=384):
     chosen = [str(paths[row * len(paths) // count]) for row in range(count)]
     Table({"path": chosen}).write(folder / "pictures.csv")
     title = f"``classify nebula``, {count} pictures"
-    return title, "classify nebula --catalog pictures.csv -o out.ecsv", 1
+    return title, "classify nebula --catalog pictures.csv -o out.ecsv", 3
 
 
 def tables():
@@ -73,7 +73,9 @@ def tables():
     parser.add_argument("python")
     parser.add_argument("jobs", nargs="*", default=list(jobs))
     options = parser.parse_args()
-    rows = [["Job", "CPU time, 0.2.0", "Now", "Memory, 0.2.0", "Now"]]
+    rows = [
+        ["Job", "Time, 0.2.0", "Now", "CPU time, 0.2.0", "Now", "Memory, 0.2.0", "Now"]
+    ]
     for name in options.jobs:
         with tempfile.TemporaryDirectory() as scratch:
             os.environ["ASTROSIFT_CACHE"] = f"{scratch}/cache"
@@ -86,8 +88,6 @@ def tables():
                 for _ in range(rounds)
             ]
         wall, cpu, memory = np.median(costs, axis=0).T
-        print(f"{name}: {wall[0]:.1f} s and {wall[1]:.1f} s on the clock", flush=True)
-        rows.append(
-            [title, *(f"{x:.1f} s" for x in cpu), *(f"{x:.0f} MB" for x in memory)]
-        )
+        seconds = (f"{one:.1f} s" for one in (*wall, *cpu))
+        rows.append([title, *seconds, *(f"{one:.0f} MB" for one in memory)])
     return {"against-release": rows}
