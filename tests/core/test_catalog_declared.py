@@ -5,6 +5,7 @@ import logging
 import astropy.units as u
 import numpy as np
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pytest
 from astropy.io import fits
@@ -275,7 +276,11 @@ def test_identifiers_are_exact_beside_empty_cells(tmp_path, suffix):
         parquet.write_table(
             pa.table({x: table[x].tolist() for x in table.colnames}), path
         )
-    catalog = Catalog(table.to_pandas() if suffix == "pandas" else path)
+    if suffix == "pandas":  # astropy 7's own to_pandas rounds them
+        path = parquet.read_table(path).to_pandas(
+            types_mapper={pa.int64(): pd.Int64Dtype()}.get
+        )
+    catalog = Catalog(path)
     assert catalog[0].name == str(GAIA_ID) and not catalog[0].notes_on([])
     assert catalog.own_columns()["source_id"].tolist() == [GAIA_ID, None]
 
