@@ -1,20 +1,34 @@
 """The result of measuring a star: one hump of power, and the pattern of modes in it."""
 
+from __future__ import annotations
+
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import astropy.units as u
 import numpy as np
 
 from astrosift import OutOfRangeError, SpectrumResource
 
-from . import plots
-from .background import Cells, Envelope, Likeness, typical_background
+from .background import REACH, Cells, Envelope, Likeness, typical_background
 from .hints import Hints
 from .noise import Eclipses
 from .pattern import Bins, CentralModes, Pattern, central_modes, match_pattern
-from .relations import DAY, typical_dnu, typical_height
+from .plots import (
+    MARK,
+    MEAN,
+    MODEL,
+    add_text,
+    axes_or_new,
+    draw_spectrum,
+    label_axes,
+    log_ticks,
+)
+from .relations import DAY, typical_dnu, typical_epsilon, typical_height
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 CLEAR_HUMP = 15.0  # a significance that noise does not reach
 CLEAR_PATTERN = 6.0  # evidence that by itself shows a giant
@@ -249,9 +263,96 @@ class Oscillations:
         evidence = self.pattern.evidence if self.is_resolved else 0
         return min(self.envelope.significance, CLEAR_HUMP) + evidence
 
-    plot = plots.plot_fit
-    plot_echelle = plots.plot_echelle
-    plot_epsilon = plots.plot_epsilon
+    def plot(self, ax: Axes | None = None, *, label: str = "νmax") -> Axes:
+        """Plot the spectrum with the fit, on ``ax`` or in a new figure.
+
+        ``label`` is written before the frequency of the hump.
+        """
+        draw_spectrum(ax := axes_or_new(ax), self.spectrum)
+        numax = self.envelope.numax
+        fitted = np.geomspace(numax / REACH, numax * REACH, 100)
+        background = self.background(fitted)
+        ax.plot(fitted, background, "--", c=MODEL)
+        ax.plot(fitted, background * (1 + self.hump(fitted)), c=MODEL)
+        for one in self.blend or [numax]:
+            ax.axvline(one, c=MARK, lw=1)
+        text = "two stars" if self.blend else f"{label} {numax:.1f} µHz"
+        add_text(ax, 0.97, 0.89, text, MARK)
+        add_text(ax, 0.03, 0.05, "fit; dashed: background", MODEL)
+        return ax
+
+    def plot_echelle(self, ax: Axes | None = None, *, modes: Any = None) -> Axes:
+        """Plot the radial orders one above another, and their mean on top.
+
+        ``modes`` is a table from `fit_modes`. Circles mark ℓ = 0, and squares ℓ = 2.
+        """
+        from matplotlib.colors import PowerNorm
+
+        self.require_dnu()
+        ax, dnu = axes_or_new(ax), self.pattern.dnu
+        image, low, high = self._orders(dnu)
+        ax.imshow(
+            image,
+            extent=(0, dnu, low, high),
+            origin="lower",
+            aspect="auto",
+            cmap="Greys",
+            norm=PowerNorm(0.6, 1, max(np.percentile(image, 99.5), 2)),
+            interpolation="nearest",
+        )
+        fold = np.append(image.mean(axis=0), image[:, -1].mean())
+        heights = 0.73 + 0.19 * (fold - fold.min()) / np.ptp(fold)
+        phases, inside = np.linspace(0, 1, fold.size), ax.transAxes
+        ax.plot(phases, heights, c=MODEL, lw=1, ds="steps-post", transform=inside)
+        ridge = self.pattern.epsilon % 1
+        ax.plot([ridge, ridge], [0.71, 1], c=MARK, lw=1, transform=inside)
+        add_text(ax, ridge, 0.92, " radial ", MARK)
+        add_text(ax, 0.98 if ridge < 0.5 else 0.02, 0.92, "mean", MODEL)
+        label_axes(ax, f"Frequency mod {dnu:.3f} µHz", "Frequency (µHz)")
+        ax.set(xlim=(0, dnu), ylim=(low, low + (high - low) / 0.7))
+        ticks = ax.yaxis.get_major_locator().tick_values(low, high)
+        ax.set_yticks([y for y in ticks if low <= y <= high])
+        # Modes are marked in the middle of their rows.
+        for degree, marker in () if modes is None else ((0, "o"), (2, "s")):
+            order, place = np.divmod(
+                modes["frequency"][modes["l"] == degree].value, dnu
+            )
+            ax.plot(
+                place, (order + 0.5) * dnu, marker, mec=MARK, mfc="none", ms=7, mew=0.8
+            )
+        return ax
+
+    def plot_epsilon(self, ax: Axes | None = None, *, label: str = "this star") -> Axes:
+        """Plot the central modes' ε and Δν, over where the two classes lie."""
+        self.require_dnu()
+        ax, modes = axes_or_new(ax), self.central
+        label_axes(ax, "Central Δν (µHz)", "Central ε")
+        ax.set_xscale("log")
+        branch, clump = np.geomspace(0.7, 20, 2), np.geomspace(3.2, 9, 2)
+        line = typical_epsilon(branch) - 0.02
+        ax.fill_between(branch, line - 0.06, line + 0.06, color=MODEL, alpha=0.25, lw=0)
+        ax.text(9, 1.32, "RGB", color=MODEL, ha="right")
+        line = 0.79 + 0.38 * np.log(clump / 4)
+        ax.fill_between(clump, line - 0.1, line + 0.08, color=MARK, alpha=0.25, lw=0)
+        ax.text(6, 0.72, "HeB", color=MARK)
+        ax.errorbar(
+            modes.dnu, modes.epsilon, modes.epsilon_err, modes.dnu_err, "o", c=MEAN
+        )
+        add_text(ax, 0.03, 0.89, f"Dot: {label}", MEAN)
+        log_ticks(ax.xaxis, *ax.get_xlim())
+        return ax
+
+    def _orders(self, dnu: float) -> tuple[np.ndarray, float, float]:
+        """Return the power in cells of each radial order, and where the orders start and end."""
+        frequency, ratio, _ = self.modes
+        cells = int(np.clip(dnu / self.resolution, 8, 120))
+        first, last = int(frequency[0] // dnu), int(frequency[-1] // dnu) + 1
+        edges = np.linspace(first, last, (last - first) * cells + 1) * dnu
+        # Differences of the running sum average fine bins and spread coarse ones.
+        step = frequency[1] - frequency[0]
+        total = np.interp(edges, frequency + step / 2, np.cumsum(ratio - 1) * step)
+        power = 1 + np.diff(total) / np.diff(edges)
+        return power.reshape(-1, cells), edges[0], edges[-1]
 
     def __repr__(self) -> str:
         text = f"νmax {self.envelope.numax:.4g} ± {self._numax_err():.2g} µHz"

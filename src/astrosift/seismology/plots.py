@@ -1,4 +1,4 @@
-"""Plot light curves, spectra and the diagrams by which to check a star's modes.
+"""Draw light curves and spectra, and style the axes of every seismic plot.
 
 Reports draw them for hundreds of stars, so they have few ticks, plain text in place of
 legends, and a band in place of thousands of points.
@@ -6,20 +6,15 @@ legends, and a band in place of thousands of points.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-
-from .background import REACH
-from .relations import typical_epsilon
 
 if TYPE_CHECKING:  # so that measuring a star does not load matplotlib
     from matplotlib.axes import Axes
     from matplotlib.axis import Axis
 
     from astrosift import LightCurveResource, SpectrumResource
-
-    from .oscillations import Oscillations
 
 DATA, MEAN, MODEL, MARK = "0.75", "0.15", "#0072b2", "#d55e00"
 COLUMNS = 400
@@ -74,100 +69,6 @@ def draw_spectrum(ax: Axes, spectrum: SpectrumResource) -> None:
     ax.set(xlim=frequency[[0, -1]], ylim=(bottom, 3 * power.max()))
     log_ticks(ax.xaxis, *ax.get_xlim())
     log_ticks(ax.yaxis, *ax.get_ylim())
-
-
-def plot_fit(
-    found: Oscillations, ax: Axes | None = None, *, label: str = "νmax"
-) -> Axes:
-    """Plot the spectrum with the fit, on ``ax`` or in a new figure.
-
-    ``label`` is written before the frequency of the hump.
-    """
-    draw_spectrum(ax := axes_or_new(ax), found.spectrum)
-    numax = found.envelope.numax
-    fitted = np.geomspace(numax / REACH, numax * REACH, 100)
-    background = found.background(fitted)
-    ax.plot(fitted, background, "--", c=MODEL)
-    ax.plot(fitted, background * (1 + found.hump(fitted)), c=MODEL)
-    for one in found.blend or [numax]:
-        ax.axvline(one, c=MARK, lw=1)
-    text = "two stars" if found.blend else f"{label} {numax:.1f} µHz"
-    add_text(ax, 0.97, 0.89, text, MARK)
-    add_text(ax, 0.03, 0.05, "fit; dashed: background", MODEL)
-    return ax
-
-
-def plot_echelle(
-    found: Oscillations, ax: Axes | None = None, *, modes: Any = None
-) -> Axes:
-    """Plot the radial orders one above another, and their mean on top.
-
-    ``modes`` is a table from `fit_modes`. Circles mark ℓ = 0, and squares ℓ = 2.
-    """
-    from matplotlib.colors import PowerNorm
-
-    found.require_dnu()
-    ax, dnu = axes_or_new(ax), found.pattern.dnu
-    image, low, high = _orders(found, dnu)
-    ax.imshow(
-        image,
-        extent=(0, dnu, low, high),
-        origin="lower",
-        aspect="auto",
-        cmap="Greys",
-        norm=PowerNorm(0.6, 1, max(np.percentile(image, 99.5), 2)),
-        interpolation="nearest",
-    )
-    fold = np.append(image.mean(axis=0), image[:, -1].mean())
-    heights = 0.73 + 0.19 * (fold - fold.min()) / np.ptp(fold)
-    phases, inside = np.linspace(0, 1, fold.size), ax.transAxes
-    ax.plot(phases, heights, c=MODEL, lw=1, ds="steps-post", transform=inside)
-    ridge = found.pattern.epsilon % 1
-    ax.plot([ridge, ridge], [0.71, 1], c=MARK, lw=1, transform=inside)
-    add_text(ax, ridge, 0.92, " radial ", MARK)
-    add_text(ax, 0.98 if ridge < 0.5 else 0.02, 0.92, "mean", MODEL)
-    label_axes(ax, f"Frequency mod {dnu:.3f} µHz", "Frequency (µHz)")
-    ax.set(xlim=(0, dnu), ylim=(low, low + (high - low) / 0.7))
-    ticks = ax.yaxis.get_major_locator().tick_values(low, high)
-    ax.set_yticks([y for y in ticks if low <= y <= high])
-    # Modes are marked in the middle of their rows.
-    for degree, marker in () if modes is None else ((0, "o"), (2, "s")):
-        order, place = np.divmod(modes["frequency"][modes["l"] == degree].value, dnu)
-        ax.plot(place, (order + 0.5) * dnu, marker, mec=MARK, mfc="none", ms=7, mew=0.8)
-    return ax
-
-
-def _orders(found: Oscillations, dnu: float) -> tuple[np.ndarray, float, float]:
-    """Return the power in cells of each radial order, and where the orders start and end."""
-    frequency, ratio, _ = found.modes
-    cells = int(np.clip(dnu / found.resolution, 8, 120))
-    first, last = int(frequency[0] // dnu), int(frequency[-1] // dnu) + 1
-    edges = np.linspace(first, last, (last - first) * cells + 1) * dnu
-    # Differences of the running sum average fine bins and spread coarse ones.
-    step = frequency[1] - frequency[0]
-    total = np.interp(edges, frequency + step / 2, np.cumsum(ratio - 1) * step)
-    return (1 + np.diff(total) / np.diff(edges)).reshape(-1, cells), edges[0], edges[-1]
-
-
-def plot_epsilon(
-    found: Oscillations, ax: Axes | None = None, *, label: str = "this star"
-) -> Axes:
-    """Plot the central modes' ε and Δν, over where the two classes lie."""
-    found.require_dnu()
-    ax, modes = axes_or_new(ax), found.central
-    label_axes(ax, "Central Δν (µHz)", "Central ε")
-    ax.set_xscale("log")
-    branch, clump = np.geomspace(0.7, 20, 2), np.geomspace(3.2, 9, 2)
-    line = typical_epsilon(branch) - 0.02
-    ax.fill_between(branch, line - 0.06, line + 0.06, color=MODEL, alpha=0.25, lw=0)
-    ax.text(9, 1.32, "RGB", color=MODEL, ha="right")
-    line = 0.79 + 0.38 * np.log(clump / 4)
-    ax.fill_between(clump, line - 0.1, line + 0.08, color=MARK, alpha=0.25, lw=0)
-    ax.text(6, 0.72, "HeB", color=MARK)
-    ax.errorbar(modes.dnu, modes.epsilon, modes.epsilon_err, modes.dnu_err, "o", c=MEAN)
-    add_text(ax, 0.03, 0.89, f"Dot: {label}", MEAN)
-    log_ticks(ax.xaxis, *ax.get_xlim())
-    return ax
 
 
 def _first_in_cells(rising: np.ndarray, width: float) -> np.ndarray:

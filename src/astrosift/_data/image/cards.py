@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from astropy.io import fits
     from astropy.wcs import WCS
 
-    from .resource import ImageResource
-
 MAX_BANDS = 16
 SATURATION_CARDS = "SATURATE", "SATLEVEL"
 MASKS = {"MASK", "DQ", "BPM"}
@@ -47,8 +45,8 @@ INSTRUMENT, NOTE = "IMAGEDBY", "READNOTE"
 MENDED = "MENDED"
 """Marks our own files, to which a survey's conventions must not be applied twice."""
 
-_TARGET = {"target_ra": "deg", "target_dec": "deg"}
-_TARGET |= {"target_size": "arcsec", "pixel_scale": "arcsec"}
+TARGET = {"target_ra": "deg", "target_dec": "deg"}
+TARGET |= {"target_size": "arcsec", "pixel_scale": "arcsec"}
 
 _NO_BAND = re.compile(
     rf"(?i)|NONE|N/A|UNKNOWN|PRIMARY|COMPRESSED_IMAGE|CLEAR\d\w*|{SCIENCE.pattern}"
@@ -268,35 +266,10 @@ def _target(header: fits.Header) -> dict[str, Any]:
 
     ra, dec, size, scale = (
         None if (value := _number(header.get(card))) is None else value * u.Unit(unit)
-        for card, unit in _TARGET.items()
+        for card, unit in TARGET.items()
     )
     coord = None if ra is None or dec is None else SkyCoord(ra, dec)
     return {"coord": coord, "size": size, "pixel_scale": scale}
-
-
-def write_fields(header: fits.Header, image: ImageResource) -> None:
-    """Record an image's bands, target and instrument, so that they can be read again."""
-    header[MENDED] = True, "the survey's conventions have been applied"
-    for place, name in enumerate(image.bands, 1):
-        band = image.calibration.get(name, Calibration())
-        header[f"BAND{place}"] = name.encode("unicode_escape").decode()
-        if band.unit is not None:
-            header[f"BUNIT{place}"] = band.unit.to_string()
-        if band.jansky is not None:
-            header[f"JANSKY{place}"] = band.jansky, "Jy for 1 in an original pixel"
-        if band.pixel_area != 1:
-            card = band.pixel_area, "original pixels in a pixel"
-            header[f"HIERARCH PIXRATIO{place}"] = card
-        if not band.linear:
-            header[f"LINEAR{place}"] = False, "not proportional to the light"
-    icrs = None if image.coord is None else image.coord.icrs
-    position = (None, None) if icrs is None else (icrs.ra, icrs.dec)
-    values = *position, image.size, image.pixel_scale
-    for (key, unit), value in zip(_TARGET.items(), values, strict=True):
-        if value is not None and np.isfinite(value):
-            header[f"HIERARCH {key}"] = float(value.to_value(unit)), unit
-    if image.instrument:
-        header[INSTRUMENT] = image.instrument.encode("unicode_escape").decode()
 
 
 def _celestial_wcs(header: fits.Header) -> WCS | None:

@@ -358,7 +358,28 @@ class ImageResource(Resource):
     def header(self) -> fits.Header:
         """Return `cards`, with the bands, the target, the notes and the provenance."""
         header = super().header()
-        _cards.write_fields(header, self)
+        header[_cards.MENDED] = True, "the survey's conventions have been applied"
+        for place, name in enumerate(self.bands, 1):
+            band = self.calibration.get(name, Calibration())
+            header[f"BAND{place}"] = name.encode("unicode_escape").decode()
+            if band.unit is not None:
+                header[f"BUNIT{place}"] = band.unit.to_string()
+            if band.jansky is not None:
+                header[f"JANSKY{place}"] = band.jansky, "Jy for 1 in an original pixel"
+            if band.pixel_area != 1:
+                card = band.pixel_area, "original pixels in a pixel"
+                header[f"HIERARCH PIXRATIO{place}"] = card
+            if not band.linear:
+                header[f"LINEAR{place}"] = False, "not proportional to the light"
+        icrs = None if self.coord is None else self.coord.icrs
+        position = (None, None) if icrs is None else (icrs.ra, icrs.dec)
+        values = *position, self.size, self.pixel_scale
+        for (key, unit), value in zip(_cards.TARGET.items(), values, strict=True):
+            if value is not None and np.isfinite(value):
+                header[f"HIERARCH {key}"] = float(value.to_value(unit)), unit
+        if self.instrument:
+            escaped = self.instrument.encode("unicode_escape").decode()
+            header[_cards.INSTRUMENT] = escaped
         return header
 
     def to_hdulist(self) -> fits.HDUList:
